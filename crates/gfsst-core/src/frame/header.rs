@@ -1,0 +1,139 @@
+//! The 32 bytes that start every record.
+
+use crate::geometry::{ALIGNMENT, BLOCK_TILES, MAX_SEGMENT_LEN};
+use crate::{Corruption, Error, Result};
+
+/// Bytes in a record header.
+pub const HEADER_LEN: usize = 32;
+/// The first bytes of every record. The first is never the start of UTF-8 text.
+pub const MAGIC: [u8; 4] = *b"\x9FFST";
+const VERSION: u8 = 1;
+/// The bytes that the header's own checksum covers.
+const CHECKED_LEN: usize = 28;
+
+/// What a record holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Kind(pub u8);
+
+impl Kind {
+    /// One segment.
+    pub const DATA: Self = Self(1);
+    /// Copies of the headers before it.
+    pub const INDEX: Self = Self(2);
+    /// Closes an index; the frame goes on.
+    pub const MORE: Self = Self(3);
+    /// Closes an index and the frame.
+    pub const END: Self = Self(4);
+    /// A saved symbol table, outside any frame.
+    pub const TABLE: Self = Self(5);
+    /// A saved column, outside any frame.
+    pub const COLUMN: Self = Self(6);
+
+    /// Whether readers pass over this kind, after checking its checksum.
+    pub fn is_skippable(self) -> bool {
+        self.0 >= 128
+    }
+}
+
+/// A record header, less its magic, version and checksum.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Header {
+    /// What the record holds.
+    pub kind: Kind,
+    /// Base-two logarithm of a segment's tile length; zero in other records.
+    pub tile_log: u8,
+    /// Bytes between this header and the next.
+    pub body_len: u32,
+    /// A segment's decoded length, or the entry count of the index that this record closes.
+    pub raw_len: u32,
+    /// Decoded bytes of the frame before this record.
+    pub raw_pos: u64,
+    /// A checksum whose subject depends on the kind.
+    pub meta_crc: u32,
+}
+
+impl Header {
+    /// A header of `kind` with every other field zero.
+    pub fn new(kind: Kind) -> Self {
+        Self { kind, tile_log: 0, body_len: 0, raw_len: 0, raw_pos: 0, meta_crc: 0 }
+    }
+
+    /// Reads the header at the start of `bytes`, which lie at `offset` and end where the input
+    /// does or later than the header. Checks what holds for every kind.
+    pub fn parse(bytes: &[u8], offset: u64) -> Result<Self> {
+        if bytes.iter().zip(MAGIC).any(|(&found, magic)| found != magic) {
+            return Err(Error::NotGfsst { offset });
+        }
+        let Some(bytes) = bytes.first_chunk::<HEADER_LEN>() else {
+            return Err(Error::Truncated { offset: offset + bytes.len() as u64 });
+        };
+        let word = |at: usize| u32::from_le_bytes(std::array::from_fn(|byte| bytes[at + byte]));
+        // The checksum comes first: it tells damage from a newer writer.
+        if crc32c::crc32c(&bytes[..CHECKED_LEN]) != word(CHECKED_LEN) {
+            return Err(Corruption::HeaderChecksum.at(offset));
+        }
+        if bytes[4] != VERSION {
+            return Err(Error::UnsupportedVersion { offset, version: bytes[4] });
+        }
+        if bytes[7] != 0 || !(word(8) as usize).is_multiple_of(ALIGNMENT) {
+            return Err(Corruption::Header.at(offset));
+        }
+        Ok(Self {
+            kind: Kind(bytes[5]),
+            tile_log: bytes[6],
+            body_len: word(8),
+            raw_len: word(12),
+            raw_pos: u64::from(word(16)) | u64::from(word(20)) << 32,
+            meta_crc: word(24),
+        })
+    }
+
+    /// The stored form.
+    pub fn to_bytes(&self) -> [u8; HEADER_LEN] {
+        let checked = self.checked_bytes();
+        let mut bytes = [0; HEADER_LEN];
+        bytes[..CHECKED_LEN].copy_from_slice(&checked);
+        bytes[CHECKED_LEN..].copy_from_slice(&crc32c::crc32c(&checked).to_le_bytes());
+        bytes
+    }
+
+    /// Extends a chain of headers by this one.
+    ///
+    /// The header's own checksum is left out, since it would cancel the other bytes.
+    pub fn chain(&self, chain: u32) -> u32 {
+        crc32c::crc32c_append(chain, &self.checked_bytes())
+    }
+
+    /// Bytes in the whole record.
+    pub fn record_len(&self) -> u64 {
+        HEADER_LEN as u64 + u64::from(self.body_len)
+    }
+
+    /// Decoded bytes in each whole block of a valid segment.
+    pub fn block_len(&self) -> usize {
+        BLOCK_TILES << self.tile_log
+    }
+
+    /// Blocks in a valid segment.
+    pub fn block_count(&self) -> usize {
+        (self.raw_len as usize).div_ceil(self.block_len())
+    }
+
+    /// Whether the fields are in range for a segment. The last rule caps what a reader allocates.
+    pub(super) fn is_valid_segment(&self) -> bool {
+        (8..=15).contains(&self.tile_log)
+            && (1..=MAX_SEGMENT_LEN).contains(&(self.raw_len as usize))
+            && u64::from(self.raw_len) <= 8 * u64::from(self.body_len)
+    }
+
+    fn checked_bytes(&self) -> [u8; CHECKED_LEN] {
+        let mut bytes = [0; CHECKED_LEN];
+        bytes[..4].copy_from_slice(&MAGIC);
+        bytes[4..7].copy_from_slice(&[VERSION, self.kind.0, self.tile_log]);
+        bytes[8..12].copy_from_slice(&self.body_len.to_le_bytes());
+        bytes[12..16].copy_from_slice(&self.raw_len.to_le_bytes());
+        bytes[16..24].copy_from_slice(&self.raw_pos.to_le_bytes());
+        bytes[24..].copy_from_slice(&self.meta_crc.to_le_bytes());
+        bytes
+    }
+}

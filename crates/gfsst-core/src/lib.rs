@@ -1,0 +1,24 @@
+//! FSST compression on the CPU.
+
+mod codebook;
+mod codec;
+mod compress;
+mod decompress;
+mod error;
+mod frame;
+mod geometry;
+#[doc(hidden)]
+pub mod internal;
+mod memory;
+mod options;
+mod pool;
+mod stats;
+mod table;
+mod train;
+
+pub use compress::{Compressor, compress};
+pub use decompress::{Decompressor, decompress, decompressed_len};
+pub use error::{Corruption, Error, Result};
+pub use options::{CompressOptions, DecompressOptions, Level};
+pub use stats::{Phase, Stats};
+pub use table::SymbolTable;

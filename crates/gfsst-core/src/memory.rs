@@ -1,0 +1,21 @@
+//! Allocation that fails with an error, not an abort.
+
+use crate::{Error, Result};
+
+/// `len` zero bytes. Large buffers come untouched from the system, so unused room costs nothing.
+pub fn zeroed(len: u64) -> Result<Vec<u8>> {
+    let bytes = usize::try_from(len).ok().and_then(|len| bytemuck::try_zeroed_vec(len).ok());
+    bytes.ok_or(Error::OutOfMemory { requested: len })
+}
+
+/// Runs `write` on a buffer of `max_len` bytes, and keeps as many as it says it wrote.
+pub fn write_to_vec(
+    max_len: u64,
+    write: impl FnOnce(&mut [u8]) -> Result<usize>,
+) -> Result<Vec<u8>> {
+    let mut bytes = zeroed(max_len)?;
+    let len = write(&mut bytes)?;
+    bytes.truncate(len);
+    bytes.shrink_to_fit();
+    Ok(bytes)
+}
