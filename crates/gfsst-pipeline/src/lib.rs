@@ -1,0 +1,13 @@
+//! FSST compression on the GPU or the CPU.
+
+mod backend;
+mod compress;
+mod decompress;
+
+pub use backend::Backend;
+pub use compress::{Compressor, compress};
+pub use decompress::{Decompressor, decompress};
+pub use gfsst_core::{
+    CompressOptions, Corruption, DecompressOptions, Error, Level, Phase, Result, Stats,
+    SymbolTable, decompressed_len,
+};
