@@ -1,0 +1,76 @@
+//! Compiles `kernels/` to the PTX that gfsst-gpu embeds.
+
+use anyhow::{Context, Result, ensure};
+use xshell::Shell;
+
+use crate::nvrtc::{Nvrtc, Source};
+use crate::{ptxas, wheels};
+
+const KERNEL_DIR: &str = "kernels";
+pub const PTX_DIR: &str = "crates/gfsst-gpu/ptx";
+const HASHES: &str = "crates/gfsst-gpu/ptx/hashes.txt";
+const FLAGS: [&str; 3] = ["--std=c++17", "--gpu-architecture=compute_75", "-lineinfo"];
+
+/// Rewrites the PTX and its hashes, and prints what each kernel needs of a GPU.
+pub fn compile(sh: &Shell) -> Result<()> {
+    let nvrtc = Nvrtc::load(&wheels::NVRTC.fetch(sh)?)?;
+    let headers = sources(sh, KERNEL_DIR, "cuh")?;
+    // NVRTC puts the working directory before the file names in its line information.
+    let machine_path = format!("\"{}/", std::env::current_dir()?.display());
+    let mut modules = Vec::new();
+    for source in sources(sh, KERNEL_DIR, "cu")? {
+        let ptx = nvrtc.compile(&source, &headers, &FLAGS)?.replace(&machine_path, "\"");
+        modules.push((sh.current_dir().join(PTX_DIR).join(source.name).with_extension("ptx"), ptx));
+    }
+    sh.remove_path(PTX_DIR)?;
+    for (path, ptx) in modules {
+        sh.write_file(path, ptx)?;
+    }
+    sh.write_file(HASHES, hashes(sh)?)?;
+    ptxas::print_table(&ptxas::resources(sh)?);
+    Ok(())
+}
+
+/// Fails if a source, a flag or the PTX has changed since [`compile`]. Needs no compiler.
+pub fn check(sh: &Shell) -> Result<()> {
+    let (recorded, current) = (sh.read_file(HASHES)?, hashes(sh)?);
+    let mut changed: Vec<&str> = (lines_only_in(&current, &recorded))
+        .chain(lines_only_in(&recorded, &current))
+        .filter_map(|line| Some(line.split_once("  ")?.1))
+        .collect();
+    changed.sort_unstable();
+    changed.dedup();
+    ensure!(
+        changed.is_empty(),
+        "the PTX is out of date; run `cargo xtask ptx`. Changed: {}",
+        changed.join(", ")
+    );
+    println!("The PTX is current.");
+    Ok(())
+}
+
+fn lines_only_in<'a>(text: &'a str, other: &'a str) -> impl Iterator<Item = &'a str> {
+    text.lines().filter(move |line| !other.lines().any(|other| other == *line))
+}
+
+fn hashes(sh: &Shell) -> Result<String> {
+    let compiler = format!("{} {}", wheels::NVRTC.requirement, FLAGS.join(" "));
+    let mut inputs = vec![Source { name: "compiler and flags".into(), text: compiler }];
+    for (folder, extension) in [(KERNEL_DIR, "cuh"), (KERNEL_DIR, "cu"), (PTX_DIR, "ptx")] {
+        inputs.extend(sources(sh, folder, extension)?);
+    }
+    let line =
+        |Source { name, text }| format!("{}  {name}\n", sha1_smol::Sha1::from(text).digest());
+    Ok(inputs.into_iter().map(line).collect())
+}
+
+/// The files in `folder` with `extension`, in order of name.
+pub fn sources(sh: &Shell, folder: &str, extension: &str) -> Result<Vec<Source>> {
+    let mut paths = sh.read_dir(folder)?;
+    paths.retain(|path| path.extension().is_some_and(|found| found == extension));
+    let read = |path: &std::path::PathBuf| {
+        let name = path.file_name().context("a file has no name")?.to_string_lossy().into_owned();
+        Ok(Source { name, text: sh.read_file(path)? })
+    };
+    paths.iter().map(read).collect()
+}
