@@ -88,6 +88,29 @@ impl Header {
         })
     }
 
+    /// Reads the record at `start` in `bytes`, which must be of a `kind` that stands outside frames,
+    /// and returns it with its verified body.
+    pub(crate) fn read_lone_record(
+        bytes: &[u8],
+        start: usize,
+        kind: Kind,
+    ) -> Result<(Self, &[u8])> {
+        let offset = start as u64;
+        let header = Self::parse(&bytes[start..], offset)?;
+        if header.kind != kind {
+            return Err(Error::UnsupportedRecord { offset, kind: header.kind.0 });
+        }
+        if header.tile_log != 0 {
+            return Err(Corruption::Header.at(offset));
+        }
+        let body = bytes[start + HEADER_LEN..].get(..header.body_len as usize);
+        let body = body.ok_or(Error::Truncated { offset: bytes.len() as u64 })?;
+        if crc32c::crc32c(body) != header.meta_crc {
+            return Err(Corruption::RecordChecksum.at(offset));
+        }
+        Ok((header, body))
+    }
+
     /// The stored form.
     pub fn to_bytes(&self) -> [u8; HEADER_LEN] {
         let checked = self.checked_bytes();

@@ -1,26 +1,177 @@
 //! The symbol table as users hold it.
 
+mod libfsst;
+mod saved;
+
+use std::cell::RefCell;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use crate::codebook::Codebook;
-use crate::codec::{Decoder, Encoder};
+use crate::codebook::{Codebook, MAX_SYMBOL_LEN, Symbol};
+use crate::codec::{Decoder, EncodeScratch, Encoder};
+use crate::compress::plan::HostPlanner;
+use crate::train::Trainer;
+use crate::{Error, Level, Result};
 
 /// Up to 255 symbols of one to eight bytes, each standing for a one-byte code.
 ///
-/// Clones are cheap and share their look-up structures.
+/// Code 255 marks the next byte as a literal, so any table encodes any bytes. Clones are cheap and
+/// share their look-up structures. Tables are equal when they have the same symbols in the same order.
+///
+/// ```
+/// use gfsst_core::{Level, SymbolTable};
+///
+/// let table = SymbolTable::train("north gate, north pier, ".repeat(50).as_bytes(), Level::Default);
+/// let (mut codes, mut text) = (Vec::new(), Vec::new());
+/// table.encode(b"north road", &mut codes);
+/// SymbolTable::from_bytes(&table.to_bytes())?.decode(&codes, &mut text)?;
+/// assert_eq!(text, b"north road");
+/// # Ok::<(), gfsst_core::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct SymbolTable(Arc<Shared>);
 
 struct Shared {
     book: Codebook,
+    /// The book's words in byte order, for lending out.
+    bytes: [[u8; MAX_SYMBOL_LEN]; 256],
     decoder: Decoder,
     encoder: OnceLock<Encoder>,
 }
 
+thread_local! {
+    /// Setting this up would cost more than encoding a short string.
+    static SCRATCH: RefCell<EncodeScratch> = RefCell::default();
+}
+
 impl SymbolTable {
+    /// Trains on a sample of `input`, taken as one string. The same input gives the same table.
+    pub fn train(input: &[u8], level: Level) -> Self {
+        Self::from_codebook(HostPlanner::default().train(input, level))
+    }
+
+    /// Trains on a sample of `count` rows, of which `row` returns any one by its index.
+    ///
+    /// Prefer this for columns: it spends no codes on text that spans two rows.
+    pub fn train_rows<'a>(count: usize, row: impl Fn(usize) -> &'a [u8], level: Level) -> Self {
+        Self::from_codebook(Trainer::default().train_rows(count, row, level))
+    }
+
+    /// The table in which `symbols` have the codes 0, 1, 2 and so on.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidTable`] if there are over 255, or one is empty or over eight bytes long.
+    pub fn from_symbols(symbols: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<Self> {
+        let symbols = symbols.into_iter().map(|bytes| {
+            let bytes = bytes.as_ref();
+            Symbol::from_bytes(bytes).ok_or(bytes.len())
+        });
+        Self::from_checked(symbols)
+    }
+
+    /// The table that Vortex, Lance and fsst-rs hold as `words` and `lengths`, in the same order.
+    ///
+    /// A symbol is the low bytes of its word, least significant first. The others are ignored.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::from_symbols`], and if the slices differ in length.
+    pub fn from_words(words: &[u64], lengths: &[u8]) -> Result<Self> {
+        if words.len() != lengths.len() {
+            let (words, lengths) = (words.len(), lengths.len());
+            return Err(Error::InvalidTable(format!("{words} symbols but {lengths} lengths")));
+        }
+        let lengths = lengths.iter().map(|&len| usize::from(len));
+        Self::from_checked(
+            words.iter().zip(lengths).map(|(&word, n)| Symbol::new(word, n).ok_or(n)),
+        )
+    }
+
+    /// The words and lengths that [`Self::from_words`] takes.
+    pub fn to_words(&self) -> (Vec<u64>, Vec<u8>) {
+        self.codebook().symbols().map(|symbol| (symbol.word(), symbol.len() as u8)).unzip()
+    }
+
+    /// How many symbols there are.
+    pub fn len(&self) -> usize {
+        self.codebook().len()
+    }
+
+    /// Whether there are no symbols, so that every byte is escaped.
+    pub fn is_empty(&self) -> bool {
+        self.codebook().is_empty()
+    }
+
+    /// The symbols, in the order of their codes.
+    pub fn symbols(&self) -> impl ExactSizeIterator<Item = &[u8]> + Clone {
+        let symbols = self.0.bytes.iter().zip(self.codebook().lens()).take(self.len());
+        symbols.map(|(bytes, &len)| &bytes[..usize::from(len)])
+    }
+
+    /// Appends the codes of `input`, at most twice its length. They are a column's codes for that row.
+    pub fn encode(&self, input: &[u8], codes: &mut Vec<u8>) {
+        self.encode_rows(input, &[0, input.len()], codes, &mut Vec::new());
+    }
+
+    /// Appends the expansion of `codes`, at most eight times their length.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidCodes`] for a code with no symbol or a last escape with no byte after it.
+    /// Nothing is appended then.
+    pub fn decode(&self, codes: &[u8], output: &mut Vec<u8>) -> Result<()> {
+        self.decoder().decode(codes, output).map_err(Error::InvalidCodes)
+    }
+
+    /// The length of `sample` divided by that of its codes: from 0.5 to 8, and 1 if it is empty.
+    ///
+    /// A figure that falls over time shows that the data has drifted from the table. All of `sample`
+    /// is encoded, and the size of the table itself is not counted.
+    pub fn estimate_ratio(&self, sample: &[u8]) -> f64 {
+        let (mut codes, mut total) = (Vec::new(), 0);
+        for part in sample.chunks(1 << 20) {
+            codes.clear();
+            self.encode(part, &mut codes);
+            total += codes.len();
+        }
+        if total == 0 { 1.0 } else { sample.len() as f64 / total as f64 }
+    }
+
+    /// Numbers `symbols`, in which an error is a length that no symbol can have.
+    fn from_checked(symbols: impl Iterator<Item = Result<Symbol, usize>>) -> Result<Self> {
+        let mut book = Codebook::EMPTY;
+        for (code, symbol) in symbols.enumerate() {
+            let symbol = symbol.map_err(|len| {
+                Error::InvalidTable(format!("symbol {code} has {len} bytes, not 1 to 8"))
+            })?;
+            if !book.push(symbol) {
+                return Err(Error::InvalidTable("more than 255 symbols".into()));
+            }
+        }
+        Ok(Self::from_codebook(book))
+    }
+
     pub(crate) fn from_codebook(book: Codebook) -> Self {
-        Self(Arc::new(Shared { decoder: Decoder::new(&book), book, encoder: OnceLock::new() }))
+        let (bytes, decoder) = (book.words().map(u64::to_le_bytes), Decoder::new(&book));
+        Self(Arc::new(Shared { book, bytes, decoder, encoder: OnceLock::new() }))
+    }
+
+    /// [`Encoder::encode_rows`] with this thread's working memory.
+    pub(crate) fn encode_rows(
+        &self,
+        bytes: &[u8],
+        bounds: &[usize],
+        codes: &mut Vec<u8>,
+        ends: &mut Vec<usize>,
+    ) {
+        let mut encode = |scratch: &mut EncodeScratch| {
+            self.encoder().encode_rows(scratch, bytes, bounds, codes, ends);
+        };
+        // A thread that is ending may have dropped its scratch already.
+        if SCRATCH.try_with(|scratch| encode(&mut scratch.borrow_mut())).is_err() {
+            encode(&mut EncodeScratch::default());
+        }
     }
 
     pub(crate) fn codebook(&self) -> &Codebook {
