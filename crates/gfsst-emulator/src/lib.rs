@@ -1,0 +1,100 @@
+//! Runs gfsst's CUDA kernels on the CPU, behind a stand-in for the CUDA driver. Linux only.
+//!
+//! The `.cu` files are compiled as host C++ with a fiber for each thread, so the real host code
+//! and the real kernels are tested on a machine with no GPU. Its timings mean nothing.
+//!
+//! ```
+//! gfsst_emulator::install();
+//! let context = cudarc::driver::CudaContext::new(0)?;
+//! let stream = context.default_stream();
+//! assert_eq!(stream.clone_dtoh(&stream.clone_htod(&[1_u8, 2, 3])?)?, [1, 2, 3]);
+//! # Ok::<(), cudarc::driver::DriverError>(())
+//! ```
+//!
+//! # What it catches
+//!
+//! These abort the process with a message on standard error, so that no test can mistake them for
+//! an error that it expects: a write next to an allocation, a read beyond its last 16-byte word,
+//! a copy that leaves one, a misaligned access, an array index out of bounds, and lanes that
+//! diverge at a vote, shuffle or barrier. Fresh device, pinned and shared memory holds junk, and
+//! blocks, warps and lanes run in varying order, so a missing barrier or fill gives wrong output.
+//!
+//! It runs work as it is submitted, so it cannot catch a missing wait on a stream.
+
+use std::marker::PhantomData;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use libloading::Library;
+
+const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libcuda.so"));
+
+type LimitMemory = unsafe extern "C" fn(usize) -> u32;
+
+/// Which CUDA driver this process uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Driver {
+    /// The one that the system's loader finds.
+    System,
+    /// The emulator.
+    Emulator,
+}
+
+static LOADED: LazyLock<Library> = LazyLock::new(|| {
+    // SAFETY: neither a CUDA driver nor the emulator asks anything of the code that loads it.
+    let load = |name: &Path| unsafe { Library::new(name) };
+    load("libcuda.so".as_ref()).or_else(|_| load("libcuda.so.1".as_ref())).unwrap_or_else(|_| {
+        // Once it is loaded, the loader finds it by its soname, and the file can go.
+        let file = tempfile::NamedTempFile::new().expect("cannot make a file for the emulator");
+        std::fs::write(&file, LIBRARY).expect("cannot write the emulator's library");
+        load(file.path()).expect("cannot load the emulator's library")
+    })
+});
+
+fn limit_function() -> Option<LimitMemory> {
+    // SAFETY: this is the function's type in driver.cpp, and the library is never unloaded.
+    unsafe { LOADED.get("gfsst_emulator_limit_memory").ok().map(|function| *function) }
+}
+
+/// Makes sure that a CUDA driver loads: the system's if there is one, and else the emulator.
+///
+/// Call it before anything looks for a driver. Any thread may call it, any number of times.
+pub fn install() -> Driver {
+    if limit_function().is_some() { Driver::Emulator } else { Driver::System }
+}
+
+/// The build folder that holds the emulator as `libcuda.so`, for a child's `LD_LIBRARY_PATH`.
+pub fn library_dir() -> &'static Path {
+    Path::new(env!("OUT_DIR"))
+}
+
+/// Caps the device memory held by allocations that the calling thread has made or will make, until
+/// the result is dropped. Other threads, and so other tests, are not affected.
+///
+/// Returns `None` under the system's driver, which has no such limit.
+#[must_use]
+pub fn limit_memory(bytes: usize) -> Option<MemoryLimit> {
+    let limit = MemoryLimit { function: limit_function()?, _this_thread: PhantomData };
+    limit.set(bytes);
+    Some(limit)
+}
+
+/// Lifts the limit of [`limit_memory`] when dropped.
+#[derive(Debug)]
+pub struct MemoryLimit {
+    function: LimitMemory,
+    _this_thread: PhantomData<*const ()>,
+}
+
+impl MemoryLimit {
+    fn set(&self, bytes: usize) {
+        // SAFETY: the function only stores its argument.
+        unsafe { (self.function)(bytes) };
+    }
+}
+
+impl Drop for MemoryLimit {
+    fn drop(&mut self) {
+        self.set(usize::MAX);
+    }
+}

@@ -1,0 +1,121 @@
+//! The emulator's own tests. Each reruns itself as a child that has the emulator as its driver, so
+//! they work on a machine with a GPU and survive the aborts that they provoke.
+
+use std::process::{Command, Output};
+use std::sync::Arc;
+
+use cudarc::driver::sys::CUresult;
+use cudarc::driver::{CudaContext, CudaStream, DevicePtr, DeviceRepr, LaunchConfig, PushKernelArg};
+use cudarc::nvrtc::Ptx;
+use gfsst_emulator::{Driver, install, library_dir, limit_memory};
+
+const CASE: &str = "GFSST_EMULATOR_TEST_CASE";
+const JUNK: u32 = 0xA5A5_A5A5;
+
+#[repr(C)]
+struct SelfTest {
+    words: u64,
+    choice: u64,
+}
+
+// SAFETY: the struct is plain data, laid out as in selftest.cu.
+unsafe impl DeviceRepr for SelfTest {}
+
+/// Runs `body(case)` in a child of the calling test. The child itself never returns from here.
+fn in_child(case: u64, body: impl FnOnce(Arc<CudaStream>, u64)) -> Output {
+    if let Ok(case) = std::env::var(CASE) {
+        assert_eq!(install(), Driver::Emulator);
+        body(CudaContext::new(0).unwrap().new_stream().unwrap(), case.parse().unwrap());
+        println!("the child finished");
+        std::process::exit(0);
+    }
+    Command::new(std::env::current_exe().unwrap())
+        .args(["--exact", "--nocapture", std::thread::current().name().unwrap()])
+        .env("LD_LIBRARY_PATH", library_dir())
+        .env(CASE, case.to_string())
+        .output()
+        .unwrap()
+}
+
+fn assert_passes(body: impl FnOnce(Arc<CudaStream>)) {
+    let output = in_child(0, |stream, _| body(stream));
+    let finished = String::from_utf8_lossy(&output.stdout).contains("the child finished");
+    assert!(finished, "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+fn run(
+    stream: &Arc<CudaStream>,
+    name: &str,
+    shape: (u32, u32),
+    words: usize,
+    choice: u64,
+) -> Vec<u32> {
+    let module = stream.context().load_module(Ptx::from_src(format!(".entry {name}("))).unwrap();
+    let kernel = module.load_function(name).unwrap();
+    let buffer = stream.alloc_zeros::<u32>(words).unwrap();
+    let parameter = SelfTest { words: buffer.device_ptr(stream).0, choice };
+    let config =
+        LaunchConfig { grid_dim: (shape.0, 1, 1), block_dim: (shape.1, 1, 1), shared_mem_bytes: 0 };
+    // SAFETY: every self-test kernel takes a `SelfTest`; the emulator aborts on the buggy ones.
+    unsafe { stream.launch_builder(&kernel).arg(&parameter).launch(config) }.unwrap();
+    stream.clone_dtoh(&buffer).unwrap()
+}
+
+#[test]
+fn collectives_work_from_several_threads() {
+    let expected = |index: u32| {
+        let (block, thread, lane) = (index / 64, index % 64, index % 32);
+        let votes = if thread < 32 { 1 } else { 2 };
+        let up = if lane < 2 { thread } else { thread - 2 };
+        let down = if lane < 30 { thread + 2 } else { thread };
+        [JUNK, 63 - thread + block, 0x2222_2222, votes, thread - lane + 3, up, down, thread ^ 5]
+    };
+    let expected: Vec<u32> = (0..50 * 64).flat_map(expected).collect();
+    assert_passes(|stream| {
+        let collect = || run(&stream, "selftest_collectives", (50, 96), expected.len(), 0);
+        std::thread::scope(|scope| {
+            for _ in 0..4 {
+                scope.spawn(|| assert_eq!(collect(), expected));
+            }
+        });
+    });
+}
+
+#[test]
+fn intrinsics_compute_what_cuda_documents() {
+    assert_passes(|stream| {
+        let expected = [0x0055_7722, 0x12AB, 0x12AB_0000, 517, 5, 773, 1289, 39];
+        assert_eq!(run(&stream, "selftest_arithmetic", (1, 32), 8, 0), expected);
+    });
+}
+
+#[test]
+fn bugs_abort_with_their_cause() {
+    let causes = ["illegal address", "just outside", "misaligned", "out of bounds", "diverge"];
+    for (case, cause) in (0..).zip(causes) {
+        let output = in_child(case, |stream, case| {
+            run(&stream, "selftest_bugs", (1, 32), 5, case);
+        });
+        let report = String::from_utf8_lossy(&output.stderr);
+        assert!(!output.status.success(), "case {case} passed");
+        assert!(report.contains(cause) && report.contains("selftest_bugs"), "{report}");
+    }
+}
+
+#[test]
+fn memory_starts_as_junk_and_runs_out() {
+    assert_passes(|stream| {
+        // SAFETY: any bits are a `u32`.
+        let allocate = |words| unsafe { stream.alloc::<u32>(words) }.map_err(|error| error.0);
+        let out_of_memory = Some(CUresult::CUDA_ERROR_OUT_OF_MEMORY);
+        assert_eq!(allocate(1 << 58).err(), out_of_memory);
+
+        let limit = limit_memory(4000).unwrap();
+        let held = allocate(1000).unwrap();
+        assert_eq!(stream.clone_dtoh(&held).unwrap(), [JUNK; 1000]);
+        assert_eq!(allocate(1).err(), out_of_memory);
+        assert!(std::thread::scope(|scope| scope.spawn(|| allocate(2000).is_ok()).join().unwrap()));
+        drop(limit);
+        assert!(allocate(2000).is_ok());
+    });
+}
