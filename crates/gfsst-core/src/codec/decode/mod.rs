@@ -1,0 +1,256 @@
+//! The fast decoder: expands chunks of codes, and asks the plain one only what a fault was.
+
+mod portable;
+
+use std::mem::MaybeUninit;
+
+use super::isa::{Isa, Kind};
+use crate::Corruption;
+use crate::codebook::{Codebook, ESCAPE, MAX_SYMBOL_LEN};
+
+/// The most codes expanded at a time.
+const CHUNK: usize = 1024;
+/// Room past the end for stores that are wider than they need be.
+const SLACK: usize = 64;
+/// Marks the start of a literal, where no row may end.
+const IN_ESCAPE: u16 = 0x8000;
+
+/// For each code of a chunk, the output that comes before it.
+type Starts = [MaybeUninit<u16>; CHUNK + SLACK];
+/// Takes a chunk when the caller's buffer might be too short for its wide stores.
+type Bounce = [MaybeUninit<u8>; room_for(CHUNK)];
+
+const fn room_for(codes: usize) -> usize {
+    codes * MAX_SYMBOL_LEN + SLACK
+}
+
+/// What a chunk of known codes expands to.
+struct Expanded {
+    len: usize,
+    /// Whether the last code is an escape, whose literal would be in the next chunk.
+    ends_in_escape: bool,
+}
+
+/// A table prepared for decoding. Making one allocates nothing.
+#[derive(Clone)]
+pub struct Decoder {
+    isa: Isa,
+    book: Codebook,
+}
+
+impl Decoder {
+    /// Prepares to decode under `book`.
+    pub fn new(book: &Codebook) -> Self {
+        Self::with_isa(book, Isa::best())
+    }
+
+    pub(super) fn with_isa(book: &Codebook, isa: Isa) -> Self {
+        Self { isa, book: book.clone() }
+    }
+
+    /// Fills `output` from one block's tiles, which lie end to end in `stored`.
+    ///
+    /// The caller has checked that there is one of `sizes` for each `tile_len` of `output`, that
+    /// none exceeds its tile, and that they add up to `stored`. The error is the first bad tile's:
+    /// what the naive decoder says of it, or else the wrong length.
+    pub fn decode_tiles(
+        &self,
+        mut stored: &[u8],
+        sizes: &[u16],
+        tile_len: usize,
+        mut output: &mut [u8],
+    ) -> Result<(), Corruption> {
+        for &size in sizes {
+            let codes;
+            (codes, stored) = stored.split_at(size.into());
+            let len = tile_len.min(output.len());
+            if codes.len() == len {
+                output[..len].copy_from_slice(codes);
+            } else if self.expand_over(codes, output) != Some(len) {
+                return Err(self.fault(codes).unwrap_or(Corruption::DecodedLength));
+            }
+            output = &mut output[len..];
+        }
+        Ok(())
+    }
+
+    /// Appends the expansion of one string's `codes`, or nothing on an error.
+    pub fn decode(&self, codes: &[u8], output: &mut Vec<u8>) -> Result<(), Corruption> {
+        let start = output.len();
+        let starts = &mut [MaybeUninit::uninit(); _];
+        let appended =
+            for_each_chunk(codes, |_, chunk| self.append::<false>(chunk, output, starts));
+        appended.ok_or_else(|| {
+            output.truncate(start);
+            self.fault(codes).expect("only a fault stops the expansion")
+        })
+    }
+
+    /// Appends the rows whose codes lie between consecutive `bounds`, which rise within `codes`.
+    ///
+    /// Pushes the length of `output` to `ends` after each row. The error is the first bad row's.
+    pub fn decode_rows(
+        &self,
+        codes: &[u8],
+        bounds: &[usize],
+        output: &mut Vec<u8>,
+        ends: &mut Vec<usize>,
+    ) -> Result<(), Corruption> {
+        let before = (output.len(), ends.len());
+        if self.append_rows(codes, bounds, output, ends).is_some() {
+            return Ok(());
+        }
+        output.truncate(before.0);
+        ends.truncate(before.1);
+        for row in bounds.windows(2) {
+            self.decode(&codes[row[0]..row[1]], output)?;
+            ends.push(output.len());
+        }
+        Ok(())
+    }
+
+    /// Expands all rows as one string, which is right unless one ends inside an escape.
+    fn append_rows(
+        &self,
+        codes: &[u8],
+        bounds: &[usize],
+        output: &mut Vec<u8>,
+        ends: &mut Vec<usize>,
+    ) -> Option<()> {
+        let (&first, mut row_ends) = bounds.split_first()?;
+        let codes = codes.get(first..*row_ends.last()?)?;
+        let starts = &mut [MaybeUninit::uninit(); _];
+        ends.reserve(row_ends.len());
+        for_each_chunk(codes, |at, chunk| {
+            let (base, chunk_start) = (output.len(), first + at);
+            let expanded = self.append::<true>(chunk, output, starts)?;
+            let (mut count, mut flags) = (0, 0);
+            for (end, row_end) in ends.spare_capacity_mut().iter_mut().zip(row_ends) {
+                let code = row_end.wrapping_sub(chunk_start);
+                let Some(start) = starts[..chunk.len()].get(code) else { break };
+                // SAFETY: the expansion has filled a start for each code of the chunk.
+                let start = unsafe { start.assume_init() };
+                end.write(base + usize::from(start));
+                flags |= start;
+                count += 1;
+            }
+            // SAFETY: the loop has filled `count` spare places.
+            unsafe { ends.set_len(ends.len() + count) };
+            row_ends = &row_ends[count..];
+            (flags & IN_ESCAPE == 0).then_some(expanded)
+        })?;
+        ends.resize(ends.len() + row_ends.len(), output.len());
+        Some(())
+    }
+
+    /// Expands `codes` at the start of `output`, leaving junk in the rest. Returns the length.
+    fn expand_over(&self, codes: &[u8], output: &mut [u8]) -> Option<usize> {
+        let mut len = 0;
+        for_each_chunk(codes, |_, chunk| {
+            let (spare, starts) = (&mut output[len..], &mut [MaybeUninit::uninit(); _]);
+            let expanded = if spare.len() >= room_for(chunk.len()) {
+                // SAFETY: there is room.
+                unsafe { self.expand::<false>(chunk, spare.as_mut_ptr(), starts)? }
+            } else {
+                let bounce = &mut [MaybeUninit::uninit(); _];
+                let (expanded, bytes) = self.expand_aside::<false>(chunk, bounce, starts)?;
+                spare.get_mut(..bytes.len())?.copy_from_slice(bytes);
+                expanded
+            };
+            len += expanded.len;
+            Some(expanded)
+        })?;
+        Some(len)
+    }
+
+    /// Appends a chunk, growing `output` only if the bytes themselves do not fit.
+    #[inline]
+    fn append<const ROWS: bool>(
+        &self,
+        chunk: &[u8],
+        output: &mut Vec<u8>,
+        starts: &mut Starts,
+    ) -> Option<Expanded> {
+        let spare = output.spare_capacity_mut();
+        if spare.len() < room_for(chunk.len()) {
+            let bounce = &mut [MaybeUninit::uninit(); _];
+            let (expanded, bytes) = self.expand_aside::<ROWS>(chunk, bounce, starts)?;
+            output.extend(bytes);
+            return Some(expanded);
+        }
+        // SAFETY: there is room, and the expansion fills as many bytes as it says.
+        unsafe {
+            let expanded = self.expand::<ROWS>(chunk, spare.as_mut_ptr().cast(), starts)?;
+            output.set_len(output.len() + expanded.len);
+            Some(expanded)
+        }
+    }
+
+    fn expand_aside<'a, const ROWS: bool>(
+        &self,
+        chunk: &[u8],
+        bounce: &'a mut Bounce,
+        starts: &mut Starts,
+    ) -> Option<(Expanded, &'a [u8])> {
+        let bytes = bounce[..room_for(chunk.len())].as_mut_ptr().cast();
+        // SAFETY: there is room, and the expansion fills as many bytes as it says.
+        unsafe {
+            let expanded = self.expand::<ROWS>(chunk, bytes, starts)?;
+            let bytes = std::slice::from_raw_parts(bytes, expanded.len);
+            Some((expanded, bytes))
+        }
+    }
+
+    /// Expands `chunk` to `output`, and with `ROWS` fills `starts`. `None` for an unknown code.
+    ///
+    /// # Safety
+    ///
+    /// `output` has [`room_for`] the chunk.
+    #[inline]
+    unsafe fn expand<const ROWS: bool>(
+        &self,
+        chunk: &[u8],
+        output: *mut u8,
+        starts: &mut Starts,
+    ) -> Option<Expanded> {
+        assert!(chunk.len() <= CHUNK);
+        // SAFETY: the caller vouches for the room, and `isa` for the CPU.
+        unsafe {
+            match self.isa.kind() {
+                Kind::Portable => portable::expand::<ROWS>(&self.book, chunk, output, starts),
+            }
+        }
+    }
+
+    /// The first thing wrong with `codes`.
+    #[cold]
+    fn fault(&self, codes: &[u8]) -> Option<Corruption> {
+        let mut codes = codes.iter();
+        while let Some(&code) = codes.next() {
+            match code {
+                ESCAPE if codes.next().is_none() => return Some(Corruption::DanglingEscape),
+                ESCAPE => {}
+                _ if self.book.get(code).is_none() => return Some(Corruption::UnknownCode(code)),
+                _ => {}
+            }
+        }
+        None
+    }
+}
+
+/// Gives `expand` each chunk of `codes` and its place. An escape that ends one starts the next too.
+#[inline(always)]
+fn for_each_chunk(
+    codes: &[u8],
+    mut expand: impl FnMut(usize, &[u8]) -> Option<Expanded>,
+) -> Option<()> {
+    let mut at = 0;
+    loop {
+        let end = codes.len().min(at + CHUNK);
+        let ends_in_escape = expand(at, &codes[at..end])?.ends_in_escape;
+        if end == codes.len() {
+            return (!ends_in_escape).then_some(());
+        }
+        at = end - usize::from(ends_in_escape);
+    }
+}
