@@ -2,7 +2,7 @@
 
 use crate::SymbolTable;
 pub use crate::codebook::*;
-pub use crate::codec::{Decoder, EncodeScratch, Encoder, naive};
+pub use crate::codec::{Decoder, EncodeScratch, Encoder, Isa, naive};
 pub use crate::compress::engine::CompressEngine;
 pub use crate::compress::parts as compressor_parts;
 pub use crate::compress::plan::{HostPlanner, Recipe};

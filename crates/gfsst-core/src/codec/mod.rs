@@ -1,5 +1,7 @@
 //! Turns bytes into codes and back, for tiles and for rows.
 
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 mod decode;
 mod encode;
 mod isa;
@@ -9,3 +11,4 @@ mod tests;
 
 pub use decode::Decoder;
 pub use encode::{EncodeScratch, Encoder};
+pub use isa::Isa;

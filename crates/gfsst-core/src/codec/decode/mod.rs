@@ -1,5 +1,11 @@
 //! The fast decoder: expands chunks of codes, and asks the plain one only what a fault was.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+#[cfg(target_arch = "x86_64")]
+mod escapes;
 mod portable;
 
 use std::mem::MaybeUninit;
@@ -34,8 +40,19 @@ struct Expanded {
 /// A table prepared for decoding. Making one allocates nothing.
 #[derive(Clone)]
 pub struct Decoder {
-    isa: Isa,
     book: Codebook,
+    path: Path,
+}
+
+/// The table as a set of instructions needs it. Holding one proves that the CPU supports them.
+#[derive(Clone)]
+#[allow(clippy::large_enum_variant, reason = "a decoder must not allocate")]
+enum Path {
+    #[cfg(target_arch = "x86_64")]
+    Avx512(avx512::Planes),
+    #[cfg(target_arch = "x86_64")]
+    Avx2(avx2::Shuffles),
+    Portable,
 }
 
 impl Decoder {
@@ -44,8 +61,17 @@ impl Decoder {
         Self::with_isa(book, Isa::best())
     }
 
-    pub(super) fn with_isa(book: &Codebook, isa: Isa) -> Self {
-        Self { isa, book: book.clone() }
+    /// As [`Self::new`], on a chosen path.
+    pub fn with_isa(book: &Codebook, isa: Isa) -> Self {
+        let path = match isa.kind() {
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: `isa` proves the CPU's support.
+            Kind::Avx512 => Path::Avx512(unsafe { avx512::Planes::new(book) }),
+            #[cfg(target_arch = "x86_64")]
+            Kind::Avx2 => Path::Avx2(avx2::Shuffles::new(book)),
+            Kind::Portable => Path::Portable,
+        };
+        Self { book: book.clone(), path }
     }
 
     /// Fills `output` from one block's tiles, which lie end to end in `stored`.
@@ -214,10 +240,16 @@ impl Decoder {
         starts: &mut Starts,
     ) -> Option<Expanded> {
         assert!(chunk.len() <= CHUNK);
-        // SAFETY: the caller vouches for the room, and `isa` for the CPU.
+        // SAFETY: the caller vouches for the room, and the path for the CPU.
         unsafe {
-            match self.isa.kind() {
-                Kind::Portable => portable::expand::<ROWS>(&self.book, chunk, output, starts),
+            match &self.path {
+                #[cfg(target_arch = "x86_64")]
+                Path::Avx512(planes) => planes.expand::<ROWS>(chunk, output, starts),
+                #[cfg(target_arch = "x86_64")]
+                Path::Avx2(shuffles) if chunk.len() >= avx2::WIDTH => {
+                    shuffles.expand::<ROWS>(chunk, output, starts)
+                }
+                _ => portable::expand::<ROWS>(&self.book, chunk, output, starts),
             }
         }
     }

@@ -3,6 +3,8 @@
 mod index;
 mod lanes;
 mod pack;
+#[cfg(target_arch = "x86_64")]
+mod pack_avx2;
 
 use bytemuck::Zeroable;
 
@@ -51,7 +53,8 @@ impl Encoder {
         Self::with_isa(book, Isa::best())
     }
 
-    pub(super) fn with_isa(book: &Codebook, isa: Isa) -> Self {
+    /// As [`Self::new`], on a chosen path.
+    pub fn with_isa(book: &Codebook, isa: Isa) -> Self {
         let mut index = bytemuck::zeroed_box::<Index>();
         Self { isa, book: book.clone(), separator: index.load(book), index }
     }

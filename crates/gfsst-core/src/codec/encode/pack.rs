@@ -13,15 +13,15 @@ const SLACK: usize = 64;
 /// The codes of one lane.
 #[derive(Zeroable)]
 pub struct Packed {
-    codes: [u8; 2 * MAX_LANE_LEN + SLACK],
-    marks: [u16; MAX_LANE_LEN + SLACK],
+    pub codes: [u8; 2 * MAX_LANE_LEN + SLACK],
+    pub marks: [u16; MAX_LANE_LEN + SLACK],
 }
 
 /// How much of a [`Packed`] is filled.
 #[derive(Clone, Copy, Default)]
-struct Filled {
-    codes: usize,
-    marks: usize,
+pub struct Filled {
+    pub codes: usize,
+    pub marks: usize,
 }
 
 impl Packed {
@@ -30,6 +30,11 @@ impl Packed {
         assert!(tokens.len() <= MAX_LANE_LEN);
         let (groups, rest) = tokens.as_chunks();
         let filled = match isa.kind() {
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: `isa` proves the CPU's support, and the count was checked.
+            Kind::Avx2 | Kind::Avx512 => unsafe {
+                super::pack_avx2::pack_groups::<ROWS>(self, groups)
+            },
             Kind::Portable => self.pack_groups::<ROWS>(groups),
         };
         let filled = self.pack_each::<ROWS>(rest, filled);
