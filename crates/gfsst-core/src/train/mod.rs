@@ -1,59 +1,91 @@
 //! Chooses where segments end, what to sample from them, and their symbols.
 //!
-//! Positions depend on lengths alone, so a GPU gathers the same bytes as the CPU.
+//! Positions depend on lengths alone, so a GPU gathers the same bytes as the CPU. All arithmetic is
+//! on integers and every order is total, so the result depends on nothing but the arguments.
 
-use std::ops::Range;
+mod cut;
+mod draft;
+mod effort;
+mod exchange;
+mod grow;
+mod sample;
+mod survey;
 
+use bytemuck::Zeroable;
+
+use self::cut::Cutter;
+pub use self::cut::probe_ranges;
+use self::draft::Draft;
+use self::effort::Effort;
+use self::exchange::Exchanger;
+use self::grow::Grower;
+use self::sample::Sample;
+pub use self::sample::{CHUNK_LEN, sample_ranges};
 use crate::Level;
-use crate::codebook::{Codebook, Symbol};
+use crate::codebook::Codebook;
 
-/// The most bytes in one range of [`sample_ranges`] or [`probe_ranges`].
-pub const CHUNK_LEN: usize = 128;
-
-/// The parts of a segment of `len` bytes which, joined in this order, are its sample.
-pub fn sample_ranges(len: usize, _level: Level) -> impl Iterator<Item = Range<usize>> {
-    let stride = (len / 128).max(CHUNK_LEN);
-    (0..len).step_by(stride).map(move |start| start..len.min(start + CHUNK_LEN))
-}
-
-/// The parts of a window of `len` bytes which, joined in this order, are its probes.
-///
-/// There are none if the window is never cut.
-pub fn probe_ranges(_len: usize, _level: Level) -> impl Iterator<Item = Range<usize>> {
-    std::iter::empty()
-}
-
-/// Working memory for training, reused from table to table.
+/// Working memory for training, reused from table to table. It is allocated on first use.
 #[derive(Default)]
-pub struct Trainer {}
+pub struct Trainer {
+    cutter: Cutter,
+    sample: Sample,
+    draft: Option<Box<Draft>>,
+    grower: Grower,
+    exchanger: Exchanger,
+}
 
 impl Trainer {
     /// Pushes the end of each segment of a window of `len` bytes, the last being `len`.
     ///
     /// Cuts are multiples of `BLOCK_LEN` and leave at least `MIN_CUT_LEN` on both sides.
-    pub fn cut(&mut self, _probes: &[u8], len: usize, _level: Level, ends: &mut Vec<usize>) {
-        ends.push(len);
+    pub fn cut(&mut self, probes: &[u8], len: usize, level: Level, ends: &mut Vec<usize>) {
+        self.cutter.cut(probes, len, level, ends);
     }
 
     /// Trains on the `sample` of a segment of `len` bytes.
     ///
-    /// The symbols are distinct and shortest first, and no two long ones share a hash slot.
-    pub fn train(&mut self, sample: &[u8], _len: usize, _level: Level) -> Codebook {
-        let mut book = Codebook::EMPTY;
-        for byte in (0..=u8::MAX).filter(|byte| sample.contains(byte)) {
-            book.push(Symbol::new(byte.into(), 1).expect("one byte is a symbol"));
-        }
-        book
+    /// The symbols are distinct and shortest first, no two long ones share a hash slot, and some
+    /// byte value occurs in none of them. There are none if the sample does not compress.
+    pub fn train(&mut self, sample: &[u8], len: usize, level: Level) -> Codebook {
+        self.sample.load_bytes(sample, len);
+        self.learn(level).unwrap_or(Codebook::EMPTY)
     }
 
     /// Trains as [`Self::train`] does on `count` rows, of which `row` returns any one.
+    ///
+    /// Rows cannot be stored raw, so those that do not compress still get their one-byte symbols.
     pub fn train_rows<'a>(
         &mut self,
         count: usize,
         row: impl Fn(usize) -> &'a [u8],
         level: Level,
     ) -> Codebook {
-        let sample: Vec<u8> = (0..count.min(512)).flat_map(row).copied().collect();
-        self.train(&sample, sample.len(), level)
+        self.sample.load_rows(count, row, level);
+        self.learn(level).unwrap_or_else(|| self.sample.single_bytes())
     }
+
+    /// Returns `None` as soon as the sample proves incompressible.
+    fn learn(&mut self, level: Level) -> Option<Codebook> {
+        let draft = self.draft.get_or_insert_with(bytemuck::zeroed_box);
+        draft.clear();
+        let effort = Effort::of(level);
+        let mut rounds = self.sample.rounds();
+        for len in effort.grow_lens(self.sample.len()) {
+            self.grower.grow(draft, rounds.next(len))?;
+        }
+        for len in effort.exchange_lens(self.sample.len()) {
+            self.exchanger.exchange(draft, rounds.next(len));
+        }
+        Some(draft.codebook())
+    }
+}
+
+/// The first `len` items of `buffer`, which hold junk. It is replaced if it is too short.
+///
+/// Callers ask for their worst case, so that memory depends on lengths and not on content.
+fn scratch<T: Zeroable>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
+    if buffer.len() < len {
+        *buffer = bytemuck::zeroed_vec(len);
+    }
+    &mut buffer[..len]
 }
