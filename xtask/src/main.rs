@@ -1,5 +1,7 @@
 //! Development tasks, run as `cargo xtask`.
 
+mod bench;
+mod checks;
 mod nvrtc;
 mod ptx;
 mod ptxas;
@@ -14,32 +16,34 @@ use xshell::Shell;
 const USAGE: &str = "\
 Usage: cargo xtask TASK
 
-  ptx [--check]    Compile kernels/ to the committed PTX, or check that it is current";
+  bench [FILE|DIR]...       Time compression and decompression; --help lists the options
+  validate [FILE|DIR]...    Cross every backend that writes with every backend that reads
+  test                      Run all tests
+  lint                      Check formatting, clippy, rustdoc, and that the PTX is current
+  ptx [--check]             Compile kernels/ to the committed PTX, or check that it is current";
 
 fn main() -> ExitCode {
-    run().map_or_else(
-        |error| {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    run().unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
 }
 
-fn run() -> Result<()> {
-    let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+fn run() -> Result<ExitCode> {
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    let words: Vec<&str> = arguments.iter().map(|word| word.to_str().unwrap_or("?")).collect();
     let sh = Shell::new()?;
     sh.change_dir(root());
-    match arguments[..] {
-        ["ptx"] => ptx::compile(&sh),
-        ["ptx", "--check"] => ptx::check(&sh),
-        [] | ["help" | "--help" | "-h"] => {
-            println!("{USAGE}");
-            Ok(())
-        }
-        _ => bail!("unknown task `{}`\n\n{USAGE}", arguments.join(" ")),
+    match words[..] {
+        ["bench" | "validate", ..] => return bench::forward(&arguments),
+        ["test"] => checks::test(&sh)?,
+        ["lint"] => checks::lint(&sh)?,
+        ["ptx"] => ptx::compile(&sh)?,
+        ["ptx", "--check"] => ptx::check(&sh)?,
+        [] | ["help" | "--help" | "-h"] => println!("{USAGE}"),
+        _ => bail!("unknown task `{}`\n\n{USAGE}", words.join(" ")),
     }
+    Ok(ExitCode::SUCCESS)
 }
 
 fn root() -> &'static Path {

@@ -1,0 +1,105 @@
+//! What is compressed: mapped files, or generated TPC-H comments.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use memmap2::Mmap;
+use tpchgen::generators::LineItemGenerator;
+use walkdir::WalkDir;
+
+/// A little under the size of `l_comment`, with its newlines, at scale factor 1.
+const BYTES_PER_SCALE_FACTOR: usize = 160_000_000;
+
+/// The first `len` bytes of TPC-H's `l_comment` column, one comment to a line.
+pub fn tpch_comments(len: usize) -> Vec<u8> {
+    let scale_factor = len.div_ceil(BYTES_PER_SCALE_FACTOR).max(1);
+    let mut text = Vec::with_capacity(len + 64);
+    let mut items = LineItemGenerator::new(scale_factor as f64, 1, 1).into_iter();
+    while text.len() < len {
+        let item = items.next().expect("the scale factor is large enough");
+        text.extend_from_slice(item.l_comment.as_bytes());
+        text.push(b'\n');
+    }
+    text.truncate(len);
+    text
+}
+
+/// Named input.
+pub struct Dataset {
+    /// The file's name, or `tpch-comments`.
+    pub name: String,
+    bytes: Box<dyn AsRef<[u8]>>,
+}
+
+impl Dataset {
+    /// Input held in memory.
+    pub fn new(name: impl Into<String>, bytes: Vec<u8>) -> Self {
+        Self { name: name.into(), bytes: Box::new(bytes) }
+    }
+
+    /// Maps each of `paths`, or each file below it, in order of name.
+    pub fn open_all(paths: &[PathBuf]) -> Result<Vec<Self>> {
+        let mut datasets = Vec::new();
+        for path in paths {
+            let context = || format!("cannot read {}", path.display());
+            path.metadata().with_context(context)?;
+            let before = datasets.len();
+            for entry in WalkDir::new(path).follow_links(true).sort_by_file_name() {
+                let entry = entry.with_context(context)?;
+                if entry.file_type().is_file() {
+                    let name = entry.path().strip_prefix(path)?.as_os_str();
+                    let name = if name.is_empty() { entry.file_name() } else { name };
+                    let bytes = Box::new(map(entry.path())?);
+                    datasets.push(Self { name: name.to_string_lossy().into_owned(), bytes });
+                }
+            }
+            ensure!(datasets.len() > before, "found no regular file at {}", path.display());
+        }
+        Ok(datasets)
+    }
+
+    /// The contents.
+    pub fn bytes(&self) -> &[u8] {
+        (*self.bytes).as_ref()
+    }
+
+    /// The contents as a column: each line, without its newline.
+    pub fn rows(&self) -> impl Iterator<Item = &[u8]> {
+        let lines = self.bytes().split_inclusive(|&byte| byte == b'\n');
+        lines.map(|line| line.strip_suffix(b"\n").unwrap_or(line))
+    }
+}
+
+fn map(path: &Path) -> Result<Mmap> {
+    // SAFETY: whoever runs a benchmark leaves its input alone meanwhile.
+    File::open(path)
+        .and_then(|file| unsafe { Mmap::map(&file) })
+        .with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// The command-line arguments that choose data.
+#[derive(clap::Args)]
+pub(crate) struct DataArgs {
+    /// Files, or folders of them; with none, generated TPC-H comments
+    #[arg(value_name = "FILE|DIR")]
+    paths: Vec<PathBuf>,
+    /// How much to generate, such as 4MiB or 2GB
+    #[arg(long, default_value = "64MiB", conflicts_with = "paths", value_parser = parse_size)]
+    size: usize,
+}
+
+impl DataArgs {
+    pub fn load(&self) -> Result<Vec<Dataset>> {
+        if self.paths.is_empty() {
+            return Ok(vec![Dataset::new("tpch-comments", tpch_comments(self.size))]);
+        }
+        Dataset::open_all(&self.paths)
+    }
+}
+
+fn parse_size(text: &str) -> Result<usize> {
+    let size = parse_size::parse_size(text)?;
+    ensure!(size <= 64 << 30, "at most 64GiB can be generated");
+    Ok(size.try_into()?)
+}

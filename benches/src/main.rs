@@ -1,0 +1,27 @@
+//! The self-contained benchmark and validation program.
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use gfsst_bench::{BenchArgs, ValidateArgs};
+
+/// Measures and validates gfsst
+#[derive(Parser)]
+#[command(version)]
+enum Command {
+    /// Time compression and decompression, alone or against peers
+    Bench(BenchArgs),
+    /// Cross every backend that writes with every backend that reads
+    Validate(ValidateArgs),
+}
+
+fn main() -> ExitCode {
+    let result = match Command::parse() {
+        Command::Bench(args) => args.run(),
+        Command::Validate(args) => args.run(),
+    };
+    if let Err(error) = &result {
+        eprintln!("error: {error:#}");
+    }
+    ExitCode::from(u8::from(result.is_err()))
+}

@@ -1,0 +1,63 @@
+//! The table of one data set's results.
+
+use comfy_table::{CellAlignment, Table, presets};
+
+use crate::harness::Measurement;
+
+/// A Markdown table whose columns in `numeric` are aligned right.
+pub fn markdown<const N: usize>(
+    header: [&str; N],
+    numeric: std::ops::Range<usize>,
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> Table {
+    let mut table = Table::new();
+    table.load_preset(presets::ASCII_MARKDOWN).set_header(header).add_rows(rows);
+    for column in table.column_iter_mut().take(numeric.end).skip(numeric.start) {
+        column.set_cell_alignment(CellAlignment::Right);
+    }
+    table
+}
+
+/// `results` grouped by operation, each with gfsst's speed relative to it.
+pub fn results_table(results: &[Measurement]) -> Table {
+    // Timed with every suite, the control must not decide the order of the operations.
+    let is_control = |result: &Measurement| result.case.codec == "memcpy";
+    let mut sorted: Vec<&Measurement> = results.iter().collect();
+    sorted.sort_by_key(|result| {
+        let same = |other: &Measurement| other.case.operation == result.case.operation;
+        let group = results.iter().position(|other| same(other) && !is_control(other));
+        (group.unwrap_or(usize::MAX), is_control(result))
+    });
+    let rows = sorted.into_iter().map(|result| {
+        let case = &result.case;
+        let timed = |text: String| if case.stand_in { "-".into() } else { text };
+        [
+            case.operation.clone(),
+            case.label(),
+            case.threads.to_string(),
+            format!("{:.3}", result.ratio),
+            timed(format!("{:.3}", result.seconds * 1e3)),
+            timed(format!("{:.2}", result.gigabytes_per_second())),
+            comparison(result, results).unwrap_or_default(),
+        ]
+    });
+    markdown(["Operation", "Codec", "Threads", "Ratio", "ms", "GB/s", "Compared"], 2..6, rows)
+}
+
+fn comparison(result: &Measurement, results: &[Measurement]) -> Option<String> {
+    let case = &result.case;
+    if case.stand_in {
+        return Some("checked on a stand-in, not timed on a GPU".into());
+    }
+    let mut ours = (results.iter())
+        .filter(|other| other.case.operation == case.operation)
+        .filter(|other| other.case.is_ours() && !other.case.stand_in);
+    if case.is_ours() {
+        let single = ours.find(|one| one.case.label() == case.label() && one.case.threads == 1)?;
+        (case.threads > 1).then(|| format!("{:.2}× one thread", single.seconds / result.seconds))
+    } else {
+        let first = ours.next()?;
+        let speed = first.gigabytes_per_second() / result.gigabytes_per_second();
+        Some(format!("{} is {speed:.2}× as fast", first.case.label()))
+    }
+}
