@@ -12,6 +12,7 @@ pub use crate::frame::*;
 pub use crate::geometry::*;
 pub use crate::memory::{write_to_vec, zeroed};
 pub use crate::pool::{Pool, lock};
+pub use crate::range::load_every_table;
 pub use crate::stats::Stopwatch;
 pub use crate::train::{CHUNK_LEN, Trainer, probe_ranges, sample_ranges};
 

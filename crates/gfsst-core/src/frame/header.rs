@@ -111,6 +111,12 @@ impl Header {
         Ok((header, body))
     }
 
+    /// The [`Self::record_len`] that `bytes` claim, before anything about them is checked.
+    pub fn claimed_record_len(bytes: &[u8; HEADER_LEN]) -> u64 {
+        let body_len = u32::from_le_bytes(std::array::from_fn(|byte| bytes[8 + byte]));
+        HEADER_LEN as u64 + u64::from(body_len)
+    }
+
     /// The stored form.
     pub fn to_bytes(&self) -> [u8; HEADER_LEN] {
         let checked = self.checked_bytes();

@@ -3,6 +3,7 @@
 mod block;
 mod builder;
 mod header;
+mod scanner;
 mod segment;
 mod sequence;
 mod stored_table;
@@ -10,8 +11,10 @@ mod stored_table;
 pub use block::{BLOCK_ROOM, Block, write_block};
 pub use builder::{FrameBuilder, Output};
 pub use header::{HEADER_LEN, Header, Kind, MAGIC};
+pub use scanner::Scanner;
 pub use segment::{
-    BlockEntry, BlockRun, DIRECTORY_ENTRY_LEN, Segment, directory_len, raw_segment_len,
+    BlockEntry, BlockRun, DIRECTORY_ENTRY_LEN, OwnedSegment, Segment, directory_len,
+    raw_segment_len,
 };
 pub use sequence::{MAX_INDEX_ENTRIES, Record, Sequence, check_body, records};
 pub use stored_table::{EMPTY_TABLE_LEN, MAX_TABLE_LEN, table_len, write_table};

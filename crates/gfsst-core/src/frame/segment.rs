@@ -83,6 +83,11 @@ impl<'a> Segment<'a> {
         &self.header
     }
 
+    /// Where the record starts in the file.
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
     /// The bytes of the body before the first block.
     pub fn meta_len(&self) -> usize {
         self.meta_len
@@ -142,6 +147,30 @@ impl<'a> Segment<'a> {
         };
         (0..self.block_count()).all(is_valid)
             && self.start_of(self.block_count()) == self.header.body_len as usize - self.meta_len
+    }
+}
+
+/// A [`Segment`] with a copy of its table and directory, for readers that do not hold the file.
+#[derive(Debug)]
+pub struct OwnedSegment {
+    header: Header,
+    offset: u64,
+    meta_len: usize,
+    table: Box<[u8]>,
+    directory: Box<[[u8; DIRECTORY_ENTRY_LEN]]>,
+}
+
+impl OwnedSegment {
+    /// Copies `segment`.
+    pub fn new(segment: Segment) -> Self {
+        let Segment { header, offset, meta_len, table, directory } = segment;
+        Self { header, offset, meta_len, table: table.into(), directory: directory.into() }
+    }
+
+    /// The segment, which needs no second check.
+    pub fn get(&self) -> Segment<'_> {
+        let Self { header, offset, meta_len, ref table, ref directory } = *self;
+        Segment { header, offset, meta_len, table, directory }
     }
 }
 

@@ -1,0 +1,141 @@
+//! Merges the indexes of all a file's frames, working back from its end.
+
+use std::ops::Range;
+
+use super::source::ReadAt;
+use crate::frame::{HEADER_LEN, Header, Kind, MAX_INDEX_ENTRIES, Sequence, check_body};
+use crate::{Corruption, Error, Result};
+
+type StoredHeader = [u8; HEADER_LEN];
+
+/// Where one segment lies: the part of a file that shares a symbol table.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SegmentInfo {
+    pub(super) header: Header,
+    pub(super) offset: u64,
+    raw_start: u64,
+    frame: u64,
+}
+
+impl SegmentInfo {
+    /// The frame that holds it, counted from zero.
+    pub fn frame(&self) -> u64 {
+        self.frame
+    }
+
+    /// Its place in the file, with its header and table.
+    pub fn compressed_range(&self) -> Range<u64> {
+        self.offset..self.offset + self.header.record_len()
+    }
+
+    /// Its place in the decompressed data.
+    pub fn decompressed_range(&self) -> Range<u64> {
+        self.raw_start..self.raw_start + u64::from(self.header.raw_len)
+    }
+}
+
+/// All that the indexes say.
+pub(super) struct Index {
+    pub segments: Vec<SegmentInfo>,
+    pub frames: u64,
+    pub file_len: u64,
+}
+
+impl Index {
+    pub fn read(source: &impl ReadAt) -> Result<Self> {
+        let file_len = source.size()?;
+        let index = walk_back(source, file_len)?.and_then(|found| Self::merge(&found, file_len));
+        index.ok_or_else(|| first_fault(source, file_len))
+    }
+
+    /// Checks the headers in `found` as a reader from the start would meet them.
+    fn merge(found: &Found, file_len: u64) -> Option<Self> {
+        let segments = Vec::with_capacity(found.headers.len() - 2 * found.indexes.len());
+        let mut merged = Self { segments, frames: 0, file_len };
+        let mut sequence = Sequence::default();
+        for index in found.indexes.iter().rev() {
+            let [index_header, items @ .., closer] = &found.headers[index.clone()] else {
+                return None;
+            };
+            for item in items {
+                let (offset, raw_start) = (sequence.offset(), sequence.raw_len());
+                let header = sequence.accept(item).ok()?;
+                if header.kind == Kind::DATA {
+                    let frame = merged.frames;
+                    merged.segments.push(SegmentInfo { header, offset, raw_start, frame });
+                } else if !header.kind.is_skippable() {
+                    return None;
+                }
+            }
+            // The closer was seen to be one, so only the right index can pass before it.
+            sequence.accept(index_header).ok()?;
+            sequence.accept(closer).ok()?;
+            merged.frames += u64::from(sequence.is_complete());
+        }
+        (sequence.is_complete() && sequence.offset() == file_len).then_some(merged)
+    }
+}
+
+/// Each `INDEX` record with the header that closes it, last first and not yet checked.
+#[derive(Default)]
+struct Found {
+    headers: Vec<StoredHeader>,
+    indexes: Vec<Range<usize>>,
+}
+
+/// Returns `None` if the indexes do not lead back to the start of the file.
+fn walk_back(source: &impl ReadAt, mut end: u64) -> Result<Option<Found>> {
+    let mut found = Found::default();
+    while end > 0 {
+        let Some(closer_offset) = end.checked_sub(HEADER_LEN as u64) else { return Ok(None) };
+        let mut closer = [0; HEADER_LEN];
+        source.fill_at(closer_offset, &mut closer)?;
+        let Some(entries) = closed_entries(&closer) else { return Ok(None) };
+        let Some(index_offset) = closer_offset.checked_sub(((1 + entries) * HEADER_LEN) as u64)
+        else {
+            return Ok(None);
+        };
+
+        let first = found.headers.len();
+        found.headers.resize(first + 1 + entries, [0; HEADER_LEN]);
+        source.fill_at(index_offset, found.headers[first..].as_flattened_mut())?;
+        let items_len = found.headers[first + 1..].iter().map(Header::claimed_record_len).sum();
+        found.headers.push(closer);
+        found.indexes.push(first..found.headers.len());
+        let Some(start) = index_offset.checked_sub(items_len) else { return Ok(None) };
+        end = start;
+    }
+    Ok(Some(found))
+}
+
+/// The entries of the index that `closer` closes, if it closes one.
+fn closed_entries(closer: &StoredHeader) -> Option<usize> {
+    let Header { kind, raw_len, .. } = Header::parse(closer, 0).ok()?;
+    let entries = raw_len as usize;
+    (matches!(kind, Kind::MORE | Kind::END) && entries <= MAX_INDEX_ENTRIES).then_some(entries)
+}
+
+/// Why a file does not open. Only a walk from the start tells a cut from junk or from damage.
+fn first_fault(source: &impl ReadAt, file_len: u64) -> Error {
+    let walk = || -> Result<Error> {
+        let mut sequence = Sequence::default();
+        let (mut bytes, mut body) = ([0; HEADER_LEN], Vec::new());
+        loop {
+            let offset = sequence.offset();
+            let bytes = &mut bytes[..(file_len - offset).min(HEADER_LEN as u64) as usize];
+            if !bytes.is_empty() {
+                source.fill_at(offset, bytes)?;
+            }
+            let Some(header) = sequence.accept_within(bytes, file_len)? else {
+                // An index was forged to match the checksum of other headers.
+                return Ok(Corruption::Index.at(file_len - HEADER_LEN as u64));
+            };
+            if header.kind == Kind::INDEX {
+                body.resize(header.body_len as usize, 0);
+                source.fill_at(offset + HEADER_LEN as u64, &mut body)?;
+                check_body(&header, offset, &body)?;
+            }
+        }
+    };
+    walk().unwrap_or_else(|error| error)
+}

@@ -1,0 +1,100 @@
+//! Storage that can be read at any offset.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::sync::Arc;
+
+/// Bytes that can be read at any offset through a shared reference: a file, memory, an object store.
+///
+/// They must not change while a [`RangeReader`](crate::RangeReader) uses them.
+pub trait ReadAt {
+    /// How many bytes there are.
+    ///
+    /// # Errors
+    ///
+    /// Whatever the storage reports.
+    fn size(&self) -> io::Result<u64>;
+
+    /// Fills all of `buffer` with the bytes from `offset` on.
+    ///
+    /// # Errors
+    ///
+    /// Whatever the storage reports, and [`io::ErrorKind::UnexpectedEof`] if there are too few.
+    fn fill_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()>;
+}
+
+impl ReadAt for [u8] {
+    fn size(&self) -> io::Result<u64> {
+        Ok(self.len() as u64)
+    }
+
+    fn fill_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        let rest = usize::try_from(offset).ok().and_then(|offset| self.get(offset..));
+        rest.unwrap_or_default().read_exact(buffer)
+    }
+}
+
+#[cfg(any(unix, windows))]
+impl ReadAt for File {
+    fn size(&self) -> io::Result<u64> {
+        // Unlike the metadata, this measures block devices and fails on pipes.
+        io::Seek::seek(&mut &*self, io::SeekFrom::End(0))
+    }
+
+    #[cfg(unix)]
+    fn fill_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        std::os::unix::fs::FileExt::read_exact_at(self, buffer, offset)
+    }
+
+    #[cfg(windows)]
+    fn fill_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        let mut filled = 0;
+        while filled < buffer.len() {
+            let (rest, at) = (&mut buffer[filled..], offset + filled as u64);
+            match std::os::windows::fs::FileExt::seek_read(self, rest, at)? {
+                0 => return Err(io::ErrorKind::UnexpectedEof.into()),
+                read => filled += read,
+            }
+        }
+        Ok(())
+    }
+}
+
+macro_rules! read_at_through_deref {
+    ($([$($generics:tt)*] $holder:ty),*) => {$(
+        impl<$($generics)*> ReadAt for $holder {
+            fn size(&self) -> io::Result<u64> {
+                (**self).size()
+            }
+
+            fn fill_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+                (**self).fill_at(offset, buffer)
+            }
+        }
+    )*};
+}
+
+read_at_through_deref!(
+    [] Vec<u8>,
+    [T: ReadAt + ?Sized] &T,
+    [T: ReadAt + ?Sized] Box<T>,
+    [T: ReadAt + ?Sized] Arc<T>
+);
+
+/// Reads the first `len` bytes of a source in order.
+pub(super) struct InOrder<'a, S> {
+    pub source: &'a S,
+    pub offset: u64,
+    pub len: u64,
+}
+
+impl<S: ReadAt> Read for InOrder<'_, S> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let len = (self.len - self.offset).min(buffer.len() as u64) as usize;
+        if len > 0 {
+            self.source.fill_at(self.offset, &mut buffer[..len])?;
+        }
+        self.offset += len as u64;
+        Ok(len)
+    }
+}
