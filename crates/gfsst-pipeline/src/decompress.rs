@@ -44,6 +44,12 @@ impl Decompressor {
         self.cpu.stats()
     }
 
+    /// The decoded bytes that a stream gathers before it calls [`Self::decode_runs`].
+    pub(crate) fn run_len(&self) -> usize {
+        // Enough to share among threads, and little enough to stay in cache.
+        4 << 20
+    }
+
     /// Decodes `runs` one after another into `output`, which has exactly their total length.
     pub(crate) fn decode_runs<'a>(
         &mut self,

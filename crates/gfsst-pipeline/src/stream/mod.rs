@@ -1,0 +1,7 @@
+//! `std::io` adapters, parallel inside, in memory that does not grow with the input.
+
+mod reader;
+mod writer;
+
+pub use reader::Reader;
+pub use writer::Writer;

@@ -1,0 +1,168 @@
+//! Compresses what is written to it.
+
+use std::borrow::BorrowMut;
+use std::fmt;
+use std::io::{self, Write};
+
+use gfsst_core::internal::{FrameBuilder, Output, Stopwatch, zeroed};
+
+use crate::{Compressor, Error, Result, Stats};
+
+/// Small segments are gathered up to this length, so that threads have enough to share.
+const MIN_BATCH_LEN: usize = 4 << 20;
+
+/// Compresses what is written to it into one frame, which [`Self::finish`] ends.
+///
+/// The frame is byte for byte what [`Compressor::compress`] makes of the same input, however writes
+/// are split and flushed. It takes a context, or borrows one that is to be used again. Memory is at
+/// most twice the segment size plus 20 MiB, beyond what the context holds.
+///
+/// A writer dropped without `finish` writes nothing more, so readers reject its output as
+/// truncated. After an error, every call fails with that error.
+///
+/// ```
+/// use std::io::Write;
+/// use gfsst_pipeline::{Backend, CompressOptions, Compressor, Writer};
+///
+/// let compressor = Compressor::new(Backend::Auto, &CompressOptions::default())?;
+/// let mut writer = Writer::new(compressor, Vec::new());
+/// writer.write_all(b"north gate, ")?;
+/// writer.write_all(b"north pier")?;
+/// let (frame, _stats) = writer.finish()?;
+/// assert_eq!(frame, gfsst_pipeline::compress(b"north gate, north pier")?);
+/// # Ok::<(), gfsst_pipeline::Error>(())
+/// ```
+#[must_use = "the frame is incomplete until `finish` is called"]
+pub struct Writer<W, C = Compressor> {
+    /// Input that has not been compressed yet: less than a batch.
+    pending: Vec<u8>,
+    batch_len: usize,
+    frame: Frame<W, C>,
+}
+
+/// The frame on its way to the sink.
+struct Frame<W, C> {
+    compressor: C,
+    sink: W,
+    window_len: usize,
+    builder: FrameBuilder,
+    stored: Vec<u8>,
+    stopwatch: Stopwatch,
+    failure: Option<Error>,
+}
+
+impl<W: Write, C: BorrowMut<Compressor>> Writer<W, C> {
+    /// Starts a frame that goes to `sink`. Writes to it are large, so it needs no buffer.
+    pub fn new(mut compressor: C, sink: W) -> Self {
+        let window_len = compressor.borrow_mut().window_len();
+        let (builder, stored, stopwatch, failure) = Default::default();
+        Self {
+            pending: Vec::new(),
+            batch_len: MIN_BATCH_LEN.next_multiple_of(window_len),
+            frame: Frame { compressor, sink, window_len, builder, stored, stopwatch, failure },
+        }
+    }
+
+    /// Ends the frame and flushes the sink. Returns the sink, and where the time went.
+    ///
+    /// # Errors
+    ///
+    /// Reports a failure of the sink or the backend, now or earlier.
+    pub fn finish(mut self) -> Result<(W, Stats)> {
+        self.frame.attempt(|frame| frame.append(&self.pending, true))?;
+        self.frame.sink.flush()?;
+        Ok((self.frame.sink, self.frame.stopwatch.stats().clone()))
+    }
+
+    /// The sink.
+    pub fn get_ref(&self) -> &W {
+        &self.frame.sink
+    }
+
+    /// Compresses as many whole windows as are pending.
+    fn drain(&mut self) -> Result<()> {
+        let len = self.pending.len() - self.pending.len() % self.frame.window_len;
+        if len > 0 {
+            self.frame.attempt(|frame| frame.append(&self.pending[..len], false))?;
+            self.pending.drain(..len);
+        }
+        Ok(())
+    }
+
+    /// Takes what the batch has room for. The buffer grows with the input, and not past a batch.
+    fn gather(&mut self, input: &[u8]) -> Result<usize> {
+        let taken = input.len().min(self.batch_len - self.pending.len());
+        let needed = self.pending.len() + taken;
+        if needed > self.pending.capacity() {
+            let capacity = needed.max(2 * self.pending.capacity()).min(self.batch_len);
+            let grown = self.pending.try_reserve_exact(capacity - self.pending.len());
+            self.frame
+                .attempt(|_| grown.or(Err(Error::OutOfMemory { requested: capacity as u64 })))?;
+        }
+        self.pending.extend_from_slice(&input[..taken]);
+        Ok(taken)
+    }
+}
+
+impl<W: Write, C: BorrowMut<Compressor>> Write for Writer<W, C> {
+    fn write(&mut self, input: &[u8]) -> io::Result<usize> {
+        self.frame.check()?;
+        // Whole batches, as from a mapped file, are compressed where they lie.
+        if let Some(batch) = input.get(..self.batch_len).filter(|_| self.pending.is_empty()) {
+            self.frame.attempt(|frame| frame.append(batch, false))?;
+            return Ok(batch.len());
+        }
+        let taken = self.gather(input)?;
+        if self.pending.len() == self.batch_len {
+            self.drain()?;
+        }
+        Ok(taken)
+    }
+
+    /// Writes out each whole segment size of input, and flushes the sink.
+    ///
+    /// The rest stays here, since ending a segment early would change the output. To make all of it
+    /// readable, [`finish`](Self::finish) and start another frame on the same sink.
+    fn flush(&mut self) -> io::Result<()> {
+        self.drain()?;
+        Ok(self.frame.attempt(|frame| Ok(frame.sink.flush()?))?)
+    }
+}
+
+impl<W: Write, C: BorrowMut<Compressor>> Frame<W, C> {
+    fn check(&self) -> Result<()> {
+        self.failure.clone().map_or(Ok(()), Err)
+    }
+
+    /// Runs `step` unless one has failed: the sink may then have part of a record.
+    fn attempt(&mut self, step: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        self.check()?;
+        step(self).inspect_err(|error| self.failure = Some(error.clone()))
+    }
+
+    fn append(&mut self, input: &[u8], is_last: bool) -> Result<()> {
+        let max_len = self.builder.max_len(input.len(), self.window_len);
+        if self.stored.len() < max_len {
+            self.stored = Vec::new();
+            // The bound creeps up with the index, which should not cost a buffer each time.
+            self.stored = zeroed((max_len + (max_len / 8).min(MIN_BATCH_LEN)) as u64)?;
+        }
+        let mut output = Output::new(&mut self.stored);
+        if !input.is_empty() {
+            let stats =
+                self.compressor.borrow_mut().append(&mut self.builder, input, &mut output)?;
+            stats.phases().for_each(|(phase, time)| self.stopwatch.add(phase, time));
+        }
+        if is_last {
+            self.builder.finish(|bytes| output.put(bytes));
+        }
+        let len = output.finish()?;
+        Ok(self.sink.write_all(&self.stored[..len])?)
+    }
+}
+
+impl<W, C> fmt::Debug for Writer<W, C> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Writer").field("pending", &self.pending.len()).finish_non_exhaustive()
+    }
+}

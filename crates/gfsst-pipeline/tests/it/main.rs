@@ -1,0 +1,8 @@
+//! The pipeline's public API, as its users call it.
+
+mod contexts;
+mod range;
+mod reader;
+mod samples;
+mod sparse;
+mod writer;
