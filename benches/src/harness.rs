@@ -131,7 +131,8 @@ pub(crate) fn race(
                 let case = Case { operation, ..case.clone() };
                 let seconds = time.max(Duration::from_nanos(1)).as_secs_f64();
                 match results.iter_mut().find(|result| result.case == case) {
-                    Some(best) => best.seconds = best.seconds.min(seconds),
+                    Some(best) if best.seconds <= seconds => {}
+                    Some(best) => (best.seconds, best.ratio) = (seconds, round.ratio),
                     None => results.push(Measurement {
                         dataset: dataset.name.clone(),
                         case,

@@ -15,8 +15,6 @@ use crate::harness::{Contender, ensure_same};
 const TABLE_HEADER_LEN: usize = 17;
 /// fsst-rs interleaves the strings of a bulk call, so it gets its input in pieces.
 const PIECE_LEN: usize = 4096;
-/// A bulk call ends by moving its codes together, which is fastest while they are in the cache.
-const PIECES_PER_CALL: usize = 64;
 
 /// An FSST codec on one input. Each step uses what the one before it made.
 pub trait Codes {
@@ -135,9 +133,7 @@ impl Codes for FsstRs<'_> {
         const LANES: usize = fsst::Compressor::DEFAULT_BULK_LANES;
         self.codes.clear();
         self.ends.clear();
-        for pieces in self.pieces.chunks(PIECES_PER_CALL) {
-            self.compressor.compress_bulk_into::<LANES>(pieces, &mut self.codes, &mut self.ends);
-        }
+        self.compressor.compress_bulk_into::<LANES>(&self.pieces, &mut self.codes, &mut self.ends);
         let symbol_bytes = self.compressor.symbol_lengths().iter().copied().map(usize::from);
         self.codes.len() + TABLE_HEADER_LEN + symbol_bytes.sum::<usize>()
     }

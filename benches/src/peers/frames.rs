@@ -11,8 +11,8 @@ use super::Settings;
 use crate::data::Dataset;
 use crate::harness::{Contender, ensure_same};
 
-/// lz4 is fastest on blocks that it can index with 16 bits.
-const LZ4_BLOCK_LEN: usize = 64 << 10;
+/// Which is faster depends on the data and the direction, so both run and the better time counts.
+const LZ4_BLOCK_LENS: [usize; 2] = [64 << 10, 4 << 20];
 
 pub(super) fn contenders<'a>(data: &'a Dataset, settings: &Settings) -> Result<Vec<Contender<'a>>> {
     let input = data.bytes();
@@ -33,7 +33,8 @@ pub(super) fn contenders<'a>(data: &'a Dataset, settings: &Settings) -> Result<V
             all.push(ours.with_level(level).with_threads(threads));
         }
     }
-    all.extend([lz4(input), zstd(input)?]);
+    all.extend(LZ4_BLOCK_LENS.map(|block_len| lz4(input, block_len)));
+    all.push(zstd(input)?);
     Ok(all)
 }
 
@@ -90,13 +91,13 @@ unsafe extern "C" {
 }
 
 /// The reference lz4 at its default speed, each block after its four-byte size.
-fn lz4(input: &[u8]) -> Contender<'_> {
+fn lz4(input: &[u8], block_len: usize) -> Contender<'_> {
     // SAFETY: this is plain arithmetic.
-    let block_bound = unsafe { lz4_sys::LZ4_compressBound(LZ4_BLOCK_LEN as c_int) };
+    let block_bound = unsafe { lz4_sys::LZ4_compressBound(block_len as c_int) };
     let mut state = vec![0_u64; (LZ4_sizeofState() as usize).div_ceil(8)];
     let compress = move |from: &[u8], to: &mut [u8]| {
         let mut end = 0;
-        for block in from.chunks(LZ4_BLOCK_LEN) {
+        for block in from.chunks(block_len) {
             let (header, body) = to[end..][..4 + block_bound as usize].split_at_mut(4);
             // SAFETY: the state has lz4's size and alignment, and both lengths are the slices'.
             let size = unsafe {
@@ -109,9 +110,9 @@ fn lz4(input: &[u8]) -> Contender<'_> {
         }
         Ok(end)
     };
-    let decompress = |mut from: &[u8], to: &mut [u8]| {
+    let decompress = move |mut from: &[u8], to: &mut [u8]| {
         let mut end = 0;
-        for block in to.chunks_mut(LZ4_BLOCK_LEN) {
+        for block in to.chunks_mut(block_len) {
             let (header, rest) = from.split_first_chunk().context("lz4's output is short")?;
             let body;
             (body, from) = rest.split_at(u32::from_le_bytes(*header) as usize);
@@ -123,6 +124,6 @@ fn lz4(input: &[u8]) -> Contender<'_> {
         }
         Ok(end)
     };
-    let bound = input.len().div_ceil(LZ4_BLOCK_LEN) * (4 + block_bound as usize);
+    let bound = input.len().div_ceil(block_len) * (4 + block_bound as usize);
     round_trip("lz4", input, bound, compress, decompress)
 }
