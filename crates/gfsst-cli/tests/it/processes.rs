@@ -1,0 +1,125 @@
+//! Terminals, closed pipes and signals.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::os::fd::FromRawFd;
+use std::os::unix::process::ExitStatusExt;
+use std::process::Child;
+use std::ptr::{null, null_mut};
+use std::thread::sleep;
+use std::time::Duration;
+
+use crate::folder::{Folder, Run, compress, text};
+
+/// A new terminal: the user's side, and the program's.
+fn terminal() -> (File, File) {
+    let (mut user, mut program) = (0, 0);
+    // SAFETY: the pointers are valid or null, and on success the descriptors are ours alone.
+    let ends = unsafe {
+        assert_eq!(libc::openpty(&mut user, &mut program, null_mut(), null(), null()), 0);
+        [user, program].map(|descriptor| File::from_raw_fd(descriptor))
+    };
+    // Copies are closed on exec, so the commands of other tests do not inherit them.
+    ends.map(|end| end.try_clone().unwrap()).into()
+}
+
+/// What has been shown on a terminal, up to a mark that this writes.
+fn screen(mut user: File, mut program: File) -> Vec<u8> {
+    program.write_all(b"<end>").unwrap();
+    let (mut shown, mut part) = (Vec::new(), [0; 4096]);
+    while !shown.ends_with(b"<end>") {
+        let len = user.read(&mut part).unwrap();
+        shown.extend(&part[..len]);
+    }
+    shown[..shown.len() - 5].into()
+}
+
+#[test]
+fn compressed_data_needs_force_to_touch_a_terminal() {
+    let folder = Folder::with(&[("a", b"plain"), ("a.gfsst", &compress(b"plain"))]);
+    let (mut user, program) = terminal();
+    let end = || program.try_clone().unwrap();
+    for args in ["", "-c a", "--train -c a"] {
+        Run::of(folder.command(args).stdout(end())).exits(1, &["to a terminal", "-f"]);
+    }
+    for args in ["-d", "-t", "-l", "-d --range 0:1"] {
+        Run::of(folder.command(args).stdin(end())).exits(1, &["from a terminal", "-f"]);
+    }
+    Run::of(folder.command("-dc a.gfsst").stdout(end())).succeeds();
+    Run::of(folder.command("-fc a").stdout(end())).succeeds();
+    assert!(screen(user.try_clone().unwrap(), end()).starts_with(b"plain\x9FFST"));
+    user.write_all(b"\x04").unwrap();
+    Run::of(folder.command("-df").stdin(end())).exits(1, &["truncated at byte 0"]);
+}
+
+/// Returns once `child` has started to read, by giving it more than a pipe holds.
+fn feed(child: &mut Child) {
+    child.stdin.as_mut().unwrap().write_all(&text(1, 1_100_000)).unwrap();
+}
+
+#[test]
+fn long_work_shows_progress_only_where_it_is_wanted() {
+    let folder = Folder::with(&[("short", b"data")]);
+    let cases = [("-o a", true), ("-q -o b", false), ("", false), ("short", false)];
+    std::thread::scope(|scope| {
+        for (args, is_shown) in cases {
+            let mut command = folder.command(args);
+            scope.spawn(move || {
+                let (user, program) = terminal();
+                command.env("TERM", "xterm").env_remove("NO_COLOR");
+                let mut child = command.stderr(program.try_clone().unwrap()).spawn().unwrap();
+                if args != "short" {
+                    feed(&mut child);
+                    sleep(Duration::from_millis(600));
+                    feed(&mut child);
+                }
+                Run(child.wait_with_output().unwrap()).succeeds();
+                let shown = String::from_utf8(screen(user, program)).unwrap();
+                assert_eq!(
+                    (shown.contains("MiB"), !shown.is_empty()),
+                    (is_shown, is_shown),
+                    "{args}"
+                );
+            });
+        }
+    });
+}
+
+#[test]
+fn it_ends_silently_when_the_reader_closes_the_pipe() {
+    let mut noise = vec![0; 3 << 20];
+    fastrand::Rng::with_seed(1).fill(&mut noise);
+    let folder = Folder::with(&[("a", &noise), ("a.gfsst", &compress(&noise))]);
+    for args in ["-c a", "-dc a.gfsst", "-d --range 0: a.gfsst"] {
+        let mut child = folder.command(args).spawn().unwrap();
+        child.stdout.take().unwrap().read_exact(&mut [0; 10]).unwrap();
+        let run = Run(child.wait_with_output().unwrap());
+        assert_eq!((run.0.status.signal(), run.stderr()), (Some(libc::SIGPIPE), String::new()));
+    }
+}
+
+#[test]
+fn a_signal_leaves_nothing_under_the_name_of_the_output() {
+    for signal in [libc::SIGTERM, libc::SIGKILL] {
+        let folder = Folder::with(&[]);
+        let mut child = folder.command("-o out").spawn().unwrap();
+        feed(&mut child);
+        let temporary = folder.names();
+        assert!(matches!(&temporary[..], [name] if name.starts_with(".gfsst-")));
+        // SAFETY: sending a signal touches no memory, and the child has not been waited for.
+        assert_eq!(unsafe { libc::kill(child.id() as libc::pid_t, signal) }, 0);
+        // This also ends the input, as Ctrl-C does to a pipeline.
+        assert_eq!(child.wait().unwrap().signal(), Some(signal));
+        assert_eq!(folder.names(), if signal == libc::SIGKILL { temporary } else { Vec::new() });
+    }
+}
+
+#[test]
+fn an_output_that_appears_meanwhile_is_not_overwritten() {
+    let folder = Folder::with(&[]);
+    let mut child = folder.command("-o out").spawn().unwrap();
+    feed(&mut child);
+    std::fs::write(folder.path("out"), b"theirs").unwrap();
+    Run(child.wait_with_output().unwrap()).exits(1, &["cannot write out", "exists"]);
+    assert_eq!((folder.names(), folder.read("out")), (vec!["out".into()], b"theirs".into()));
+}
