@@ -2,6 +2,7 @@
 
 mod codebook;
 mod codec;
+mod column;
 mod compress;
 mod decompress;
 mod error;
@@ -17,6 +18,7 @@ mod stats;
 mod table;
 mod train;
 
+pub use column::{Bitmap, Column, Offset};
 pub use compress::{Compressor, compress};
 pub use decompress::{Decompressor, decompress, decompressed_len};
 pub use error::{Corruption, Error, Result};

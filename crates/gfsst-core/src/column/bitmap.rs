@@ -1,0 +1,115 @@
+//! One bit for each row.
+
+use std::ops::Range;
+
+use crate::{Error, Result};
+
+/// One bit for each row, least significant first as in Arrow: which are valid, or which match.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Bitmap {
+    /// Exactly enough for `len` bits, with the rest of the last byte clear.
+    bytes: Vec<u8>,
+    len: usize,
+}
+
+impl Bitmap {
+    /// The first `len` bits of `bytes`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] if there are fewer.
+    pub fn from_bytes(bytes: &[u8], len: usize) -> Result<Self> {
+        let bytes = bytes.get(..len.div_ceil(8)).ok_or_else(|| {
+            Error::InvalidArgument(format!("{} bytes do not hold {len} bits", bytes.len()))
+        })?;
+        Ok(Self::trimmed(bytes.to_vec(), len))
+    }
+
+    /// How many bits there are.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no bits.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Whether bit `index` is set. None is past the end.
+    #[inline]
+    pub fn is_set(&self, index: usize) -> bool {
+        self.bytes.get(index / 8).is_some_and(|byte| byte >> (index % 8) & 1 == 1)
+    }
+
+    /// How many bits are set.
+    pub fn count_ones(&self) -> usize {
+        self.bytes.iter().map(|byte| byte.count_ones() as usize).sum()
+    }
+
+    /// The indices of the set bits, rising.
+    pub fn ones(&self) -> impl Iterator<Item = usize> {
+        self.bytes.iter().enumerate().flat_map(|(at, &byte)| {
+            let mut rest = byte;
+            std::iter::from_fn(move || {
+                let bit = (rest != 0).then(|| rest.trailing_zeros() as usize)?;
+                rest &= rest - 1;
+                Some(8 * at + bit)
+            })
+        })
+    }
+
+    /// The bits, eight to a byte. Those past the end are clear.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// [`Self::as_bytes`], without a copy.
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.bytes
+    }
+
+    pub(super) fn zeros(len: usize) -> Self {
+        Self { bytes: vec![0; len.div_ceil(8)], len }
+    }
+
+    #[inline]
+    pub(super) fn set(&mut self, index: usize) {
+        self.bytes[index / 8] |= 1 << (index % 8);
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, bit: bool) {
+        if self.len.is_multiple_of(8) {
+            self.bytes.push(0);
+        }
+        self.bytes[self.len / 8] |= u8::from(bit) << (self.len % 8);
+        self.len += 1;
+    }
+
+    /// Clears the bits that are clear in `mask`.
+    pub(super) fn intersect(&mut self, mask: &Self) {
+        self.bytes.iter_mut().zip(&mask.bytes).for_each(|(byte, mask)| *byte &= mask);
+    }
+
+    pub(super) fn slice(&self, bits: Range<usize>) -> Self {
+        let byte = |at: usize| self.bytes.get(bits.start / 8 + at).copied().unwrap_or(0);
+        let shifted = |at| (u16::from_le_bytes([byte(at), byte(at + 1)]) >> (bits.start % 8)) as u8;
+        Self::trimmed((0..bits.len().div_ceil(8)).map(shifted).collect(), bits.len())
+    }
+
+    fn trimmed(mut bytes: Vec<u8>, len: usize) -> Self {
+        let spare = 8 * bytes.len() - len;
+        if let Some(last) = bytes.last_mut() {
+            *last &= u8::MAX >> spare;
+        }
+        Self { bytes, len }
+    }
+}
+
+impl FromIterator<bool> for Bitmap {
+    fn from_iter<I: IntoIterator<Item = bool>>(bits: I) -> Self {
+        let mut bitmap = Self::default();
+        bits.into_iter().for_each(|bit| bitmap.push(bit));
+        bitmap
+    }
+}

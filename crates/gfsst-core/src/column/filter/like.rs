@@ -1,0 +1,118 @@
+//! SQL `LIKE` patterns, matched against decoded rows.
+//!
+//! The `%`s cut a pattern into runs. The first is tied to the row's start and the last to its end.
+//! Each one between takes its leftmost place, which never rules out a match, so nothing backtracks.
+
+use memchr::memmem::Finder;
+
+/// A pattern that a cheaper filter answers.
+pub enum Shape<'a> {
+    Whole(&'a [u8]),
+    Prefix(&'a [u8]),
+    Substring(&'a [u8]),
+    Other,
+}
+
+/// Literals with one `_` between each and the next. There is at least one, and any may be empty.
+struct Run(Vec<Vec<u8>>);
+
+pub struct Pattern {
+    first: Run,
+    /// The runs between two `%`s, each with a search for its first literal.
+    middle: Vec<(Run, Finder<'static>)>,
+    /// The run after the last `%`, if there is one.
+    last: Option<Run>,
+}
+
+impl Pattern {
+    pub fn parse(pattern: &str) -> Self {
+        let (mut runs, mut literals, mut literal) = (Vec::new(), Vec::new(), Vec::new());
+        // The special characters are ASCII, so going by bytes cannot split another one.
+        let mut bytes = pattern.bytes();
+        while let Some(byte) = bytes.next() {
+            match byte {
+                b'%' | b'_' => literals.push(std::mem::take(&mut literal)),
+                b'\\' => literal.push(bytes.next().unwrap_or(byte)),
+                _ => literal.push(byte),
+            }
+            if byte == b'%' {
+                runs.push(Run(std::mem::take(&mut literals)));
+            }
+        }
+        literals.push(literal);
+        let mut runs = runs.into_iter();
+        let Some(first) = runs.next() else {
+            return Self { first: Run(literals), middle: Vec::new(), last: None };
+        };
+        let middle = runs.filter(|run| run.literal() != Some(&[])).map(|run| {
+            let finder = Finder::new(&run.0[0]).into_owned();
+            (run, finder)
+        });
+        Self { first, middle: middle.collect(), last: Some(Run(literals)) }
+    }
+
+    pub fn shape(&self) -> Shape<'_> {
+        match (self.first.literal(), &self.middle[..], self.last.as_ref().map(Run::literal)) {
+            (Some(value), [], None) => Shape::Whole(value),
+            (Some(prefix), [], Some(Some([]))) => Shape::Prefix(prefix),
+            (Some([]), [(run, _)], Some(Some([]))) => {
+                run.literal().map_or(Shape::Other, Shape::Substring)
+            }
+            _ => Shape::Other,
+        }
+    }
+
+    /// The longest bytes that every matching row contains.
+    pub fn longest_literal(&self) -> &[u8] {
+        let runs = self.middle.iter().map(|(run, _)| run).chain([&self.first]).chain(&self.last);
+        runs.flat_map(|run| &run.0).max_by_key(|literal| literal.len()).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn matches(&self, row: &[u8]) -> bool {
+        let rest = self.first.strip_start(row);
+        let Some(last) = &self.last else { return rest.is_some_and(<[u8]>::is_empty) };
+        let Some(rest) = rest.and_then(|rest| last.strip_end(rest)) else { return false };
+        let after = |rest, (run, finder): &(Run, Finder)| run.strip_through(finder, rest);
+        self.middle.iter().try_fold(rest, after).is_some()
+    }
+}
+
+impl Run {
+    /// The run's bytes, if it has no `_`.
+    fn literal(&self) -> Option<&[u8]> {
+        (self.0.len() == 1).then(|| &self.0[0][..])
+    }
+
+    /// What follows the run at the start of `text`.
+    fn strip_start<'a>(&self, text: &'a [u8]) -> Option<&'a [u8]> {
+        self.0[1..].iter().try_fold(text.strip_prefix(&self.0[0][..])?, |text, literal| {
+            let (_, rest) = text.split_first().filter(|(lead, _)| !continues(lead))?;
+            rest[rest.iter().take_while(|byte| continues(byte)).count()..]
+                .strip_prefix(&literal[..])
+        })
+    }
+
+    /// What precedes the run at the end of `text`.
+    fn strip_end<'a>(&self, text: &'a [u8]) -> Option<&'a [u8]> {
+        let (last, others) = self.0.split_last()?;
+        others.iter().try_rfold(text.strip_suffix(&last[..])?, |text, literal| {
+            text[..text.iter().rposition(|byte| !continues(byte))?].strip_suffix(&literal[..])
+        })
+    }
+
+    /// What follows the run's leftmost place in `text`. `finder` searches for its first literal.
+    fn strip_through<'a>(&self, finder: &Finder, mut text: &'a [u8]) -> Option<&'a [u8]> {
+        loop {
+            text = &text[finder.find(text)?..];
+            match self.strip_start(text) {
+                None => text = text.get(1..)?,
+                rest => return rest,
+            }
+        }
+    }
+}
+
+/// Whether `byte` is a UTF-8 continuation byte.
+fn continues(byte: &u8) -> bool {
+    byte & 0xC0 == 0x80
+}

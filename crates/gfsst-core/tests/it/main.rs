@@ -1,0 +1,8 @@
+//! The integration tests, in one binary so that they link once.
+
+mod column;
+mod column_faults;
+mod column_filters;
+mod column_saved;
+mod rows;
+mod table;
