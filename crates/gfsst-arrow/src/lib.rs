@@ -1,0 +1,16 @@
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
+
+mod decode;
+mod encode;
+mod filter;
+
+use arrow_schema::DataType;
+pub use decode::decode;
+pub use encode::{compress, encode, train};
+pub use filter::{contains, equals, like, starts_with};
+pub use gfsst_core::{Bitmap, Column, Error, Level, Result, SymbolTable};
+
+fn unsupported(data_type: &DataType) -> Error {
+    Error::InvalidArgument(format!("{data_type} is not a string or binary type of varying length"))
+}
