@@ -7,10 +7,12 @@ pub use crate::compress::engine::CompressEngine;
 pub use crate::compress::parts as compressor_parts;
 pub use crate::compress::plan::{HostPlanner, Recipe};
 pub use crate::decompress::engine::{RunDecoder, decode_runs};
-pub use crate::decompress::{block_runs, decode_with, exact_output, settings as decode_settings};
+pub use crate::decompress::{
+    block_runs, decode_with, decompressor_pool, exact_output, settings as decode_settings,
+};
 pub use crate::frame::*;
 pub use crate::geometry::*;
-pub use crate::memory::{write_to_vec, zeroed};
+pub use crate::memory::{write_to_vec, zeroed, zeroed_items};
 pub use crate::pool::{Pool, lock};
 pub use crate::range::load_every_table;
 pub use crate::stats::Stopwatch;
@@ -24,4 +26,9 @@ pub fn codebook_of(table: &SymbolTable) -> &Codebook {
 /// The table with the symbols of `book`.
 pub fn table_of(book: Codebook) -> SymbolTable {
     SymbolTable::from_codebook(book)
+}
+
+/// Whether `options` verify block checksums.
+pub fn verifies_blocks(options: &crate::DecompressOptions) -> bool {
+    options.block_checksums
 }

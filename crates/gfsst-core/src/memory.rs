@@ -4,8 +4,13 @@ use crate::{Error, Result};
 
 /// `len` zero bytes. Large buffers come untouched from the system, so unused room costs nothing.
 pub fn zeroed(len: u64) -> Result<Vec<u8>> {
-    let bytes = usize::try_from(len).ok().and_then(|len| bytemuck::try_zeroed_vec(len).ok());
-    bytes.ok_or(Error::OutOfMemory { requested: len })
+    zeroed_items(len)
+}
+
+/// As [`zeroed`], for any plain type.
+pub fn zeroed_items<T: bytemuck::Zeroable>(len: u64) -> Result<Vec<T>> {
+    let items = usize::try_from(len).ok().and_then(|len| bytemuck::try_zeroed_vec(len).ok());
+    items.ok_or(Error::OutOfMemory { requested: len.saturating_mul(size_of::<T>() as u64) })
 }
 
 /// Runs `write` on a buffer of `max_len` bytes, and keeps as many as it says it wrote.

@@ -81,9 +81,14 @@ impl Stopwatch {
     /// Runs `work` in the span of `phase`, and charges its time to it.
     pub fn time<T>(&mut self, phase: Phase, work: impl FnOnce() -> T) -> T {
         let start = Instant::now();
-        let result = phase.span().in_scope(work);
+        let result = Self::in_span(phase, work);
         self.add(phase, start.elapsed());
         result
+    }
+
+    /// Runs `work` in the span of `phase`, for a caller with a clock of its own.
+    pub fn in_span<T>(phase: Phase, work: impl FnOnce() -> T) -> T {
+        phase.span().in_scope(work)
     }
 
     /// Charges `time` to `phase`.
@@ -93,7 +98,12 @@ impl Stopwatch {
 
     /// Moves the times of `other` here.
     pub fn absorb(&mut self, other: &mut Self) {
-        std::mem::take(other).0.phases().for_each(|(phase, time)| self.add(phase, time));
+        other.take().phases().for_each(|(phase, time)| self.add(phase, time));
+    }
+
+    /// The times so far, which it then forgets.
+    pub fn take(&mut self) -> Stats {
+        std::mem::take(&mut self.0)
     }
 
     /// Forgets all times.

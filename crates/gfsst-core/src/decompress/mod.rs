@@ -152,3 +152,8 @@ pub fn decode_with<'a>(
     let Decompressor { pool, decoders, verify, .. } = decompressor;
     decode_runs(pool, decoders, *verify, runs, output)
 }
+
+/// The threads of `decompressor`.
+pub fn decompressor_pool(decompressor: &Decompressor) -> &Pool {
+    &decompressor.pool
+}

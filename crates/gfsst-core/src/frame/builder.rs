@@ -46,7 +46,7 @@ impl<'a> Output<'a> {
 }
 
 /// The state of a frame being written: all that must outlive a segment.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct FrameBuilder {
     tally: Tally,
     index: Vec<u8>,

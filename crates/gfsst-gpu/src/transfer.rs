@@ -1,0 +1,99 @@
+//! Moves many small ranges between device memory and the host, in one launch.
+
+use std::ops::Range;
+
+use gfsst_core::Result;
+
+use crate::driver::{Gpu, Mirror, Stream};
+use crate::layout::{CopyParams, CopyRange};
+
+/// The most that one warp copies, so that a long range does not hold up the rest.
+const MAX_RANGE_LEN: usize = 8 << 10;
+
+/// A list of device ranges, and a staging area in which they lie end to end.
+pub struct Transfer {
+    gpu: Gpu,
+    list: Vec<CopyRange>,
+    len: usize,
+    ranges: Mirror<CopyRange>,
+    staging: Mirror<u8>,
+}
+
+impl Transfer {
+    pub fn new(gpu: Gpu) -> Self {
+        Self { gpu, list: Vec::new(), len: 0, ranges: Mirror::new(gpu), staging: Mirror::new(gpu) }
+    }
+
+    /// The most device memory that `ranges` ranges of `len` bytes in all need.
+    pub fn scratch_len(ranges: u128, len: u128) -> u128 {
+        len + (ranges + len / MAX_RANGE_LEN as u128) * size_of::<CopyRange>() as u128
+    }
+
+    pub fn clear(&mut self) {
+        self.list.clear();
+        self.len = 0;
+    }
+
+    /// Lists `ranges` of the memory at `address`, and returns their place in [`Self::staged`].
+    pub fn add(
+        &mut self,
+        address: u64,
+        ranges: impl IntoIterator<Item = Range<usize>>,
+    ) -> Range<usize> {
+        let start = self.len;
+        for range in ranges {
+            for from in range.clone().step_by(MAX_RANGE_LEN) {
+                let len = MAX_RANGE_LEN.min(range.end - from);
+                let (address, staged_at) = (address + from as u64, self.len as u64);
+                self.list.push(CopyRange { address, staged_at, len: len as u64 });
+                self.len += len;
+            }
+        }
+        start..self.len
+    }
+
+    /// What [`Self::gather`] brought.
+    pub fn staged(&self) -> &[u8] {
+        &self.staging[..self.len]
+    }
+
+    /// Brings the listed ranges to the host, and waits for them if there are any.
+    ///
+    /// # Safety
+    ///
+    /// They must be readable device memory.
+    pub unsafe fn gather(&mut self, stream: Stream) -> Result<()> {
+        if self.list.is_empty() {
+            return Ok(());
+        }
+        self.staging.resize(self.len)?;
+        // SAFETY: the caller's promise.
+        unsafe { self.launch(stream, false) }?;
+        self.staging.fetch(stream)?;
+        stream.wait()
+    }
+
+    /// Fills the listed ranges from `bytes`, which has their total length, and waits.
+    ///
+    /// # Safety
+    ///
+    /// They must be writable device memory.
+    pub unsafe fn scatter(&mut self, stream: Stream, bytes: &[u8]) -> Result<()> {
+        assert_eq!(bytes.len(), self.len);
+        self.staging.send(stream, bytes)?;
+        // SAFETY: the caller's promise.
+        unsafe { self.launch(stream, true) }?;
+        stream.wait()
+    }
+
+    unsafe fn launch(&mut self, stream: Stream, is_scatter: bool) -> Result<()> {
+        let params = CopyParams {
+            ranges: self.ranges.send(stream, &self.list)?,
+            staging: self.staging.address(0),
+            count: self.list.len() as u32,
+            is_scatter: is_scatter.into(),
+        };
+        // SAFETY: the staging area holds every range, and the other side is the caller's promise.
+        unsafe { stream.launch(&self.gpu.kernels().copy_ranges, self.list.len(), &params) }
+    }
+}

@@ -1,0 +1,208 @@
+use gfsst_gpu::{
+    CompressOptions, DecompressOptions, DeviceCompressor, DeviceDecompressor, Error, Level, Result,
+    Stream,
+};
+
+use crate::{UNTOUCHED, foreign_table, gpu, noise, table, text, upload};
+
+pub struct Contexts {
+    cpu: gfsst_core::Compressor,
+    pub compressor: DeviceCompressor,
+    pub decompressor: DeviceDecompressor,
+}
+
+impl Contexts {
+    pub fn new(options: &CompressOptions) -> Self {
+        Self {
+            cpu: gfsst_core::Compressor::new(options).unwrap(),
+            compressor: DeviceCompressor::new(gpu(), options).unwrap(),
+            decompressor: DeviceDecompressor::new(gpu(), &DecompressOptions::default()).unwrap(),
+        }
+    }
+
+    fn compress(&mut self, input: &[u8], capacity: usize, skews: [usize; 2]) -> Result<Vec<u8>> {
+        let input = upload(input, skews[0]);
+        let mut output = upload(&vec![UNTOUCHED; capacity], skews[1]);
+        let (from, to) = (input.slice(skews[0]..)?, output.slice_mut(skews[1]..)?);
+        let len = self.compressor.compress_into(Stream::DEFAULT, from, to)?;
+        Ok(written(output.to_host(..)?, skews[1], len))
+    }
+
+    fn decompress(&mut self, input: &[u8], capacity: usize, skews: [usize; 2]) -> Result<Vec<u8>> {
+        let input = upload(input, skews[0]);
+        let mut output = upload(&vec![UNTOUCHED; capacity], skews[1]);
+        let (from, to) = (input.slice(skews[0]..)?, output.slice_mut(skews[1]..)?);
+        let len = self.decompressor.decompress_into(Stream::DEFAULT, from, to)?;
+        Ok(written(output.to_host(..)?, skews[1], len))
+    }
+
+    /// Both directions, into outputs of exactly the right size.
+    pub fn check(&mut self, input: &[u8], skews: [usize; 2]) {
+        let frame = self.cpu.compress(input).unwrap();
+        let case = format!("{} bytes at {skews:?}", input.len());
+        assert!(self.compress(input, frame.len(), skews).unwrap() == frame, "compressing {case}");
+        assert!(self.decompress(&frame, input.len(), skews).unwrap() == input, "decoding {case}");
+    }
+}
+
+pub fn written(buffer: Vec<u8>, skew: usize, len: usize) -> Vec<u8> {
+    assert!(buffer[..skew].iter().chain(&buffer[skew + len..]).all(|&byte| byte == UNTOUCHED));
+    buffer[skew..][..len].to_vec()
+}
+
+#[test]
+fn short_inputs_stay_within_their_allocations() {
+    let input = text(1, 5000);
+    let trained =
+        gfsst_gpu::SymbolTable::train(b"harbour north ".repeat(50).as_slice(), Level::Fast);
+    let mut fresh = Contexts::new(&CompressOptions::default());
+    let mut ready = Contexts::new(&CompressOptions::default().with_table(trained));
+    for len in 0..=130 {
+        fresh.check(&input[..len], [0, 0]);
+        ready.check(&b"harbour north ".repeat(10)[..len], [len % 32, len % 7]);
+    }
+}
+
+#[test]
+fn every_alignment_gives_the_same_bytes() {
+    let input = [text(2, 9000), noise(2, 5000), text(3, 2500)].concat();
+    let mut contexts = Contexts::new(&CompressOptions::default());
+    for skew in 0..32 {
+        contexts.check(&input, [skew, 0]);
+        contexts.check(&input, [skew * 5 % 32, skew]);
+    }
+}
+
+#[test]
+fn lengths_around_tiles_blocks_and_groups_match_the_cpu() {
+    let (text, noise) = (text(4, 300_000), noise(4, 300_000));
+    let mut contexts = Contexts::new(&CompressOptions::default().with_level(Level::Fast));
+    for edge in [2 << 10, 4 << 10, 64 << 10, 256 << 10] {
+        for len in edge - 1..=edge + 1 {
+            contexts.check(&text[..len], [0, 0]);
+            contexts.check(&noise[..len], [0, 0]);
+        }
+    }
+}
+
+#[test]
+fn extreme_ratios_match_the_cpu() {
+    let mut contexts = Contexts::new(&CompressOptions::default());
+    // Neighbouring lanes move at the highest and the lowest speed.
+    let uneven = (0..20).flat_map(|n| [vec![0; 2048], noise(n, 2048), text(n, 2048)]).flatten();
+    for input in [vec![0; 70_000], vec![0xFF; 70_000], b"01234567".repeat(9000), uneven.collect()] {
+        contexts.check(&input, [0, 0]);
+    }
+}
+
+#[test]
+fn every_level_cuts_changing_data_as_the_cpu_does() {
+    let digits: Vec<u8> =
+        (0..60_000u64).flat_map(|n| format!("{},", n * n % 9973).into_bytes()).collect();
+    let input = [text(5, 300_000), digits, noise(5, 200_000)].concat();
+    for level in [Level::Fast, Level::Default, Level::Best] {
+        let mut contexts = Contexts::new(&CompressOptions::default().with_level(level));
+        contexts.check(&input, [0, 0]);
+        let frame = contexts.cpu.compress(&input).unwrap();
+        let segments = gfsst_core::internal::block_runs(&frame).count();
+        assert_eq!(segments > 1, level != Level::Fast);
+    }
+}
+
+#[test]
+fn any_table_gives_the_cpus_parse() {
+    let input = text(6, 40_000);
+    let pairs = (0..255).map(|n| &input[n * 2..][..2]);
+    let padded = [b"ab\0\0\0\0\0\0".as_slice(), b"b\0", b"\0"];
+    for table in
+        [foreign_table(1, &input), table(pairs), table(["a"]), table::<&str>([]), table(padded)]
+    {
+        let mut contexts = Contexts::new(&CompressOptions::default().with_table(table));
+        contexts.check(&input, [0, 0]);
+        contexts.check(&vec![b'a'; 3000], [0, 0]);
+        for nuls in 0..=8 {
+            contexts.check(&[padded[0].repeat(40), b"ab".to_vec(), vec![0; nuls]].concat(), [0, 0]);
+        }
+    }
+}
+
+#[test]
+fn escaped_255s_cross_lanes_and_windows() {
+    let mut contexts =
+        Contexts::new(&CompressOptions::default().with_table(table(["aaaaaaaa", "a"])));
+    let runs = (1..=70).chain([127, 128, 129, 300]);
+    let input =
+        runs.flat_map(|run| [vec![b'a'; 8 * (60 + run) + run % 3], vec![0xFF; run]]).flatten();
+    contexts.check(&input.collect::<Vec<_>>(), [0, 0]);
+}
+
+#[test]
+fn a_frame_may_need_several_indexes() {
+    let options = CompressOptions::default().with_segment_size(1024).with_table(table::<&str>([]));
+    let input = noise(7, 1024).repeat(32_770);
+    let mut contexts = Contexts::new(&options);
+    let frame = contexts.cpu.compress(&input).unwrap();
+    assert!(contexts.compress(&input, frame.len(), [0, 0]).unwrap() == frame);
+}
+
+#[test]
+fn joined_frames_decode_past_one_list_of_headers() {
+    let mut contexts = Contexts::new(&CompressOptions::default());
+    let input = text(8, 100);
+    let file = contexts.cpu.compress(&input).unwrap().repeat(700);
+    assert!(contexts.decompress(&file, 70_500, [0, 0]).unwrap() == input.repeat(700));
+    let file = upload(&file, 0);
+    let len = contexts.decompressor.decompressed_len(Stream::DEFAULT, file.slice(..).unwrap());
+    assert_eq!(len, Ok(70_000));
+}
+
+#[test]
+fn a_short_output_is_an_error_that_gives_the_size() {
+    let input = text(9, 10_000);
+    let mut contexts = Contexts::new(&CompressOptions::default().with_segment_size(4096));
+    let frame = contexts.cpu.compress(&input).unwrap();
+    let too_small = |needed: usize, available: usize| {
+        Err(Error::OutputTooSmall { needed: needed as u64, available: available as u64 })
+    };
+    for capacity in [0, 100, frame.len() / 2, frame.len() - 1] {
+        assert_eq!(contexts.compress(&input, capacity, [0, 0]), too_small(frame.len(), capacity));
+    }
+    assert_eq!(contexts.decompress(&frame, 9999, [0, 0]), too_small(10_000, 9999));
+    assert_eq!(contexts.compress(&input, frame.len() + 1, [0, 0]).unwrap(), frame);
+}
+
+#[test]
+fn damage_gives_the_cpus_error() {
+    let input = [text(10, 9000), noise(10, 2048), text(11, 3000)].concat();
+    let mut contexts = Contexts::new(&CompressOptions::default().with_segment_size(8192));
+    let frame = contexts.cpu.compress(&input).unwrap();
+    let mut rng = fastrand::Rng::with_seed(10);
+    // Without block checksums, damage reaches the decoder's own checks.
+    for verify in [true, false] {
+        let options = DecompressOptions::default().with_block_checksums(verify);
+        let mut cpu = gfsst_core::Decompressor::new(&options).unwrap();
+        contexts.decompressor = DeviceDecompressor::new(gpu(), &options).unwrap();
+        for case in 0..300 {
+            let mut damaged = frame.clone();
+            for _ in 0..rng.usize(1..3) {
+                damaged[rng.usize(..frame.len())] = [0, 0xFF, 0xFE, rng.u8(..)][case % 4];
+            }
+            damaged.truncate(if case % 10 == 0 { rng.usize(..frame.len()) } else { frame.len() });
+            let found = contexts.decompress(&damaged, input.len(), [case % 16, 0]);
+            assert!(found == cpu.decompress(&damaged), "case {case}: {:?}", found.err());
+        }
+    }
+    assert_eq!(contexts.decompress(&[], 0, [0, 0]), Err(Error::Truncated { offset: 0 }));
+}
+
+#[test]
+fn threads_with_their_own_contexts_do_not_race() {
+    std::thread::scope(|scope| {
+        for seed in 0..4 {
+            scope.spawn(move || {
+                let mut contexts = Contexts::new(&CompressOptions::default().with_threads(1));
+                (1..6).for_each(|round| contexts.check(&text(seed, 7001 * round), [0, 0]));
+            });
+        }
+    });
+}

@@ -1,0 +1,143 @@
+// The decoder's inner loop, for tiles and for rows: a warp expands one run of codes.
+//
+// Lanes add up their symbols' lengths, scan the sums, and assemble whole words in registers. These
+// meet in shared memory and leave it as aligned vectors.
+#pragma once
+#include "codes.cuh"
+#include "group.cuh"
+
+constexpr u32 MAX_LANE_BYTES = LANE_CODES * 8;
+// What `decode_run` returns for an unknown code or too much output.
+constexpr u32 BAD_RUN = 0xffffffffu;
+
+// A `DecodeTable` with a row for every literal after those of the codes.
+struct __align__(16) DecodeRows {
+    u64 symbols[512];
+    u8 lens[512];
+
+    // All threads of the group must call.
+    DEVICE void load(const DecodeTable* table) {
+        for (u32 code = threadIdx.x; code < 256; code += GROUP_THREADS) {
+            symbols[code] = table->symbols[code];
+            lens[code] = table->lens[code];
+            symbols[256 + code] = code;
+            lens[256 + code] = 1;
+        }
+        __syncthreads();
+    }
+};
+
+// One warp's output: the part of a vector left over from the last window, then this window's bytes.
+struct __align__(16) Staging {
+    u32 words[(WARP_LANES * MAX_LANE_BYTES + 32) / 4];
+};
+
+// Where a window's codes land in the output.
+struct Window {
+    // Its first code, as a `CodeReader` position.
+    u32 start;
+    // The run's output before this lane's codes.
+    u32 lane_output;
+    const u32 (&lens)[LANE_CODES];
+    u64 markers;
+
+    // The run's output before the code at `position`, which may differ by lane and be the window's
+    // end, or `BAD_RUN` if that code is a literal. Junk outside the window. All lanes must call.
+    DEVICE u32 output_before(u32 position) const {
+        // A byte for each code: the lane's output up to there, and in the top bit whether it is a marker.
+        u32 low = 0, high = 0;
+#pragma unroll
+        for (u32 code = 0; code < LANE_CODES / 2; code++) {
+            low += lens[code] * (0x01010101u << 8 * code);
+            high += lens[code + LANE_CODES / 2] * (0x01010101u << 8 * code);
+        }
+        const u64 code_ends = join_halves(low, high + (low >> 24) * 0x01010101u) | markers;
+        const u32 last = position - start - 1;
+        const u64 ends = __shfl_sync(ALL_LANES, code_ends, last / LANE_CODES);
+        const u32 end = __byte_perm(low_half(ends), high_half(ends), last % LANE_CODES) & 0xff;
+        const u32 base = __shfl_sync(ALL_LANES, lane_output, last / LANE_CODES);
+        return end < 0x80 ? base + end : BAD_RUN;
+    }
+};
+
+// Writes bytes `from` to `to` of the staging area one by one. There are at most 16.
+DEVICE void write_edge(const Staging& staging, u64 vector_address, u32 from, u32 to) {
+    if (lane_id() >= from && lane_id() < to) {
+        at<u8>(vector_address)[lane_id()] = reinterpret_cast<const u8*>(staging.words)[lane_id()];
+    }
+}
+
+// Stages this lane's symbols from byte `start`, except for the last part of a word, which it returns.
+// The first word is completed with `carry`.
+DEVICE u32 stage_symbols(const DecodeRows& table, Staging& staging, const LaneCodes& codes,
+                         const u32 (&lens)[LANE_CODES], u32 start, u32 carry) {
+    u32 bit = start * 8;
+#pragma unroll
+    for (u32 code = 0; code < LANE_CODES; code++) {
+        const u64 symbol = at_byte(table.symbols, codes.row(code, 8));
+        u32* word = staging.words + bit / 32;
+        const u32 filled = bit % 32 + lens[code] * 8;
+        carry |= __funnelshift_l(0, low_half(symbol), bit);
+        if (filled >= 32) word[0] = carry;
+        if (filled >= 32) carry = __funnelshift_l(low_half(symbol), high_half(symbol), bit);
+        if (filled >= 64) word[1] = carry;
+        if (filled >= 64) carry = __funnelshift_l(high_half(symbol), 0, bit);
+        bit += lens[code] * 8;
+    }
+    return carry;
+}
+
+// Decodes `codes` to `output`, at any alignment, and shows each window to `visit`.
+//
+// Returns the length, or `BAD_RUN`. Never writes more than `capacity` bytes. All lanes must call,
+// with the same arguments.
+template <class Visit>
+DEVICE u32 decode_run(const DecodeRows& table, Staging& staging, CodeReader& codes, u64 output, u32 capacity,
+                      Visit visit) {
+    const u32 lane = lane_id();
+    uint4* vectors = reinterpret_cast<uint4*>(staging.words);
+    // The first `skip` staged bytes lie before the output and are never written.
+    u32 skip = output % 16, staged = skip, total = 0;
+    u64 vector_address = output - skip;
+    __syncwarp();
+    if (lane == 0) vectors[0] = uint4{};
+    while (codes.has_window()) {
+        const u32 window_start = codes.position;
+        const LaneCodes mine = codes.next_window();
+        u32 lens[LANE_CODES], len = 0;
+#pragma unroll
+        for (u32 code = 0; code < LANE_CODES; code++) len += lens[code] = table.lens[mine.row(code, 1)];
+        const u32 end = warp_inclusive_sum(len), window_len = from_last_lane(end);
+        static_assert(UNKNOWN_CODE_LEN > MAX_LANE_BYTES, "an unknown code shows in the sum");
+        if (__any_sync(ALL_LANES, len > MAX_LANE_BYTES) || window_len > capacity - total) return BAD_RUN;
+        visit(Window{window_start, total + end - len, lens, mine.markers});
+        total += window_len;
+
+        // Neighbours share a word. The lane that completes it stores it, and then the others add to it.
+        const u32 carry = lane == 0 ? staging.words[staged / 4] : 0;
+        if (lane == 0) staging.words[(staged + window_len) / 4] = 0;
+        __syncwarp();
+        const u32 rest = stage_symbols(table, staging, mine, lens, staged + end - len, carry);
+        __syncwarp();
+        atomicOr(&staging.words[(staged + end) / 4], rest);
+        __syncwarp();
+        staged += window_len;
+
+        const u32 whole = staged / 16;
+        u32 vector = lane;
+        if (skip != 0 && whole != 0) {
+            write_edge(staging, vector_address, skip, 16);
+            skip = 0;
+            vector++;
+        }
+#pragma unroll 1
+        for (; vector < whole; vector += WARP_LANES) at<uint4>(vector_address)[vector] = vectors[vector];
+        __syncwarp();
+        if (lane == 0) vectors[0] = vectors[whole];
+        vector_address += 16 * whole;
+        staged %= 16;
+    }
+    __syncwarp();
+    write_edge(staging, vector_address, skip, staged);
+    return total;
+}
