@@ -3,6 +3,9 @@
 mod backend;
 mod compress;
 mod decompress;
+#[cfg(not(feature = "gpu"))]
+#[path = "no_gpu.rs"]
+mod gpu;
 mod stream;
 
 pub use backend::Backend;
@@ -13,3 +16,18 @@ pub use gfsst_core::{
     Result, SegmentInfo, Stats, SymbolTable, decompressed_len,
 };
 pub use stream::{Reader, Writer};
+
+/// Calls on device memory, which never copy the payload to the host.
+#[cfg(feature = "gpu")]
+pub mod device {
+    pub use gfsst_gpu::{
+        DeviceBuffer, DeviceCompressor, DeviceDecompressor, DeviceOffset, DeviceRowCodec,
+        DeviceSlice, DeviceSliceMut, Element, Gpu, Stream,
+    };
+}
+
+#[cfg(feature = "gpu")]
+mod gpu {
+    pub use gfsst_gpu::Gpu;
+    pub use gfsst_gpu::internal::{HostCompressor, HostDecompressor};
+}

@@ -87,7 +87,7 @@ impl<R: Read, D: BorrowMut<Decompressor>> Batches<R, D> {
             return Ok(());
         }
         let decompressor = self.decompressor.borrow_mut();
-        let decode = || decompressor.decode_runs(self.scanner.runs().map(Ok), output);
+        let decode = || decompressor.decode_runs(|| self.scanner.runs().map(Ok), output);
         let decoded = self.stopwatch.time(Phase::Decoding, decode);
         decoded.inspect_err(|error| self.scanner.fail(error.clone()))
     }
