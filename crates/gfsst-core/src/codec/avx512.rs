@@ -2,6 +2,8 @@
 
 use std::arch::x86_64::*;
 
+use crate::codebook::{Codebook, MAX_SYMBOL_LEN};
+
 /// Bytes in a vector.
 pub const WIDTH: usize = 64;
 
@@ -22,7 +24,7 @@ pub(super) use bytes_by;
 
 /// A function from bytes to bytes, applied to a vector at a time.
 #[derive(Clone, Copy)]
-pub struct ByteMap([__m512i; 4]);
+pub struct ByteMap(pub [__m512i; 4]);
 
 impl ByteMap {
     #[inline]
@@ -38,6 +40,12 @@ impl ByteMap {
         let half_done = _mm512_mask2_permutex2var_epi8(self.0[0], keys, !high, self.0[1]);
         _mm512_mask2_permutex2var_epi8(self.0[2], half_done, high, self.0[3])
     }
+}
+
+/// For each byte of a symbol, its value by code.
+#[target_feature(enable = "avx512bw,avx512vbmi")]
+pub fn planes(book: &Codebook) -> [ByteMap; MAX_SYMBOL_LEN] {
+    std::array::from_fn(|byte| ByteMap::new(book.words().map(|word| (word >> (8 * byte)) as u8)))
 }
 
 /// A mask of the first `count` bytes of a vector, or of all.

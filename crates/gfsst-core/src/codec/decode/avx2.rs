@@ -1,7 +1,6 @@
-//! Works out where every symbol goes with vectors, so that the stores do not wait for one another.
+//! Checks codes and finds literals with vectors, so that the loop that expands them has no branch.
 
 use std::arch::x86_64::*;
-use std::array::from_fn;
 use std::mem::MaybeUninit;
 
 use bytemuck::must_cast;
@@ -13,23 +12,24 @@ use crate::codebook::{Codebook, ESCAPE};
 /// Codes in a vector, and the fewest in a chunk.
 pub const WIDTH: usize = 32;
 
-/// A table with room for literals.
+/// A code, or 256 plus a literal.
+type Index = u16;
+
+/// A table by [`Index`], in which literals are symbols like any other.
 #[derive(Clone)]
-pub struct Shuffles {
-    /// By code, and then by literal.
+pub struct WideTable {
     words: [u64; 512],
-    /// The lengths of sixteen codes in the low nibbles, and of those 128 higher in the high ones.
-    /// Each row is XORed with the one before.
-    lens: [__m128i; 8],
+    lens: [u8; 512],
+    count: u8,
 }
 
-impl Shuffles {
+impl WideTable {
     pub fn new(book: &Codebook) -> Self {
-        let both = |code: usize| book.lens()[code] | book.lens()[code + 128] << 4;
-        let lens: [u8; 128] = from_fn(|code| both(code) ^ code.checked_sub(16).map_or(0, both));
-        let mut words = from_fn(|index| (index & 255) as u64);
-        words[..256].copy_from_slice(book.words());
-        Self { words, lens: must_cast(lens) }
+        let mut table =
+            Self { words: const { literal_words() }, lens: [1; 512], count: book.len() as u8 };
+        table.words[..256].copy_from_slice(book.words());
+        table.lens[..256].copy_from_slice(book.lens());
+        table
     }
 
     /// As [`super::Decoder::expand`].
@@ -44,89 +44,92 @@ impl Shuffles {
         output: *mut u8,
         starts: &mut Starts,
     ) -> Option<Expanded> {
-        let mut indices = [MaybeUninit::<u16>::uninit(); CHUNK];
-        let (indices, starts) =
-            (indices.as_mut_ptr().cast::<u16>(), starts.as_mut_ptr().cast::<u16>());
-        let (mut base, mut carry, mut unknown) = (_mm256_setzero_si256(), 0, 0);
-        let last = chunk.len() - WIDTH;
-        let mut at = 0;
-        loop {
-            // SAFETY: `at` is at most `last`.
-            let codes = unsafe { _mm256_loadu_si256(chunk.as_ptr().add(at).cast()) };
-            let all_ones = bits(_mm256_cmpeq_epi8(codes, _mm256_set1_epi8(ESCAPE as i8)));
-            let Escapes { markers, literals } = Escapes::new(all_ones, carry);
-            carry = markers >> (WIDTH - 1);
-            let literals = bytes(literals as u32);
-            let ones = _mm256_abs_epi8(literals);
-            let lens = _mm256_or_si256(_mm256_andnot_si256(literals, self.lens(codes)), ones);
-            unknown |= bits(_mm256_cmpeq_epi8(lens, _mm256_setzero_si256())) & !markers;
-            let offsets = offsets(lens, &mut base);
-            // SAFETY: both arrays have a place for each code.
-            unsafe {
-                indices.add(at).cast::<[__m256i; 2]>().write_unaligned(interleave(codes, ones));
-                starts.add(at).cast::<[__m256i; 2]>().write_unaligned(offsets);
-            }
-            if at == last {
-                break;
-            }
-            at += WIDTH;
-            if at > last {
-                // The last vector overlaps the one before, and takes up from its middle.
-                at = last;
-                // SAFETY: the vector before has filled these places.
-                let (start, index) = unsafe { (*starts.add(at), *indices.add(at)) };
-                (base, carry) = (_mm256_set1_epi16(start as i16), u64::from(index >> 8));
-            }
-        }
-        // SAFETY: each code has an index below 512, and a start of at most eight for each before it.
-        unsafe {
-            for at in 0..chunk.len() {
-                let word = *self.words.get_unchecked(usize::from(*indices.add(at)));
-                output.add(usize::from(*starts.add(at))).cast::<u64>().write_unaligned(word);
-            }
+        let indices = &mut [MaybeUninit::uninit(); CHUNK];
+        let (indices, ends_in_escape) = self.indices(chunk, indices)?;
+        let mut len = 0;
+        let mut put = |index: Index, start: &mut MaybeUninit<u16>| {
             if ROWS {
-                for at in 0..chunk.len() {
-                    *starts.add(at) |= (*indices.add(at) >> 8) * IN_ESCAPE;
-                }
+                start.write(len as u16);
+            }
+            // SAFETY: indices are below 512, and no length is over eight.
+            unsafe {
+                output
+                    .add(len)
+                    .cast::<u64>()
+                    .write_unaligned(*self.words.get_unchecked(usize::from(index)));
+                len += usize::from(*self.lens.get_unchecked(usize::from(index)));
+            }
+        };
+        let (groups, rest) = indices.as_chunks::<8>();
+        for (group, starts) in groups.iter().zip(starts.as_chunks_mut::<8>().0) {
+            // Loads are the scarcest resource here, so one fetches two indices.
+            for (pair, [first, second]) in
+                group.as_chunks::<2>().0.iter().zip(starts.as_chunks_mut().0)
+            {
+                let pair: u32 = must_cast(*pair);
+                put(pair as u16, first);
+                put((pair >> 16) as u16, second);
             }
         }
-        let len = _mm256_extract_epi16::<0>(base) as usize;
-        (unknown == 0).then_some(Expanded { len, ends_in_escape: carry != 0 })
+        for (&index, start) in rest.iter().zip(&mut starts[8 * groups.len()..]) {
+            put(index, start);
+        }
+        if ROWS {
+            for (start, index) in starts.iter_mut().zip(indices) {
+                // SAFETY: there is a start for each index by now.
+                unsafe { *start.assume_init_mut() |= (index >> 8) * IN_ESCAPE };
+            }
+        }
+        Some(Expanded { len, ends_in_escape })
     }
 
+    /// The index of each code, and whether the last is an escape. `None` for an unknown code.
     #[inline]
-    #[target_feature(enable = "avx2")]
-    fn lens(&self, codes: __m256i) -> __m256i {
-        // A shuffle gives zero for a negative index, so the rows up to a code's own add up to it.
-        let mut index = _mm256_and_si256(codes, _mm256_set1_epi8(0x7F));
-        let mut both = _mm256_setzero_si256();
-        for &row in &self.lens {
-            both = _mm256_xor_si256(
-                both,
-                _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(row), index),
-            );
-            index = _mm256_sub_epi8(index, _mm256_set1_epi8(16));
+    #[target_feature(enable = "avx2,bmi1,bmi2")]
+    fn indices<'a>(
+        &self,
+        chunk: &[u8],
+        indices: &'a mut [MaybeUninit<Index>; CHUNK],
+    ) -> Option<(&'a [Index], bool)> {
+        let (indices, last) =
+            (indices[..chunk.len()].as_mut_ptr().cast::<Index>(), chunk.len().checked_sub(WIDTH)?);
+        let (escape, one) = (_mm256_set1_epi8(ESCAPE as i8), _mm256_set1_epi8(1));
+        // Counted from one, so that escapes and literals come to zero.
+        let mut highest = _mm256_setzero_si256();
+        let mut widen = |at: usize, carry: u64| {
+            // SAFETY: `at` is at most `last`.
+            let codes = unsafe { _mm256_loadu_si256(chunk.as_ptr().add(at).cast()) };
+            let all_ones = _mm256_movemask_epi8(_mm256_cmpeq_epi8(codes, escape)) as u32;
+            let Escapes { markers, literals } = Escapes::new(all_ones.into(), carry);
+            let literals = bytes_of(literals as u32);
+            highest =
+                _mm256_max_epu8(highest, _mm256_add_epi8(_mm256_or_si256(codes, literals), one));
+            let wide = interleave(codes, _mm256_and_si256(literals, one));
+            // SAFETY: there is an index for each code.
+            unsafe { indices.add(at).cast::<[__m256i; 2]>().write_unaligned(wide) };
+            markers >> (WIDTH - 1)
+        };
+        let mut carry =
+            (0..chunk.len() / WIDTH).fold(0, |carry, vector| widen(vector * WIDTH, carry));
+        if !last.is_multiple_of(WIDTH) {
+            // The last vector overlaps the one before, and takes up from its middle.
+            // SAFETY: that one has filled this index.
+            carry = widen(last, u64::from(unsafe { *indices.add(last) } >> 8));
         }
-        let lens = _mm256_blendv_epi8(both, _mm256_srli_epi16::<4>(both), codes);
-        _mm256_and_si256(lens, _mm256_set1_epi8(0x0F))
+        let excess = _mm256_subs_epu8(highest, _mm256_set1_epi8(self.count as i8));
+        // SAFETY: the vectors have filled every index.
+        let indices = unsafe { std::slice::from_raw_parts(indices, chunk.len()) };
+        (_mm256_testz_si256(excess, excess) == 1).then_some((indices, carry != 0))
     }
 }
 
-/// For each code, `base` plus the `lens` before it. Adds them all to `base`.
-#[inline]
-#[target_feature(enable = "avx2")]
-fn offsets(lens: __m256i, base: &mut __m256i) -> [__m256i; 2] {
-    let mut sums = _mm256_add_epi8(lens, _mm256_bslli_epi128::<1>(lens));
-    sums = _mm256_add_epi8(sums, _mm256_bslli_epi128::<2>(sums));
-    sums = _mm256_add_epi8(sums, _mm256_bslli_epi128::<4>(sums));
-    sums = _mm256_add_epi8(sums, _mm256_bslli_epi128::<8>(sums));
-    let before = _mm256_sub_epi8(sums, lens);
-    let totals = _mm256_shuffle_epi8(sums, _mm256_set1_epi16(0x800F_u16 as i16));
-    let low = _mm256_add_epi16(*base, _mm256_cvtepu8_epi16(_mm256_castsi256_si128(before)));
-    *base = _mm256_add_epi16(*base, _mm256_permute2x128_si256::<0x00>(totals, totals));
-    let high = _mm256_add_epi16(*base, _mm256_cvtepu8_epi16(_mm256_extracti128_si256::<1>(before)));
-    *base = _mm256_add_epi16(*base, _mm256_permute2x128_si256::<0x11>(totals, totals));
-    [low, high]
+const fn literal_words() -> [u64; 512] {
+    let (mut words, mut byte) = ([0; 512], 0);
+    while byte < 256 {
+        words[256 + byte] = byte as u64;
+        byte += 1;
+    }
+    words
 }
 
 #[inline]
@@ -136,21 +139,12 @@ fn interleave(low: __m256i, high: __m256i) -> [__m256i; 2] {
     [_mm256_permute2x128_si256::<0x20>(a, b), _mm256_permute2x128_si256::<0x31>(a, b)]
 }
 
-/// The top bit of each byte.
-#[inline]
-#[target_feature(enable = "avx2")]
-fn bits(bytes: __m256i) -> u64 {
-    (_mm256_movemask_epi8(bytes) as u32).into()
-}
-
 /// A byte of ones for each bit that is set.
 #[inline]
 #[target_feature(enable = "avx2")]
-fn bytes(bits: u32) -> __m256i {
-    let spread = _mm256_shuffle_epi8(
-        _mm256_set1_epi32(bits as i32),
-        must_cast([[0u8; 8], [1; 8], [2; 8], [3; 8]]),
-    );
+fn bytes_of(bits: u32) -> __m256i {
+    let quarters = must_cast([[0u8; 8], [1; 8], [2; 8], [3; 8]]);
+    let spread = _mm256_shuffle_epi8(_mm256_set1_epi32(bits as i32), quarters);
     let each = _mm256_set1_epi64x(0x8040_2010_0804_0201_u64 as i64);
     _mm256_cmpeq_epi8(_mm256_and_si256(spread, each), each)
 }

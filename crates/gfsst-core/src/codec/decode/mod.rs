@@ -51,7 +51,7 @@ enum Path {
     #[cfg(target_arch = "x86_64")]
     Avx512(avx512::Planes),
     #[cfg(target_arch = "x86_64")]
-    Avx2(avx2::Shuffles),
+    Avx2(avx2::WideTable),
     Portable,
 }
 
@@ -68,7 +68,7 @@ impl Decoder {
             // SAFETY: `isa` proves the CPU's support.
             Kind::Avx512 => Path::Avx512(unsafe { avx512::Planes::new(book) }),
             #[cfg(target_arch = "x86_64")]
-            Kind::Avx2 => Path::Avx2(avx2::Shuffles::new(book)),
+            Kind::Avx2 => Path::Avx2(avx2::WideTable::new(book)),
             Kind::Portable => Path::Portable,
         };
         Self { book: book.clone(), path }
@@ -246,8 +246,8 @@ impl Decoder {
                 #[cfg(target_arch = "x86_64")]
                 Path::Avx512(planes) => planes.expand::<ROWS>(chunk, output, starts),
                 #[cfg(target_arch = "x86_64")]
-                Path::Avx2(shuffles) if chunk.len() >= avx2::WIDTH => {
-                    shuffles.expand::<ROWS>(chunk, output, starts)
+                Path::Avx2(table) if chunk.len() >= avx2::WIDTH => {
+                    table.expand::<ROWS>(chunk, output, starts)
                 }
                 _ => portable::expand::<ROWS>(&self.book, chunk, output, starts),
             }

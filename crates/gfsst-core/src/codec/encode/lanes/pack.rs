@@ -3,7 +3,7 @@
 use bytemuck::Zeroable;
 
 use super::index::{LITERAL, SEPARATOR, Token};
-use super::lanes::MAX_LANE_LEN;
+use super::parse::MAX_LANE_LEN;
 use crate::codebook::ESCAPE;
 use crate::codec::isa::{Isa, Kind};
 

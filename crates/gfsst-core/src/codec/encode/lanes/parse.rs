@@ -24,7 +24,7 @@ const _: () = assert!(TILE_LEN < MAX_LANE_LEN && LANE_TARGET <= ROW_PIECE_LEN);
 
 /// Pieces of input, each followed by a separator that no match can cross, and their tokens.
 #[derive(Zeroable)]
-#[repr(C, align(64))]
+#[repr(C)]
 pub struct Lanes {
     tokens: [[Token; LANE_TOKENS]; LANES],
     text: [u8; TEXT_ROOM],

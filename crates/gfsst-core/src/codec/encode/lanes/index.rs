@@ -24,7 +24,7 @@ pub fn token_len(token: Token) -> usize {
 
 /// No token in here is longer than [`MAX_SYMBOL_LEN`].
 #[derive(Zeroable)]
-#[repr(C, align(64))]
+#[repr(C)]
 pub struct Index {
     /// By hash slot, the longest symbol of three bytes or more. An empty slot matches nothing.
     words: [u64; HASH_SLOTS],
@@ -82,7 +82,11 @@ impl Index {
     #[inline(always)]
     pub fn token(&self, word: u64) -> Token {
         let slot = hash_slot(word);
-        let short = self.short.as_flattened()[usize::from(word as u16)];
+        // Two plain loads would be merged into one from a selected address, which takes longer.
+        // SAFETY: the pointer comes from a reference.
+        let short = unsafe {
+            std::ptr::read_volatile(&self.short.as_flattened()[usize::from(word as u16)])
+        };
         select_unpredictable(word & self.masks[slot] == self.words[slot], self.long[slot], short)
     }
 
