@@ -37,7 +37,7 @@ impl Layout {
         let (probes_per_piece, least_saving) = match level {
             Level::Fast => (0, 0),
             Level::Default => (4, 800),
-            Level::Best => (10, 600),
+            Level::Best => (10, 500),
         };
         let piece_len = len.div_ceil(MAX_PIECES).max(1).next_multiple_of(BLOCK_LEN);
         // The last piece takes the bytes left over.

@@ -37,8 +37,8 @@ pub(super) struct Match {
 impl Match {
     /// The output bytes that it takes.
     #[inline(always)]
-    pub fn cost(self) -> u16 {
-        1 + u16::from(self.id == NONE)
+    pub fn cost(self) -> u8 {
+        1 + u8::from(self.id == NONE)
     }
 
     #[inline(always)]
@@ -112,6 +112,14 @@ impl Draft {
         }
     }
 
+    /// Sets what is at `id`, and returns what was. Any rival of `symbol` is at `id`.
+    pub fn replace(&mut self, id: Id, symbol: Option<Symbol>) -> Option<Symbol> {
+        let old = self.get(id);
+        self.remove(id);
+        symbol.into_iter().for_each(|symbol| self.insert(id, symbol));
+        old
+    }
+
     fn index(&mut self, symbol: Symbol, slot: Slot) {
         match symbol.len() {
             1 => self.singles[symbol.word() as u8 as usize] = slot.found as Id,
@@ -125,7 +133,9 @@ impl Draft {
     pub fn longest(&self, word: u64) -> Match {
         let slot = &self.slots[hash_slot(word)];
         let short = self.short(word, true);
-        Match::unpack(select_unpredictable(word & slot.mask == slot.word, slot.found, short))
+        // The `max` changes nothing, but a bare load would be selected by a branch.
+        let long = slot.found.max(short);
+        Match::unpack(select_unpredictable(word & slot.mask == slot.word, long, short))
     }
 
     /// What would match `word` if its greedy match, `found`, were not a symbol.
@@ -139,13 +149,17 @@ impl Draft {
     fn short(&self, word: u64, may_be_pair: bool) -> u32 {
         let pair = u32::from(self.pairs[word as u16 as usize]);
         let single = u32::from(self.singles[word as u8 as usize]);
-        select_unpredictable(may_be_pair & (pair != 0), pair | 2 << 8, single | 1 << 8)
+        // The sum carries unless `pair` is `NONE`. A comparison here compiles to a branch.
+        let pair = pair | ((pair + 255) & 256) << 1;
+        (pair * u32::from(may_be_pair)).max(single | 1 << 8)
     }
 
     /// The symbols, ordered by length and then by word.
     pub fn codebook(&self) -> Codebook {
-        let mut symbols: [_; 256] = std::array::from_fn(|id| self.get(id as Id));
-        symbols.sort_unstable();
-        Codebook::from_symbols(symbols.into_iter().flatten()).unwrap_or_default()
+        let mut keys: [u128; 256] =
+            std::array::from_fn(|id| u128::from(self.lens[id]) << 64 | u128::from(self.words[id]));
+        keys.sort_unstable();
+        let symbols = keys.iter().filter_map(|&key| Symbol::new(key as u64, (key >> 64) as usize));
+        Codebook::from_symbols(symbols).unwrap_or_default()
     }
 }

@@ -2,172 +2,185 @@
 
 use std::collections::BinaryHeap;
 
-use bytemuck::Zeroable;
-
-use super::draft::{Draft, Id, NONE, low_bytes};
+use super::candidates::{Candidate, Finder};
+use super::claims::Claims;
+use super::draft::{Draft, Id, NONE};
 use super::sample::Text;
-use super::scratch;
-use super::survey::{Survey, Token};
-use crate::codebook::{MAX_SYMBOL_LEN, Symbol};
+use super::survey::{Parse, Survey, Token};
+use crate::codebook::{MAX_SYMBOL_LEN, MAX_SYMBOLS, Symbol};
 
-const END: u32 = u32::MAX;
-
-#[derive(Clone, Copy, Zeroable)]
-struct Bucket {
-    value: i32,
-    last: u32,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Candidate {
-    gain: i32,
-    symbol: Symbol,
-    last: u32,
-}
+/// The most candidates that a round recounts.
+const SHORTLIST: usize = 500;
+/// The most swaps in a round. Each makes the round's survey less true.
+const MAX_SWAPS: usize = 100;
+/// Until its turn comes, a candidate is taken to displace the symbol this far from the weakest.
+const TYPICAL_VICTIM: usize = 24;
 
 #[derive(Default)]
 pub(super) struct Exchanger {
     survey: Survey,
-    buckets: Vec<Bucket>,
-    links: Vec<u32>,
-    risen: Vec<u32>,
-    candidates: Vec<Candidate>,
+    finder: Finder,
+    shortlist: Shortlist,
     claimed: Vec<u8>,
     places: Vec<u32>,
+    /// Each place changed this round, and what it held.
+    journal: Vec<(Id, Option<Symbol>)>,
 }
 
 impl Exchanger {
+    /// Improves `draft` for `text`.
     pub fn exchange(&mut self, draft: &mut Draft, text: Text) {
-        let tokens = self.survey.take(draft, text);
-        let n = tokens.len();
-        let mut losses = [0i32; 256];
-        for token in &*tokens {
-            losses[usize::from(token.found.id)] += i32::from(token.loss);
-        }
-        for id in Draft::ids() {
-            losses[usize::from(id)] -= draft.get(id).map_or(0, |symbol| text.price(symbol.len()));
-        }
-        losses[0] = i32::MAX;
-        let mut sorted = losses;
-        let floor = (*sorted.select_nth_unstable(16).1).max(0);
-        let threshold = floor.max((n as i32 >> 11) + 2) + 1;
+        let Self { survey, finder, shortlist, claimed, places, journal } = self;
+        let parse = survey.take(draft, text);
+        let mut worths = Worths::new(draft, parse.tokens, text);
+        shortlist.fill(finder, draft, &worths, parse, text);
+        let mut claims = Claims::new(claimed, places, text.len());
 
-        let bits = (n.max(256)).next_power_of_two().ilog2().min(16);
-        let buckets = scratch(&mut self.buckets, 1 << bits);
-        let links = scratch(&mut self.links, MAX_SYMBOL_LEN * text.len());
-        let risen = scratch(&mut self.risen, text.len() + 1);
-        self.candidates.clear();
-        for len in 1..=MAX_SYMBOL_LEN {
-            buckets.fill(Bucket { value: 0, last: END });
-            let mask = low_bytes(len);
-            let hash = |word: u64| {
-                ((word & mask).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - bits)) as usize
-            };
-            let threshold = if len == 1 { 1 } else { threshold + text.price(len) };
-            let mut count = 0;
-            for (index, (token, link)) in tokens.iter().zip(&mut links[(len - 1) * n..]).enumerate()
-            {
-                let bucket = &mut buckets[hash(token.word)];
-                let (old, last) = (bucket.value, bucket.last);
-                let value = old + i32::from(token.values[len - 1]);
-                *link = last;
-                *bucket = Bucket { value, last: index as u32 };
-                risen[count] = index as u32;
-                count += usize::from((old < threshold) & (value >= threshold));
-            }
-            for &index in risen[..count].iter() {
-                let word = tokens[index as usize].word;
-                let Some(symbol) = Symbol::new(word, len) else { continue };
-                let bucket = buckets[hash(word)];
-                let rival = draft.rival(symbol);
-                let loss = if rival == NONE { floor } else { losses[usize::from(rival)] };
-                let gain = bucket.value - loss - text.price(len) + if len == 1 { floor } else { 0 };
-                if gain > 0 && draft.get(rival) != Some(symbol) {
-                    self.candidates.push(Candidate { gain, symbol, last: bucket.last });
-                }
-            }
-        }
-        let keep = 600;
-        if self.candidates.len() > keep {
-            self.candidates.select_nth_unstable_by(keep, |a, b| b.cmp(a));
-            self.candidates.truncate(keep);
-        }
-
-        let mut heap = BinaryHeap::from(std::mem::take(&mut self.candidates));
-        let claimed = scratch(&mut self.claimed, text.len() + 16);
-        claimed.fill(0);
-        let places = scratch(&mut self.places, text.len() + 1);
-        let weakest = |losses: &[i32; 256]| {
-            let least = losses.iter().copied().min().unwrap_or(0);
-            losses.iter().position(|&loss| loss == least).unwrap_or(0) as Id
-        };
-        let mut victim = weakest(&losses);
-        let mut swaps = 80;
-        while let Some(candidate) = heap.pop() {
-            let (symbol, len) = (candidate.symbol, candidate.symbol.len());
+        journal.clear();
+        journal.reserve(MAX_SWAPS + MAX_SYMBOLS);
+        let size_before = parse.cost + table_price(draft, text);
+        while let Some(entry) = shortlist.queue.pop().filter(|_| journal.len() < MAX_SWAPS) {
+            let number = entry as u32 as usize;
+            let candidate @ Candidate { symbol, .. } = shortlist.candidates[number];
             let rival = draft.rival(symbol);
-            let loss = losses[usize::from(if rival == NONE { victim } else { rival })];
-            if loss > i32::MAX / 2 || draft.get(rival) == Some(symbol) {
+            let victim = if rival == NONE { worths.weakest() } else { rival };
+            if worths.of(victim) == Worths::NEWCOMER {
                 continue;
             }
-            let (mask, links) = (low_bytes(len), &links[(len - 1) * n..][..n]);
-            let (mut index, mut value, mut count, mut limit) =
-                (candidate.last as usize, 0, 0, usize::MAX);
-            while index < n {
-                let token: &Token = &tokens[index];
-                let start = token.start as usize;
-                let is_here = (token.word & mask == symbol.word())
-                    & ((len > 2) | (usize::from(token.found.len) <= len));
-                let taken =
-                    u64::from_le_bytes(claimed[start..start + 8].try_into().unwrap()) & mask;
-                let is_free = is_here & (taken == 0) & (start + len <= limit);
-                let covered = i32::from(token.loss) * i32::from(is_here & (token.found.len > 2));
-                value += std::hint::select_unpredictable(
-                    is_free,
-                    i32::from(token.values[len - 1]),
-                    covered,
-                );
-                limit = std::hint::select_unpredictable(is_free, start, limit);
-                places[count] = index as u32;
-                count += usize::from(is_free);
-                index = links[index] as usize;
-            }
-            let gain = value - loss.max(0) - text.price(len);
-            if gain <= 1 - if draft.get(victim).is_none() && len == 1 { 2 } else { 0 } {
+            let loss = worths.of(victim).max(0);
+            let suspects = finder.suspects(parse, candidate);
+            let saving = claims.recount(symbol, suspects) - text.price(symbol.len());
+            // The best candidates are partly those that the sample happens to flatter.
+            let margin = if symbol.len() > 1 { text.doubt(1 + loss.isqrt() * 3 / 4) } else { 0 };
+            if saving <= loss + margin {
                 continue;
             }
-            let key = if rival == NONE { gain + loss.max(0) - floor } else { gain };
-            if heap.peek().is_some_and(|next| key < next.gain) {
-                heap.push(Candidate { gain: key, ..candidate });
+            let entry = Shortlist::entry(saving - worths.expected_loss(rival), number);
+            if shortlist.queue.peek().is_some_and(|&next| next > entry) {
+                shortlist.queue.push(entry);
                 continue;
             }
-            for &index in &places[..count] {
-                let start = tokens[index as usize].start as usize;
-                let word = u64::from_le_bytes(claimed[start..start + 8].try_into().unwrap()) | mask;
-                claimed[start..start + 8].copy_from_slice(&word.to_le_bytes());
-                for token in &mut tokens[index as usize..] {
-                    if token.start as usize + usize::from(token.found.len) > start + len {
-                        break;
-                    }
-                    let loss = &mut losses[usize::from(token.found.id)];
-                    *loss = loss.saturating_sub(std::mem::take(&mut token.loss).into());
+            claims.claim(symbol.len());
+            journal.push((victim, draft.replace(victim, Some(symbol))));
+            worths.worths[usize::from(victim)] = Worths::NEWCOMER;
+        }
+        let burdens = worths.weakest_first.into_iter().filter(|&id| worths.of(id) < 0);
+        journal.extend(burdens.map(|id| (id, draft.replace(id, None))));
+
+        // Changes that each pay can fail together, as when two symbols can stand in for each other
+        // and both go. The least promising half is taken back until the rest do pay.
+        while !journal.is_empty() && cost(draft, text) + table_price(draft, text) > size_before {
+            for (id, symbol) in journal.drain(journal.len() / 2..).rev() {
+                draft.replace(id, symbol);
+            }
+        }
+    }
+}
+
+fn table_price(draft: &Draft, text: Text) -> i32 {
+    Draft::ids().filter_map(|id| draft.get(id)).map(|symbol| text.price(symbol.len())).sum()
+}
+
+/// The output of the greedy parse of `text`.
+fn cost(draft: &Draft, text: Text) -> i32 {
+    let (mut at, mut cost) = (0, 0);
+    while at < text.len() {
+        let found = draft.longest(text.word(at));
+        at += usize::from(found.len);
+        cost += i32::from(found.cost());
+    }
+    cost
+}
+
+/// Candidates by expected gain.
+#[derive(Default)]
+struct Shortlist {
+    candidates: Vec<Candidate>,
+    queue: BinaryHeap<i64>,
+}
+
+impl Shortlist {
+    fn entry(gain: i32, number: usize) -> i64 {
+        i64::from(gain) << 32 | number as i64
+    }
+
+    fn fill(
+        &mut self,
+        finder: &mut Finder,
+        draft: &Draft,
+        worths: &Worths,
+        parse: Parse,
+        text: Text,
+    ) {
+        let mut entries = std::mem::take(&mut self.queue).into_vec();
+        let capacity = 256 + text.len();
+        entries.clear();
+        entries.reserve(capacity);
+        self.candidates.clear();
+        self.candidates.reserve(capacity);
+        // Strings that merely share a bucket add up to about this much.
+        let chance = 2 + (parse.tokens.len() >> 10) as i32;
+        for len in 1..=MAX_SYMBOL_LEN {
+            let least = if len > 1 { worths.expected_loss(NONE).max(chance) } else { 0 };
+            finder.find(parse, len, least + text.price(len) + 1, |candidate, saving| {
+                let rival = draft.rival(candidate.symbol);
+                let gain = saving - text.price(len) - worths.expected_loss(rival);
+                let is_new = draft.get(rival) != Some(candidate.symbol);
+                if (gain > 0 || len == 1) && is_new && entries.len() < capacity {
+                    entries.push(Self::entry(gain, self.candidates.len()));
+                    self.candidates.push(candidate);
                 }
-            }
-            let id = if rival == NONE { weakest(&losses) } else { rival };
-            draft.remove(id);
-            draft.insert(id, symbol);
-            losses[usize::from(id)] = i32::MAX;
-            victim = weakest(&losses);
-            swaps -= 1;
-            if swaps == 0 {
-                break;
-            }
+            });
         }
-        self.candidates = heap.into_vec();
-        for id in Draft::ids().filter(|&id| losses[usize::from(id)] < 0) {
-            if draft.get(id).is_some_and(|s| s.len() > 1) {
-                draft.remove(id);
-            }
+        if entries.len() > SHORTLIST {
+            entries.select_nth_unstable_by(SHORTLIST, |a, b| b.cmp(a));
+            entries.truncate(SHORTLIST);
         }
+        self.queue = entries.into();
+    }
+}
+
+/// What the symbol in each place of a draft saves, less its price.
+struct Worths {
+    worths: [i32; 256],
+    weakest_first: [Id; 256],
+    /// Those before this in `weakest_first` have been replaced.
+    next: usize,
+    typical: i32,
+}
+
+impl Worths {
+    /// The worth of a symbol that came this round, and so must stay.
+    const NEWCOMER: i32 = i32::MAX;
+
+    fn new(draft: &Draft, tokens: &[Token], text: Text) -> Self {
+        let price = |id: usize| draft.get(id as Id).map_or(0, |symbol| text.price(symbol.len()));
+        let mut worths = std::array::from_fn(|id| -price(id));
+        for token in tokens {
+            worths[usize::from(token.found.id)] += i32::from(token.saving);
+        }
+        worths[usize::from(NONE)] = Self::NEWCOMER;
+        let mut ranks: [i64; 256] =
+            std::array::from_fn(|id| i64::from(worths[id]) << 8 | id as i64);
+        ranks.sort_unstable();
+        let typical = (ranks[TYPICAL_VICTIM] >> 8).max(0) as i32;
+        Self { worths, weakest_first: ranks.map(|rank| rank as Id), next: 0, typical }
+    }
+
+    /// What making room for a candidate with this `rival` is expected to cost.
+    fn expected_loss(&self, rival: Id) -> i32 {
+        if rival == NONE { self.typical } else { self.of(rival) }
+    }
+
+    fn of(&self, id: Id) -> i32 {
+        self.worths[usize::from(id)]
+    }
+
+    /// The place of least worth. It is a newcomer's only if all are.
+    fn weakest(&mut self) -> Id {
+        while self.next < 255 && self.of(self.weakest_first[self.next]) == Self::NEWCOMER {
+            self.next += 1;
+        }
+        self.weakest_first[self.next]
     }
 }

@@ -3,6 +3,8 @@
 //! Positions depend on lengths alone, so a GPU gathers the same bytes as the CPU. All arithmetic is
 //! on integers and every order is total, so the result depends on nothing but the arguments.
 
+mod candidates;
+mod claims;
 mod cut;
 mod draft;
 mod effort;
@@ -10,6 +12,8 @@ mod exchange;
 mod grow;
 mod sample;
 mod survey;
+#[cfg(test)]
+mod tests;
 
 use bytemuck::Zeroable;
 
@@ -48,12 +52,12 @@ impl Trainer {
     /// byte value occurs in none of them. There are none if the sample does not compress.
     pub fn train(&mut self, sample: &[u8], len: usize, level: Level) -> Codebook {
         self.sample.load_bytes(sample, len);
-        self.learn(level).unwrap_or(Codebook::EMPTY)
+        self.learn(level, true)
     }
 
     /// Trains as [`Self::train`] does on `count` rows, of which `row` returns any one.
     ///
-    /// Rows cannot be stored raw, so those that do not compress still get their one-byte symbols.
+    /// Rows cannot be stored raw, so those that do not compress still get symbols.
     pub fn train_rows<'a>(
         &mut self,
         count: usize,
@@ -61,23 +65,31 @@ impl Trainer {
         level: Level,
     ) -> Codebook {
         self.sample.load_rows(count, row, level);
-        self.learn(level).unwrap_or_else(|| self.sample.single_bytes())
+        self.learn(level, false)
     }
 
-    /// Returns `None` as soon as the sample proves incompressible.
-    fn learn(&mut self, level: Level) -> Option<Codebook> {
+    fn learn(&mut self, level: Level, may_give_up: bool) -> Codebook {
         let draft = self.draft.get_or_insert_with(bytemuck::zeroed_box);
         draft.clear();
         let effort = Effort::of(level);
         let mut rounds = self.sample.rounds();
-        for len in effort.grow_lens(self.sample.len()) {
-            self.grower.grow(draft, rounds.next(len))?;
+        for &kib in effort.grow {
+            let is_random = self.grower.grow(draft, rounds.next(kib));
+            if is_random && may_give_up {
+                return Codebook::EMPTY;
+            }
         }
-        for len in effort.exchange_lens(self.sample.len()) {
-            self.exchanger.exchange(draft, rounds.next(len));
+        for &kib in effort.exchange {
+            self.exchanger.exchange(draft, rounds.next(kib));
         }
-        Some(draft.codebook())
+        draft.codebook()
     }
+}
+
+/// The eight bytes from `at`, the first being the lowest.
+#[inline(always)]
+fn word_at(bytes: &[u8], at: usize) -> u64 {
+    u64::from_le(bytemuck::pod_read_unaligned(&bytes[at..at + 8]))
 }
 
 /// The first `len` items of `buffer`, which hold junk. It is replaced if it is too short.

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use super::effort::Effort;
+use super::effort::{Effort, round_len};
+use super::word_at;
 use crate::Level;
-use crate::codebook::{Codebook, MAX_SYMBOL_LEN, Symbol};
+use crate::codebook::MAX_SYMBOL_LEN;
 
 /// The most bytes in one range of [`sample_ranges`] or [`probe_ranges`](super::probe_ranges).
 pub const CHUNK_LEN: usize = 128;
@@ -84,11 +85,12 @@ impl Sample {
             start
         }));
 
-        let most_chunks = input_len.min(Effort::of(level).sample_len);
+        // A range can take in a chunk that starts at its last byte, and a separator per byte.
+        let sample_len = input_len.min(Effort::of(level).sample_len);
         self.text.clear();
-        self.text.reserve(3 * most_chunks + PADDING);
+        self.text.reserve(3 * sample_len + PADDING);
         self.row_ends.clear();
-        self.row_ends.reserve(most_chunks);
+        self.row_ends.reserve(sample_len);
         for range in sample_ranges(input_len, level) {
             let group = self.group_starts.partition_point(|&start| start <= range.start) - 1;
             let mut row_start = self.group_starts[group];
@@ -114,23 +116,14 @@ impl Sample {
 
     /// Chooses the separator, and writes it after each row and after the whole.
     fn finish(&mut self, input_len: usize) {
-        let mut counts = count_bytes(&self.text);
-        counts[0] -= self.row_ends.len() as u32;
-        self.separator = (0..=u8::MAX).rev().min_by_key(|&b| counts[usize::from(b)]).unwrap_or(0);
+        self.separator = rarest_byte(&self.text, self.row_ends.len());
         self.row_ends.iter().for_each(|&end| self.text[end as usize] = self.separator);
         self.input_len = input_len.max(self.text.len());
         self.text.extend([self.separator; PADDING]);
     }
 
-    pub fn len(&self) -> usize {
+    fn len(&self) -> usize {
         self.text.len() - PADDING
-    }
-
-    /// The table of every byte but the separator.
-    pub fn single_bytes(&self) -> Codebook {
-        let bytes = (0..=u8::MAX).filter(|&byte| byte != self.separator);
-        Codebook::from_symbols(bytes.filter_map(|byte| Symbol::new(byte.into(), 1)))
-            .unwrap_or_default()
     }
 
     pub fn rounds(&self) -> Rounds<'_> {
@@ -138,11 +131,15 @@ impl Sample {
     }
 }
 
-/// How often each byte value occurs.
-fn count_bytes(bytes: &[u8]) -> [u32; 256] {
+/// The highest of the byte values that occur least in `text`, of which `filler` zeros are no part.
+fn rarest_byte(text: &[u8], filler: usize) -> u8 {
+    if !text.contains(&u8::MAX) {
+        return u8::MAX;
+    }
     let mut counts = [0; 256];
-    bytes.iter().for_each(|&byte| counts[usize::from(byte)] += 1);
-    counts
+    text.iter().for_each(|&byte| counts[usize::from(byte)] += 1);
+    counts[0] -= filler;
+    (0..=u8::MAX).rev().min_by_key(|&byte| counts[usize::from(byte)]).unwrap_or(0)
 }
 
 /// Gives each round text that the last one did not see, as far as the sample allows.
@@ -152,8 +149,9 @@ pub(super) struct Rounds<'a> {
 }
 
 impl<'a> Rounds<'a> {
-    /// The next `len` bytes, which is no more than the sample has.
-    pub fn next(&mut self, len: usize) -> Text<'a> {
+    /// The text for a round of `kib`.
+    pub fn next(&mut self, kib: usize) -> Text<'a> {
+        let len = round_len(kib, self.sample.len());
         let Sample { text, separator, input_len, .. } = self.sample;
         let start = if self.next == self.sample.len() { 0 } else { self.next };
         let start = start.min(self.sample.len() - len);
@@ -183,7 +181,13 @@ impl Text<'_> {
     /// The eight bytes from `at`.
     #[inline(always)]
     pub fn word(self, at: usize) -> u64 {
-        u64::from_le_bytes(std::array::from_fn(|byte| self.bytes[at..at + 8][byte]))
+        word_at(self.bytes, at)
+    }
+
+    /// The word at each place.
+    #[inline(always)]
+    pub fn words(self) -> impl DoubleEndedIterator<Item = u64> + ExactSizeIterator {
+        self.bytes[..self.len() + 7].windows(8).map(|bytes| word_at(bytes, 0))
     }
 
     /// How many of the first bytes of `word` come before a separator.
@@ -192,6 +196,11 @@ impl Text<'_> {
         const ONES: u64 = u64::MAX / 255;
         let other = word ^ (ONES * u64::from(self.separator));
         (other.wrapping_sub(ONES) & !other & (ONES << 7)).trailing_zeros() as usize / 8
+    }
+
+    /// The part of a sampling `error` that remains: none if this text is the whole input.
+    pub fn doubt(self, error: i32) -> i32 {
+        (error * (256 - self.share as i32) + 128) >> 8
     }
 
     /// This text's part of the cost of storing a symbol of `len` bytes in the table.
