@@ -43,7 +43,8 @@ pub enum Driver {
 static LOADED: LazyLock<Library> = LazyLock::new(|| {
     // SAFETY: neither a CUDA driver nor the emulator asks anything of the code that loads it.
     let load = |name: &Path| unsafe { Library::new(name) };
-    load("libcuda.so".as_ref()).or_else(|_| load("libcuda.so.1".as_ref())).unwrap_or_else(|_| {
+    let system = load("libcuda.so".as_ref()).or_else(|_| load("libcuda.so.1".as_ref()));
+    system.ok().filter(has_a_device).unwrap_or_else(|| {
         // Once it is loaded, the loader finds it by its soname, and the file can go.
         let file = tempfile::NamedTempFile::new().expect("cannot make a file for the emulator");
         std::fs::write(&file, LIBRARY).expect("cannot write the emulator's library");
@@ -51,12 +52,20 @@ static LOADED: LazyLock<Library> = LazyLock::new(|| {
     })
 });
 
+/// A toolkit's stub loads too, and so does a driver whose GPUs are missing or hidden.
+fn has_a_device(driver: &Library) -> bool {
+    // SAFETY: this is the type of `cuInit`, which fails when there is no device.
+    unsafe {
+        driver.get::<unsafe extern "C" fn(u32) -> u32>("cuInit").is_ok_and(|init| init(0) == 0)
+    }
+}
+
 fn limit_function() -> Option<LimitMemory> {
     // SAFETY: this is the function's type in driver.cpp, and the library is never unloaded.
     unsafe { LOADED.get("gfsst_emulator_limit_memory").ok().map(|function| *function) }
 }
 
-/// Makes sure that a CUDA driver loads: the system's if there is one, and else the emulator.
+/// Makes sure that a CUDA driver loads: the system's if it has a device, and else the emulator.
 ///
 /// Call it before anything looks for a driver. Any thread may call it, any number of times.
 pub fn install() -> Driver {
