@@ -2,13 +2,16 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
-use gfsst_pipeline::{Backend, Level};
+use gfsst_pipeline::{Backend, CompressOptions, Level};
 
-use crate::cycles::{Cycles, HostSubject};
+use crate::cycles::{Cycles, HostSubject, Subject};
 use crate::data::{DataArgs, Dataset};
+use crate::gpu::Device;
+use crate::gpu::frames::DeviceSubject;
 use crate::level;
 use crate::peers::{self, SUITES, Settings};
 use crate::report::{self, Report, cores};
@@ -88,22 +91,38 @@ impl BenchArgs {
         threads
     }
 
+    fn device(&self) -> Result<Option<Device>> {
+        Ok(match self.backend {
+            BackendArg::Cpu => None,
+            BackendArg::Gpu => Some(Device::open()?),
+            BackendArg::Auto => Device::open()
+                .inspect_err(|reason| println!("gfsst-gpu and nvCOMP are absent: {reason}"))
+                .ok(),
+        })
+    }
+
     fn run_cycles(&self) -> Result<()> {
-        let backend = if self.backend == BackendArg::Gpu { Backend::Gpu } else { Backend::Cpu };
+        let (datasets, device) = (self.data.load()?, self.device()?);
+        let stand_in = device.as_ref().is_some_and(Device::is_stand_in);
         let cycles = Cycles {
-            compressions: self.compressions.map_or(10, usize::from),
+            compressions: (self.compressions)
+                .map_or(if device.is_some() { 100 } else { 10 }, usize::from),
             decompressions: self.decompressions,
             keep_going: self.keep_going,
-            caveat: "",
+            caveat: if stand_in { " (on a stand-in: not a GPU timing)" } else { "" },
+        };
+        let place = match &device {
+            Some(device) => format!("{}, device to device", device.name()),
+            None => report::describe_cpu(),
         };
         let mut wrong = 0;
-        for data in self.data.load()? {
+        for data in &datasets {
             for &level in &self.level {
                 for threads in self.threads_or(&[cores()]) {
-                    let mut subject = HostSubject::new(data.bytes(), backend, level, threads)?;
-                    let (place, level) = (report::describe_cpu(), level::name(level));
-                    let parameters = format!("{place}; level {level}; threads {threads}");
-                    wrong += cycles.run(&data, &mut subject, &parameters)?;
+                    let mut subject = subject(data.bytes(), device.as_ref(), level, threads)?;
+                    let level = level::name(level);
+                    let parameters = format!("{place}; level {level}; CPU threads {threads}");
+                    wrong += cycles.run(data, &mut *subject, &parameters)?;
                     ensure!(wrong == 0 || self.keep_going, "the round trip is wrong");
                 }
             }
@@ -117,16 +136,18 @@ impl BenchArgs {
         let mut datasets = self.data.load()?;
         datasets.retain(has_something_to_time);
         ensure!(!datasets.is_empty(), "there is nothing to time");
-        let settings =
-            Settings { levels: self.level.clone(), threads: self.threads_or(&[1, cores()]) };
+        let (threads, device) = (self.threads_or(&[1, cores()]), self.device()?);
+        let gpu = device.as_ref().map(|device| format!("{}; ", device.name()));
+        let machine = gpu.unwrap_or_default() + &report::describe_cpu();
+        let settings = Settings { levels: self.level.clone(), threads, device, with_peers: true };
         let chosen = |name: &str| self.suite.is_empty() || self.suite.iter().any(|one| one == name);
         let rounds = self.compressions.map_or(10, usize::from);
-        let machine = report::describe_cpu();
         println!("{machine}. Best of {rounds} interleaved rounds, after a checked warm-up.\n");
 
         let mut all = Vec::new();
         for data in &datasets {
             let results = peers::measure(data, &settings, chosen, rounds)?;
+            ensure!(!results.is_empty(), "the chosen suites have nothing to run on {}", data.name);
             let table = report::results_table(&results);
             println!("{}, {} bytes\n\n{table}\n", data.name, data.bytes().len());
             all.push(results);
@@ -149,6 +170,19 @@ impl BenchArgs {
         }
         old.map_or(Ok(()), |old| report::compare(&old, &new, self.threshold))
     }
+}
+
+fn subject<'a>(
+    input: &'a [u8],
+    device: Option<&Device>,
+    level: Level,
+    threads: usize,
+) -> Result<Box<dyn Subject + 'a>> {
+    let Some(device) = device else {
+        return Ok(Box::new(HostSubject::new(input, Backend::Cpu, level, threads)?));
+    };
+    let options = CompressOptions::default().with_level(level).with_threads(threads);
+    Ok(Box::new(DeviceSubject::new(device, Rc::new(device.upload(input)?), &options)?))
 }
 
 fn has_something_to_time(data: &Dataset) -> bool {

@@ -8,6 +8,7 @@ use gfsst_core::Level;
 use serde::{Deserialize, Serialize};
 
 use crate::data::Dataset;
+use crate::gpu::Device;
 pub use crate::mismatch::ensure_same;
 
 /// What was timed, apart from the data.
@@ -18,6 +19,8 @@ pub(crate) struct Case {
     pub threads: usize,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub level: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub device: Option<String>,
     /// Whether a stand-in for a GPU ran it, which makes its time meaningless.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub stand_in: bool,
@@ -26,6 +29,10 @@ pub(crate) struct Case {
 impl Case {
     pub fn is_ours(&self) -> bool {
         self.codec.starts_with("gfsst")
+    }
+
+    pub fn is_on_gpu(&self) -> bool {
+        self.device.is_some()
     }
 
     /// The codec, with its level unless that is the default.
@@ -82,20 +89,56 @@ impl<'a> Contender<'a> {
         self.case.level = Some(crate::level::name(level).into());
         self
     }
+
+    /// Records that it runs on `device`.
+    #[must_use]
+    pub(crate) fn on(mut self, device: &Device) -> Self {
+        (self.case.device, self.case.stand_in) = (Some(device.name().into()), device.is_stand_in());
+        self
+    }
+
+    /// If this is gfsst, warms it up and then has `observer` run each operation of one turn.
+    pub(crate) fn observe(&mut self, observer: Observer) -> Result<()> {
+        if !self.case.is_ours() {
+            return Ok(());
+        }
+        (self.turn)(&mut Round::new(true, None))?;
+        let case = &self.case;
+        let mut named = |operation: &str, work: &mut dyn FnMut()| {
+            observer(&format!("{} {operation}", case.label()), work);
+        };
+        (self.turn)(&mut Round::new(false, Some(&mut named)))
+    }
 }
 
+/// Is given an operation's name and its work, and must run that once.
+pub type Observer<'a> = &'a mut dyn FnMut(&str, &mut dyn FnMut());
+
 /// Collects what one contender does in one turn.
-pub struct Round {
+pub struct Round<'a> {
+    observer: Option<Observer<'a>>,
     warming_up: bool,
     ratio: f64,
     times: Vec<(String, usize, Duration)>,
 }
 
-impl Round {
+impl<'a> Round<'a> {
+    fn new(warming_up: bool, observer: Option<Observer<'a>>) -> Self {
+        Self { observer, warming_up, ratio: 1.0, times: Vec::new() }
+    }
+
+    /// Runs `work` as `operation` where an observer can see it, and leaves timing to the caller.
+    pub fn run<T>(&mut self, operation: &str, work: impl FnOnce() -> T) -> T {
+        let Some(observer) = &mut self.observer else { return work() };
+        let (mut work, mut result) = (Some(work), None);
+        observer(operation, &mut || result = work.take().map(|work| work()));
+        result.expect("an observer runs the work once")
+    }
+
     /// Times `work` as `operation` on `bytes` of uncompressed data.
     pub fn time<T>(&mut self, operation: &str, bytes: usize, work: impl FnOnce() -> T) -> T {
         let start = Instant::now();
-        let result = black_box(work());
+        let result = black_box(self.run(operation, work));
         self.record(operation, bytes, start.elapsed());
         result
     }
@@ -125,7 +168,7 @@ pub(crate) fn race(
 ) -> Result<()> {
     for number in 0..=rounds {
         for Contender { case, turn } in &mut *contenders {
-            let mut round = Round { warming_up: number == 0, ratio: 1.0, times: Vec::new() };
+            let mut round = Round::new(number == 0, None);
             turn(&mut round).with_context(|| format!("{} on {}", case.label(), dataset.name))?;
             for (operation, bytes, time) in round.times.into_iter().filter(|_| number > 0) {
                 let case = Case { operation, ..case.clone() };

@@ -3,6 +3,7 @@
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use gfsst_core::Level;
 
+/// Every level, with its name.
 pub const LEVELS: [(&str, Level); 3] =
     [("fast", Level::Fast), ("default", Level::Default), ("best", Level::Best)];
 

@@ -3,12 +3,19 @@
 mod bench;
 mod cycles;
 pub mod data;
+mod gpu;
 pub mod harness;
 mod level;
 mod mismatch;
+mod once;
 pub mod peers;
 mod report;
+mod survey;
 mod validate;
 
 pub use bench::BenchArgs;
+pub use gpu::Device;
+pub use level::LEVELS;
+pub use once::OnceArgs;
+pub use survey::SurveyArgs;
 pub use validate::ValidateArgs;

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::Parser;
-use gfsst_bench::{BenchArgs, ValidateArgs};
+use gfsst_bench::{BenchArgs, OnceArgs, SurveyArgs, ValidateArgs};
 
 /// Measures and validates gfsst
 #[derive(Parser)]
@@ -13,12 +13,18 @@ enum Command {
     Bench(BenchArgs),
     /// Cross every backend that writes with every backend that reads
     Validate(ValidateArgs),
+    /// Make exactly one call on the GPU, for a profiler
+    Once(OnceArgs),
+    /// Validate and measure everything on this machine's GPU, and keep the results
+    Survey(SurveyArgs),
 }
 
 fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Bench(args) => args.run(),
         Command::Validate(args) => args.run(),
+        Command::Once(args) => args.run(),
+        Command::Survey(args) => args.run(),
     };
     if let Err(error) = &result {
         eprintln!("error: {error:#}");

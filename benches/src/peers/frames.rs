@@ -39,7 +39,7 @@ pub(super) fn contenders<'a>(data: &'a Dataset, settings: &Settings) -> Result<V
 }
 
 /// A codec whose two directions each fill the start of a buffer and return the length.
-pub(super) fn round_trip<'a>(
+fn round_trip<'a>(
     codec: &str,
     input: &'a [u8],
     bound: usize,

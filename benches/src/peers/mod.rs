@@ -5,12 +5,14 @@
 
 pub mod codes;
 mod frames;
+mod gpu;
 
 use anyhow::Result;
 use gfsst_core::Level;
 
 use crate::data::Dataset;
-use crate::harness::{Contender, Measurement, race};
+use crate::gpu::Device;
+use crate::harness::{Contender, Measurement, Observer, race};
 
 /// What the command line asks of the contenders.
 pub struct Settings {
@@ -18,6 +20,16 @@ pub struct Settings {
     pub levels: Vec<Level>,
     /// One thread count or more, for operations that can use several.
     pub threads: Vec<usize>,
+    /// The GPU, if it takes part.
+    pub device: Option<Device>,
+    /// Whether peers will run. If not, a suite may save the trouble of setting them up.
+    pub with_peers: bool,
+}
+
+impl Settings {
+    fn most_threads(&self) -> usize {
+        self.threads.iter().copied().max().unwrap_or(1)
+    }
 }
 
 type Suite = for<'a> fn(&'a Dataset, &Settings) -> Result<Vec<Contender<'a>>>;
@@ -28,6 +40,9 @@ pub(crate) const SUITES: &[(&str, Suite)] = &[
     ("codes", codes::contenders),
     // Whole frames, with training and checksums.
     ("frames", frames::contenders),
+    ("gpu", gpu::frames),
+    ("gpu-host", gpu::host),
+    ("gpu-rows", gpu::rows),
 ];
 
 /// Races each suite in `chosen`, with the memcpy control in all of them.
@@ -46,4 +61,14 @@ pub(crate) fn measure(
         race(dataset, &mut contenders, rounds, &mut results)?;
     }
     Ok(results)
+}
+
+/// Has `observer` run each of gfsst's operations in every suite, once and warm.
+pub fn observe(dataset: &Dataset, settings: &Settings, observer: Observer) -> Result<()> {
+    for (_, suite) in SUITES {
+        for mut contender in suite(dataset, settings)? {
+            contender.observe(observer)?;
+        }
+    }
+    Ok(())
 }

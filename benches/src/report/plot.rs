@@ -11,22 +11,38 @@ use crate::harness::Measurement;
 
 const FONT: &str = "sans-serif";
 const OURS: RGBColor = RGBColor(0x00, 0x5A, 0xB5);
-const PEERS: RGBColor = RGBColor(0x60, 0x60, 0x60);
-const GRID: RGBColor = RGBColor(0xE4, 0xE4, 0xE4);
-const LINE_HEIGHT: i32 = 15;
+const PEERS: RGBColor = RGBColor(0x50, 0x50, 0x50);
+const GRID: RGBColor = RGBColor(0xE8, 0xE8, 0xE8);
+/// The pixels that a label is taken to cover.
+const LABEL_SIZE: (i32, i32) = (110, 14);
+
+struct Point {
+    label: String,
+    colour: RGBColor,
+    speed: f64,
+    ratio: f64,
+}
 
 /// Writes an SVG of one data set's `results`.
 pub fn plot(path: &Path, machine: &str, results: &[Measurement]) -> Result<()> {
+    let on_cpu = results.iter().filter(|result| !result.case.is_on_gpu());
+    let ours = on_cpu.filter(|result| result.case.is_ours() && result.case.operation == "compress");
+    let threads = ours.map(|result| result.case.threads).min().unwrap_or(1);
     let panels = [
-        ("Compression, with training", points(results, ["compress", "compress-device"])),
-        ("Decompression", points(results, ["decompress", "decompress-device"])),
+        ("Compression, with training", points(results, threads, "compress", &["train", "encode"])),
+        ("Decompression", points(results, threads, "decompress", &["decode"])),
     ];
-    ensure!(!panels[0].1.is_empty(), "the plot needs the suite `frames` or `gpu`");
+    ensure!(!panels[0].1.is_empty(), "nothing to plot: run `frames`, or `gpu` on hardware");
     let mut svg = String::new();
     {
         let page = SVGBackend::with_string(&mut svg, (960, 420)).into_drawing_area();
         page.fill(&WHITE)?;
-        let title = format!("{}; {machine}", results[0].dataset);
+        let threads = if threads > 1 {
+            format!("gfsst on {threads} CPU threads")
+        } else {
+            "one CPU thread".into()
+        };
+        let title = format!("{}; {threads}; {machine}", results[0].dataset);
         let page = page.margin(10, 0, 0, 0).titled(&title, (FONT, 17))?;
         for (area, (caption, points)) in page.split_evenly((1, 2)).iter().zip(&panels) {
             draw_panel(area, caption, points)?;
@@ -35,30 +51,41 @@ pub fn plot(path: &Path, machine: &str, results: &[Measurement]) -> Result<()> {
     std::fs::write(path, svg).with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Real codecs on real hardware; of a GPU codec, its figure for data that is already there.
-fn points<'a>(results: &'a [Measurement], [host, device]: [&str; 2]) -> Vec<&'a Measurement> {
-    let shown = |result: &&Measurement| {
-        let case = &result.case;
-        let operation = if case.codec == "gfsst-gpu" || case.codec.starts_with("nvcomp") {
-            device
-        } else {
-            host
-        };
-        case.operation == operation && case.codec != "memcpy" && !case.stand_in
+/// The codecs that ran `operation` on real hardware, and fsst-rs, which has `steps` instead.
+fn points(results: &[Measurement], threads: usize, operation: &str, steps: &[&str]) -> Vec<Point> {
+    let point = |result: &Measurement, seconds: f64| Point {
+        label: result.case.label(),
+        colour: if result.case.is_ours() { OURS } else { PEERS },
+        speed: result.bytes as f64 / seconds / 1e9,
+        ratio: result.ratio,
     };
-    results.iter().filter(shown).collect()
+    let shown = results.iter().filter(|Measurement { case, .. }| {
+        let is_copy = ["memcpy", "device-copy"].contains(&&*case.codec);
+        let has_threads = case.is_on_gpu() || case.threads <= threads;
+        case.operation == operation && has_threads && !is_copy && !case.stand_in
+    });
+    let mut fsst_rs = (results.iter()).filter(|result| {
+        result.case.codec == "fsst-rs" && steps.contains(&&*result.case.operation)
+    });
+    let seconds = fsst_rs.clone().map(|step| step.seconds).sum();
+    let fsst_rs = fsst_rs.next().map(|step| point(step, seconds));
+    let mut points: Vec<Point> =
+        shown.map(|result| point(result, result.seconds)).chain(fsst_rs).collect();
+    points.sort_by(|a, b| b.ratio.total_cmp(&a.ratio));
+    points
 }
 
 fn draw_panel(
     area: &DrawingArea<SVGBackend, Shift>,
     caption: &str,
-    points: &[&Measurement],
+    points: &[Point],
 ) -> Result<()> {
-    let speeds = || points.iter().map(|point| point.gigabytes_per_second());
+    let speeds = || points.iter().map(|point| point.speed);
     let (slowest, fastest) = (speeds().fold(f64::MAX, f64::min), speeds().fold(0.0, f64::max));
-    let best_ratio = points.iter().map(|point| point.ratio).fold(1.0, f64::max);
+    let ratios = || points.iter().map(|point| point.ratio);
+    let ratio_range = ratios().fold(1.0, f64::min)..1.1 * ratios().fold(1.0, f64::max);
     // The room on the right is for the labels.
-    let speed_range = slowest / 1.3..fastest * (1.3 * fastest / slowest).powf(0.6);
+    let speed_range = slowest / 1.3..fastest * (1.5 * fastest / slowest).powf(0.45);
     let ticks = (-3..5).flat_map(|power| [1.0, 2.0, 5.0].map(|digit| digit * 10_f64.powi(power)));
     let ticks: Vec<f64> = ticks.filter(|tick| speed_range.contains(tick)).collect();
     let mut chart = ChartBuilder::on(area)
@@ -66,10 +93,7 @@ fn draw_panel(
         .margin(14)
         .x_label_area_size(42)
         .y_label_area_size(48)
-        .build_cartesian_2d(
-            speed_range.log_scale().with_key_points(ticks),
-            1.0..best_ratio * 1.12,
-        )?;
+        .build_cartesian_2d(speed_range.log_scale().with_key_points(ticks), ratio_range)?;
     (chart.configure_mesh())
         .x_desc("GB/s (log scale)")
         .y_desc("Compression ratio")
@@ -81,25 +105,19 @@ fn draw_panel(
         .draw()?;
 
     let mut labels: Vec<(i32, i32)> = Vec::new();
-    for point in points {
-        let case = &point.case;
-        let colour = if case.is_ours() { OURS } else { PEERS };
-        let place = (point.gigabytes_per_second(), point.ratio);
-        let (x, y) = chart.backend_coord(&place);
+    for Point { label, colour, speed, ratio } in points {
+        let (x, y) = chart.backend_coord(&(*speed, *ratio));
         let is_free = |shift: &i32| {
-            let clear = |&(left, middle): &(i32, i32)| {
-                (left - x).abs() > 130 || (middle - y - shift).abs() >= LINE_HEIGHT
-            };
-            labels.iter().all(clear)
+            labels.iter().all(|&(left, middle)| {
+                (left - x).abs() > LABEL_SIZE.0 || (middle - y - shift).abs() >= LABEL_SIZE.1
+            })
         };
-        let shift = (0..40).flat_map(|step| [-step, step]).find(is_free).unwrap_or(0);
+        let shift = (0..3 * LABEL_SIZE.1).find(is_free).unwrap_or(0);
         labels.push((x, y + shift));
-        let threads =
-            if case.threads > 1 { format!(", {} threads", case.threads) } else { "".into() };
-        let style = (FONT, 16).into_font().color(&colour).pos(Pos::new(HPos::Left, VPos::Center));
-        let marker = EmptyElement::at(place)
+        let style = (FONT, 16).into_font().color(colour).pos(Pos::new(HPos::Left, VPos::Center));
+        let marker = EmptyElement::at((*speed, *ratio))
             + Circle::new((0, 0), 5, colour.filled())
-            + Text::new(case.label() + &threads, (9, shift), style);
+            + Text::new(label.clone(), (9, shift), style);
         chart.draw_series([marker])?;
     }
     Ok(())

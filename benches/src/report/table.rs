@@ -24,7 +24,7 @@ pub fn results_table(results: &[Measurement]) -> Table {
     let is_control = |result: &Measurement| result.case.codec == "memcpy";
     let mut sorted: Vec<&Measurement> = results.iter().collect();
     sorted.sort_by_key(|result| {
-        let same = |other: &Measurement| other.case.operation == result.case.operation;
+        let same = |other: &Measurement| are_rivals(other, result);
         let group = results.iter().position(|other| same(other) && !is_control(other));
         (group.unwrap_or(usize::MAX), is_control(result))
     });
@@ -44,13 +44,17 @@ pub fn results_table(results: &[Measurement]) -> Table {
     markdown(["Operation", "Codec", "Threads", "Ratio", "ms", "GB/s", "Compared"], 2..6, rows)
 }
 
+fn are_rivals(a: &Measurement, b: &Measurement) -> bool {
+    a.case.operation == b.case.operation && a.case.is_on_gpu() == b.case.is_on_gpu()
+}
+
 fn comparison(result: &Measurement, results: &[Measurement]) -> Option<String> {
     let case = &result.case;
     if case.stand_in {
         return Some("checked on a stand-in, not timed on a GPU".into());
     }
     let mut ours = (results.iter())
-        .filter(|other| other.case.operation == case.operation)
+        .filter(|other| are_rivals(other, result))
         .filter(|other| other.case.is_ours() && !other.case.stand_in);
     if case.is_ours() {
         let single = ours.find(|one| one.case.label() == case.label() && one.case.threads == 1)?;

@@ -5,9 +5,18 @@ mod frames;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use gfsst_core::{CompressOptions, Level};
 
+use self::frames::Backends;
 use crate::data::{Dataset, tpch_comments};
+use crate::gpu::Device;
+use crate::gpu::rows::{Direction, HostColumn};
 use crate::level::LEVELS;
+
+/// Small enough that most inputs have several segments, and not a multiple of anything.
+const SMALL_SEGMENT_SIZE: usize = 70_001;
+/// With `--quick`, built-in inputs are cut to this length.
+const QUICK_LEN: usize = 80_000;
 
 /// The arguments of `gfsst-bench validate`.
 #[derive(clap::Args)]
@@ -15,23 +24,71 @@ pub struct ValidateArgs {
     /// Files, or folders of them, to check after the built-in inputs
     #[arg(value_name = "FILE|DIR")]
     paths: Vec<PathBuf>,
+    /// Use one level and short built-in inputs, for a run under a slow checker
+    #[arg(long)]
+    quick: bool,
 }
 
 impl ValidateArgs {
     /// Stops at the first difference.
     pub fn run(&self) -> Result<()> {
         let files = Dataset::open_all(&self.paths)?;
-        let mut inputs = vec![Dataset::new("tpch-comments", tpch_comments(1 << 20))];
-        inputs.extend(files);
-        for (name, level) in LEVELS {
-            let mut backends = frames::Backends::new(level)?;
-            for input in &inputs {
-                backends
-                    .cross(input.bytes())
-                    .with_context(|| format!("{}, level {name}", input.name))?;
-            }
+        if gfsst_emulator::install() == gfsst_emulator::Driver::Emulator {
+            println!("There is no GPU, so the kernels run in the emulator.");
         }
-        println!("All agree.");
+        let device = Device::open()?;
+        println!("Device: {}", device.name());
+        let mut inputs = built_in_inputs(self.quick);
+        inputs.extend(files);
+
+        for (name, options) in self.settings() {
+            let mut backends = Backends::new(&device, &options)?;
+            for input in &inputs {
+                backends.cross(input.bytes()).with_context(|| format!("{}, {name}", input.name))?;
+            }
+            let ((writers, readers), count) = (backends.counts(), inputs.len());
+            println!("Frames, {name}: {count} inputs, {writers} writers, {readers} readers");
+        }
+        for (bits, wide) in [(32, false), (64, true)] {
+            for input in &inputs {
+                cross_rows(&device, input, wide).with_context(|| {
+                    format!("the lines of {}, with {bits}-bit offsets", input.name)
+                })?;
+            }
+            println!("Columns, {bits}-bit offsets: {} inputs, GPU against CPU", inputs.len());
+        }
+        println!("All agree, byte for byte.");
         Ok(())
     }
+
+    fn settings(&self) -> Vec<(String, CompressOptions)> {
+        let options = CompressOptions::default;
+        let levels = LEVELS.iter().filter(|_| !self.quick);
+        let levels =
+            levels.map(|&(name, level)| (format!("level {name}"), options().with_level(level)));
+        levels
+            .chain([("small segments".into(), options().with_segment_size(SMALL_SEGMENT_SIZE))])
+            .collect()
+    }
+}
+
+fn built_in_inputs(quick: bool) -> Vec<Dataset> {
+    let text = tpch_comments(if quick { QUICK_LEN } else { 1 << 20 });
+    let mut inputs = Vec::from(
+        [0, 1, 2047, 2048, 2049, 65_535, 65_536, 65_537, text.len()]
+            .map(|len| Dataset::new(format!("{len} bytes"), text[..len].to_vec())),
+    );
+    inputs.reverse();
+    inputs
+}
+
+fn cross_rows(device: &Device, input: &Dataset, wide: bool) -> Result<()> {
+    let host = HostColumn::new(input.rows(), Level::Default);
+    host.check_decoding().context("decoding on the CPU")?;
+    let mut column = host.upload(device, wide)?;
+    for (name, direction) in [("encoding", Direction::Encode), ("decoding", Direction::Decode)] {
+        let ran = column.run(direction).map(drop);
+        ran.and_then(|()| column.check(direction)).with_context(|| format!("{name} on the GPU"))?;
+    }
+    Ok(())
 }

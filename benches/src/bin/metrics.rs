@@ -1,0 +1,100 @@
+//! Prints the measurements of `cargo xtask regress` that need gfsst to run, as `name = value`.
+//!
+//! Every gfsst operation of `gfsst-bench bench --peers` is covered, so a new one needs no work here.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use gfsst_bench::data::{Dataset, tpch_comments};
+use gfsst_bench::peers::{Settings, observe};
+use gfsst_bench::{Device, LEVELS};
+use gfsst_core::{CompressOptions, Compressor};
+use gfsst_gpu::internal::count_calls;
+
+const COUNTED_LEN: usize = 1 << 20;
+const SIZED_LEN: usize = 4 << 20;
+
+fn main() -> Result<()> {
+    if let Some(input) = env::args_os().nth(1) {
+        return run_under_callgrind(&Dataset::open_all(&[input.into()])?[0]);
+    }
+    let comments = tpch_comments(SIZED_LEN);
+    let data = Dataset::new("tpch-comments", comments[..COUNTED_LEN].to_vec());
+    print_sizes(&Dataset::new("tpch-comments", comments))?;
+    print_calls(&data)?;
+    print_instructions(&data)
+}
+
+fn settings(device: Option<Device>) -> Settings {
+    let levels = [1, 0, 2].map(|index| LEVELS[index].1).into();
+    Settings { levels, threads: vec![1], device, with_peers: false }
+}
+
+fn print_sizes(data: &Dataset) -> Result<()> {
+    for (name, level) in LEVELS {
+        let frame = Compressor::new(&CompressOptions::default().with_level(level))?
+            .compress(data.bytes())?;
+        println!("compressed bytes: {} {name} = {}", data.name, frame.len());
+    }
+    Ok(())
+}
+
+fn print_calls(data: &Dataset) -> Result<()> {
+    gfsst_emulator::install();
+    observe(data, &settings(Some(Device::open()?)), &mut |name, work| {
+        let (heap, driver) = count_calls(|| allocation_counter::measure(work));
+        println!("allocations: {name} = {}", heap.count_total);
+        if name.starts_with("gfsst-gpu") {
+            println!("device allocations: {name} = {}", driver.allocations);
+            println!("launches: {name} = {}", driver.launches);
+            println!("waits: {name} = {}", driver.waits);
+        }
+    })
+}
+
+/// Valgrind presents the same AVX2 processor on every recent x86-64 machine, so counts carry over.
+fn print_instructions(data: &Dataset) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    fs::write(folder.path().join("input"), data.bytes())?;
+    let output = Command::new("valgrind")
+        .args(["--quiet", "--tool=callgrind", "--callgrind-out-file=counts"])
+        .args(["--toggle-collect=gfsst_counted", "--dump-after=gfsst_counted"])
+        .arg(env::current_exe()?)
+        .arg("input")
+        .current_dir(&folder)
+        .stderr(Stdio::inherit())
+        .output()
+        .context("cannot run valgrind")?;
+    ensure!(output.status.success(), "the run under valgrind failed");
+    for (dump, name) in (1..).zip(String::from_utf8(output.stdout)?.lines()) {
+        println!(
+            "instructions: {name} = {}",
+            total(&folder.path().join(format!("counts.{dump}")))?
+        );
+    }
+    Ok(())
+}
+
+fn total(dump: &Path) -> Result<u64> {
+    let text = fs::read_to_string(dump).context("Callgrind wrote too few counts")?;
+    let total = text.lines().find_map(|line| line.strip_prefix("totals: ")?.parse().ok());
+    total.filter(|&total| total > 0).context("Callgrind counted nothing")
+}
+
+/// Prints the name of each operation, for which Callgrind then writes one file of counts.
+fn run_under_callgrind(data: &Dataset) -> Result<()> {
+    observe(data, &settings(None), &mut |name, work| {
+        println!("{name}");
+        gfsst_counted(work);
+    })
+}
+
+#[inline(never)]
+#[unsafe(no_mangle)]
+fn gfsst_counted(work: &mut dyn FnMut()) {
+    work();
+    // A tail call would leave this function before the work is done.
+    std::hint::black_box(());
+}
