@@ -3,7 +3,7 @@
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-const CARGO: &str = env!("CARGO");
+use crate::CARGO;
 
 pub fn test(sh: &Shell) -> Result<()> {
     Ok(cmd!(sh, "{CARGO} test --workspace").run()?)

@@ -2,9 +2,12 @@
 
 mod bench;
 mod checks;
+mod figures;
 mod nvrtc;
+mod package;
 mod ptx;
 mod ptxas;
+mod regress;
 mod wheels;
 
 use std::path::{Path, PathBuf};
@@ -13,11 +16,18 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use xshell::Shell;
 
+const CARGO: &str = env!("CARGO");
+
 const USAGE: &str = "\
 Usage: cargo xtask TASK
 
   bench [FILE|DIR]...       Time compression and decompression; --help lists the options
   validate [FILE|DIR]...    Cross every backend that writes with every backend that reads
+  once OPERATION            Make exactly one call on the GPU, for a profiler
+  figures                   Measure the tables and the plot of docs/performance.md again
+  gpu-kit                   Gather what a GPU machine with no Rust needs in target/gpu-kit
+  regress [--update]        Compare sizes and counts with their baseline, or rewrite it
+  package [--install]       Check the published crates; --install also uses them from outside
   test                      Run all tests
   lint                      Check formatting, clippy, rustdoc, and that the PTX is current
   ptx [--check]             Compile kernels/ to the committed PTX, or check that it is current";
@@ -35,7 +45,13 @@ fn run() -> Result<ExitCode> {
     let sh = Shell::new()?;
     sh.change_dir(root());
     match words[..] {
-        ["bench" | "validate", ..] => return bench::forward(&arguments),
+        ["bench" | "validate" | "once", ..] => return bench::forward(&sh, &arguments),
+        ["figures"] => figures::refresh(&sh)?,
+        ["gpu-kit"] => bench::gpu_kit(&sh)?,
+        ["regress"] => regress::check(&sh)?,
+        ["regress", "--update"] => regress::update(&sh)?,
+        ["package"] => package::check(&sh)?,
+        ["package", "--install"] => package::install(&sh)?,
         ["test"] => checks::test(&sh)?,
         ["lint"] => checks::lint(&sh)?,
         ["ptx"] => ptx::compile(&sh)?,

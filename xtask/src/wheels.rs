@@ -22,6 +22,14 @@ pub const PTXAS: WheelFile = WheelFile {
     path: "nvidia/cuda_nvcc/bin/ptxas",
 };
 
+/// Its licence allows use, but no redistribution on its own.
+pub const NVCOMP: WheelFile = WheelFile {
+    requirement: "nvidia-libnvcomp-cu13==6.0.0.12",
+    path: "nvidia/libnvcomp/lib64/libnvcomp.so.6",
+};
+
+pub const NVCOMP_LICENCE: WheelFile = WheelFile { path: "nvidia/libnvcomp/LICENSE", ..NVCOMP };
+
 impl WheelFile {
     /// The file's path, after installing its wheel if need be.
     pub fn fetch(&self, sh: &Shell) -> Result<PathBuf> {
