@@ -12,6 +12,10 @@ use crate::STANDARD_STREAM;
 use crate::args::Args;
 use crate::input::{Input, printable};
 
+/// Linux backs longer writes with huge pages, which a virtual machine often has to fetch from its
+/// host first, at several times the cost of the write.
+const MAX_WRITE_LEN: usize = 256 << 10;
+
 /// Where output is to go.
 pub enum Target {
     Stdout,
@@ -130,6 +134,7 @@ impl Output {
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let bytes = &bytes[..bytes.len().min(MAX_WRITE_LEN)];
         let len = self.writer().write(bytes).map_err(|error| naming(&self.name, error))?;
         self.len += len as u64;
         Ok(len)
