@@ -19,3 +19,8 @@ pub use level::LEVELS;
 pub use once::OnceArgs;
 pub use survey::SurveyArgs;
 pub use validate::ValidateArgs;
+
+/// Compiles the manual's examples. It is here because published crates cannot reach `docs`.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/library.md")]
+struct LibraryManual;

@@ -1,4 +1,4 @@
-//! FSST compression on the CPU.
+#![doc = include_str!("../README.md")]
 
 mod codebook;
 mod codec;

@@ -1,4 +1,4 @@
-//! FSST compression on the GPU or the CPU.
+#![doc = include_str!("../README.md")]
 
 mod backend;
 mod compress;
