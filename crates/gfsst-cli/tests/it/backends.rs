@@ -15,3 +15,29 @@ fn with_no_gpu_auto_uses_the_cpu_and_gpu_says_what_is_missing() {
     }
     assert_eq!(folder.names(), ["a", "b.gfsst"]);
 }
+
+#[cfg(feature = "gpu")]
+#[test]
+fn the_gpu_writes_the_bytes_and_reports_the_faults_of_the_cpu() {
+    let data = text(2, 300_000);
+    let mut damaged = compress(&data);
+    let in_last_block = damaged.len() - 200;
+    damaged[in_last_block] ^= 1;
+    let folder = Folder::with(&[("a", &data), ("empty", b""), ("bad.gfsst", &damaged)]);
+    let on_gpu = |args: &str| {
+        let mut command = folder.command(&format!("--backend gpu {args}"));
+        if gfsst_emulator::install() == gfsst_emulator::Driver::Emulator {
+            command.env("LD_LIBRARY_PATH", gfsst_emulator::library_dir());
+        }
+        Run::of(&mut command)
+    };
+    for options in ["--level fast", "--segment-size 70000"] {
+        on_gpu(&format!("{options} -f a empty")).succeeds();
+        let expected = folder.run(&format!("--backend cpu {options} -c a empty")).succeeds();
+        assert!([folder.read("a.gfsst"), folder.read("empty.gfsst")].concat() == expected);
+        assert!(on_gpu("-dc a.gfsst empty.gfsst").succeeds() == data);
+    }
+    let message = folder.run("--backend cpu -d bad.gfsst").stderr();
+    on_gpu("-d bad.gfsst").exits(1, &[&message, "block checksum mismatch"]);
+    assert!(!folder.path("bad").exists());
+}
