@@ -87,20 +87,25 @@ struct Found {
 fn walk_back(source: &impl ReadAt, mut end: u64) -> Result<Option<Found>> {
     let mut found = Found::default();
     while end > 0 {
-        let Some(closer_offset) = end.checked_sub(HEADER_LEN as u64) else { return Ok(None) };
-        let mut closer = [0; HEADER_LEN];
-        source.fill_at(closer_offset, &mut closer)?;
-        let Some(entries) = closed_entries(&closer) else { return Ok(None) };
-        let Some(index_offset) = closer_offset.checked_sub(((1 + entries) * HEADER_LEN) as u64)
-        else {
+        // The last three headers never reach into a segment, and are all there is to the index of
+        // a one-segment frame, which is what `cat` joins by the thousand.
+        let mut tail = [[0; HEADER_LEN]; 3];
+        let tail = &mut tail[..(end / HEADER_LEN as u64).min(3) as usize];
+        source.fill_at(end - size_of_val(tail) as u64, tail.as_flattened_mut())?;
+        let Some(entries) = tail.last().and_then(closed_entries) else { return Ok(None) };
+        let count = entries + 2;
+        let Some(index_offset) = end.checked_sub((count * HEADER_LEN) as u64) else {
             return Ok(None);
         };
 
-        let first = found.headers.len();
-        found.headers.resize(first + 1 + entries, [0; HEADER_LEN]);
-        source.fill_at(index_offset, found.headers[first..].as_flattened_mut())?;
-        let items_len = found.headers[first + 1..].iter().map(Header::claimed_record_len).sum();
-        found.headers.push(closer);
+        let (first, unread) = (found.headers.len(), count.saturating_sub(tail.len()));
+        if unread > 0 {
+            found.headers.resize(first + unread, [0; HEADER_LEN]);
+            source.fill_at(index_offset, found.headers[first..].as_flattened_mut())?;
+        }
+        found.headers.extend(&tail[tail.len().saturating_sub(count)..]);
+        let items = &found.headers[first + 1..][..entries];
+        let items_len = items.iter().map(Header::claimed_record_len).sum();
         found.indexes.push(first..found.headers.len());
         let Some(start) = index_offset.checked_sub(items_len) else { return Ok(None) };
         end = start;

@@ -90,16 +90,18 @@ fn the_listing_covers_the_data_and_the_frames() {
 
 #[test]
 fn opening_thousands_of_frames_reads_only_their_indexes() {
-    let one = frame(&text(4, 2048), &segments_of(1024));
-    let file = one.repeat(3000);
-    let source = Watched(&file, Mutex::default());
-    let reader = RangeReader::open(&source).unwrap();
-    assert_eq!((reader.frame_count(), reader.segments().len()), (3000, 6000));
-    let reads = source.take_reads();
-    assert_eq!(reads.len(), 2 * 3000);
-    let (frame_len, index_len) = (one.len() as u64, 4 * 32);
-    assert!(reads.iter().all(|read| read.start % frame_len >= frame_len - index_len));
-    assert_eq!(reads.iter().map(|read| read.end - read.start).sum::<u64>(), 3000 * index_len);
+    for segments in [1, 2] {
+        let one = frame(&text(4, segments * 1024), &segments_of(1024));
+        let file = one.repeat(3000);
+        let source = Watched(&file, Mutex::default());
+        let reader = RangeReader::open(&source).unwrap();
+        assert_eq!((reader.frame_count(), reader.segments().len()), (3000, 3000 * segments));
+        let reads = source.take_reads();
+        assert_eq!(reads.len(), 3000 * segments);
+        let (frame_len, index_len) = (one.len() as u64, (segments as u64 + 2) * 32);
+        assert!(reads.iter().all(|read| read.start % frame_len >= frame_len - index_len));
+        assert_eq!(reads.iter().map(|read| read.end - read.start).sum::<u64>(), 3000 * index_len);
+    }
 }
 
 #[test]
