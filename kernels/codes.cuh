@@ -16,10 +16,10 @@ struct LaneCodes {
     u32 rows[LANE_CODES / 2];
     u64 markers;
 
-    // The row of code `index` times `scale`.
-    DEVICE u32 row(u32 index, u32 scale) const {
+    // The row of code `index` times `scale`, plus `base`.
+    DEVICE u32 row(u32 index, u32 scale = 1, u32 base = 0) const {
         const u32 weights = scale | scale << 24, pair = rows[index / 2];
-        return index % 2 == 0 ? dot_low_bytes(weights, pair, 0) : dot_high_bytes(weights, pair, 0);
+        return index % 2 == 0 ? dot_low_bytes(weights, pair, base) : dot_high_bytes(weights, pair, base);
     }
 };
 

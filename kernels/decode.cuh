@@ -5,6 +5,7 @@
 #pragma once
 #include "codes.cuh"
 #include "group.cuh"
+#include "shared.cuh"
 
 constexpr u32 MAX_LANE_BYTES = LANE_CODES * 8;
 // What `decode_run` returns for an unknown code or too much output.
@@ -24,6 +25,16 @@ struct __align__(16) DecodeRows {
             lens[256 + code] = 1;
         }
         __syncthreads();
+    }
+
+    DEVICE u64 symbol(const LaneCodes& codes, u32 index) const {
+        const Shared rows(this);
+        return rows.load64(codes.row(index, sizeof(u64), rows.start));
+    }
+
+    DEVICE u32 len(const LaneCodes& codes, u32 index) const {
+        const Shared rows(this);
+        return rows.load8<sizeof(symbols)>(codes.row(index, 1, rows.start));
     }
 };
 
@@ -69,20 +80,18 @@ DEVICE void write_edge(const Staging& staging, u64 vector_address, u32 from, u32
 
 // Stages this lane's symbols from byte `start`, except for the last part of a word, which it returns.
 // The first word is completed with `carry`.
-DEVICE u32 stage_symbols(const DecodeRows& table, Staging& staging, const LaneCodes& codes,
-                         const u32 (&lens)[LANE_CODES], u32 start, u32 carry) {
-    u32 bit = start * 8;
+DEVICE u32 stage_symbols(Staging& staging, const u64 (&symbols)[LANE_CODES], const u32 (&lens)[LANE_CODES],
+                         u32 start, u32 carry) {
+    const Shared words(&staging);
+    u32 address = words.start + start / 4 * 4, bit = start % 4 * 8;
 #pragma unroll
     for (u32 code = 0; code < LANE_CODES; code++) {
-        const u64 symbol = at_byte(table.symbols, codes.row(code, 8));
-        u32* word = staging.words + bit / 32;
-        const u32 filled = bit % 32 + lens[code] * 8;
-        carry |= __funnelshift_l(0, low_half(symbol), bit);
-        if (filled >= 32) word[0] = carry;
-        if (filled >= 32) carry = __funnelshift_l(low_half(symbol), high_half(symbol), bit);
-        if (filled >= 64) word[1] = carry;
-        if (filled >= 64) carry = __funnelshift_l(high_half(symbol), 0, bit);
-        bit += lens[code] * 8;
+        const u32 low = low_half(symbols[code]), high = high_half(symbols[code]);
+        const u32 filled = bit + lens[code] * 8;
+        carry = words.store_if_filled<32>(address, filled, carry | low << bit, __funnelshift_l(low, high, bit));
+        carry = words.store_if_filled<64>(address, filled, carry, __funnelshift_l(high, 0, bit));
+        address += filled / 32 * 4;
+        bit = filled % 32;
     }
     return carry;
 }
@@ -106,7 +115,11 @@ DEVICE u32 decode_run(const DecodeRows& table, Staging& staging, CodeReader& cod
         const LaneCodes mine = codes.next_window();
         u32 lens[LANE_CODES], len = 0;
 #pragma unroll
-        for (u32 code = 0; code < LANE_CODES; code++) len += lens[code] = table.lens[mine.row(code, 1)];
+        for (u32 code = 0; code < LANE_CODES; code++) len += lens[code] = table.len(mine, code);
+        // These loads run behind the scan.
+        u64 symbols[LANE_CODES];
+#pragma unroll
+        for (u32 code = 0; code < LANE_CODES; code++) symbols[code] = table.symbol(mine, code);
         const u32 end = warp_inclusive_sum(len), window_len = from_last_lane(end);
         static_assert(UNKNOWN_CODE_LEN > MAX_LANE_BYTES, "an unknown code shows in the sum");
         if (__any_sync(ALL_LANES, len > MAX_LANE_BYTES) || window_len > capacity - total) return BAD_RUN;
@@ -117,7 +130,7 @@ DEVICE u32 decode_run(const DecodeRows& table, Staging& staging, CodeReader& cod
         const u32 carry = lane == 0 ? staging.words[staged / 4] : 0;
         if (lane == 0) staging.words[(staged + window_len) / 4] = 0;
         __syncwarp();
-        const u32 rest = stage_symbols(table, staging, mine, lens, staged + end - len, carry);
+        const u32 rest = stage_symbols(staging, symbols, lens, staged + end - len, carry);
         __syncwarp();
         atomicOr(&staging.words[(staged + end) / 4], rest);
         __syncwarp();

@@ -50,14 +50,14 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) measure_rows(const R
         const LaneCodes mine = codes.next_window();
         u32 len = 0;
 #pragma unroll
-        for (u32 code = 0; code < LANE_CODES; code++) len += table.lens[mine.row(code, 1)];
+        for (u32 code = 0; code < LANE_CODES; code++) len += table.len(mine, code);
         total += len;
         if (len <= MAX_LANE_BYTES) continue;
 #pragma unroll
         for (u32 code = 0; code < LANE_CODES; code++) {
-            if (table.lens[mine.row(code, 1)] != UNKNOWN_CODE_LEN) continue;
+            if (table.len(mine, code) != UNKNOWN_CODE_LEN) continue;
             const u64 offset = chunk_start(p, chunk) + first + code - codes.begin;
-            atomicMin(&at<RowsReport>(p.report)->first_fault, offset << 8 | mine.row(code, 1));
+            atomicMin(&at<RowsReport>(p.report)->first_fault, offset << 8 | mine.row(code));
         }
     }
     total = warp_inclusive_sum(total);

@@ -6,7 +6,6 @@
 #include "match.cuh"
 #include "warp.cuh"
 
-constexpr u32 SECTOR_WORDS = SECTOR_LEN / 4;
 constexpr u32 SECTOR_BITS = SECTOR_LEN * 8;
 constexpr u32 INPUT_WORDS = 32;
 constexpr u32 OUTPUT_WORDS = 16;
@@ -22,11 +21,16 @@ struct Rings {
     u32 output[OUTPUT_WORDS][WARP_LANES];
 };
 
-// This lane's copy of the word that holds bit `position` of a ring of `WORDS`.
+constexpr u32 RING_ROW = WARP_LANES * sizeof(u32);
+
+// This lane's share of a ring of `WORDS`.
 template <u32 WORDS>
-DEVICE u32* ring_word(u32 (*ring)[WARP_LANES], u32 position) {
-    return &at_byte(&ring[0][lane_id()], (position & (WORDS - 1) * 32) * 4);
-}
+struct LaneRing : Shared {
+    DEVICE explicit LaneRing(u32 (*ring)[WARP_LANES]) : Shared(&ring[0][lane_id()]) {}
+
+    // The address of the word that holds bit `position`.
+    DEVICE u32 word(u32 position) const { return start + (position & (WORDS - 1) * 32) * (RING_ROW / 32); }
+};
 
 // Feeds a lane's span to its input ring. Position zero is the start of the span's first sector.
 class SpanReader {
@@ -34,7 +38,7 @@ public:
     const u32 begin, end;
 
     DEVICE SpanReader(Rings& rings, u64 address, u32 len)
-        : begin(address % SECTOR_LEN * 8), end(begin + len * 8), rings(rings),
+        : begin(address % SECTOR_LEN * 8), end(begin + len * 8), ring(rings.input),
           origin(address - address % SECTOR_LEN) {
         prefetch();
 #pragma unroll 1
@@ -42,8 +46,8 @@ public:
     }
 
     DEVICE u64 peek(u32 position) const {
-        const u32* words = ring_word<INPUT_WORDS>(rings.input, position);
-        const u32 a = words[0], b = words[WARP_LANES], c = words[2 * WARP_LANES];
+        const u32 word = ring.word(position);
+        const u32 a = ring.load32(word), b = ring.load32<RING_ROW>(word), c = ring.load32<2 * RING_ROW>(word);
         return join_halves(__funnelshift_r(a, b, position), __funnelshift_r(b, c, position));
     }
 
@@ -56,24 +60,31 @@ public:
 
     // Replaces the oldest sector. All lanes refill together.
     DEVICE void refill() {
-        u32* words = ring_word<INPUT_WORDS>(rings.input, loaded);
-        const u32 sector[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
-#pragma unroll
-        for (u32 word = 0; word < SECTOR_WORDS; word++) words[word * WARP_LANES] = sector[word];
+        const u32 word = ring.word(loaded);
+        store_vector<0>(word, low);
+        store_vector<4>(word, high);
         if (loaded % (INPUT_WORDS * 32) == 0) {
-            words[INPUT_WORDS * WARP_LANES] = low.x;
-            words[(INPUT_WORDS + 1) * WARP_LANES] = low.y;
+            ring.store32<INPUT_WORDS * RING_ROW>(word, low.x);
+            ring.store32<(INPUT_WORDS + 1) * RING_ROW>(word, low.y);
         }
         loaded += SECTOR_BITS;
         prefetch();
     }
 
 private:
-    Rings& rings;
+    const LaneRing<INPUT_WORDS> ring;
     const u64 origin;
     u32 loaded = 0;
     // The next sector waits in registers, a refill early, which hides the latency of its load.
     uint4 low = {}, high = {};
+
+    template <u32 FIRST>
+    DEVICE void store_vector(u32 word, uint4 vector) {
+        ring.store32<FIRST * RING_ROW>(word, vector.x);
+        ring.store32<(FIRST + 1) * RING_ROW>(word, vector.y);
+        ring.store32<(FIRST + 2) * RING_ROW>(word, vector.z);
+        ring.store32<(FIRST + 3) * RING_ROW>(word, vector.w);
+    }
 
     DEVICE void prefetch() {
         if (loaded >= begin && loaded + SECTOR_BITS <= end) {
@@ -105,7 +116,8 @@ public:
     u32 position = 0;
 
     // `slot` and `capacity` are multiples of the sector size.
-    DEVICE SlotWriter(Rings& rings, u64 slot, u32 capacity) : rings(rings), slot(slot), capacity(capacity * 8) {}
+    DEVICE SlotWriter(Rings& rings, u64 slot, u32 capacity)
+        : ring(rings.output), slot(slot), capacity(capacity * 8) {}
 
     // Appends the low `bits` of `value`. Call `store` at least every 32 bits.
     DEVICE void push(u32 value, u32 bits) {
@@ -116,7 +128,7 @@ public:
 
     // Stores the last whole word, again if there is no new one, which is cheaper than asking.
     // A word lies one place later in the ring than its number, which saves a subtraction.
-    DEVICE void store() { *ring_word<OUTPUT_WORDS>(rings.output, position) = __funnelshift_l(older, newest, position); }
+    DEVICE void store() { ring.store32(ring.word(position), __funnelshift_l(older, newest, position)); }
 
     DEVICE bool is_nearly_full() const { return position + ROUND_OUTPUT_BITS > flushed + OUTPUT_WORDS * 32; }
 
@@ -137,7 +149,7 @@ public:
     }
 
 private:
-    Rings& rings;
+    const LaneRing<OUTPUT_WORDS> ring;
     const u64 slot;
     const u32 capacity;
     u32 flushed = 0;
@@ -146,12 +158,12 @@ private:
 
     DEVICE void flush() {
         if (flushed < capacity) {
-            const u32* w = ring_word<OUTPUT_WORDS>(rings.output, flushed);
-            const u32 last = *ring_word<OUTPUT_WORDS>(rings.output, flushed + SECTOR_BITS);
-            constexpr u32 L = WARP_LANES;
+            const u32 word = ring.word(flushed), wrapped = ring.word(flushed + SECTOR_BITS);
             uint4* sector = at<uint4>(slot + flushed / 8);
-            sector[0] = make_uint4(w[L], w[2 * L], w[3 * L], w[4 * L]);
-            sector[1] = make_uint4(w[5 * L], w[6 * L], w[7 * L], last);
+            sector[0] = make_uint4(ring.load32<RING_ROW>(word), ring.load32<2 * RING_ROW>(word),
+                                   ring.load32<3 * RING_ROW>(word), ring.load32<4 * RING_ROW>(word));
+            sector[1] = make_uint4(ring.load32<5 * RING_ROW>(word), ring.load32<6 * RING_ROW>(word),
+                                   ring.load32<7 * RING_ROW>(word), ring.load32(wrapped));
         }
         flushed += SECTOR_BITS;
     }
@@ -193,8 +205,9 @@ DEVICE u32 encode_span_with(Matcher matcher, SpanReader& input, SlotWriter& outp
         }
         if (__any_sync(ALL_LANES, output.is_nearly_full())) output.flush_whole_sector();
         // A round consumes at most two sectors.
-#pragma unroll 1
-        for (u32 refills = 0; refills < 2 && __all_sync(ALL_LANES, input.has_left_oldest_sector(position)); refills++) {
+#pragma unroll
+        for (u32 refills = 0; refills < 2; refills++) {
+            if (!__all_sync(ALL_LANES, input.has_left_oldest_sector(position))) break;
             input.refill();
         }
     }
@@ -203,6 +216,6 @@ DEVICE u32 encode_span_with(Matcher matcher, SpanReader& input, SlotWriter& outp
 // As above, with the matcher that `table` is laid out for.
 template <class Edges>
 DEVICE u32 encode_span(const EncodeTable& table, SpanReader& input, SlotWriter& output, Edges& edges) {
-    return table.is_chained ? encode_span_with(ChainMatcher{table}, input, output, edges)
-                            : encode_span_with(ProbeMatcher{table}, input, output, edges);
+    return table.is_chained ? encode_span_with(ChainMatcher{Shared(&table)}, input, output, edges)
+                            : encode_span_with(ProbeMatcher{Shared(&table)}, input, output, edges);
 }

@@ -13,25 +13,32 @@ typedef long long i64;
 // The device memory at `address`.
 template <class T>
 DEVICE T* at(u64 address) {
-    T* pointer = reinterpret_cast<T*>(address);
 #ifdef __CUDA_ARCH__
     // Spares every access the test for shared and local memory.
-    __builtin_assume(__isGlobal(pointer));
+    return static_cast<T*>(__cvta_global_to_generic(address));
+#else
+    return reinterpret_cast<T*>(address);
 #endif
-    return pointer;
-}
-
-// The element that starts `offset` bytes into `array`, for offsets that come ready scaled.
-template <class T>
-DEVICE T& at_byte(T* array, u32 offset) {
-    return *(T*)((const u8*)array + offset);
 }
 
 DEVICE u32 low_half(u64 value) { return u32(value); }
 
-DEVICE u32 high_half(u64 value) { return u32(value >> 32); }
+// A pair of registers splits and joins for free, which shifts would hide from the compiler.
+DEVICE u32 high_half(u64 value) {
+    u32 high = value >> 32;
+#ifdef __CUDA_ARCH__
+    asm("{ .reg .b32 low; mov.b64 {low, %0}, %1; }" : "=r"(high) : "l"(value));
+#endif
+    return high;
+}
 
-DEVICE u64 join_halves(u32 low, u32 high) { return u64(high) << 32 | low; }
+DEVICE u64 join_halves(u32 low, u32 high) {
+    u64 value = u64(high) << 32 | low;
+#ifdef __CUDA_ARCH__
+    asm("mov.b64 %0, {%1, %2};" : "=l"(value) : "r"(low), "r"(high));
+#endif
+    return value;
+}
 
 DEVICE u32 round_up(u32 value, u32 power_of_two) { return (value + power_of_two - 1) & -power_of_two; }
 
