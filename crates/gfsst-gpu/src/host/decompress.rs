@@ -7,8 +7,6 @@ use super::{CHUNK_LEN, Lane, copy};
 use crate::decompress::queue::RunQueue;
 use crate::driver::{Gpu, Timer};
 
-/// Long segments are split, so that chunks fill evenly.
-const RUN_LEN: usize = CHUNK_LEN / 4;
 /// Bounds a chunk's tables when segments are tiny.
 const MAX_CHUNK_RUNS: usize = 1 << 15;
 
@@ -107,6 +105,8 @@ pub struct HostDecompressor {
     chunks: [Chunk; 2],
     /// The capacity of a chunk in this call.
     chunk_len: usize,
+    /// At least a block.
+    max_chunk_len: usize,
     stopwatch: Stopwatch,
 }
 
@@ -122,7 +122,14 @@ impl HostDecompressor {
     pub fn new(gpu: Gpu, options: &DecompressOptions) -> Result<Self> {
         let (verify, pool) = decode_settings(options)?;
         let chunks = gpu.enter(|| Ok([Chunk::new(gpu, verify)?, Chunk::new(gpu, verify)?]))?;
-        Ok(Self { gpu, pool, chunks, chunk_len: 0, stopwatch: Stopwatch::default() })
+        Ok(Self {
+            gpu,
+            pool,
+            chunks,
+            chunk_len: 0,
+            max_chunk_len: CHUNK_LEN,
+            stopwatch: Stopwatch::default(),
+        })
     }
 
     /// Decodes `runs` one after another into `output`, which has exactly their total length.
@@ -169,7 +176,7 @@ impl HostDecompressor {
     }
 
     fn run(&mut self, raw_len: usize, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        self.chunk_len = raw_len.min(CHUNK_LEN);
+        self.chunk_len = raw_len.min(self.max_chunk_len);
         let gpu = self.gpu;
         gpu.enter(|| {
             work(self).inspect_err(|_| {
@@ -191,7 +198,8 @@ impl HostDecompressor {
         let mut start = 0;
         for run in runs {
             let parts = match run {
-                Ok(run) => run.split(RUN_LEN),
+                // Long segments are split, so that chunks fill evenly.
+                Ok(run) => run.split(self.max_chunk_len / 4),
                 Err(error) => return Ok(Err(error)),
             };
             for run in parts {
@@ -240,5 +248,39 @@ fn earlier(result: &Result<usize>, error: Error) -> Result<usize> {
     match result {
         Err(known) if offset(known) <= offset(&error) => Err(known.clone()),
         _ => Err(error),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use gfsst_core::{CompressOptions, Compressor, decompress};
+
+    use super::*;
+
+    #[test]
+    fn many_chunks_give_the_cpus_bytes_and_first_error() {
+        gfsst_emulator::install();
+        let mut decompressor =
+            HostDecompressor::new(Gpu::new(0).unwrap(), &DecompressOptions::default()).unwrap();
+        decompressor.max_chunk_len = 128 << 10;
+        let text: Vec<u8> =
+            (0..50_000u64).flat_map(|n| format!("{} ", n * n).into_bytes()).collect();
+        let options = CompressOptions::default().with_segment_size(200_000);
+        let good = Compressor::new(&options).unwrap().compress(&text).unwrap();
+        // Blocks in the middle and near the end, and the index.
+        let (middle, late, index) = (good.len() / 2, good.len() - 1000, good.len() - 40);
+        for flips in [&[middle, late, index][..], &[late, index], &[index], &[]] {
+            let mut file = good.clone();
+            flips.iter().for_each(|&at| file[at] ^= 1);
+            let (mut output, mut other) = (vec![0; text.len()], vec![0; text.len()]);
+            let result = decompressor.decode_runs(block_runs(&file), &mut output);
+            assert!(result.clone().map(|()| output.clone()) == decompress(&file));
+
+            let mut results = Vec::new();
+            decompressor
+                .decompress_batch(&mut [(&file, &mut output), (&good, &mut other)], &mut results);
+            assert_eq!(results, [result.map(|()| text.len()), Ok(text.len())]);
+            assert!(other == text);
+        }
     }
 }

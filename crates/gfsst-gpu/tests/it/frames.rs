@@ -1,6 +1,9 @@
+use std::sync::Arc;
+
+use cudarc::driver::{CudaContext, CudaStream};
 use gfsst_gpu::{
-    CompressOptions, DecompressOptions, DeviceCompressor, DeviceDecompressor, Error, Level, Result,
-    Stream,
+    CompressOptions, DecompressOptions, DeviceBuffer, DeviceCompressor, DeviceDecompressor, Error,
+    Level, Result, Stream,
 };
 
 use crate::{UNTOUCHED, foreign_table, gpu, noise, table, text, upload};
@@ -9,6 +12,7 @@ pub struct Contexts {
     cpu: gfsst_core::Compressor,
     pub compressor: DeviceCompressor,
     pub decompressor: DeviceDecompressor,
+    stream: Arc<CudaStream>,
 }
 
 impl Contexts {
@@ -17,6 +21,7 @@ impl Contexts {
             cpu: gfsst_core::Compressor::new(options).unwrap(),
             compressor: DeviceCompressor::new(gpu(), options).unwrap(),
             decompressor: DeviceDecompressor::new(gpu(), &DecompressOptions::default()).unwrap(),
+            stream: CudaContext::new(0).unwrap().new_stream().unwrap(),
         }
     }
 
@@ -24,7 +29,7 @@ impl Contexts {
         let input = upload(input, skews[0]);
         let mut output = upload(&vec![UNTOUCHED; capacity], skews[1]);
         let (from, to) = (input.slice(skews[0]..)?, output.slice_mut(skews[1]..)?);
-        let len = self.compressor.compress_into(Stream::DEFAULT, from, to)?;
+        let len = self.compressor.compress_into(borrow(&self.stream), from, to)?;
         Ok(written(output.to_host(..)?, skews[1], len))
     }
 
@@ -32,7 +37,7 @@ impl Contexts {
         let input = upload(input, skews[0]);
         let mut output = upload(&vec![UNTOUCHED; capacity], skews[1]);
         let (from, to) = (input.slice(skews[0]..)?, output.slice_mut(skews[1]..)?);
-        let len = self.decompressor.decompress_into(Stream::DEFAULT, from, to)?;
+        let len = self.decompressor.decompress_into(borrow(&self.stream), from, to)?;
         Ok(written(output.to_host(..)?, skews[1], len))
     }
 
@@ -43,6 +48,11 @@ impl Contexts {
         assert!(self.compress(input, frame.len(), skews).unwrap() == frame, "compressing {case}");
         assert!(self.decompress(&frame, input.len(), skews).unwrap() == input, "decoding {case}");
     }
+}
+
+fn borrow(stream: &CudaStream) -> Stream<'_> {
+    // SAFETY: it is of the first device's primary context, and outlives the result.
+    unsafe { Stream::from_raw(stream.cu_stream().cast()) }
 }
 
 pub fn written(buffer: Vec<u8>, skew: usize, len: usize) -> Vec<u8> {
@@ -196,7 +206,7 @@ fn damage_gives_the_cpus_error() {
 }
 
 #[test]
-fn threads_with_their_own_contexts_do_not_race() {
+fn threads_with_their_own_contexts_and_streams_do_not_race() {
     std::thread::scope(|scope| {
         for seed in 0..4 {
             scope.spawn(move || {
@@ -205,4 +215,25 @@ fn threads_with_their_own_contexts_do_not_race() {
             });
         }
     });
+}
+
+#[test]
+#[ignore = "needs 10 GiB of memory, and minutes without a GPU"]
+fn input_over_4_gib_round_trips() {
+    let (len, tail) = ((4 << 30) + (1 << 20), text(12, 2 << 20));
+    let mut contexts = Contexts::new(&CompressOptions::default().with_level(Level::Fast));
+    let mut input = vec![0; len];
+    input[len - tail.len()..].copy_from_slice(&tail);
+    let expected = contexts.cpu.compress(&input).unwrap();
+    let source = DeviceBuffer::from_host(gpu(), &input).unwrap();
+    let mut frame = DeviceBuffer::new(gpu(), expected.len()).unwrap();
+    let (from, to) = (source.slice(..).unwrap(), frame.slice_mut(..).unwrap());
+    assert_eq!(contexts.compressor.compress_into(Stream::DEFAULT, from, to), Ok(expected.len()));
+    assert!(frame.to_host(..).unwrap() == expected);
+    drop((source, contexts.compressor));
+
+    let mut output = DeviceBuffer::new(gpu(), len).unwrap();
+    let (from, to) = (frame.slice(..).unwrap(), output.slice_mut(..).unwrap());
+    assert_eq!(contexts.decompressor.decompress_into(Stream::DEFAULT, from, to), Ok(len));
+    assert!(output.to_host(..).unwrap() == input);
 }

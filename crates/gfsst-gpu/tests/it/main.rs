@@ -7,7 +7,6 @@ mod resources;
 mod rows;
 
 use fastrand::Rng;
-use gfsst_core::internal::{Codebook, Symbol, table_of};
 use gfsst_gpu::{DeviceBuffer, Gpu, SymbolTable};
 
 /// What fills an output before a call, to show which bytes it wrote.
@@ -46,8 +45,7 @@ fn noise(seed: u64, len: usize) -> Vec<u8> {
 }
 
 fn table<S: AsRef<[u8]>>(symbols: impl IntoIterator<Item = S>) -> SymbolTable {
-    let symbols = symbols.into_iter().map(|bytes| Symbol::from_bytes(bytes.as_ref()).unwrap());
-    table_of(Codebook::from_symbols(symbols).unwrap())
+    SymbolTable::from_symbols(symbols).unwrap()
 }
 
 /// Pieces of `text` in no order, with repeats and hash collisions.

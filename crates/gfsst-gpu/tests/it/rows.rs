@@ -152,3 +152,34 @@ fn bad_offsets_and_short_outputs_are_errors() {
     let short = run::<i32, i32>(codec, Direction::Decode, (&[0; 4], &[0, 4]), 0, 0);
     assert_eq!(short, Err(Error::OutputTooSmall { needed: 4, available: 0 }));
 }
+
+#[test]
+fn a_table_trains_on_the_device_as_on_the_host() {
+    let bytes = text(3, 30_000);
+    let offsets: Vec<i64> = (0..=1000).map(|row| row * 30).collect();
+    let train = |offsets: &[i64]| {
+        let (bytes, offsets) = (upload(&bytes, 0), DeviceBuffer::from_host(gpu(), offsets)?);
+        DeviceRowCodec::train(
+            gpu(),
+            Stream::DEFAULT,
+            bytes.slice(..)?,
+            offsets.slice(..)?,
+            Level::Fast,
+        )
+    };
+    let expected = SymbolTable::train_rows(1000, |row| &bytes[row * 30..][..30], Level::Fast);
+    assert_eq!(train(&offsets), Ok(expected));
+    assert_eq!(train(&[0]).map(|table| table.len()), Ok(0));
+    for offsets in [[0, 30_001], [5, 4], [-1, 4]] {
+        assert!(matches!(train(&offsets), Err(Error::InvalidArgument(_))));
+    }
+}
+
+#[test]
+#[ignore = "needs 1 GiB of memory, and a minute without a GPU"]
+fn decoding_past_2_gib_needs_wide_offsets() {
+    let codec = &mut DeviceRowCodec::new(gpu(), &table(["01234567"])).unwrap();
+    let result =
+        run::<i32, i32>(codec, Direction::Decode, (&vec![0; 1 << 28], &[0, 1 << 28]), 0, 0);
+    assert_eq!(result, Err(Error::OffsetOverflow { needed: 1 << 31, limit: i32::MAX as u64 }));
+}

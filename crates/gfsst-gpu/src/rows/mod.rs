@@ -1,5 +1,7 @@
 //! Columns in device memory, in the layout of Arrow and cuDF.
 
+mod train;
+
 use std::fmt;
 
 use bytemuck::Zeroable;
@@ -173,10 +175,7 @@ impl DeviceRowCodec {
         self.timer.on_device(stream, Phase::Precomputation, check)?;
         let report = self.read_report(stream)?;
         if report.first_fault != NO_FAULT || report.last > input.len as u64 {
-            return Err(Error::InvalidArgument(format!(
-                "offsets must rise within the {} bytes given",
-                input.len
-            )));
+            return Err(bad_offsets(input.len));
         }
         (params.first, params.last) = (report.first, report.last);
         Ok(params)
@@ -221,4 +220,8 @@ impl fmt::Debug for DeviceRowCodec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("DeviceRowCodec").field("gpu", &self.gpu).finish_non_exhaustive()
     }
+}
+
+fn bad_offsets(len: usize) -> Error {
+    Error::InvalidArgument(format!("offsets must rise within the {len} bytes given"))
 }
