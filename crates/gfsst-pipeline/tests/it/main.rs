@@ -1,6 +1,7 @@
 //! The pipeline's public API, as its users call it.
 
 mod contexts;
+mod faults;
 mod range;
 mod reader;
 mod samples;

@@ -1,19 +1,7 @@
 //! Seeded inputs, and the CPU contexts that the tests put them through.
 
 use gfsst_pipeline::{Backend, CompressOptions, Compressor, DecompressOptions, Decompressor};
-
-/// Words from a vocabulary that depends on `seed`, so that each seed trains another table.
-pub fn text(seed: u64, len: usize) -> Vec<u8> {
-    let mut rng = fastrand::Rng::with_seed(seed);
-    let mut word = || (0..rng.usize(2..9)).map(|_| rng.lowercase()).chain([' ']).collect();
-    let words: Vec<String> = (0..60).map(|_| word()).collect();
-    let mut text = Vec::with_capacity(len + 9);
-    while text.len() < len {
-        text.extend(words[rng.usize(..words.len())].as_bytes());
-    }
-    text.truncate(len);
-    text
-}
+pub use gfsst_testkit::text;
 
 /// Text with a stretch of noise in the middle, which is stored raw.
 pub fn mixed(seed: u64, len: usize) -> Vec<u8> {

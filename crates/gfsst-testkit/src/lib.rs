@@ -1,0 +1,18 @@
+//! What gfsst's tests, fuzz targets and `validate` command share.
+//!
+//! The frame writer and reader here follow `docs/format.md` and use no code of the product, so
+//! agreeing with them shows that the product and its specification say the same.
+
+mod forge;
+mod inputs;
+mod record;
+mod reference;
+mod reseal;
+mod unusual;
+
+pub use forge::{Item, Segment, forge};
+pub use inputs::{edge_lengths, hard_inputs, noise, text};
+pub use record::split_records;
+pub use reference::reference_decode;
+pub use reseal::{Index, mutate, reseal_column, reseal_frames, reseal_header, reseal_record};
+pub use unusual::{Example, unusual_files};
