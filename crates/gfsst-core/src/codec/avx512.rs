@@ -2,6 +2,8 @@
 
 use std::arch::x86_64::*;
 
+use bytemuck::{Pod, Zeroable, must_cast};
+
 use crate::codebook::{Codebook, MAX_SYMBOL_LEN};
 
 /// Bytes in a vector.
@@ -23,13 +25,14 @@ macro_rules! bytes_by {
 pub(super) use bytes_by;
 
 /// A function from bytes to bytes, applied to a vector at a time.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
 pub struct ByteMap(pub [__m512i; 4]);
 
 impl ByteMap {
     #[inline]
     pub fn new(values: [u8; 256]) -> Self {
-        Self(bytemuck::must_cast(values))
+        must_cast(values)
     }
 
     #[inline]
@@ -45,7 +48,14 @@ impl ByteMap {
 /// For each byte of a symbol, its value by code.
 #[target_feature(enable = "avx512bw,avx512vbmi")]
 pub fn planes(book: &Codebook) -> [ByteMap; MAX_SYMBOL_LEN] {
-    std::array::from_fn(|byte| ByteMap::new(book.words().map(|word| (word >> (8 * byte)) as u8)))
+    let mut planes = [[0u64; 32]; MAX_SYMBOL_LEN];
+    for (group, &words) in book.words().as_chunks::<8>().0.iter().enumerate() {
+        let by_byte = _mm512_permutexvar_epi8(bytes_by!(|i| i % 8 * 8 + i / 8), must_cast(words));
+        for (plane, bytes) in planes.iter_mut().zip(must_cast::<_, [u64; 8]>(by_byte)) {
+            plane[group] = bytes;
+        }
+    }
+    must_cast(planes)
 }
 
 /// A mask of the first `count` bytes of a vector, or of all.

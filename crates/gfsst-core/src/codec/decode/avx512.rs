@@ -5,7 +5,6 @@ use std::mem::MaybeUninit;
 
 use bytemuck::must_cast;
 
-use super::escapes::Escapes;
 use super::{CHUNK, Expanded, IN_ESCAPE, Starts};
 use crate::codebook::{Codebook, ESCAPE, MAX_SYMBOL_LEN};
 use crate::codec::avx512::{ByteMap, WIDTH, bytes_by, load_prefix, low_bits, planes};
@@ -56,8 +55,8 @@ impl Planes {
         {
             let (count, valid, codes) = (codes.len(), low_bits(codes.len()), load_prefix(codes));
             let escape = _mm512_set1_epi8(ESCAPE as i8);
-            let Escapes { markers, literals } =
-                Escapes::new(_mm512_cmpeq_epi8_mask(codes, escape), carry);
+            let markers = markers(_mm512_cmpeq_epi8_mask(codes, escape) & !carry);
+            let literals = markers << 1 | carry;
             carry = markers >> (count - 1);
             let lens = _mm512_mask_mov_epi8(self.lens.get(codes), literals, _mm512_set1_epi8(1));
             unknown |= _mm512_mask_testn_epi8_mask(valid & !markers, lens, lens);
@@ -113,6 +112,14 @@ impl Planes {
         let (low, high) = (_mm512_unpacklo_epi32, _mm512_unpackhi_epi32);
         [low(a, e), high(a, e), low(b, f), high(b, f), low(c, g), high(c, g), low(d, h), high(d, h)]
     }
+}
+
+/// Which of the 255s in `runs` announce a literal: the first of each run, and every other one.
+#[inline(always)]
+fn markers(runs: u64) -> u64 {
+    const ODD_BITS: u64 = 0xAAAA_AAAA_AAAA_AAAA;
+    // The borrow of the subtraction flips the pattern through each run that starts on the wrong foot.
+    ((runs << 1 | ODD_BITS).wrapping_sub(runs) ^ ODD_BITS) & runs
 }
 
 /// For each code, `base` plus the `lens` before it, marked if it is one of the `literals`.

@@ -1,21 +1,20 @@
-//! The fast decoder: expands chunks of codes, and asks the plain one only what a fault was.
+//! The fast decoder: expands chunks of codes, and looks for the cause only once one is bad.
 
 #[cfg(target_arch = "x86_64")]
-mod avx2;
-#[cfg(target_arch = "x86_64")]
 mod avx512;
-#[cfg(target_arch = "x86_64")]
-mod escapes;
 mod portable;
 
 use std::mem::MaybeUninit;
 
-use super::isa::{Isa, Kind};
+use self::portable::{WideLens, expand_short};
+use super::isa::Isa;
 use crate::Corruption;
 use crate::codebook::{Codebook, ESCAPE, MAX_SYMBOL_LEN};
 
 /// The most codes expanded at a time.
 const CHUNK: usize = 1024;
+/// A string of no more codes is done before a vector path would be under way.
+const SHORT_STRING: usize = 32;
 /// Room past the end for stores that are wider than they need be.
 const SLACK: usize = 64;
 /// Marks the start of a literal, where no row may end.
@@ -50,9 +49,7 @@ pub struct Decoder {
 enum Path {
     #[cfg(target_arch = "x86_64")]
     Avx512(avx512::Planes),
-    #[cfg(target_arch = "x86_64")]
-    Avx2(avx2::WideTable),
-    Portable,
+    Portable(WideLens),
 }
 
 impl Decoder {
@@ -66,10 +63,8 @@ impl Decoder {
         let path = match isa.kind() {
             #[cfg(target_arch = "x86_64")]
             // SAFETY: `isa` proves the CPU's support.
-            Kind::Avx512 => Path::Avx512(unsafe { avx512::Planes::new(book) }),
-            #[cfg(target_arch = "x86_64")]
-            Kind::Avx2 => Path::Avx2(avx2::WideTable::new(book)),
-            Kind::Portable => Path::Portable,
+            super::isa::Kind::Avx512 => Path::Avx512(unsafe { avx512::Planes::new(book) }),
+            _ => Path::Portable(WideLens::new(book)),
         };
         Self { book: book.clone(), path }
     }
@@ -101,7 +96,27 @@ impl Decoder {
     }
 
     /// Appends the expansion of one string's `codes`, or nothing on an error.
+    #[inline]
     pub fn decode(&self, codes: &[u8], output: &mut Vec<u8>) -> Result<(), Corruption> {
+        if codes.len() > SHORT_STRING {
+            return self.decode_long(codes, output);
+        }
+        let spare = output.spare_capacity_mut();
+        if spare.len() < SHORT_STRING * MAX_SYMBOL_LEN {
+            output.extend(expand_short(
+                &self.book,
+                codes,
+                &mut [MaybeUninit::uninit(); SHORT_STRING * MAX_SYMBOL_LEN],
+            )?);
+        } else {
+            let len = expand_short(&self.book, codes, spare)?.len();
+            // SAFETY: that much of the spare room is filled.
+            unsafe { output.set_len(output.len() + len) };
+        }
+        Ok(())
+    }
+
+    fn decode_long(&self, codes: &[u8], output: &mut Vec<u8>) -> Result<(), Corruption> {
         let start = output.len();
         let starts = &mut [MaybeUninit::uninit(); _];
         let appended =
@@ -245,11 +260,7 @@ impl Decoder {
             match &self.path {
                 #[cfg(target_arch = "x86_64")]
                 Path::Avx512(planes) => planes.expand::<ROWS>(chunk, output, starts),
-                #[cfg(target_arch = "x86_64")]
-                Path::Avx2(table) if chunk.len() >= avx2::WIDTH => {
-                    table.expand::<ROWS>(chunk, output, starts)
-                }
-                _ => portable::expand::<ROWS>(&self.book, chunk, output, starts),
+                Path::Portable(lens) => lens.expand::<ROWS>(&self.book, chunk, output, starts),
             }
         }
     }

@@ -1,70 +1,104 @@
-//! Expands codes with no vector instructions.
+//! Expands codes with one eight-byte store each, on any CPU.
 
+use std::hint::select_unpredictable;
 use std::mem::MaybeUninit;
 
 use super::{Expanded, IN_ESCAPE, Starts};
-use crate::codebook::{Codebook, ESCAPE};
+use crate::Corruption;
+use crate::codebook::{Codebook, ESCAPE, MAX_SYMBOL_LEN};
 
-/// Codes that are checked and expanded together.
-const GROUP: usize = 8;
+/// Codes that are checked together.
+const GROUP: usize = 16;
 
-/// Expands `codes` to `output`, and with `ROWS` fills `starts` for each. `None` for an unknown code.
-///
-/// # Safety
-///
-/// `output` has room for eight bytes a code.
-#[inline]
-pub unsafe fn expand<const ROWS: bool>(
-    book: &Codebook,
-    codes: &[u8],
-    output: *mut u8,
-    starts: &mut Starts,
-) -> Option<Expanded> {
-    let (words, lens) = (book.words(), book.lens());
-    let (mut read, mut written) = (0, 0);
-    let mut put = |at: usize, word: u64, len: u8| {
-        if ROWS {
-            starts[at] = MaybeUninit::new(written as u16);
-        }
-        // SAFETY: this runs at most once a code, and no length is over eight.
-        unsafe { output.add(written).cast::<u64>().write_unaligned(word.to_le()) };
-        written += usize::from(len);
-    };
-    let mut ends_in_escape = false;
-    while let Some(&code) = codes.get(read) {
-        if let Some(group) = codes[read..].first_chunk::<GROUP>() {
-            // Only the escape and unknown codes have no length.
-            let group_lens = group.map(|code| lens[usize::from(code)]);
-            if !group_lens.contains(&0) {
-                for (i, &code) in group.iter().enumerate() {
-                    put(read + i, words[usize::from(code)], group_lens[i]);
+/// A table's lengths as whole words, which can be added straight from memory.
+#[derive(Clone)]
+pub struct WideLens([usize; 256]);
+
+impl WideLens {
+    #[inline]
+    pub fn new(book: &Codebook) -> Self {
+        Self(book.lens().map(usize::from))
+    }
+
+    /// As [`super::Decoder::expand`], where `book` is the table of these lengths.
+    ///
+    /// # Safety
+    ///
+    /// `output` has [`super::room_for`] the chunk, which is at most [`super::CHUNK`] long.
+    #[inline(never)]
+    pub unsafe fn expand<const ROWS: bool>(
+        &self,
+        book: &Codebook,
+        chunk: &[u8],
+        output: *mut u8,
+        starts: &mut Starts,
+    ) -> Option<Expanded> {
+        let (mut len, mut in_escape, count) = (0, false, book.len() as u8);
+        // Takes any code with no branch on escapes, and says whether it is known.
+        let put =
+            |code: u8, start: &mut MaybeUninit<u16>, len: &mut usize, in_escape: &mut bool| {
+                if ROWS {
+                    start.write(*len as u16 | (u16::from(*in_escape) * IN_ESCAPE));
                 }
-                read += GROUP;
+                let word =
+                    select_unpredictable(*in_escape, code.into(), book.words()[usize::from(code)]);
+                let word_len = select_unpredictable(*in_escape, 1, self.0[usize::from(code)]);
+                // SAFETY: this runs once a code, and no length is over eight.
+                unsafe { output.add(*len).cast::<u64>().write_unaligned(word.to_le()) };
+                (*len, *in_escape) = (*len + word_len, word_len == 0);
+                (word_len + usize::from(code == ESCAPE) != 0).then_some(())
+            };
+        let (groups, rest) = chunk.as_chunks::<GROUP>();
+        let starts = starts.as_chunks_mut::<GROUP>().0;
+        for (group, starts) in groups.iter().zip(&mut *starts) {
+            if group.iter().fold(in_escape, |is_odd, &code| is_odd | (code >= count)) {
+                for (&code, start) in group.iter().zip(starts) {
+                    put(code, start, &mut len, &mut in_escape)?;
+                }
                 continue;
             }
-        }
-        if code != ESCAPE {
-            let symbol = book.get(code)?;
-            put(read, symbol.word(), symbol.len() as u8);
-            read += 1;
-        } else if let Some(&literal) = codes.get(read + 1) {
-            put(read, literal.into(), 1);
-            read += 2;
-        } else {
-            put(read, 0, 0);
-            ends_in_escape = true;
-            break;
-        }
-    }
-    if ROWS {
-        let mut at = 0;
-        while at + 1 < codes.len() {
-            if codes[at] == ESCAPE {
-                at += 1;
-                starts[at] = MaybeUninit::new(IN_ESCAPE);
+            for (codes, starts) in group.as_chunks().0.iter().zip(starts.as_chunks_mut::<4>().0) {
+                for (code, start) in load_whole(codes).into_iter().zip(starts) {
+                    put(code, start, &mut len, &mut false);
+                }
             }
-            at += 1;
         }
+        for (&code, start) in rest.iter().zip(&mut starts[groups.len()]) {
+            put(code, start, &mut len, &mut in_escape)?;
+        }
+        Some(Expanded { len, ends_in_escape: in_escape })
     }
-    Some(Expanded { len: written, ends_in_escape })
+}
+
+/// Copies `bytes` with one load. The compiler would use four, and loads are what is scarcest here.
+#[inline(always)]
+fn load_whole(bytes: &[u8; 4]) -> [u8; 4] {
+    #[derive(Clone, Copy)]
+    #[repr(C, packed)]
+    struct Unaligned(u32);
+    // SAFETY: the types have the same size and alignment, and any bits are valid.
+    unsafe { bytes.as_ptr().cast::<Unaligned>().read_volatile() }.0.to_ne_bytes()
+}
+
+/// Expands `codes` one by one at the start of `room`, which has eight bytes for each.
+#[inline]
+pub fn expand_short<'a>(
+    book: &Codebook,
+    codes: &[u8],
+    room: &'a mut [MaybeUninit<u8>],
+) -> Result<&'a [u8], Corruption> {
+    let output = room[..codes.len() * MAX_SYMBOL_LEN].as_mut_ptr().cast::<u8>();
+    let (mut len, mut codes) = (0, codes.iter().copied());
+    while let Some(code) = codes.next() {
+        let (word, word_len) = match book.lens()[usize::from(code)] {
+            0 if code == ESCAPE => (codes.next().ok_or(Corruption::DanglingEscape)?.into(), 1),
+            0 => return Err(Corruption::UnknownCode(code)),
+            len => (book.words()[usize::from(code)], len),
+        };
+        // SAFETY: there is room for eight bytes a code, and no length is over eight.
+        unsafe { output.add(len).cast::<u64>().write_unaligned(word.to_le()) };
+        len += usize::from(word_len);
+    }
+    // SAFETY: the stores have left no gap.
+    Ok(unsafe { std::slice::from_raw_parts(output, len) })
 }
