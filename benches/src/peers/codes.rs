@@ -12,7 +12,7 @@ use crate::data::Dataset;
 use crate::harness::{Contender, ensure_same};
 
 /// Both tables are charged as libfsst exports them: this, and the symbols' bytes.
-const TABLE_HEADER_LEN: usize = 17;
+pub(super) const TABLE_HEADER_LEN: usize = 17;
 /// fsst-rs interleaves the strings of a bulk call, so it gets its input in pieces.
 const PIECE_LEN: usize = 4096;
 

@@ -4,8 +4,11 @@
 //! gfsst first: the report compares each peer with the first gfsst contender of its operation.
 
 pub mod codes;
+#[cfg(feature = "arrow")]
+mod filters;
 mod frames;
 mod gpu;
+mod rows;
 
 use anyhow::Result;
 use gfsst_core::Level;
@@ -43,6 +46,11 @@ pub(crate) const SUITES: &[(&str, Suite)] = &[
     ("gpu", gpu::frames),
     ("gpu-host", gpu::host),
     ("gpu-rows", gpu::rows),
+    // Columns: encoding, decoding with offsets, and taking rows.
+    ("rows", rows::contenders),
+    // Filters on columns.
+    #[cfg(feature = "arrow")]
+    ("filters", filters::contenders),
 ];
 
 /// Races each suite in `chosen`, with the memcpy control in all of them.
