@@ -14,7 +14,12 @@ const MAX_KIT_BYTES: u64 = 60 << 20;
 /// Passes `arguments` on, in the caller's working directory, and returns the program's exit code.
 pub fn forward(sh: &Shell, arguments: &[OsString]) -> Result<ExitCode> {
     let mut command = Command::new(CARGO);
-    command.args(["run", "--release", "--package", "gfsst-bench", "--"]).args(arguments);
+    command.args(["run", "--release", "--package", "gfsst-bench"]);
+    // Only `--suite filters` pays for compiling Arrow.
+    if arguments.iter().any(|word| word.to_string_lossy().contains("filters")) {
+        command.args(["--features", "arrow"]);
+    }
+    command.arg("--").args(arguments);
     if arguments[0] == "bench" && sh.var_os(NVCOMP_VARIABLE).is_none() && has_cuda_driver() {
         match wheels::NVCOMP.fetch(sh) {
             Ok(library) => drop(command.env(NVCOMP_VARIABLE, library)),

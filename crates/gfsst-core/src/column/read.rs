@@ -40,8 +40,7 @@ impl Column {
         if self.decoded_len.is_some() || most > 64 << 20 {
             let needed = self.decoded_len();
             check_fits::<O>(needed)?;
-            // The decoder asks for room ahead of itself, which must not double the buffer.
-            let room = usize::try_from(needed + needed.min(64 << 10)).unwrap_or(usize::MAX);
+            let room = usize::try_from(needed).unwrap_or(usize::MAX);
             bytes.try_reserve(room).map_err(|_| Error::OutOfMemory { requested: needed })?;
         }
         offsets.reserve(self.len() + 1);

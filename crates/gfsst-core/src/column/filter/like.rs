@@ -5,6 +5,9 @@
 
 use memchr::memmem::Finder;
 
+/// Below this length a plain scan beats setting up a vector search.
+const SHORT_TEXT: usize = 32;
+
 /// A pattern that a cheaper filter answers.
 pub enum Shape<'a> {
     Whole(&'a [u8]),
@@ -85,31 +88,49 @@ impl Run {
 
     /// What follows the run at the start of `text`.
     fn strip_start<'a>(&self, text: &'a [u8]) -> Option<&'a [u8]> {
-        self.0[1..].iter().try_fold(text.strip_prefix(&self.0[0][..])?, |text, literal| {
+        let strip = |text: &'a [u8], literal: &[u8]| {
+            let (start, rest) = text.split_at_checked(literal.len())?;
+            same(start, literal).then_some(rest)
+        };
+        self.0[1..].iter().try_fold(strip(text, &self.0[0])?, |text, literal| {
             let (_, rest) = text.split_first().filter(|(lead, _)| !continues(lead))?;
-            rest[rest.iter().take_while(|byte| continues(byte)).count()..]
-                .strip_prefix(&literal[..])
+            strip(&rest[rest.iter().take_while(|byte| continues(byte)).count()..], literal)
         })
     }
 
     /// What precedes the run at the end of `text`.
     fn strip_end<'a>(&self, text: &'a [u8]) -> Option<&'a [u8]> {
+        let strip = |text: &'a [u8], literal: &[u8]| {
+            let (rest, end) = text.split_at(text.len().checked_sub(literal.len())?);
+            same(end, literal).then_some(rest)
+        };
         let (last, others) = self.0.split_last()?;
-        others.iter().try_rfold(text.strip_suffix(&last[..])?, |text, literal| {
-            text[..text.iter().rposition(|byte| !continues(byte))?].strip_suffix(&literal[..])
+        others.iter().try_rfold(strip(text, last)?, |text, literal| {
+            strip(&text[..text.iter().rposition(|byte| !continues(byte))?], literal)
         })
     }
 
     /// What follows the run's leftmost place in `text`. `finder` searches for its first literal.
     fn strip_through<'a>(&self, finder: &Finder, mut text: &'a [u8]) -> Option<&'a [u8]> {
         loop {
-            text = &text[finder.find(text)?..];
+            let skip = match finder.needle().first() {
+                Some(first) if text.len() < SHORT_TEXT => {
+                    text.iter().position(|byte| byte == first)
+                }
+                _ => finder.find(text),
+            };
+            text = &text[skip?..];
             match self.strip_start(text) {
                 None => text = text.get(1..)?,
                 rest => return rest,
             }
         }
     }
+}
+
+/// Compares inline: literals are short or empty, and calling `memcmp` would be most of the time.
+fn same(text: &[u8], literal: &[u8]) -> bool {
+    text.iter().zip(literal).all(|(a, b)| a == b)
 }
 
 /// Whether `byte` is a UTF-8 continuation byte.
