@@ -20,6 +20,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    sigpipe::reset();
     let result = match Command::parse() {
         Command::Bench(args) => args.run(),
         Command::Validate(args) => args.run(),

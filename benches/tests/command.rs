@@ -1,6 +1,5 @@
 //! The `gfsst-bench` program as its users run it, with the emulator for a GPU.
 
-use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
@@ -19,7 +18,7 @@ fn workspace() -> TempDir {
 }
 
 /// Returns all that the program printed, after checking its exit code.
-fn run(folder: impl AsRef<Path>, arguments: &str, code: i32) -> String {
+fn run(folder: &TempDir, arguments: &str, code: i32) -> String {
     let output = Command::new(env!("CARGO_BIN_EXE_gfsst-bench"))
         .args(arguments.split(' '))
         .current_dir(folder)
@@ -34,7 +33,7 @@ fn run(folder: impl AsRef<Path>, arguments: &str, code: i32) -> String {
 
 #[test]
 fn cycles_print_each_iteration_and_the_phases() {
-    let text = run(workspace(), "bench data/a --backend cpu -n 3 -d 2", 0);
+    let text = run(&workspace(), "bench data/a --backend cpu -n 3 -d 2", 0);
     for wanted in ["compression 3/3", "decompression 2/2", "ratio", "table generation", "µs"] {
         assert!(text.contains(wanted), "no {wanted} in {text}");
     }
@@ -42,7 +41,7 @@ fn cycles_print_each_iteration_and_the_phases() {
 
 #[test]
 fn a_gpu_runs_a_hundred_compressions_and_a_stand_in_is_called_one() {
-    let text = run(workspace(), "bench data/b --level fast", 0);
+    let text = run(&workspace(), "bench data/b --level fast", 0);
     assert!(text.contains("compression 100/100"), "{text}");
     let mut speeds = text.lines().filter(|line| line.contains("GB/s") && !line.starts_with('|'));
     assert!(speeds.all(|line| line.contains("not a GPU timing")), "{text}");
@@ -51,7 +50,9 @@ fn a_gpu_runs_a_hundred_compressions_and_a_stand_in_is_called_one() {
 #[test]
 fn a_missing_path_is_named() {
     for command in ["bench", "validate"] {
-        assert!(run(workspace(), &format!("{command} nowhere"), 1).contains("cannot read nowhere"));
+        assert!(
+            run(&workspace(), &format!("{command} nowhere"), 1).contains("cannot read nowhere")
+        );
     }
 }
 
@@ -90,7 +91,7 @@ fn peers_are_recorded_plotted_and_compared() {
 
 #[test]
 fn validate_says_that_it_uses_the_emulator() {
-    let text = run(workspace(), "validate --quick data", 0);
+    let text = run(&workspace(), "validate --quick data", 0);
     assert!(text.contains("emulator") && text.contains("All agree"), "{text}");
 }
 

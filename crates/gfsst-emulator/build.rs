@@ -12,7 +12,7 @@ fn main() -> io::Result<()> {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
 
     let mut sources = vec![PathBuf::from("native/selftest.cu")];
-    for entry in fs::read_dir(KERNEL_DIR).into_iter().flatten() {
+    for entry in fs::read_dir(KERNEL_DIR)? {
         sources.extend(Some(entry?.path()).filter(|path| path.extension() == Some("cu".as_ref())));
     }
     let mut link = compiler();
