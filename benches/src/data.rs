@@ -1,6 +1,7 @@
 //! What is compressed: mapped files, or generated TPC-H comments.
 
 use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -8,6 +9,7 @@ use memmap2::Mmap;
 use tpchgen::generators::LineItemGenerator;
 use walkdir::WalkDir;
 
+const DEFAULT_SIZE: &str = "64MiB";
 /// A little under the size of `l_comment`, with its newlines, at scale factor 1.
 const BYTES_PER_SCALE_FACTOR: usize = 160_000_000;
 
@@ -85,8 +87,24 @@ pub(crate) struct DataArgs {
     #[arg(value_name = "FILE|DIR")]
     paths: Vec<PathBuf>,
     /// How much to generate, such as 4MiB or 2GB
-    #[arg(long, default_value = "64MiB", conflicts_with = "paths", value_parser = parse_size)]
+    #[arg(long, default_value = DEFAULT_SIZE, conflicts_with = "paths", value_parser = parse_size)]
     size: usize,
+}
+
+/// The arguments of `gfsst-bench generate`.
+#[derive(clap::Args)]
+pub struct GenerateArgs {
+    /// How much to generate, such as 4MiB or 2GB
+    #[arg(long, default_value = DEFAULT_SIZE, value_parser = parse_size)]
+    size: usize,
+}
+
+impl GenerateArgs {
+    /// Writes the comments to standard output.
+    pub fn run(&self) -> Result<()> {
+        let mut output = std::io::stdout().lock();
+        Ok(output.write_all(&tpch_comments(self.size)).and_then(|()| output.flush())?)
+    }
 }
 
 impl DataArgs {

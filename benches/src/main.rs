@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use clap::Parser;
+use gfsst_bench::data::GenerateArgs;
 use gfsst_bench::{BenchArgs, OnceArgs, SurveyArgs, ValidateArgs};
 
 /// Measures and validates gfsst
@@ -13,6 +14,8 @@ enum Command {
     Bench(BenchArgs),
     /// Cross every backend that writes with every backend that reads
     Validate(ValidateArgs),
+    /// Print TPC-H comments, one to a line
+    Generate(GenerateArgs),
     /// Make exactly one call on the GPU, for a profiler
     Once(OnceArgs),
     /// Validate and measure everything on this machine's GPU, and keep the results
@@ -24,6 +27,7 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Bench(args) => args.run(),
         Command::Validate(args) => args.run(),
+        Command::Generate(args) => args.run(),
         Command::Once(args) => args.run(),
         Command::Survey(args) => args.run(),
     };

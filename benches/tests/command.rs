@@ -85,7 +85,7 @@ fn peers_are_recorded_plotted_and_compared() {
     assert!(plot.contains("gfsst-cpu") && plot.contains("zstd") && !plot.contains("gfsst-gpu"));
     assert!(
         run(&folder, "bench data/b -n 1 --suite codes --compare out.json", 0)
-            .contains("| Change |")
+            .contains("Change |")
     );
 }
 

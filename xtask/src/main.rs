@@ -24,7 +24,8 @@ Usage: cargo xtask TASK
   bench [FILE|DIR]...       Time compression and decompression; --help lists the options
   validate [FILE|DIR]...    Cross every backend that writes with every backend that reads
   once OPERATION            Make exactly one call on the GPU, for a profiler
-  figures                   Measure the tables and the plot of docs/performance.md again
+  figures [WORD]            Rerun the commands of docs/performance.md, or those with WORD
+  generate [--size SIZE]    Print TPC-H comments, one to a line
   gpu-kit                   Gather what a GPU machine with no Rust needs in target/gpu-kit
   regress [--update]        Compare sizes and counts with their baseline, or rewrite it
   package [--install]       Check the published crates; --install also uses them from outside
@@ -45,8 +46,9 @@ fn run() -> Result<ExitCode> {
     let sh = Shell::new()?;
     sh.change_dir(root());
     match words[..] {
-        ["bench" | "validate" | "once", ..] => return bench::forward(&sh, &arguments),
-        ["figures"] => figures::refresh(&sh)?,
+        ["bench" | "validate" | "once" | "generate", ..] => return bench::forward(&sh, &arguments),
+        ["figures"] => figures::refresh(&sh, "")?,
+        ["figures", filter] => figures::refresh(&sh, filter)?,
         ["gpu-kit"] => bench::gpu_kit(&sh)?,
         ["regress"] => regress::check(&sh)?,
         ["regress", "--update"] => regress::update(&sh)?,

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use gfsst_bench::data::{Dataset, tpch_comments};
 use gfsst_bench::peers::{Settings, observe};
 use gfsst_bench::{Device, LEVELS};
-use gfsst_core::{CompressOptions, Compressor};
+use gfsst_core::{CompressOptions, Compressor, Level};
 use gfsst_gpu::internal::count_calls;
 
 const COUNTED_LEN: usize = 1 << 20;
@@ -22,28 +22,32 @@ fn main() -> Result<()> {
     }
     let comments = tpch_comments(SIZED_LEN);
     let data = Dataset::new("tpch-comments", comments[..COUNTED_LEN].to_vec());
-    print_sizes(&Dataset::new("tpch-comments", comments))?;
+    print_sizes(comments)?;
     print_calls(&data)?;
     print_instructions(&data)
 }
 
 fn settings(device: Option<Device>) -> Settings {
-    let levels = [1, 0, 2].map(|index| LEVELS[index].1).into();
+    let levels = vec![Level::Default, Level::Fast, Level::Best];
     Settings { levels, threads: vec![1], device, with_peers: false }
 }
 
-fn print_sizes(data: &Dataset) -> Result<()> {
-    for (name, level) in LEVELS {
-        let frame = Compressor::new(&CompressOptions::default().with_level(level))?
-            .compress(data.bytes())?;
-        println!("compressed bytes: {} {name} = {}", data.name, frame.len());
+fn print_sizes(comments: Vec<u8>) -> Result<()> {
+    let hard_inputs = gfsst_testkit::hard_inputs().into_iter().map(|input| input.1).collect();
+    for (data, inputs) in [("tpch-comments", vec![comments]), ("hard inputs", hard_inputs)] {
+        for (name, level) in LEVELS {
+            let mut compressor = Compressor::new(&CompressOptions::default().with_level(level))?;
+            let sizes = inputs.iter().map(|input| Ok(compressor.compress(input)?.len()));
+            println!("compressed bytes: {data} {name} = {}", sizes.sum::<Result<usize>>()?);
+        }
     }
     Ok(())
 }
 
 fn print_calls(data: &Dataset) -> Result<()> {
     gfsst_emulator::install();
-    observe(data, &settings(Some(Device::open()?)), &mut |name, work| {
+    let settings = Settings { levels: vec![Level::Default], ..settings(Some(Device::open()?)) };
+    observe(data, &settings, &mut |name, work| {
         let (heap, driver) = count_calls(|| allocation_counter::measure(work));
         println!("allocations: {name} = {}", heap.count_total);
         if name.starts_with("gfsst-gpu") {

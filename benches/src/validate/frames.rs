@@ -62,9 +62,13 @@ impl Backends {
             ensure_same(first, &frame)
                 .with_context(|| format!("the frame of {name} against that of {first_name}"))?;
         }
-        let (_, frame) = first.context("there is no writer")?;
+        self.read(&first.context("there is no writer")?.1, input)
+    }
+
+    /// Checks that all readers restore `input` from `frame`.
+    pub fn read(&mut self, frame: &[u8], input: &[u8]) -> Result<()> {
         for (name, read) in &mut self.readers {
-            read(&frame)
+            read(frame)
                 .and_then(|output| ensure_same(input, &output))
                 .with_context(|| format!("reading with {name}"))?;
         }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use gfsst_core::{CompressOptions, Level};
+use gfsst_testkit::{edge_lengths, hard_inputs, text, unusual_files};
 
 use self::frames::Backends;
 use crate::data::{Dataset, tpch_comments};
@@ -13,7 +14,7 @@ use crate::gpu::Device;
 use crate::gpu::rows::{Direction, HostColumn};
 use crate::level::LEVELS;
 
-/// Small enough that most inputs have several segments, and not a multiple of anything.
+/// Small enough that long inputs have several segments, and not a multiple of anything.
 const SMALL_SEGMENT_SIZE: usize = 70_001;
 /// With `--quick`, built-in inputs are cut to this length.
 const QUICK_LEN: usize = 80_000;
@@ -49,6 +50,12 @@ impl ValidateArgs {
             let ((writers, readers), count) = (backends.counts(), inputs.len());
             println!("Frames, {name}: {count} inputs, {writers} writers, {readers} readers");
         }
+        let (mut backends, files) =
+            (Backends::new(&device, &CompressOptions::default())?, unusual_files());
+        for example in &files {
+            backends.read(&example.file, &example.decoded).context(example.name.clone())?;
+        }
+        println!("Valid frames that gfsst never writes: {} files", files.len());
         for (bits, wide) in [(32, false), (64, true)] {
             for input in &inputs {
                 cross_rows(&device, input, wide).with_context(|| {
@@ -73,12 +80,19 @@ impl ValidateArgs {
 }
 
 fn built_in_inputs(quick: bool) -> Vec<Dataset> {
-    let text = tpch_comments(if quick { QUICK_LEN } else { 1 << 20 });
-    let mut inputs = Vec::from(
-        [0, 1, 2047, 2048, 2049, 65_535, 65_536, 65_537, text.len()]
-            .map(|len| Dataset::new(format!("{len} bytes"), text[..len].to_vec())),
-    );
-    inputs.reverse();
+    let comments = tpch_comments(if quick { QUICK_LEN } else { 3 << 20 });
+    let lengths = edge_lengths().into_iter().filter(|&len| len <= comments.len());
+    let lengths = lengths.step_by(if quick { 5 } else { 1 });
+    let mut inputs: Vec<Dataset> = lengths
+        .map(|len| Dataset::new(format!("{len} bytes of comments"), comments[..len].into()))
+        .collect();
+    let long_rows = [text(1, comments.len() / 3), b"\n\n\na\n".repeat(500), text(2, 5000)].concat();
+    for (name, mut bytes) in hard_inputs() {
+        bytes.truncate(if quick { QUICK_LEN } else { usize::MAX });
+        inputs.push(Dataset::new(name, bytes));
+    }
+    inputs.push(Dataset::new("long, short and empty lines", long_rows));
+    inputs.push(Dataset::new("tpch-comments", comments));
     inputs
 }
 
