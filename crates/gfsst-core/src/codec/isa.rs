@@ -1,5 +1,9 @@
 //! Which vector instructions this CPU has.
 
+use std::sync::OnceLock;
+
+static DEFAULT: OnceLock<Isa> = OnceLock::new();
+
 /// A set of instructions. Holding one proves that the CPU supports it.
 #[derive(Clone, Copy, Debug)]
 pub struct Isa(Kind);
@@ -32,8 +36,25 @@ impl Isa {
         kinds.into_iter().flatten().map(Self)
     }
 
-    pub(super) fn best() -> Self {
-        Self::supported().next().unwrap_or(Self(Kind::Portable))
+    /// Its name on a command line.
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Kind::Avx512 => "avx512",
+            #[cfg(target_arch = "x86_64")]
+            Kind::Avx2 => "avx2",
+            Kind::Portable => "portable",
+        }
+    }
+
+    /// Makes the whole process use this set, for a benchmark. It is too late once one is in use.
+    pub fn make_default(self) -> bool {
+        DEFAULT.set(self).is_ok()
+    }
+
+    /// The fastest set, unless another was made the default.
+    pub(super) fn current() -> Self {
+        *DEFAULT.get_or_init(|| Self::supported().next().unwrap_or(Self(Kind::Portable)))
     }
 
     pub(super) fn kind(self) -> Kind {

@@ -5,7 +5,9 @@ use super::plan::{Plan, Recipe};
 use crate::Phase;
 use crate::codebook::Codebook;
 use crate::codec::Encoder;
-use crate::frame::{FrameBuilder, HEADER_LEN, Output, directory_len, raw_segment_len, write_table};
+use crate::frame::{
+    FrameBuilder, HEADER_LEN, MAX_TABLE_LEN, Output, directory_len, raw_segment_len, write_table,
+};
 use crate::geometry::BLOCK_LEN;
 use crate::pool::Pool;
 use crate::stats::Stopwatch;
@@ -52,6 +54,8 @@ impl CompressEngine {
 struct SegmentWriter {
     /// The last table used, which small inputs under one table need not prepare again.
     loaded: Option<(Codebook, Encoder)>,
+    /// That table as it is stored.
+    stored_table: Vec<u8>,
     workers: Vec<BlockWorker>,
     meta: Vec<u8>,
 }
@@ -87,6 +91,9 @@ impl SegmentWriter {
     }
 
     fn load(&mut self, book: &Codebook) {
+        self.stored_table.clear();
+        self.stored_table.reserve(MAX_TABLE_LEN);
+        write_table(book, &mut self.stored_table);
         match &mut self.loaded {
             Some((loaded, encoder)) => {
                 loaded.clone_from(book);
@@ -97,6 +104,8 @@ impl SegmentWriter {
     }
 
     /// Fills `meta`, and writes the blocks where they will follow it in `output`.
+    ///
+    /// `book` is the loaded table or the empty one.
     fn write_blocks(
         &mut self,
         pool: &Pool,
@@ -105,7 +114,11 @@ impl SegmentWriter {
         output: &mut Output,
     ) -> usize {
         self.meta.clear();
-        write_table(book, &mut self.meta);
+        if book.is_empty() {
+            write_table(book, &mut self.meta);
+        } else {
+            self.meta.extend(&self.stored_table);
+        }
         let table_len = self.meta.len();
         self.meta.resize(table_len + directory_len(input.len().div_ceil(BLOCK_LEN)), 0);
         let spare = output.spare().get_mut(HEADER_LEN + self.meta.len()..).unwrap_or_default();

@@ -2,6 +2,7 @@
 
 use std::arch::x86_64::*;
 use std::mem::MaybeUninit;
+use std::ptr::read_volatile;
 
 use bytemuck::must_cast;
 
@@ -67,13 +68,9 @@ impl Planes {
             unknown |= _mm512_mask_testn_epi8_mask(valid & !markers, lens, lens);
             let lens = _mm512_maskz_mov_epi8(valid, lens);
             if ROWS {
+                let offsets = offsets(lens, literals, &mut base);
                 // SAFETY: there are as many places as codes in a vector.
-                unsafe {
-                    starts
-                        .as_mut_ptr()
-                        .cast::<[__m512i; 2]>()
-                        .write_unaligned(offsets(lens, literals, &mut base))
-                };
+                unsafe { starts.as_mut_ptr().cast::<[__m512i; 2]>().write_unaligned(offsets) };
             }
             let firsts = _mm512_mask_mov_epi8(self.bytes[0].get(codes), literals, codes);
             step.write(Step {
@@ -88,14 +85,10 @@ impl Planes {
             let step = unsafe { step.assume_init_ref() };
             for (symbols, keep) in self.symbols(step.codes, step.firsts).into_iter().zip(&step.keep)
             {
+                // SAFETY: the pointer comes from a reference. So read, it goes straight to a mask.
+                let bytes = _mm512_maskz_compress_epi8(unsafe { read_volatile(keep) }, symbols);
                 // SAFETY: `len` is at most eight for each code so far, and the slack is a vector.
-                // The volatile read, of a reference, goes straight to a mask register.
-                unsafe {
-                    _mm512_storeu_si512(
-                        output.add(len).cast(),
-                        _mm512_maskz_compress_epi8(std::ptr::read_volatile(keep), symbols),
-                    )
-                };
+                unsafe { _mm512_storeu_si512(output.add(len).cast(), bytes) };
                 len += keep.count_ones() as usize;
             }
         }

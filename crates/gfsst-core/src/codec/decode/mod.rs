@@ -55,7 +55,7 @@ enum Path {
 impl Decoder {
     /// Prepares to decode under `book`.
     pub fn new(book: &Codebook) -> Self {
-        Self::with_isa(book, Isa::best())
+        Self::with_isa(book, Isa::current())
     }
 
     /// As [`Self::new`], on a chosen path.
@@ -103,11 +103,8 @@ impl Decoder {
         }
         let spare = output.spare_capacity_mut();
         if spare.len() < SHORT_STRING * MAX_SYMBOL_LEN {
-            output.extend(expand_short(
-                &self.book,
-                codes,
-                &mut [MaybeUninit::uninit(); SHORT_STRING * MAX_SYMBOL_LEN],
-            )?);
+            let bounce = &mut [MaybeUninit::uninit(); SHORT_STRING * MAX_SYMBOL_LEN];
+            output.extend(expand_short(&self.book, codes, bounce)?);
         } else {
             let len = expand_short(&self.book, codes, spare)?.len();
             // SAFETY: that much of the spare room is filled.

@@ -17,6 +17,7 @@ pub struct EncodeScratch {
 
 /// A table's look-up structures for encoding, shared by threads.
 pub struct Encoder {
+    #[cfg(target_arch = "x86_64")]
     isa: Isa,
     /// Loaded only if there are no `maps`.
     lanes: lanes::LaneEncoder,
@@ -27,12 +28,13 @@ pub struct Encoder {
 impl Encoder {
     /// Prepares to encode under `book`.
     pub fn new(book: &Codebook) -> Self {
-        Self::with_isa(book, Isa::best())
+        Self::with_isa(book, Isa::current())
     }
 
     /// As [`Self::new`], on a chosen path.
     pub fn with_isa(book: &Codebook, isa: Isa) -> Self {
         let mut encoder = Self {
+            #[cfg(target_arch = "x86_64")]
             isa,
             lanes: lanes::LaneEncoder::unloaded(isa),
             #[cfg(target_arch = "x86_64")]
@@ -52,6 +54,16 @@ impl Encoder {
             }
         }
         self.lanes.load(book);
+    }
+
+    /// Whether the table takes the fastest way that its instructions have.
+    #[cfg(test)]
+    pub fn is_at_full_speed(&self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        if self.isa.kind() == super::isa::Kind::Avx512 {
+            return self.maps.is_some();
+        }
+        self.lanes.is_interleaved()
     }
 
     /// Encodes one block's `input` to the start of `output`, tile after tile, and returns the total.

@@ -1,9 +1,13 @@
 //! Seeded tables and inputs of every kind.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use fastrand::Rng;
 
 use super::*;
+use crate::Level;
 use crate::codebook::{ESCAPE, MAX_SYMBOLS, hash_slot};
+use crate::compress::plan::HostPlanner;
 
 const SEEDS: u64 = 120;
 
@@ -147,4 +151,39 @@ fn any_codes_decode_or_fail_as_the_naive_decoder_says() {
         damage(rng, &paths.book, &mut rows);
         let _ = paths.decode_rows(&rows);
     });
+}
+
+#[test]
+fn trained_tables_take_the_fastest_way() {
+    let mut planner = HostPlanner::default();
+    for_each_book(|rng, paths| {
+        let text = random_text(rng, &paths.book, 20_000);
+        paths.load(&planner.train(&text, Level::Fast));
+        for (isa, encoder, _) in &paths.paths {
+            assert!(encoder.is_at_full_speed(), "{isa:?} under {:?}", paths.book);
+        }
+        paths.round_trip_tiles(&text[..3000]);
+    });
+}
+
+#[test]
+fn bounds_out_of_order_never_reach_outside_the_buffers() {
+    let mut rng = Rng::with_seed(1);
+    let mut paths = Paths::new(&book_of(&[b"a", b"aa", b"aaaaaaaa"]));
+    let (text, codes) = (vec![b'a'; 5000], vec![2; 5000]);
+    for _ in 0..20 {
+        let bounds: Vec<_> = (0..rng.usize(..40)).map(|_| rng.usize(..5010)).collect();
+        for (_, encoder, decoder) in &paths.paths {
+            let (mut encoded, mut decoded, mut ends) = (Vec::new(), Vec::new(), Vec::new());
+            let _ = catch_unwind(AssertUnwindSafe(|| {
+                encoder.encode_rows(&mut paths.scratch, &text, &bounds, &mut encoded, &mut ends);
+            }));
+            let _ = catch_unwind(AssertUnwindSafe(|| {
+                decoder.decode_rows(&codes, &bounds, &mut decoded, &mut ends)
+            }));
+            assert!(encoded.iter().all(|&code| code < 3));
+            assert!(decoded.iter().all(|&byte| byte == b'a'));
+        }
+        paths.round_trip_rows(&[text[..100].to_vec()]);
+    }
 }

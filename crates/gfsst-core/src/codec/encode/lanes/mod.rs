@@ -49,6 +49,11 @@ impl LaneEncoder {
         self.separator = self.index.load(book);
     }
 
+    #[cfg(test)]
+    pub fn is_interleaved(&self) -> bool {
+        self.separator.is_some()
+    }
+
     /// Gives `store` each tile of `input` and its codes.
     pub fn encode_tiles(
         &self,
