@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
+use gfsst_core::internal::Isa;
 use gfsst_pipeline::{Backend, CompressOptions, Level};
 
 use crate::cycles::{Cycles, HostSubject, Subject};
@@ -38,6 +39,9 @@ pub struct BenchArgs {
     /// CPU thread counts, with commas [default: all cores; with --peers, 1 and all cores]
     #[arg(short = 'T', long, value_delimiter = ',')]
     threads: Vec<NonZeroUsize>,
+    /// The CPU's code path: avx512, avx2 or portable [default: the fastest that it supports]
+    #[arg(long, value_parser = parse_isa)]
+    isa: Option<Isa>,
     /// Compressions of each file, or rounds with --peers [default: 100 on a GPU, else 10]
     #[arg(short = 'n', long, visible_alias = "rounds", value_name = "COUNT")]
     compressions: Option<NonZeroUsize>,
@@ -71,9 +75,14 @@ pub struct BenchArgs {
 
 const PEERS: &str = "Against peers (each of these implies --peers)";
 
+fn parse_isa(name: &str) -> Result<Isa, &'static str> {
+    Isa::supported().find(|isa| isa.name() == name).ok_or("this CPU has no such path")
+}
+
 impl BenchArgs {
     /// Runs the benchmark, printing as it goes.
     pub fn run(&self) -> Result<()> {
+        ensure!(self.isa.is_none_or(Isa::make_default), "a code path is already in use");
         let files = [&self.json, &self.plot, &self.compare];
         if self.peers || !self.suite.is_empty() || files.iter().any(|file| file.is_some()) {
             self.run_peers()
