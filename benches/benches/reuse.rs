@@ -15,6 +15,9 @@ type Streams<'a> = Vec<(&'a [u8], &'a mut [u8])>;
 
 fn main() {
     let mut criterion = Criterion::default().sample_size(10).configure_from_args();
+    // Once it has freed a block this large, glibc keeps freed memory, as in a long-running process.
+    // Otherwise each new context would also pay for fresh pages, which would flatter reuse.
+    drop(std::hint::black_box(vec![0_u8; 30 << 20]));
     let text = tpch_comments(STREAMS * (16 << 10));
     // Each whole number of KiB from 1 to 16, equally often and mixed.
     let lens = (0..STREAMS).map(|stream| (stream * 7 % 16 + 1) << 10);
