@@ -42,7 +42,7 @@ struct SegmentListing {
 }
 
 pub fn list(args: &Args) -> Result<ExitCode> {
-    let mut output = BufWriter::new(Output::stdout());
+    let mut output = BufWriter::new(Output::stdout()?);
     let mut listings = Vec::new();
     let code = crate::for_each_file(&args.files, |path| {
         let reader = RangeReader::open(Input::open_compressed(args, path)?.to_seekable()?)?;

@@ -12,9 +12,9 @@ use crate::STANDARD_STREAM;
 use crate::args::Args;
 use crate::input::{Input, printable};
 
-/// Linux backs longer writes with huge pages, which a virtual machine often has to fetch from its
-/// host first, at several times the cost of the write.
-const MAX_WRITE_LEN: usize = 256 << 10;
+/// Linux backs longer writes to a file with larger pages, which a virtual machine often has to
+/// fetch from its host first, at several times the cost of the write.
+const FILE_WRITE_LEN: usize = 32 << 10;
 
 /// Where output is to go.
 pub enum Target {
@@ -52,22 +52,23 @@ impl Target {
 
     /// Opens the output. A new file that `is_private` waits for the mode of its input.
     pub fn open(&self, args: &Args, is_private: bool) -> Result<Output> {
-        let Self::Path(path) = self else { return Ok(Output::stdout()) };
+        let Self::Path(path) = self else { return Ok(Output::stdout()?) };
         let name = printable(path);
         let sink =
             Sink::at(args, path, is_private).with_context(|| format!("cannot write {name}"))?;
-        Ok(Output { name, sink, len: 0 })
+        Ok(Output::new(name, sink)?)
     }
 }
 
 pub struct Output {
     name: String,
     sink: Sink,
+    max_write_len: usize,
     len: u64,
 }
 
 enum Sink {
-    Stdout(io::Stdout),
+    Stdout(File),
     /// A device or a pipe, which is written in place.
     Device(File),
     Temporary {
@@ -78,8 +79,19 @@ enum Sink {
 }
 
 impl Output {
-    pub fn stdout() -> Self {
-        Self { name: "standard output".into(), sink: Sink::Stdout(io::stdout()), len: 0 }
+    fn new(name: String, sink: Sink) -> io::Result<Self> {
+        let is_file = sink.file().metadata()?.is_file();
+        let max_write_len = if is_file { FILE_WRITE_LEN } else { usize::MAX };
+        Ok(Self { name, sink, max_write_len, len: 0 })
+    }
+
+    pub fn stdout() -> io::Result<Self> {
+        // As a plain file, it does not cut writes at newlines.
+        #[cfg(not(windows))]
+        let copy = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned()?;
+        #[cfg(windows)]
+        let copy = std::os::windows::io::AsHandle::as_handle(&io::stdout()).try_clone_to_owned()?;
+        Self::new("standard output".into(), Sink::Stdout(copy.into()))
     }
 
     pub fn is_stdout(&self) -> bool {
@@ -92,11 +104,7 @@ impl Output {
     }
 
     pub fn is_terminal(&self) -> bool {
-        match &self.sink {
-            Sink::Stdout(stdout) => stdout.is_terminal(),
-            Sink::Device(file) => file.is_terminal(),
-            Sink::Temporary { .. } => false,
-        }
+        self.sink.file().is_terminal()
     }
 
     /// Refuses to go on if compressed data would land on a terminal unasked.
@@ -110,8 +118,7 @@ impl Output {
 
     /// Completes the output, and returns its length. A file takes the mode and time of `original`,
     /// and if `durable`, is on disk under its name on return.
-    pub fn commit(mut self, original: Option<&Metadata>, durable: bool) -> Result<u64> {
-        self.flush()?;
+    pub fn commit(self, original: Option<&Metadata>, durable: bool) -> Result<u64> {
         if let Sink::Temporary { file, path, overwrite } = self.sink {
             if let Some(original) = original
                 && let Err(error) = copy_metadata(original, file.as_file())
@@ -122,30 +129,30 @@ impl Output {
         }
         Ok(self.len)
     }
-
-    fn writer(&mut self) -> &mut dyn Write {
-        match &mut self.sink {
-            Sink::Stdout(stdout) => stdout,
-            Sink::Device(file) => file,
-            Sink::Temporary { file, .. } => file.as_file_mut(),
-        }
-    }
 }
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let bytes = &bytes[..bytes.len().min(MAX_WRITE_LEN)];
-        let len = self.writer().write(bytes).map_err(|error| naming(&self.name, error))?;
+        let to_next_edge = self.max_write_len - self.len as usize % self.max_write_len;
+        let bytes = &bytes[..bytes.len().min(to_next_edge)];
+        let len = self.sink.file().write(bytes).map_err(|error| naming(&self.name, error))?;
         self.len += len as u64;
         Ok(len)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.writer().flush().map_err(|error| naming(&self.name, error))
+        Ok(())
     }
 }
 
 impl Sink {
+    fn file(&self) -> &File {
+        match self {
+            Self::Stdout(file) | Self::Device(file) => file,
+            Self::Temporary { file, .. } => file.as_file(),
+        }
+    }
+
     fn at(args: &Args, path: &Path, is_private: bool) -> Result<Self> {
         let is_chosen = args.output.is_some();
         let existing = path.metadata().ok();
