@@ -3,6 +3,7 @@
 mod bench;
 mod checks;
 mod figures;
+mod fuzz;
 mod nvrtc;
 mod package;
 mod ptx;
@@ -29,6 +30,7 @@ Usage: cargo xtask TASK
   gpu-kit                   Gather what a GPU machine with no Rust needs in target/gpu-kit
   regress [--update]        Compare sizes and counts with their baseline, or rewrite it
   package [--install]       Check the published crates; --install also uses them from outside
+  fuzz [SECONDS [TARGET]]   Fuzz the parsers and the codec, 300 seconds each; needs cargo-fuzz
   test                      Run all tests
   lint                      Check formatting, clippy, rustdoc, and that the PTX is current
   ptx [--check]             Compile kernels/ to the committed PTX, or check that it is current";
@@ -54,6 +56,7 @@ fn run() -> Result<ExitCode> {
         ["regress", "--update"] => regress::update(&sh)?,
         ["package"] => package::check(&sh)?,
         ["package", "--install"] => package::install(&sh)?,
+        ["fuzz", ref rest @ ..] => fuzz::run(&sh, rest)?,
         ["test"] => checks::test(&sh)?,
         ["lint"] => checks::lint(&sh)?,
         ["ptx"] => ptx::compile(&sh)?,

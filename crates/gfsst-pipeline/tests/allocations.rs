@@ -11,6 +11,7 @@ use gfsst_core::internal::{Header, Kind, MAX_SEGMENT_LEN};
 use gfsst_pipeline::{
     Backend, CompressOptions, DecompressOptions, Error, Level, RangeReader, Reader, Writer,
 };
+use gfsst_testkit::{Example, Index, mutate, reseal_frames};
 
 use self::samples::{compressor, decompressor, frame, mixed, segments_of, text};
 
@@ -155,4 +156,22 @@ fn a_reader_allocates_for_bytes_that_arrive_not_for_those_claimed() {
 
     let file = frame(&text(3, 1 << 20).repeat(8), &segments_of(MAX_SEGMENT_LEN));
     assert!(peak_of_reading(&file[..5000], truncated(5000)) < 32 << 10);
+}
+
+#[test]
+fn forged_lengths_cause_no_outsized_allocation() {
+    let (valid, mut rng) = (Example::small().file, fastrand::Rng::with_seed(1));
+    for _ in 0..5000 {
+        let mut file = valid.clone();
+        mutate(&mut rng, &mut file);
+        reseal_frames(&mut file, if rng.bool() { Index::Keep } else { Index::Rebuild });
+        let usage = usage_of(|| {
+            let whole = decompressor(1).decompress(&file).is_ok();
+            let streamed = io::copy(&mut Reader::new(decompressor(1), &file[..]), &mut io::sink());
+            assert_eq!(streamed.is_ok(), whole);
+            let range = RangeReader::open(&file).and_then(|file| file.read_at(8000, &mut [0; 500]));
+            assert!(range.is_ok() || !whole);
+        });
+        assert!(usage.peak < 8 * file.len() as isize + (64 << 10), "{usage:?}");
+    }
 }

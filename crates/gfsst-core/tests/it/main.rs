@@ -6,3 +6,4 @@ mod column_filters;
 mod column_saved;
 mod rows;
 mod table;
+mod version_1;
