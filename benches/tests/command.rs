@@ -84,8 +84,7 @@ fn peers_are_recorded_plotted_and_compared() {
     let plot = std::fs::read_to_string(folder.path().join("out.svg")).unwrap();
     assert!(plot.contains("gfsst-cpu") && plot.contains("zstd") && !plot.contains("gfsst-gpu"));
     assert!(
-        run(&folder, "bench data/b -n 1 --suite codes --compare out.json", 0)
-            .contains("Change |")
+        run(&folder, "bench data/b -n 1 --suite codes --compare out.json", 0).contains("Change |")
     );
 }
 

@@ -4,7 +4,7 @@ use gfsst_core::{Column, RangeReader, SymbolTable, decompress};
 
 macro_rules! fixture {
     ($name:literal) => {
-        &include_bytes!(concat!("../fixtures/v1/", $name))[..]
+        include_bytes!(concat!("../fixtures/v1/", $name)).as_slice()
     };
 }
 
