@@ -6,18 +6,14 @@ use std::ptr::read_volatile;
 
 use bytemuck::must_cast;
 
-use super::{CHUNK, Expanded, IN_ESCAPE, Starts};
+use super::{CHUNK, Expanded, IN_ESCAPE, PREFETCH, Starts, markers};
 use crate::codebook::{Codebook, ESCAPE, MAX_SYMBOL_LEN};
 use crate::codec::avx512::{ByteMap, WIDTH, bytes_by, load_prefix, low_bits, planes};
-use crate::geometry::BLOCK_LEN;
 
 /// The order in which codes must enter the unpacks for their symbols to leave in order.
 const UNPACK_ORDER: __m512i = bytes_by!(|i| i % 16 / 2 * 8 + i / 16 * 2 + i % 2);
 /// By length, a bit for each byte of a symbol.
 const KEEP_BITS: __m512i = bytes_by!(|i| (1 << (i % 16)) - 1);
-
-/// How far ahead codes are fetched: a block, so that its checksum does not wait for memory.
-const PREFETCH: usize = BLOCK_LEN;
 
 /// What the first pass makes of 64 codes.
 struct Step {
@@ -87,7 +83,7 @@ impl Planes {
             {
                 // SAFETY: the pointer comes from a reference. So read, it goes straight to a mask.
                 let bytes = _mm512_maskz_compress_epi8(unsafe { read_volatile(keep) }, symbols);
-                // SAFETY: `len` is at most eight for each code so far, and the slack is a vector.
+                // SAFETY: `len` is at most eight for each code so far, and the slack is over a vector.
                 unsafe { _mm512_storeu_si512(output.add(len).cast(), bytes) };
                 len += keep.count_ones() as usize;
             }
@@ -110,14 +106,6 @@ impl Planes {
         let (low, high) = (_mm512_unpacklo_epi32, _mm512_unpackhi_epi32);
         [low(a, e), high(a, e), low(b, f), high(b, f), low(c, g), high(c, g), low(d, h), high(d, h)]
     }
-}
-
-/// Which of the 255s in `runs` announce a literal: the first of each run, and every other one.
-#[inline(always)]
-fn markers(runs: u64) -> u64 {
-    const ODD_BITS: u64 = 0xAAAA_AAAA_AAAA_AAAA;
-    // The borrow of the subtraction flips the pattern through each run that starts on the wrong foot.
-    ((runs << 1 | ODD_BITS).wrapping_sub(runs) ^ ODD_BITS) & runs
 }
 
 /// For each code, `base` plus the `lens` before it, marked if it is one of the `literals`.

@@ -1,13 +1,15 @@
 //! The fast decoder: expands chunks of codes, and looks for the cause only once one is bad.
 
 #[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
 mod avx512;
 mod portable;
 
 use std::mem::MaybeUninit;
 
 use self::portable::{WideLens, expand_short};
-use super::isa::Isa;
+use super::isa::{Isa, Kind};
 use crate::Corruption;
 use crate::codebook::{Codebook, ESCAPE, MAX_SYMBOL_LEN};
 
@@ -15,8 +17,11 @@ use crate::codebook::{Codebook, ESCAPE, MAX_SYMBOL_LEN};
 const CHUNK: usize = 1024;
 /// A string of no more codes is done before a vector path would be under way.
 const SHORT_STRING: usize = 32;
-/// Room past the end for stores that are wider than they need be.
+/// Codes by which a vector may run past the end of a chunk.
 const SLACK: usize = 64;
+/// How far ahead codes are fetched: a block, so that its checksum does not wait for memory.
+#[cfg(target_arch = "x86_64")]
+const PREFETCH: usize = crate::geometry::BLOCK_LEN;
 /// Marks the start of a literal, where no row may end.
 const IN_ESCAPE: u16 = 0x8000;
 
@@ -26,7 +31,7 @@ type Starts = [MaybeUninit<u16>; CHUNK + SLACK];
 type Bounce = [MaybeUninit<u8>; room_for(CHUNK)];
 
 const fn room_for(codes: usize) -> usize {
-    codes * MAX_SYMBOL_LEN + SLACK
+    (codes + SLACK) * MAX_SYMBOL_LEN
 }
 
 /// What a chunk of known codes expands to.
@@ -49,6 +54,8 @@ pub struct Decoder {
 enum Path {
     #[cfg(target_arch = "x86_64")]
     Avx512(avx512::Planes),
+    #[cfg(target_arch = "x86_64")]
+    Avx2(avx2::LengthRuns),
     Portable(WideLens),
 }
 
@@ -60,11 +67,14 @@ impl Decoder {
 
     /// As [`Self::new`], on a chosen path.
     pub fn with_isa(book: &Codebook, isa: Isa) -> Self {
+        let portable = || Path::Portable(WideLens::new(book));
         let path = match isa.kind() {
             #[cfg(target_arch = "x86_64")]
             // SAFETY: `isa` proves the CPU's support.
-            super::isa::Kind::Avx512 => Path::Avx512(unsafe { avx512::Planes::new(book) }),
-            _ => Path::Portable(WideLens::new(book)),
+            Kind::Avx512 => Path::Avx512(unsafe { avx512::Planes::new(book) }),
+            #[cfg(target_arch = "x86_64")]
+            Kind::Avx2 => avx2::LengthRuns::new(book).map_or_else(portable, Path::Avx2),
+            Kind::Portable => portable(),
         };
         Self { book: book.clone(), path }
     }
@@ -257,6 +267,8 @@ impl Decoder {
             match &self.path {
                 #[cfg(target_arch = "x86_64")]
                 Path::Avx512(planes) => planes.expand::<ROWS>(chunk, output, starts),
+                #[cfg(target_arch = "x86_64")]
+                Path::Avx2(runs) => runs.expand(&self.book, chunk, output, starts),
                 Path::Portable(lens) => lens.expand::<ROWS>(&self.book, chunk, output, starts),
             }
         }
@@ -276,6 +288,15 @@ impl Decoder {
         }
         None
     }
+}
+
+/// Which of the 255s in `runs` announce a literal: the first of each run, and every other one.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn markers(runs: u64) -> u64 {
+    const ODD_BITS: u64 = 0xAAAA_AAAA_AAAA_AAAA;
+    // The borrow of the subtraction flips the pattern through each run that starts on the wrong foot.
+    ((runs << 1 | ODD_BITS).wrapping_sub(runs) ^ ODD_BITS) & runs
 }
 
 /// Gives `expand` each chunk of `codes` and its place. An escape that ends one starts the next too.
