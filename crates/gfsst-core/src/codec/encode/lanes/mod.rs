@@ -73,7 +73,7 @@ impl LaneEncoder {
                 end = tiles.next().map_or(end, |tile| lanes.put(end, tile, separator));
                 end
             });
-            lanes.parse(&self.index, &ends);
+            lanes.parse(&self.index, &ends, batch.as_ptr_range().end);
             for (lane, tile) in batch.chunks(TILE_LEN).enumerate() {
                 let tokens = lanes.tokens(lane);
                 store(tile, packed.pack::<false>(self.isa, &tokens[..tokens.len() - 1]).0);
@@ -139,22 +139,43 @@ impl LaneEncoder {
     ) -> [Cursor; LANES + 1] {
         let text_left = row_ends[row_ends.len() - 1] - next.byte + row_ends.len() - next.row;
         let target = text_left.div_ceil(LANES).clamp(1, LANE_TARGET);
+        // The narrowest copy that most rows fit, going by their mean length.
+        let put_short_rows = match text_left / (row_ends.len() - next.row) {
+            ..=9 => Lanes::put_short_rows::<16>,
+            ..=19 => Lanes::put_short_rows::<32>,
+            ..=29 => Lanes::put_short_rows::<48>,
+            ..=44 => Lanes::put_short_rows::<64>,
+            _ => Lanes::put_short_rows::<128>,
+        };
         let (mut cursors, mut lane_ends, mut at) = ([next; LANES + 1], [0; LANES], 0);
         for lane in 0..LANES {
             let full = at + target;
-            while let Some(&row_end) = row_ends.get(next.row).filter(|_| at < full) {
+            loop {
+                let count;
+                (at, count) = put_short_rows(
+                    lanes,
+                    at..full,
+                    bytes,
+                    next.byte,
+                    &row_ends[next.row..],
+                    separator,
+                );
+                if count > 0 {
+                    next = Cursor { row: next.row + count, byte: row_ends[next.row + count - 1] };
+                }
+                let Some(&row_end) = row_ends.get(next.row).filter(|_| at < full) else { break };
                 let len = row_end - next.byte;
                 if len > ROW_PIECE_LEN {
                     at = lanes.put(at, &bytes[next.byte..][..ROW_PIECE_LEN], separator);
                     next.byte += ROW_PIECE_LEN;
                 } else {
-                    at = lanes.put_prefix(at, &bytes[next.byte..], len, separator);
+                    at = lanes.put(at, &bytes[next.byte..row_end], separator);
                     next = Cursor { row: next.row + 1, byte: row_end };
                 }
             }
             (cursors[lane + 1], lane_ends[lane]) = (next, at);
         }
-        lanes.parse(&self.index, &lane_ends);
+        lanes.parse(&self.index, &lane_ends, bytes.as_ptr().wrapping_add(next.byte));
         cursors
     }
 

@@ -1,5 +1,7 @@
 //! Parses several streams in step, so that none waits for its own look-ups.
 
+use std::ops::Range;
+
 use bytemuck::Zeroable;
 
 use super::index::{Index, SEPARATOR, Token, token_len};
@@ -9,15 +11,15 @@ use crate::geometry::{ROW_PIECE_LEN, TILE_LEN};
 /// Streams parsed in step. More would not fit x86's registers.
 pub const LANES: usize = 8;
 /// A lane takes no further row once it has this much text.
-pub const LANE_TARGET: usize = 1024;
+pub const LANE_TARGET: usize = 2048;
 /// The most text in a lane, separators included.
 pub const MAX_LANE_LEN: usize = LANE_TARGET + ROW_PIECE_LEN;
 /// Steps between checks for the ends of lanes.
 const STRIDE: usize = 32;
 /// A lane's tokens, and the overrun of its last stride.
 const LANE_TOKENS: usize = MAX_LANE_LEN + STRIDE;
-/// Rows up to this long are copied with no branch on their length.
-const SHORT_ROW: usize = 64;
+/// About what a stride consumes, at three bytes a step.
+const PREFETCH_LEN: usize = STRIDE * LANES * 3;
 const TEXT_ROOM: usize = LANES * MAX_LANE_LEN + (STRIDE + 1) * MAX_SYMBOL_LEN;
 
 const _: () = assert!(TILE_LEN < MAX_LANE_LEN && LANE_TARGET <= ROW_PIECE_LEN);
@@ -40,22 +42,42 @@ impl Lanes {
         at + piece.len() + 1
     }
 
-    /// As [`Self::put`] for the first `len` bytes of `rest`.
-    #[inline(always)]
-    pub fn put_prefix(&mut self, at: usize, rest: &[u8], len: usize, separator: u8) -> usize {
-        match rest.first_chunk::<SHORT_ROW>() {
-            Some(short) if len < SHORT_ROW => {
-                let place = &mut self.text[at..][..SHORT_ROW];
-                place.copy_from_slice(short);
-                place[len] = separator;
-                at + len + 1
+    /// Does [`Self::put`] for the rows of `bytes` from `start` to each of `ends`, with one copy of
+    /// `WIDTH` bytes each, until the text reaches `full`. Stops early at a longer row, and near the
+    /// end of the input. Returns where the text ends, and how many rows it took.
+    #[inline(never)]
+    pub fn put_short_rows<const WIDTH: usize>(
+        &mut self,
+        Range { start: mut at, end: full }: Range<usize>,
+        bytes: &[u8],
+        mut start: usize,
+        ends: &[usize],
+        separator: u8,
+    ) -> (usize, usize) {
+        assert!(full <= TEXT_ROOM - WIDTH);
+        let Some(last_start) = bytes.len().checked_sub(WIDTH) else { return (at, 0) };
+        let [mut end, ref later @ ..] = *ends else { return (at, 0) };
+        let mut count = 0;
+        // An end is loaded a row early, or it would wait for the stores that depend on it.
+        for &next_end in later {
+            let len = end.wrapping_sub(start);
+            if at >= full || start > last_start || len > WIDTH {
+                break;
             }
-            _ => self.put(at, &rest[..len], separator),
+            // SAFETY: `bytes` has `WIDTH` bytes from `start`, and the text one more from `at`.
+            unsafe {
+                let to = self.text.as_mut_ptr().add(at);
+                to.copy_from_nonoverlapping(bytes.as_ptr().add(start), WIDTH);
+                to.add(len).write(separator);
+            }
+            (at, start, end, count) = (at + len + 1, end, next_end, count + 1);
         }
+        (at, count)
     }
 
     /// Parses the text, in which each lane runs from the end of the one before to its own in `ends`.
-    pub fn parse(&mut self, index: &Index, ends: &[usize; LANES]) {
+    /// Meanwhile prefetches the input from `upcoming` on, which may point anywhere.
+    pub fn parse(&mut self, index: &Index, ends: &[usize; LANES], upcoming: *const u8) {
         let mut at: [usize; LANES] = std::array::from_fn(|i| if i == 0 { 0 } else { ends[i - 1] });
         assert!(ends.iter().all(|&end| end <= LANES * MAX_LANE_LEN));
         self.counts = [0; LANES];
@@ -65,6 +87,7 @@ impl Lanes {
             assert!(step + STRIDE <= LANE_TOKENS);
             // SAFETY: every place is at most one of `ends`, which were checked, as was `step`.
             unsafe { self.stride(index, &mut at, step) };
+            prefetch(upcoming.wrapping_add(step / STRIDE * PREFETCH_LEN));
             step += STRIDE;
             for lane in 0..LANES {
                 if at[lane] < ends[lane] {
@@ -131,5 +154,16 @@ impl Lanes {
     /// Room for the tokens of a piece that is parsed alone.
     pub fn spare_tokens(&mut self) -> &mut [Token] {
         &mut self.tokens[0]
+    }
+}
+
+/// Asks for `bytes` early. Input is copied in bursts, too short for the CPU to run ahead of.
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+fn prefetch(bytes: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    for line in 0..PREFETCH_LEN / 64 {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: every x86-64 CPU has the instruction, and it cannot fault.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(bytes.wrapping_add(64 * line).cast()) };
     }
 }
