@@ -10,9 +10,14 @@ pub fn test(sh: &Shell) -> Result<()> {
 }
 
 pub fn lint(sh: &Shell) -> Result<()> {
-    cmd!(sh, "{CARGO} fmt --all --check").run()?;
     crate::ptx::check(sh)?;
-    cmd!(sh, "{CARGO} clippy --workspace --all-targets --all-features -- -D warnings").run()?;
+    let _shared = sh.push_env("CARGO_TARGET_DIR", crate::target_dir()?);
+    for workspace in ["--manifest-path=Cargo.toml", "--manifest-path=fuzz/Cargo.toml"] {
+        cmd!(sh, "{CARGO} fmt {workspace} --all --check").run()?;
+        cmd!(sh, "{CARGO} clippy {workspace} --workspace --all-targets --all-features")
+            .args(["--", "-D", "warnings"])
+            .run()?;
+    }
     let documentation = cmd!(sh, "{CARGO} doc --workspace --lib --no-deps --all-features");
     Ok(documentation.env("RUSTDOCFLAGS", "-D warnings").run()?)
 }
