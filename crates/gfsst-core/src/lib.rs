@@ -13,6 +13,7 @@ pub mod internal;
 mod memory;
 mod options;
 mod pool;
+mod prefetch;
 mod range;
 mod stats;
 mod table;

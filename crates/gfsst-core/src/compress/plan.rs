@@ -8,6 +8,7 @@ use std::ops::Range;
 use crate::codebook::Codebook;
 use crate::frame::FrameBuilder;
 use crate::pool::Pool;
+use crate::prefetch::prefetch;
 use crate::train::{Trainer, probe_ranges, sample_ranges};
 use crate::{CompressOptions, Level, Result};
 
@@ -43,6 +44,7 @@ impl Recipe {
 #[derive(Default)]
 pub struct HostPlanner {
     trainer: Trainer,
+    ranges: Vec<Range<usize>>,
     gathered: Vec<u8>,
 }
 
@@ -60,8 +62,16 @@ impl HostPlanner {
     }
 
     fn gather(&mut self, input: &[u8], ranges: impl Iterator<Item = Range<usize>>) {
+        self.ranges.clear();
+        self.ranges.extend(ranges);
         self.gathered.clear();
-        ranges.for_each(|range| self.gathered.extend_from_slice(&input[range]));
+        // Each range misses the cache, and the copies alone overlap too few of those misses.
+        for batch in self.ranges.chunks(512) {
+            for range in batch {
+                prefetch(input[range.start..].as_ptr(), range.len() + 63);
+            }
+            batch.iter().for_each(|range| self.gathered.extend_from_slice(&input[range.clone()]));
+        }
     }
 }
 

@@ -17,7 +17,7 @@ pub(super) struct Effort {
 impl Effort {
     pub fn of(level: Level) -> Self {
         match level {
-            Level::Fast => Self { sample_len: 32 * KIB, grow: &[1, 5, 8, 12, 16], exchange: &[] },
+            Level::Fast => Self { sample_len: 32 * KIB, grow: &[1, 4, 6, 10, 16], exchange: &[] },
             Level::Default => {
                 Self { sample_len: 64 * KIB, grow: &[1, 2, 3, 4, 8], exchange: &[6, 10, 24] }
             }

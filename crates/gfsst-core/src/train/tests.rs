@@ -127,7 +127,7 @@ fn ties_give_one_table_whatever_was_trained_before() {
         crc32c::crc32c(&book.symbols().flat_map(|symbol| symbol.bytes()).collect::<Vec<_>>())
     });
     // These pin the tables across processes and platforms. They change with the method.
-    assert_eq!(checksums, [1_323_352_623, 2_962_628_338, 2_130_683_978]);
+    assert_eq!(checksums, [3_374_105_097, 2_962_628_338, 2_130_683_978]);
 }
 
 #[test]

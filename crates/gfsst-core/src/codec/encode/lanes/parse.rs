@@ -7,6 +7,7 @@ use bytemuck::Zeroable;
 use super::index::{Index, SEPARATOR, Token, token_len};
 use crate::codebook::MAX_SYMBOL_LEN;
 use crate::geometry::{ROW_PIECE_LEN, TILE_LEN};
+use crate::prefetch::prefetch;
 
 /// Streams parsed in step. More would not fit x86's registers.
 pub const LANES: usize = 8;
@@ -87,7 +88,8 @@ impl Lanes {
             assert!(step + STRIDE <= LANE_TOKENS);
             // SAFETY: every place is at most one of `ends`, which were checked, as was `step`.
             unsafe { self.stride(index, &mut at, step) };
-            prefetch(upcoming.wrapping_add(step / STRIDE * PREFETCH_LEN));
+            // Input is copied in bursts, too short for the CPU to run ahead of.
+            prefetch(upcoming.wrapping_add(step / STRIDE * PREFETCH_LEN), PREFETCH_LEN);
             step += STRIDE;
             for lane in 0..LANES {
                 if at[lane] < ends[lane] {
@@ -154,16 +156,5 @@ impl Lanes {
     /// Room for the tokens of a piece that is parsed alone.
     pub fn spare_tokens(&mut self) -> &mut [Token] {
         &mut self.tokens[0]
-    }
-}
-
-/// Asks for `bytes` early. Input is copied in bursts, too short for the CPU to run ahead of.
-#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-fn prefetch(bytes: *const u8) {
-    #[cfg(target_arch = "x86_64")]
-    for line in 0..PREFETCH_LEN / 64 {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        // SAFETY: every x86-64 CPU has the instruction, and it cannot fault.
-        unsafe { _mm_prefetch::<_MM_HINT_T1>(bytes.wrapping_add(64 * line).cast()) };
     }
 }
