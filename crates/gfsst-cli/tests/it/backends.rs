@@ -6,8 +6,12 @@ use crate::folder::{Folder, Run, compress, text};
 fn with_no_gpu_auto_uses_the_cpu_and_gpu_says_what_is_missing() {
     let data = text(1, 100_000);
     let folder = Folder::with(&[("a", &data), ("b.gfsst", &compress(&data))]);
-    // Where there is a driver, this hides its devices.
-    let run = |args| Run::of(folder.command(args).env("CUDA_VISIBLE_DEVICES", "-1"));
+    // This hides a real driver's devices, and any stand-in for a driver.
+    let run = |args| {
+        Run::of(
+            folder.command(args).env("CUDA_VISIBLE_DEVICES", "-1").env_remove("LD_LIBRARY_PATH"),
+        )
+    };
     assert!(run("--backend auto -c a").succeeds() == compress(&data));
     assert!(run("--backend auto -dc b.gfsst").succeeds() == data);
     for args in ["--backend gpu a", "--backend gpu -d b.gfsst"] {
