@@ -7,7 +7,7 @@ namespace emulator {
 
 // What fresh memory holds.
 constexpr unsigned char JUNK = 0xA5;
-constexpr size_t DEVICE_BYTES = size_t(8) << 30;
+constexpr size_t DEVICE_BYTES = size_t(16) << 30;
 
 enum class Space { Device, Pinned };
 
