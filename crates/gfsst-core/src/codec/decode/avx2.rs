@@ -8,6 +8,7 @@ use bytemuck::must_cast;
 
 use super::{CHUNK, Expanded, IN_ESCAPE, PREFETCH, SLACK, Starts, markers};
 use crate::codebook::{Codebook, ESCAPE, MAX_SYMBOL_LEN};
+use crate::prefetch::prefetch;
 
 /// Codes in a vector.
 const WIDTH: usize = 32;
@@ -90,7 +91,7 @@ impl LengthRuns {
         // SAFETY: each vector is placed once, and ends within `LAG` of the chunk's end. The copy is
         // filled that far, and `starts` and `patches` have room.
         let mut place = |at: usize| unsafe {
-            _mm_prefetch::<_MM_HINT_T1>(chunk.as_ptr().wrapping_add(at + PREFETCH).cast());
+            prefetch(chunk.as_ptr().wrapping_add(at + PREFETCH), WIDTH);
             let before = _mm256_loadu_si256(codes.add(at).sub(1).cast());
             let (offsets, literals) =
                 self.place(before, _mm256_loadu_si256(codes.add(at).cast()), &mut progress);

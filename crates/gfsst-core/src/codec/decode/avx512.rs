@@ -9,6 +9,7 @@ use bytemuck::must_cast;
 use super::{CHUNK, Expanded, IN_ESCAPE, PREFETCH, Starts, markers};
 use crate::codebook::{Codebook, ESCAPE, MAX_SYMBOL_LEN};
 use crate::codec::avx512::{ByteMap, WIDTH, bytes_by, load_prefix, low_bits, planes};
+use crate::prefetch::prefetch;
 
 /// The order in which codes must enter the unpacks for their symbols to leave in order.
 const UNPACK_ORDER: __m512i = bytes_by!(|i| i % 16 / 2 * 8 + i / 16 * 2 + i % 2);
@@ -54,7 +55,7 @@ impl Planes {
         for ((codes, starts), step) in
             chunk.chunks(WIDTH).zip(starts.as_chunks_mut::<WIDTH>().0).zip(&mut steps)
         {
-            _mm_prefetch::<_MM_HINT_T1>(codes.as_ptr().wrapping_add(PREFETCH).cast());
+            prefetch(codes.as_ptr().wrapping_add(PREFETCH), WIDTH);
             let (count, valid, codes) = (codes.len(), low_bits(codes.len()), load_prefix(codes));
             let escape = _mm512_set1_epi8(ESCAPE as i8);
             let markers = markers(_mm512_cmpeq_epi8_mask(codes, escape) & !carry);

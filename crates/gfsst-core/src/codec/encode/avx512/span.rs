@@ -7,6 +7,7 @@ use bytemuck::{Zeroable, must_cast, must_cast_mut, must_cast_ref};
 use super::maps::{Maps, Search};
 use crate::codebook::{ESCAPE, MAX_SYMBOL_LEN};
 use crate::codec::avx512::{WIDTH, bytes_by, low_bits};
+use crate::prefetch::prefetch;
 
 /// The most input parsed at a time.
 pub const SPAN_LEN: usize = 2048;
@@ -101,7 +102,7 @@ impl Span {
             maps.match_short(input.at(vector), must_cast(room), search);
         }
         for (vector, search) in searches.iter_mut().enumerate() {
-            _mm_prefetch::<_MM_HINT_T0>(next_span.wrapping_add(vector * WIDTH).cast());
+            prefetch(next_span.wrapping_add(vector * WIDTH), WIDTH);
             maps.match_long(input.at(vector), search);
         }
 
