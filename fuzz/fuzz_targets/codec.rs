@@ -17,8 +17,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         let len = rest.split_off_first().map_or(1, |len| usize::from(len % 8) + 1);
         rest.split_off(..len).and_then(Symbol::from_bytes).map(|symbol| book.push(symbol));
     }
-    // Mostly short, as the naive encoder is slow; now and then a whole block.
-    let len = (rest.len() << repeats.trailing_ones()).min(BLOCK_LEN);
+    // The naive encoder tries every symbol at every place, so only small tables get a whole block.
+    let most = if (1..=8).contains(&symbols) { BLOCK_LEN } else { 3 * TILE_LEN };
+    let len = (rest.len() << repeats.trailing_ones()).min(most);
     let text: Vec<u8> = rest.iter().copied().cycle().take(len).collect();
     let ends = (0..len).filter(|&at| text[at] == row_end || text[at] == b'\n');
     let bounds: Vec<usize> = [0].into_iter().chain(ends).chain([len]).collect();

@@ -2,8 +2,8 @@
 
 #![no_main]
 
-use gfsst_core::Column;
 use gfsst_core::internal::{codebook_of, naive};
+use gfsst_core::{Bitmap, Column};
 use gfsst_testkit::reseal_column;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
@@ -37,15 +37,12 @@ fn check(column: &Column) -> Vec<Option<Vec<u8>>> {
     let value = rows.iter().flatten().find(|row| row.len() > 3).map_or(&[][..], Vec::as_slice);
     let (prefix, needle) = value.split_at(value.len() / 2);
     let needle = &needle[..needle.len().min(9)];
-    let filters: [(_, &dyn Fn(&[u8]) -> bool); 3] = [
-        (column.equals(value), &|row| row == value),
-        (column.starts_with(prefix), &|row| row.starts_with(prefix)),
-        (column.contains(needle), &|row| (0..=row.len()).any(|at| row[at..].starts_with(needle))),
-    ];
-    for (found, holds) in filters {
-        assert!(
-            found.ones().eq((0..rows.len()).filter(|&row| rows[row].as_deref().is_some_and(holds)))
-        );
-    }
+    let agrees = |found: Bitmap, holds: &dyn Fn(&[u8]) -> bool| {
+        found.ones().eq((0..rows.len()).filter(|&row| rows[row].as_deref().is_some_and(holds)))
+    };
+    let has_needle = |row: &[u8]| (0..=row.len()).any(|at| row[at..].starts_with(needle));
+    assert!(agrees(column.equals(value), &|row| row == value));
+    assert!(agrees(column.starts_with(prefix), &|row| row.starts_with(prefix)));
+    assert!(agrees(column.contains(needle), &has_needle));
     rows
 }

@@ -18,7 +18,11 @@ pub fn run(sh: &Shell, arguments: &[&str]) -> Result<()> {
 
     for target in if targets.is_empty() { &TARGETS } else { targets } {
         let corpus = sh.create_dir(format!("fuzz/corpus/{target}"))?;
-        cmd!(sh, "cargo +nightly fuzz run --debug-assertions {target} {corpus} {SEEDS} --")
+        // Tracing comparisons finds magic numbers. The codec has none, and it would take most of the time.
+        let tracing = (*target == "codec").then_some("--no-trace-compares");
+        cmd!(sh, "cargo +nightly fuzz run --debug-assertions {tracing...} {target}")
+            .arg(corpus)
+            .args([SEEDS, "--"])
             .arg(format!("-max_total_time={seconds}"))
             // No input is long, so a larger allocation or a longer run is a fault.
             .args(["-max_len=8192", "-malloc_limit_mb=16", "-timeout=20", "-print_final_stats=1"])

@@ -141,10 +141,10 @@ impl LaneEncoder {
         let target = text_left.div_ceil(LANES).clamp(1, LANE_TARGET);
         // The narrowest copy that most rows fit, going by their mean length.
         let put_short_rows = match text_left / (row_ends.len() - next.row) {
-            ..=9 => Lanes::put_short_rows::<16>,
-            ..=19 => Lanes::put_short_rows::<32>,
-            ..=29 => Lanes::put_short_rows::<48>,
-            ..=44 => Lanes::put_short_rows::<64>,
+            0..10 => Lanes::put_short_rows::<16>,
+            10..20 => Lanes::put_short_rows::<32>,
+            20..30 => Lanes::put_short_rows::<48>,
+            30..45 => Lanes::put_short_rows::<64>,
             _ => Lanes::put_short_rows::<128>,
         };
         let (mut cursors, mut lane_ends, mut at) = ([next; LANES + 1], [0; LANES], 0);
