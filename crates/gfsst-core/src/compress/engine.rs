@@ -1,6 +1,6 @@
 //! Turns input into segments on the CPU.
 
-use super::blocks::{BlockWorker, write_blocks};
+use super::blocks::BlockWriter;
 use super::plan::{Plan, Recipe};
 use crate::Phase;
 use crate::codebook::Codebook;
@@ -56,7 +56,7 @@ struct SegmentWriter {
     loaded: Option<(Codebook, Encoder)>,
     /// That table as it is stored.
     stored_table: Vec<u8>,
-    workers: Vec<BlockWorker>,
+    blocks: BlockWriter,
     meta: Vec<u8>,
 }
 
@@ -123,6 +123,6 @@ impl SegmentWriter {
         self.meta.resize(table_len + directory_len(input.len().div_ceil(BLOCK_LEN)), 0);
         let spare = output.spare().get_mut(HEADER_LEN + self.meta.len()..).unwrap_or_default();
         let encoder = self.loaded.as_ref().map(|(_, encoder)| encoder).filter(|_| !book.is_empty());
-        write_blocks(pool, &mut self.workers, encoder, input, &mut self.meta[table_len..], spare)
+        self.blocks.write(pool, encoder, input, &mut self.meta[table_len..], spare)
     }
 }
