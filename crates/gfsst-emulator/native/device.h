@@ -76,6 +76,14 @@ auto max(A a, B b) -> decltype(a + b) {
 }
 
 inline void __syncthreads() { emulator::rendezvous(emulator::Stop::BlockBarrier, 0); }
+inline int __syncthreads_count(int vote) {
+    emulator::rendezvous(emulator::Stop::BlockBarrier, vote != 0);
+    return emulator::barrier_votes;
+}
+inline int __syncthreads_or(int vote) { return __syncthreads_count(vote) != 0; }
+inline int __syncthreads_and(int vote) { return __syncthreads_count(!vote) == 0; }
+inline void __threadfence() {}
+inline void __threadfence_block() {}
 inline void __syncwarp(unsigned mask = ~0u) {
     emulator::whole_warp(mask, emulator::Stop::WarpBarrier, 0);
 }
@@ -108,6 +116,18 @@ T __shfl_xor_sync(unsigned mask, T value, int flip) {
 inline int __popc(unsigned word) { return __builtin_popcount(word); }
 inline int __clz(int word) { return word ? __builtin_clz(word) : 32; }
 inline int __ffs(int word) { return __builtin_ffs(word); }
+inline int __popcll(unsigned long long word) { return __builtin_popcountll(word); }
+inline int __clzll(long long word) { return word ? __builtin_clzll(word) : 64; }
+inline int __ffsll(long long word) { return __builtin_ffsll(word); }
+inline unsigned __brev(unsigned word) {
+    unsigned reversed = 0;
+    for (unsigned bit = 0; bit < 32; bit++) reversed |= (word >> bit & 1) << (31 - bit);
+    return reversed;
+}
+inline unsigned __umulhi(unsigned a, unsigned b) { return emulator::Word(a) * b >> 32; }
+inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
+    return (unsigned __int128)a * b >> 64;
+}
 
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
     const emulator::Word bytes = emulator::Word(high) << 32 | low;
@@ -120,6 +140,12 @@ inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift) {
 }
 inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
     return (emulator::Word(high) << 32 | low) >> shift % 32;
+}
+inline unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned shift) {
+    return shift < 32 ? __funnelshift_l(low, high, shift) : low;
+}
+inline unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned shift) {
+    return shift < 32 ? __funnelshift_r(low, high, shift) : high;
 }
 
 inline unsigned __dp4a(unsigned a, unsigned b, unsigned sum) {
@@ -137,17 +163,40 @@ template <class T>
 T __ldg(const T* address) {
     return *address;
 }
+template <class T>
+T __ldcg(const T* address) {
+    return *address;
+}
+template <class T>
+T __ldcs(const T* address) {
+    return *address;
+}
+template <class T>
+void __stcs(T* address, T value) {
+    *address = value;
+}
 
 // Fibers yield only at a rendezvous, so plain updates are atomic.
-template <class T, class U>
-T atomicOr(T* address, U value) {
+#define EMULATOR_ATOMIC(name, update) \
+    template <class T, class U>       \
+    T name(T* address, U operand) {   \
+        const T old = *address;       \
+        const T value = operand;      \
+        *address = update;            \
+        return old;                   \
+    }
+EMULATOR_ATOMIC(atomicAdd, old + value)
+EMULATOR_ATOMIC(atomicSub, old - value)
+EMULATOR_ATOMIC(atomicMin, min(old, value))
+EMULATOR_ATOMIC(atomicMax, max(old, value))
+EMULATOR_ATOMIC(atomicAnd, old & value)
+EMULATOR_ATOMIC(atomicOr, old | value)
+EMULATOR_ATOMIC(atomicXor, old ^ value)
+EMULATOR_ATOMIC(atomicExch, value)
+
+template <class T, class U, class V>
+T atomicCAS(T* address, U expected, V value) {
     const T old = *address;
-    *address = old | T(value);
-    return old;
-}
-template <class T, class U>
-T atomicMin(T* address, U value) {
-    const T old = *address;
-    *address = min(old, T(value));
+    if (old == T(expected)) *address = value;
     return old;
 }

@@ -18,11 +18,14 @@ extern "C" char emulator_shared_start[], emulator_shared_end[];
 namespace emulator {
 
 Position position;
+unsigned barrier_votes;
 
 namespace {
 
 constexpr unsigned MAX_THREADS = 1024;
 constexpr size_t STACK_BYTES = 128 << 10;
+// What a block can have on compute capability 7.5.
+constexpr unsigned MAX_SHARED_BYTES = 64 << 10;
 
 // Fibers are made once and switched with _setjmp and _longjmp, which make no system call.
 struct Fiber {
@@ -37,6 +40,8 @@ const Kernel* running;
 const void* running_parameter;
 Word offered[WARP_LANES];
 Exchange exchanged;
+alignas(16) char dynamic_memory[MAX_SHARED_BYTES];
+unsigned dynamic_bytes;
 // XORed with a count to get the lane that runs next. Odd blocks run backwards, so that a missing
 // barrier shows whichever way the data flows.
 unsigned lane_flip;
@@ -98,15 +103,18 @@ void run_block(unsigned block, unsigned warps) {
     position.block.x = block;
     lane_flip = block % 2 ? WARP_LANES - 1 : 0;
     memset(emulator_shared_start, JUNK, emulator_shared_end - emulator_shared_start);
+    memset(dynamic_memory, JUNK, dynamic_bytes);
     bool exited[MAX_THREADS / WARP_LANES] = {};
     for (unsigned live = warps; live > 0;) {
+        unsigned votes = 0;
         for (unsigned turn = 0; turn < warps; turn++) {
             const unsigned warp = block % 2 ? warps - 1 - turn : turn;
-            if (!exited[warp] && run_warp(warp) == Stop::Exit) {
-                exited[warp] = true;
-                live--;
-            }
+            if (exited[warp]) continue;
+            exited[warp] = run_warp(warp) == Stop::Exit;
+            live -= exited[warp];
+            votes += __builtin_popcount(exchanged.nonzero_lanes);
         }
+        barrier_votes = votes;
     }
 }
 
@@ -135,7 +143,16 @@ const Exchange& rendezvous(Stop reason, Word value) {
     return exchanged;
 }
 
-void launch(const Kernel& kernel, unsigned blocks, unsigned threads, const void* parameter) {
+void* dynamic_shared(unsigned bytes) {
+    if (bytes > dynamic_bytes) fault("%u bytes of shared memory, given %u", bytes, dynamic_bytes);
+    return dynamic_memory;
+}
+
+void launch(const Kernel& kernel, unsigned blocks, unsigned threads, const void* parameter,
+            unsigned dynamic_shared_bytes) {
+    if (dynamic_shared_bytes > MAX_SHARED_BYTES) fault("%s has too much shared memory", kernel.name);
+    dynamic_bytes = dynamic_shared_bytes;
+
     struct sigaction ours = {}, theirs;
     ours.sa_sigaction = on_bad_address;
     ours.sa_flags = SA_SIGINFO | SA_ONSTACK;

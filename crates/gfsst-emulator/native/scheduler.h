@@ -25,7 +25,11 @@ void register_kernel(Kernel kernel);
 const Kernel* find_kernel(const char* name);
 
 // Runs every block to its end. One launch runs at a time.
-void launch(const Kernel& kernel, unsigned blocks, unsigned threads, const void* parameter);
+void launch(const Kernel& kernel, unsigned blocks, unsigned threads, const void* parameter,
+            unsigned dynamic_shared_bytes = 0);
+
+// The running block's dynamic shared memory, of which the launch must have given `bytes`.
+void* dynamic_shared(unsigned bytes);
 
 // Why a thread stops. The lanes of a warp must all stop for the same reason.
 enum class Stop { Exit, BlockBarrier, WarpBarrier, Vote, Shuffle };
@@ -37,6 +41,9 @@ struct Exchange {
 
 // Waits for the rest of the warp, or of the block at its barrier, and returns the lanes' values.
 const Exchange& rendezvous(Stop reason, Word value);
+
+// How many threads brought a nonzero value to the block's last barrier.
+extern unsigned barrier_votes;
 
 // Reports a bug, with the thread that was running, and aborts. An error code could be mistaken
 // for the error that a test of damaged input expects.
