@@ -30,6 +30,18 @@ struct EncodeTable {
     u32 is_chained;
 };
 
+struct SegmentTable {
+    EncodeTable encode;
+    u8 stored[2048];
+    u32 stored_len;
+    u32 unused[3];
+};
+
+struct Span {
+    u64 address;
+    u64 len;
+};
+
 struct DecodeTable {
     u64 symbols[256];
     u8 lens[256];

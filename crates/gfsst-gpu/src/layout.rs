@@ -1,49 +1,11 @@
 //! The constants and structs that kernels share with the host.
-//!
-//! This is their one source: a test renders `kernels/layout.cuh` from it. Fields named for memory
-//! hold device addresses.
 
 use gfsst_core::internal as format;
 
-macro_rules! shared {
-    (
-        constants { $($(#[$const_doc:meta])* const $name:ident = $value:expr;)* }
-        $($(#[$doc:meta])* struct $struct:ident {
-            $($(#[$field_doc:meta])* $field:ident: $type:ident $([$len:expr])?,)*
-        })*
-    ) => {
-        $($(#[$const_doc])* #[allow(dead_code, reason = "some are for kernels alone")]
-        pub const $name: usize = $value;)*
-        $(
-            $(#[$doc])*
-            #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-            #[repr(C)]
-            pub struct $struct {
-                $($(#[$field_doc])* pub $field: shared!(@type $type $($len)?),)*
-            }
-        )*
-
-        #[cfg(test)]
-        fn declarations() -> String {
-            let mut text = String::new();
-            $(text += &format!("constexpr u32 {} = {};\n", stringify!($name), $name);)*
-            $(
-                text += &format!("\nstruct {} {{\n", stringify!($struct));
-                $(
-                    text += concat!("    ", stringify!($type), " ", stringify!($field));
-                    $(text += &format!("[{}]", $len);)?
-                    text += ";\n";
-                )*
-                text += "};\n";
-            )*
-            text
-        }
-    };
-    (@type $type:ident) => { $type };
-    (@type $type:ident $len:expr) => { [$type; $len] };
-}
+use crate::shared::shared;
 
 shared! {
+    header "layout.cuh" includes "intrinsics.cuh";
     constants {
         const WARP_LANES = 32;
         /// Warps in a CUDA thread block. Four let six encoding groups share an H100's SM.
@@ -79,6 +41,22 @@ shared! {
         slots: u16[format::HASH_SLOTS],
         pairs: u16[PAIR_SLOTS],
         is_chained: u32,
+    }
+
+    /// A segment's table in both the forms that compression needs.
+    struct SegmentTable {
+        encode: EncodeTable,
+        /// As a frame stores it, and zero beyond.
+        stored: u8[format::MAX_TABLE_LEN],
+        /// With padding, or zero if it has no symbols.
+        stored_len: u32,
+        unused: u32[3],
+    }
+
+    /// Bytes of input.
+    struct Span {
+        address: u64,
+        len: u64,
     }
 
     struct DecodeTable {
@@ -224,21 +202,3 @@ shared! {
 }
 
 const _: () = assert!(size_of::<EncodeTable>() == 8 << 10 && WARP_LANES == format::BLOCK_TILES);
-
-#[cfg(test)]
-mod tests {
-    /// Run with `UPDATE_LAYOUT=1` to rewrite the header.
-    #[test]
-    fn the_kernels_header_is_current() {
-        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../kernels/layout.cuh");
-        let expected = format!(
-            "// Generated from crates/gfsst-gpu/src/layout.rs, which explains it.\n\
-             #pragma once\n#include \"intrinsics.cuh\"\n\n{}",
-            super::declarations()
-        );
-        if std::env::var_os("UPDATE_LAYOUT").is_some() {
-            std::fs::write(path, &expected).unwrap();
-        }
-        assert_eq!(std::fs::read_to_string(path).unwrap(), expected);
-    }
-}

@@ -10,6 +10,7 @@ mod host;
 mod layout;
 mod memory;
 mod rows;
+mod shared;
 mod transfer;
 
 pub use compress::DeviceCompressor;
