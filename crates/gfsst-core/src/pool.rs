@@ -1,6 +1,8 @@
 //! Spreads jobs over threads, each with working memory of its own.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::error::Error as _;
+use std::io;
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
 
@@ -12,7 +14,7 @@ const MAX_THREADS: usize = 1024;
 pub enum Pool {
     /// Only the thread that calls.
     Caller,
-    /// Whichever rayon pool is current at each call.
+    /// Whichever rayon pool is current at each call, or the calling thread if none can start.
     Current,
     /// A pool of the context's own.
     Own(rayon::ThreadPool),
@@ -26,7 +28,9 @@ impl Pool {
             1 => Ok(Self::Caller),
             2..=MAX_THREADS => match rayon::ThreadPoolBuilder::new().num_threads(threads).build() {
                 Ok(pool) => Ok(Self::Own(pool)),
-                Err(error) => Err(std::io::Error::other(error).into()),
+                Err(error) => {
+                    Err(io::Error::other(format!("cannot start {threads} threads: {error}")).into())
+                }
             },
             _ => Err(Error::InvalidArgument(format!(
                 "{threads} threads is over the limit of {MAX_THREADS}"
@@ -37,7 +41,9 @@ impl Pool {
     /// How many threads can share `jobs` jobs. A single job never starts rayon's pool.
     pub fn width(&self, jobs: usize) -> usize {
         match self {
-            Self::Current if jobs > 1 => rayon::current_num_threads().min(jobs),
+            Self::Current if jobs > 1 && has_current_pool() => {
+                rayon::current_num_threads().min(jobs)
+            }
             Self::Own(pool) => pool.current_num_threads().min(jobs.max(1)),
             _ => 1,
         }
@@ -74,6 +80,16 @@ impl Pool {
             _ => drain(),
         }
     }
+}
+
+/// Starts rayon's global pool if it is needed. Left to itself, rayon panics when threads are refused.
+fn has_current_pool() -> bool {
+    static HAS_GLOBAL: LazyLock<bool> = LazyLock::new(|| {
+        // The error for a pool that was started earlier has no source.
+        let refusal = rayon::ThreadPoolBuilder::new().build_global().err();
+        refusal.is_none_or(|error| error.source().is_none())
+    });
+    rayon::current_thread_index().is_some() || *HAS_GLOBAL
 }
 
 /// Locks `mutex`. Poison is ignored, since rayon passes the panic behind it on to the caller.
