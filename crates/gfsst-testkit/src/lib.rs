@@ -12,7 +12,7 @@ mod unusual;
 
 pub use forge::{Item, Segment, forge};
 pub use inputs::{edge_lengths, hard_inputs, noise, text};
-pub use record::split_records;
+pub use record::{decoded_len_within, split_records};
 pub use reference::reference_decode;
 pub use reseal::{Index, mutate, reseal_column, reseal_frames, reseal_header, reseal_record};
 pub use unusual::{Example, unusual_files};

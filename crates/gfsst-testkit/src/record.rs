@@ -89,6 +89,25 @@ pub fn split_records(mut file: &[u8]) -> Vec<&[u8]> {
     std::iter::from_fn(|| file.split_off(..HEADER_LEN + Header::read(file)?.body_len)).collect()
 }
 
+/// What the blocks of an undamaged `file` that end within its first `len` bytes decode to, in bytes.
+pub fn decoded_len_within(file: &[u8], len: usize) -> usize {
+    let (mut offset, mut total) = (0, 0);
+    for record in split_records(file) {
+        if let Some(header) = Header::read(record).filter(|header| header.kind == DATA) {
+            let block_len = BLOCK_TILES << header.tile_log;
+            let blocks = header.raw_len.div_ceil(block_len);
+            let directory = HEADER_LEN + padded(table_len(&record[HEADER_LEN..]).unwrap());
+            let first_block = offset + directory + padded(8 * blocks);
+            let end =
+                |block| first_block + get_u32(record, directory + 8 * block).unwrap() as usize;
+            let whole = (0..blocks).filter(|&block| end(block) <= len).count();
+            total += header.raw_len.min(whole * block_len);
+        }
+        offset += record.len();
+    }
+    total
+}
+
 pub fn padded(len: usize) -> usize {
     len.next_multiple_of(16)
 }

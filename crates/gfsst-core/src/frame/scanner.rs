@@ -7,6 +7,8 @@ use std::sync::Arc;
 use super::header::{HEADER_LEN, Header, Kind};
 use super::segment::{BlockRun, OwnedSegment, Segment};
 use super::sequence::{Sequence, check_body};
+use super::stored_table::EMPTY_TABLE_LEN;
+use crate::memory::resize;
 use crate::{Corruption, Error, Result};
 
 /// How far a read may go past what is needed, so that small records cost no call each.
@@ -59,9 +61,27 @@ impl<R> Scanner<R> {
         self.input.source
     }
 
-    /// Makes every later batch fail with `error`.
-    pub fn fail(&mut self, error: Error) {
+    /// Makes every later batch fail with `error`, which decoding the last one gave.
+    ///
+    /// Cuts that batch down to the blocks before the damage, and returns their decoded length.
+    pub fn fail(&mut self, error: Error) -> usize {
+        self.keep_blocks_before(if let Error::Corrupt { offset, .. } = error { offset } else { 0 });
         self.state = State::Failed(error);
+        self.batch_raw_len
+    }
+
+    /// Drops from the batch each block that reaches past `offset` in the file.
+    fn keep_blocks_before(&mut self, offset: u64) {
+        self.batch_raw_len = 0;
+        self.batch.retain_mut(|Piece { segment, blocks, stored }| {
+            let segment = segment.get();
+            let entries = blocks.clone().map(|block| segment.block(block));
+            let kept = entries.take_while(|entry| entry.offset + entry.stored_len as u64 <= offset);
+            blocks.end = blocks.start + kept.count();
+            stored.end = stored.start + segment.stored_range(blocks.clone()).len();
+            self.batch_raw_len += segment.raw_range(blocks.clone()).len();
+            blocks.start < blocks.end
+        });
     }
 
     /// The blocks of the last batch.
@@ -91,7 +111,8 @@ impl<R: Read> Scanner<R> {
             }
             self.input.discard_taken();
             if let Err(error) = self.gather(limit) {
-                self.fail(error);
+                self.keep_blocks_before(self.input.total_read);
+                self.state = State::Failed(error);
             }
         }
         Ok(self.batch_raw_len)
@@ -112,9 +133,12 @@ impl<R: Read> Scanner<R> {
                     }
                     let end = segment.block_count().min(*next_block + fitting.max(1));
                     let blocks = *next_block..end;
-                    let stored = self.input.take(segment.stored_range(blocks.clone()).len())?;
+                    let len = segment.stored_range(blocks.clone()).len();
+                    let stored = self.input.taken..self.input.taken + len;
                     self.batch_raw_len += segment.raw_range(blocks.clone()).len();
+                    // The piece comes first, so that a failed read leaves the blocks that arrived.
                     self.batch.push(Piece { segment: Arc::clone(owned), blocks, stored });
+                    self.input.take(len)?;
                     *next_block = end;
                     if end == segment.block_count() {
                         self.state = State::BetweenRecords;
@@ -159,9 +183,10 @@ impl<R: Read> Scanner<R> {
             check_body(&header, offset, &self.input.buffer[body])?;
             return Ok(State::BetweenRecords);
         }
-        let start = self.input.take(Segment::max_meta_len(&header))?;
-        let segment = Segment::parse(header, offset, &self.input.buffer[start.clone()])?;
-        self.input.taken = start.start + segment.meta_len();
+        // Asking for no more than the table and directory keeps a cut after them from hiding a block.
+        let meta_len = Segment::claimed_meta_len(&header, self.input.peek(EMPTY_TABLE_LEN)?);
+        let meta = self.input.take(meta_len)?;
+        let segment = Segment::parse(header, offset, &self.input.buffer[meta])?;
         Ok(State::InSegment { segment: Arc::new(OwnedSegment::new(segment)), next_block: 0 })
     }
 }
@@ -191,7 +216,7 @@ impl<R: Read> Input<R> {
         while self.filled < end {
             // Only bytes that arrive make the buffer grow, never a length that a header claims.
             if self.filled == self.buffer.len() {
-                self.buffer.resize(FIRST_BUFFER_LEN.max(2 * self.filled), 0);
+                resize(&mut self.buffer, FIRST_BUFFER_LEN.max(2 * self.filled), 0)?;
             }
             let room = self.filled..self.buffer.len().min(end + READ_AHEAD);
             match self.source.read(&mut self.buffer[room]) {

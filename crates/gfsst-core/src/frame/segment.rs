@@ -56,6 +56,12 @@ impl<'a> Segment<'a> {
         (MAX_TABLE_LEN + directory_len(header.block_count())).min(header.body_len as usize)
     }
 
+    /// How much it does need, going by the `start` of the body, which has not been checked.
+    pub(super) fn claimed_meta_len(header: &Header, start: &[u8]) -> usize {
+        let table_len = stored_table::unpadded_len(start).map_or(EMPTY_TABLE_LEN, padded);
+        (table_len + directory_len(header.block_count())).min(header.body_len as usize)
+    }
+
     /// Checks the segment of an accepted `header` at `offset`, given the start of its `body`.
     pub fn parse(header: Header, offset: u64, body: &'a [u8]) -> Result<Self> {
         let table_len = stored_table::unpadded_len(body).ok_or(Corruption::Table.at(offset))?;

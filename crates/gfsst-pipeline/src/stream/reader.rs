@@ -15,7 +15,8 @@ use crate::{Decompressor, Phase, Result, Stats};
 /// of the input or of its segments and records, and grows only as bytes arrive.
 ///
 /// Every block is checked before its bytes are given out, but only a read that returns zero proves
-/// that none was missing or out of place. After an error, every read fails with that error;
+/// that none was missing or out of place. A source that is cut, damaged or failing gives every
+/// intact block before the fault, and then the error. After that, every read fails with that error;
 /// [`Error::from`](crate::Error::from) recovers it from the [`io::Error`].
 ///
 /// ```
@@ -69,10 +70,10 @@ impl<R: Read, D: BorrowMut<Decompressor>> Reader<R, D> {
         if self.decoded.len() < len {
             (self.decoded, self.unread) = (Vec::new(), 0..0);
             let grown = zeroed(len as u64);
-            self.decoded = grown.inspect_err(|error| self.batches.scanner.fail(error.clone()))?;
+            self.decoded =
+                grown.inspect_err(|error| _ = self.batches.scanner.fail(error.clone()))?;
         }
-        self.batches.decode(&mut self.decoded[..len])?;
-        self.unread = 0..len;
+        self.unread = 0..self.batches.decode(&mut self.decoded[..len])?;
         Ok(())
     }
 }
@@ -82,14 +83,21 @@ impl<R: Read, D: BorrowMut<Decompressor>> Batches<R, D> {
         self.scanner.next_batch(self.decompressor.borrow().run_len())
     }
 
-    fn decode(&mut self, output: &mut [u8]) -> Result<()> {
+    /// Decodes the batch, or its blocks before a damaged one, and returns their length.
+    fn decode(&mut self, output: &mut [u8]) -> Result<usize> {
         if output.is_empty() {
-            return Ok(());
+            return Ok(0);
         }
         let decompressor = self.decompressor.borrow_mut();
         let decode = || decompressor.decode_runs(|| self.scanner.runs().map(Ok), output);
-        let decoded = self.stopwatch.time(Phase::Decoding, decode);
-        decoded.inspect_err(|error| self.scanner.fail(error.clone()))
+        let Err(error) = self.stopwatch.time(Phase::Decoding, decode) else {
+            return Ok(output.len());
+        };
+        // A failed call promises nothing about its output, so the intact blocks are decoded again.
+        match self.scanner.fail(error.clone()) {
+            intact if (1..output.len()).contains(&intact) => self.decode(&mut output[..intact]),
+            _ => Err(error),
+        }
     }
 }
 
@@ -99,8 +107,7 @@ impl<R: Read, D: BorrowMut<Decompressor>> Read for Reader<R, D> {
             let len = self.batches.scan()?;
             // A buffer that holds the whole batch saves a copy.
             if let Some(output) = output.get_mut(..len) {
-                self.batches.decode(output)?;
-                return Ok(len);
+                return Ok(self.batches.decode(output)?);
             }
             self.buffer_batch(len)?;
         }

@@ -5,6 +5,7 @@ use std::io::{self, BufRead, ErrorKind, Read};
 use gfsst_pipeline::{
     CompressOptions, Corruption, Error, Phase, RangeReader, Reader, Result, decompress,
 };
+use gfsst_testkit::{Example, decoded_len_within};
 
 use crate::samples::{decompressor, frame, mixed, segments_of, text};
 
@@ -93,7 +94,7 @@ fn an_error_follows_the_bytes_before_it_and_sticks() {
     let mut decoded = Vec::new();
     let error = Error::from(reader.read_to_end(&mut decoded).unwrap_err());
     assert!(matches!(error, Error::Corrupt { cause: Corruption::BlockChecksum, .. }));
-    assert!(!decoded.is_empty() && data.starts_with(&decoded));
+    assert!(decoded == data[..data.len() - (64 << 10)]);
     assert_eq!(Error::from(reader.read(&mut [0; 10]).unwrap_err()), error);
     assert_eq!(Error::from(reader.fill_buf().unwrap_err()), error);
 
@@ -106,6 +107,33 @@ struct Stalled;
 impl Read for Stalled {
     fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
         Err(io::Error::new(ErrorKind::TimedOut, "stalled"))
+    }
+}
+
+#[test]
+fn every_intact_block_comes_before_the_error() {
+    let small = Example::small();
+    let data = mixed(7, 5 << 20);
+    let large = frame(&data, &segments_of(3 << 20));
+    let mut decompressor = decompressor(2);
+    let (mut buffer, mut decoded) = (vec![0; 4 << 20], Vec::<u8>::new());
+    for (file, data, step) in [(&small.file, &small.decoded, 1), (&large, &data, 299_993)] {
+        for at in (0..file.len()).step_by(step) {
+            let mut flipped = file.clone();
+            flipped[at] ^= 4;
+            let (cut, stalled) = (&mut &file[..at], &mut file[..at].chain(Stalled));
+            for source in [cut as &mut dyn Read, stalled, &mut &flipped[..]] {
+                let mut reader = Reader::new(&mut decompressor, source);
+                // A long buffer is decoded into, and a short one is copied to.
+                let room = if at % 2 == 0 { buffer.len() } else { 1000 };
+                decoded.clear();
+                while let Ok(len) = reader.read(&mut buffer[..room]) {
+                    assert!(len > 0, "the fault at {at} went unseen");
+                    decoded.extend(&buffer[..len]);
+                }
+                assert!(decoded == data[..decoded_len_within(file, at)], "the fault is at {at}");
+            }
+        }
     }
 }
 
