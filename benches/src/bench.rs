@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
-use gfsst_core::internal::Isa;
+use gfsst_core::internal::codec::Isa;
 use gfsst_pipeline::{Backend, CompressOptions, Level};
 
 use crate::cycles::{Cycles, HostSubject, Subject};

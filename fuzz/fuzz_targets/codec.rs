@@ -4,7 +4,10 @@
 
 #![no_main]
 
-use gfsst_core::internal::*;
+use gfsst_core::internal::codec::{Decoder, EncodeScratch, Encoder, Isa, naive};
+use gfsst_core::internal::format::{BLOCK_LEN, ROW_PIECE_LEN, TILE_LEN};
+use gfsst_core::internal::symbols::{Codebook, Symbol};
+use gfsst_core::internal::train::Trainer;
 use gfsst_core::{Corruption, Level};
 
 /// What surrounds an output, since the sanitizer sees into neither assembly nor every intrinsic.

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use cudarc::driver::{CudaSlice, DeviceRepr, ValidAsZeroBits};
-use gfsst_core::internal::{Decoder, EncodeScratch, Encoder, codebook_of};
+use gfsst_core::internal::codec::{Decoder, EncodeScratch, Encoder};
+use gfsst_core::internal::symbols::codebook_of;
 use gfsst_gpu::{DeviceOffset, DeviceRowCodec, Error, Level, Stats, SymbolTable};
 
 use super::Device;

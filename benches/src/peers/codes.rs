@@ -2,10 +2,10 @@
 
 use anyhow::{Result, anyhow};
 use gfsst_core::Level;
-use gfsst_core::internal::{
-    BLOCK_LEN, BLOCK_TILES, Codebook, Decoder, EncodeScratch, Encoder, HostPlanner,
-    MAX_SEGMENT_LEN, TILE_LEN,
-};
+use gfsst_core::internal::codec::{Decoder, EncodeScratch, Encoder};
+use gfsst_core::internal::format::{BLOCK_LEN, BLOCK_TILES, MAX_SEGMENT_LEN, TILE_LEN};
+use gfsst_core::internal::symbols::Codebook;
+use gfsst_core::internal::train::HostPlanner;
 
 use super::Settings;
 use crate::data::Dataset;

@@ -1,34 +1,70 @@
 //! What the other gfsst crates build on. Not part of the API: it changes without notice.
+//!
+//! Each module is a layer, and stands only on those listed before it.
 
-use crate::SymbolTable;
-pub use crate::codebook::*;
-pub use crate::codec::{Decoder, EncodeScratch, Encoder, Isa, naive};
-pub use crate::compress::engine::CompressEngine;
-pub use crate::compress::parts as compressor_parts;
-pub use crate::compress::plan::{HostPlanner, Recipe};
-pub use crate::decompress::engine::{RunDecoder, decode_runs};
-pub use crate::decompress::{
-    block_runs, decode_with, decompressor_pool, exact_output, settings as decode_settings,
-};
-pub use crate::frame::*;
-pub use crate::geometry::*;
-pub use crate::memory::{write_to_vec, zeroed, zeroed_items};
-pub use crate::pool::{Pool, lock};
-pub use crate::range::load_every_table;
-pub use crate::stats::Stopwatch;
-pub use crate::train::{CHUNK_LEN, Trainer, probe_ranges, sample_ranges};
+/// Symbols by their codes. `gfsst-gpu` lays out its tables from them.
+pub mod symbols {
+    use crate::SymbolTable;
+    pub use crate::codebook::{
+        Codebook, ESCAPE, HASH_MULTIPLIER, HASH_SLOTS, MAX_SYMBOL_LEN, MAX_SYMBOLS, Symbol,
+        hash_slot,
+    };
 
-/// The symbols of `table`.
-pub fn codebook_of(table: &SymbolTable) -> &Codebook {
-    table.codebook()
+    /// The symbols of `table`.
+    pub fn codebook_of(table: &SymbolTable) -> &Codebook {
+        table.codebook()
+    }
+
+    /// The table with the symbols of `book`.
+    pub fn table_of(book: Codebook) -> SymbolTable {
+        SymbolTable::from_codebook(book)
+    }
 }
 
-/// The table with the symbols of `book`.
-pub fn table_of(book: Codebook) -> SymbolTable {
-    SymbolTable::from_codebook(book)
+/// The bare encoders and decoders. Benchmarks time them, and tests hold kernels to them.
+pub mod codec {
+    pub use crate::codec::{Decoder, EncodeScratch, Encoder, Isa, naive};
 }
 
-/// Whether `options` verify block checksums.
-pub fn verifies_blocks(options: &crate::DecompressOptions) -> bool {
-    options.block_checksums
+/// Cuts, samples and training. `gfsst-gpu` uses them to choose the tables that the CPU does.
+pub mod train {
+    pub use crate::train::{CHUNK_LEN, HostPlanner, Trainer, probe_ranges, sample_ranges};
+}
+
+/// The records and sizes of the frame format. `gfsst-gpu` and `gfsst-pipeline` write and check
+/// frames with them.
+pub mod format {
+    pub use crate::decompress::{block_runs, exact_output};
+    pub use crate::frame::{
+        Block, BlockEntry, BlockRun, EMPTY_TABLE_LEN, FrameBuilder, HEADER_LEN, Header, Kind,
+        MAGIC, MAX_INDEX_ENTRIES, MAX_TABLE_LEN, Output, Record, Scanner, Segment, Sequence,
+        check_body, check_capacity, directory_len, raw_segment_len, records, table_len,
+        write_table,
+    };
+    pub use crate::geometry::{
+        ALIGNMENT, BLOCK_LEN, BLOCK_TILES, MAX_SEGMENT_LEN, MIN_CUT_LEN, ROW_PIECE_LEN, TILE_LEN,
+        TILE_LOG,
+    };
+}
+
+/// Checked options, threads, clocks and allocation that can fail: what the contexts of
+/// `gfsst-gpu` and `gfsst-pipeline` are made of.
+pub mod context {
+    pub use crate::compress::plan::Recipe;
+    pub use crate::decompress::settings as decode_settings;
+    pub use crate::memory::{write_to_vec, zeroed, zeroed_items};
+    pub use crate::pool::{Pool, lock};
+    pub use crate::stats::Stopwatch;
+
+    /// Whether `options` verify block checksums.
+    pub fn verifies_blocks(options: &crate::DecompressOptions) -> bool {
+        options.block_checksums
+    }
+}
+
+/// Parts of the CPU's calls. `gfsst-pipeline` builds streams of them, and benchmarks time them.
+pub mod cpu {
+    pub use crate::compress::parts as compressor_parts;
+    pub use crate::decompress::{decode_with, decompressor_pool};
+    pub use crate::range::load_every_table;
 }

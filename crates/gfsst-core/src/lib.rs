@@ -10,6 +10,7 @@ mod frame;
 mod geometry;
 #[doc(hidden)]
 pub mod internal;
+mod level;
 mod memory;
 mod options;
 mod pool;
@@ -23,7 +24,8 @@ pub use column::{Bitmap, Column, Offset};
 pub use compress::{Compressor, compress};
 pub use decompress::{Decompressor, decompress, decompressed_len};
 pub use error::{Corruption, Error, Result};
-pub use options::{CompressOptions, DecompressOptions, Level};
+pub use level::Level;
+pub use options::{CompressOptions, DecompressOptions};
 pub use range::{RangeReader, ReadAt, SegmentInfo};
 pub use stats::{Phase, Stats};
 pub use table::SymbolTable;

@@ -1,22 +1,9 @@
 //! What a caller can choose.
 
 use crate::geometry::MAX_SEGMENT_LEN;
-use crate::{Error, Result, SymbolTable};
+use crate::{Error, Level, Result, SymbolTable};
 
 const MIN_SEGMENT_SIZE: usize = 1 << 10;
-
-/// How much work goes into symbol tables. Encoding and decoding are as fast at every level.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Level {
-    /// The least training, and one table for each segment size of input.
-    Fast,
-    /// Refined tables, and a new one where the data changes character.
-    #[default]
-    Default,
-    /// The smallest output, at many times the training time.
-    Best,
-}
 
 /// Settings for compression. Only the level, segment size and table affect the output.
 #[derive(Clone, Debug, Default)]

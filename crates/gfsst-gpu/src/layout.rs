@@ -1,6 +1,6 @@
 //! The constants and structs that kernels share with the host.
 
-use gfsst_core::internal as format;
+use gfsst_core::internal::{format, symbols};
 
 use crate::shared::shared;
 
@@ -14,9 +14,9 @@ shared! {
         const SCAN_THREADS = 512;
         /// The unit in which global memory moves.
         const SECTOR_LEN = 32;
-        const ESCAPE = format::ESCAPE as usize;
-        const HASH_MULTIPLIER = format::HASH_MULTIPLIER as usize;
-        const HASH_SHIFT = 32 - format::HASH_SLOTS.ilog2() as usize;
+        const ESCAPE = symbols::ESCAPE as usize;
+        const HASH_MULTIPLIER = symbols::HASH_MULTIPLIER as usize;
+        const HASH_SHIFT = 32 - symbols::HASH_SLOTS.ilog2() as usize;
         const ALIGNMENT = format::ALIGNMENT;
         const HEADER_LEN = format::HEADER_LEN;
         /// Where in a header its body's length lies.
@@ -38,7 +38,7 @@ shared! {
     struct EncodeTable {
         symbols: u64[256],
         first: u32[256],
-        slots: u16[format::HASH_SLOTS],
+        slots: u16[symbols::HASH_SLOTS],
         pairs: u16[PAIR_SLOTS],
         is_chained: u32,
     }

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
 
 use cudarc::driver::sys::CUstream;
-use gfsst_core::internal::zeroed_items;
+use gfsst_core::internal::context::zeroed_items;
 use gfsst_core::{Error, Result};
 
 use crate::driver::{Allocation, Gpu, Stream};

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use gfsst_core::internal::{BLOCK_LEN, FrameBuilder, Output, compressor_parts, write_to_vec};
+use gfsst_core::internal::context::write_to_vec;
+use gfsst_core::internal::cpu::compressor_parts;
+use gfsst_core::internal::format::{BLOCK_LEN, FrameBuilder, Output};
 
 use crate::backend::{COMPRESS_RATE, Offload, time_saved};
 use crate::gpu::HostCompressor;

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use gfsst_core::internal::{
-    BLOCK_LEN, BlockRun, block_runs, decode_with, decompressor_pool, exact_output, write_to_vec,
-};
+use gfsst_core::internal::context::write_to_vec;
+use gfsst_core::internal::cpu::{decode_with, decompressor_pool};
+use gfsst_core::internal::format::{BLOCK_LEN, BlockRun, block_runs, exact_output};
 
 use crate::backend::{DECOMPRESS_RATE, Offload, time_saved};
 use crate::gpu::HostDecompressor;

@@ -1,6 +1,7 @@
 //! Stands in for `gfsst-gpu` when the `gpu` feature is off. No value of these types can exist.
 
-use gfsst_core::internal::{BlockRun, FrameBuilder, Output, Stopwatch};
+use gfsst_core::internal::context::Stopwatch;
+use gfsst_core::internal::format::{BlockRun, FrameBuilder, Output};
 
 use crate::{Error, Result};
 

@@ -7,7 +7,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::io::{self, Read, Write};
 
-use gfsst_core::internal::{Header, Kind, MAX_SEGMENT_LEN};
+use gfsst_core::internal::format::{Header, Kind, MAX_SEGMENT_LEN};
 use gfsst_pipeline::{
     Backend, CompressOptions, DecompressOptions, Error, Level, RangeReader, Reader, Writer,
 };

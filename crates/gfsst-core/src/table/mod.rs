@@ -9,8 +9,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::codebook::{Codebook, MAX_SYMBOL_LEN, Symbol};
 use crate::codec::{Decoder, EncodeScratch, Encoder};
-use crate::compress::plan::HostPlanner;
-use crate::train::Trainer;
+use crate::train::{HostPlanner, Trainer};
 use crate::{Error, Level, Result};
 
 /// Up to 255 symbols of one to eight bytes, each standing for a one-byte code.

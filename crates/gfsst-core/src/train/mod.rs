@@ -10,6 +10,7 @@ mod draft;
 mod effort;
 mod exchange;
 mod grow;
+mod host;
 mod sample;
 mod survey;
 #[cfg(test)]
@@ -23,6 +24,7 @@ use self::draft::Draft;
 use self::effort::Effort;
 use self::exchange::Exchanger;
 use self::grow::Grower;
+pub use self::host::HostPlanner;
 use self::sample::Sample;
 pub use self::sample::{CHUNK_LEN, sample_ranges};
 use crate::Level;

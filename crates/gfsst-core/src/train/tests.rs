@@ -5,7 +5,6 @@ use fastrand::Rng;
 use super::*;
 use crate::codebook::hash_slot;
 use crate::codec::naive;
-use crate::compress::plan::HostPlanner;
 use crate::geometry::{BLOCK_LEN, MIN_CUT_LEN};
 
 const LEVELS: [Level; 3] = [Level::Fast, Level::Default, Level::Best];

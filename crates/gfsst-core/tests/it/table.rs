@@ -1,6 +1,7 @@
 //! Symbol tables: building, saving, and exchange with libfsst and fsst-rs.
 
-use gfsst_core::internal::{codebook_of, naive};
+use gfsst_core::internal::codec::naive;
+use gfsst_core::internal::symbols::codebook_of;
 use gfsst_core::{Corruption, Error, Level, SymbolTable};
 
 use crate::rows::{LIBFSST_FIXTURES, random_table, reseal};

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
-use gfsst_core::internal::{
-    BLOCK_LEN, BLOCK_TILES, Codebook, FrameBuilder, Pool, Recipe, Trainer, raw_segment_len,
-    table_len,
+use gfsst_core::internal::context::{Pool, Recipe};
+use gfsst_core::internal::format::{
+    BLOCK_LEN, BLOCK_TILES, FrameBuilder, raw_segment_len, table_len,
 };
+use gfsst_core::internal::symbols::Codebook;
+use gfsst_core::internal::train::Trainer;
 use gfsst_core::{CompressOptions, Phase, Result};
 
 use super::framing::Framer;

@@ -2,9 +2,10 @@
 //! and indexes. The host builds them with the CPU's own code, and one launch scatters them.
 
 use gfsst_core::Result;
-use gfsst_core::internal::{
-    BLOCK_LEN, Codebook, FrameBuilder, HEADER_LEN, check_capacity, directory_len, write_table,
+use gfsst_core::internal::format::{
+    BLOCK_LEN, FrameBuilder, HEADER_LEN, check_capacity, directory_len, write_table,
 };
+use gfsst_core::internal::symbols::Codebook;
 
 use super::engine::Frame;
 use crate::driver::{Gpu, Stream};

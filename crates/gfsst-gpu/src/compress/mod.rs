@@ -6,10 +6,10 @@ mod plan;
 
 use std::fmt;
 
-use gfsst_core::internal::{
-    BLOCK_LEN, BLOCK_TILES, CHUNK_LEN, HEADER_LEN, MAX_TABLE_LEN, MIN_CUT_LEN, probe_ranges,
-    sample_ranges,
+use gfsst_core::internal::format::{
+    BLOCK_LEN, BLOCK_TILES, HEADER_LEN, MAX_TABLE_LEN, MIN_CUT_LEN,
 };
+use gfsst_core::internal::train::{CHUNK_LEN, probe_ranges, sample_ranges};
 use gfsst_core::{CompressOptions, Result, Stats};
 
 use self::engine::{Engine, Frame};

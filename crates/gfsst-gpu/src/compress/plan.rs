@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use gfsst_core::Result;
-use gfsst_core::internal::{Pool, Recipe, Trainer, probe_ranges, sample_ranges};
+use gfsst_core::internal::context::{Pool, Recipe};
+use gfsst_core::internal::train::{Trainer, probe_ranges, sample_ranges};
 
 use super::engine::Frame;
 use crate::driver::{Gpu, Stream};

@@ -5,7 +5,8 @@ pub mod queue;
 
 use std::fmt;
 
-use gfsst_core::internal::{HEADER_LEN, check_capacity, verifies_blocks};
+use gfsst_core::internal::context::verifies_blocks;
+use gfsst_core::internal::format::{HEADER_LEN, check_capacity};
 use gfsst_core::{DecompressOptions, Phase, Result, Stats};
 
 use self::outline::Outline;

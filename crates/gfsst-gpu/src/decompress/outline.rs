@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gfsst_core::Result;
-use gfsst_core::internal::{HEADER_LEN, Header, Kind, Segment, Sequence, check_body};
+use gfsst_core::internal::format::{HEADER_LEN, Header, Kind, Segment, Sequence, check_body};
 
 use crate::driver::{Gpu, Mirror, Stream};
 use crate::layout::{ListParams, WARP_LANES};

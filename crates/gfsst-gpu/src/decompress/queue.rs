@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use gfsst_core::internal::{BLOCK_TILES, Block, BlockEntry, Codebook, Decoder, ESCAPE, Segment};
+use gfsst_core::internal::codec::Decoder;
+use gfsst_core::internal::format::{BLOCK_TILES, Block, BlockEntry, Segment};
+use gfsst_core::internal::symbols::{Codebook, ESCAPE};
 use gfsst_core::{Error, Phase, Result};
 
 use crate::driver::{Gpu, Mirror, Stream, Timer};

@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 use std::sync::Mutex;
 
 use cudarc::driver::sys::{self, CUdevice_attribute};
-use gfsst_core::internal::lock;
+use gfsst_core::internal::context::lock;
 use gfsst_core::{Error, Result};
 
 use super::call;

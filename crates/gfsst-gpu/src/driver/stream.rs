@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 use std::time::Duration;
 
 use cudarc::driver::sys;
-use gfsst_core::internal::Stopwatch;
+use gfsst_core::internal::context::Stopwatch;
 use gfsst_core::{Error, Phase, Result};
 
 use super::{Gpu, Kernel, call, count};

@@ -1,7 +1,8 @@
 //! Compression of host memory on the device.
 
-use gfsst_core::internal::{
-    ALIGNMENT, FrameBuilder, HEADER_LEN, MAX_INDEX_ENTRIES, Output, Stopwatch, check_capacity,
+use gfsst_core::internal::context::Stopwatch;
+use gfsst_core::internal::format::{
+    ALIGNMENT, FrameBuilder, HEADER_LEN, MAX_INDEX_ENTRIES, Output, check_capacity,
 };
 use gfsst_core::{CompressOptions, Result};
 

@@ -1,6 +1,7 @@
 //! Decompression of host memory on the device.
 
-use gfsst_core::internal::{BlockRun, Pool, Stopwatch, block_runs, decode_settings, exact_output};
+use gfsst_core::internal::context::{Pool, Stopwatch, decode_settings};
+use gfsst_core::internal::format::{BlockRun, block_runs, exact_output};
 use gfsst_core::{DecompressOptions, Error, Result};
 
 use super::{CHUNK_LEN, Lane, copy};

@@ -5,7 +5,7 @@ mod compress;
 mod decompress;
 
 use gfsst_core::Result;
-use gfsst_core::internal::Pool;
+use gfsst_core::internal::context::Pool;
 
 pub use self::compress::HostCompressor;
 pub use self::decompress::HostDecompressor;

@@ -5,7 +5,8 @@ mod train;
 use std::fmt;
 
 use bytemuck::Zeroable;
-use gfsst_core::internal::{check_capacity, codebook_of};
+use gfsst_core::internal::format::check_capacity;
+use gfsst_core::internal::symbols::codebook_of;
 use gfsst_core::{Corruption, Error, Phase, Result, Stats, SymbolTable};
 
 use crate::driver::{Allocation, Mirror, Timer};

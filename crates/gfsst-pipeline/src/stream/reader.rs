@@ -5,7 +5,8 @@ use std::fmt;
 use std::io::{self, BufRead, Read};
 use std::ops::Range;
 
-use gfsst_core::internal::{Scanner, Stopwatch, zeroed};
+use gfsst_core::internal::context::{Stopwatch, zeroed};
+use gfsst_core::internal::format::Scanner;
 
 use crate::{Decompressor, Phase, Result, Stats};
 

@@ -4,7 +4,8 @@ use std::borrow::BorrowMut;
 use std::fmt;
 use std::io::{self, Write};
 
-use gfsst_core::internal::{FrameBuilder, Output, Stopwatch, zeroed};
+use gfsst_core::internal::context::{Stopwatch, zeroed};
+use gfsst_core::internal::format::{FrameBuilder, Output};
 
 use crate::{Compressor, Error, Result, Stats};
 

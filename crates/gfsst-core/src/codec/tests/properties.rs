@@ -7,7 +7,7 @@ use fastrand::Rng;
 use super::*;
 use crate::Level;
 use crate::codebook::{ESCAPE, MAX_SYMBOLS, hash_slot};
-use crate::compress::plan::HostPlanner;
+use crate::train::HostPlanner;
 
 const SEEDS: u64 = 120;
 
