@@ -141,6 +141,10 @@ API cuModuleGetFunction(const Kernel** kernel, const Module* module, const char*
     return *kernel && in_module ? SUCCESS : ERROR_NOT_FOUND;
 }
 
+API cuFuncSetAttribute(const Kernel*, int, int bytes) {
+    return bytes <= 64 << 10 ? SUCCESS : ERROR_INVALID_VALUE;
+}
+
 API cuLaunchKernel(const Kernel* kernel, unsigned blocks, unsigned grid_y, unsigned grid_z,
                    unsigned threads, unsigned block_y, unsigned block_z, unsigned dynamic_shared,
                    Stream*, void** parameters, void** extra) {
@@ -149,8 +153,8 @@ API cuLaunchKernel(const Kernel* kernel, unsigned blocks, unsigned grid_y, unsig
         return ERROR_INVALID_VALUE;
     }
     const bool flat = grid_y == 1 && grid_z == 1 && block_y == 1 && block_z == 1;
-    if (!flat || threads % WARP_LANES || dynamic_shared || extra) return ERROR_NOT_SUPPORTED;
-    launch(*kernel, blocks, threads, parameters[0]);
+    if (!flat || threads % WARP_LANES || extra) return ERROR_NOT_SUPPORTED;
+    launch(*kernel, blocks, threads, parameters[0], dynamic_shared);
     return SUCCESS;
 }
 

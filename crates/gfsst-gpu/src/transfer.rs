@@ -4,15 +4,17 @@ use std::ops::Range;
 
 use gfsst_core::Result;
 
-use crate::driver::{Gpu, Mirror, Stream};
+use crate::driver::{Gpu, Kernel, Mirror, Module, Stream, module};
 use crate::layout::{CopyParams, CopyRange};
+
+pub static MODULE: Module = module!("transfer");
+static COPY_RANGES: Kernel<CopyParams> = Kernel::new(&MODULE, "copy_ranges");
 
 /// The most that one warp copies, so that a long range does not hold up the rest.
 const MAX_RANGE_LEN: usize = 8 << 10;
 
 /// A list of device ranges, and a staging area in which they lie end to end.
 pub struct Transfer {
-    gpu: Gpu,
     list: Vec<CopyRange>,
     len: usize,
     ranges: Mirror<CopyRange>,
@@ -21,7 +23,7 @@ pub struct Transfer {
 
 impl Transfer {
     pub fn new(gpu: Gpu) -> Self {
-        Self { gpu, list: Vec::new(), len: 0, ranges: Mirror::new(gpu), staging: Mirror::new(gpu) }
+        Self { list: Vec::new(), len: 0, ranges: Mirror::new(gpu), staging: Mirror::new(gpu) }
     }
 
     /// The most device memory that `ranges` ranges of `len` bytes in all need.
@@ -94,6 +96,6 @@ impl Transfer {
             is_scatter: is_scatter.into(),
         };
         // SAFETY: the staging area holds every range, and the other side is the caller's promise.
-        unsafe { stream.launch(&self.gpu.kernels().copy_ranges, self.list.len(), &params) }
+        unsafe { stream.launch(&COPY_RANGES, self.list.len(), &params) }
     }
 }

@@ -12,11 +12,17 @@ use gfsst_core::{CompressOptions, Phase, Result};
 
 use super::framing::Framer;
 use super::plan::Plan;
-use crate::driver::{Allocation, Gpu, Mirror, Stream, Timer};
+use crate::driver::{Allocation, Gpu, Kernel, Mirror, Module, Stream, Timer, module};
 use crate::layout::{
     CompressParams, DirectoryEntry, EncodeTable, FrameJob, GROUP_WARPS, SECTOR_LEN, SegmentJob,
     SegmentLayout,
 };
+
+static MODULE: Module = module!("compress");
+static ENCODE_TILES: Kernel<CompressParams> = Kernel::new(&MODULE, "encode_tiles");
+static SCAN_BLOCKS: Kernel<CompressParams> = Kernel::new(&MODULE, "scan_blocks");
+static PLACE_SEGMENTS: Kernel<CompressParams> = Kernel::new(&MODULE, "place_segments");
+static GATHER_BLOCKS: Kernel<CompressParams> = Kernel::new(&MODULE, "gather_blocks");
 
 /// The encoder runs in up to this many waves, each while the CPU trains the tables of the next.
 const MAX_WAVES: usize = 4;
@@ -116,17 +122,15 @@ impl Engine {
             };
             let warps = (end_group - first_group) * GROUP_WARPS;
             // SAFETY: `describe` sized all scratch for these segments, whose tables are queued.
-            let encode =
-                || unsafe { stream.launch(&self.gpu.kernels().encode_tiles, warps, &params) };
+            let encode = || unsafe { stream.launch(&ENCODE_TILES, warps, &params) };
             self.timer.on_device(stream, Phase::Encoding, encode)?;
         }
 
-        let kernels = self.gpu.kernels();
         // SAFETY: as above, and a frame that outgrows its output is not placed.
         self.timer.on_device(stream, Phase::Postprocessing, || unsafe {
-            stream.launch(&kernels.scan_blocks, count, &params)?;
-            stream.launch(&kernels.place_segments, frames.len(), &params)?;
-            stream.launch(&kernels.gather_blocks, groups * GROUP_WARPS, &params)
+            stream.launch(&SCAN_BLOCKS, count, &params)?;
+            stream.launch(&PLACE_SEGMENTS, frames.len(), &params)?;
+            stream.launch(&GATHER_BLOCKS, groups * GROUP_WARPS, &params)
         })?;
         self.layouts.fetch(stream)?;
         self.directory.fetch(stream)?;

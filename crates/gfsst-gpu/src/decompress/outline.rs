@@ -5,16 +5,17 @@ use std::ops::Range;
 use gfsst_core::Result;
 use gfsst_core::internal::format::{HEADER_LEN, Header, Kind, Segment, Sequence, check_body};
 
-use crate::driver::{Gpu, Mirror, Stream};
+use crate::driver::{Gpu, Kernel, Mirror, Stream};
 use crate::layout::{ListParams, WARP_LANES};
 use crate::transfer::Transfer;
+
+static LIST_HEADERS: Kernel<ListParams> = Kernel::new(&crate::transfer::MODULE, "list_headers");
 
 /// Headers that the device lists for each wait.
 const LIST_CAPACITY: usize = 2048;
 
 /// All of a file but its blocks.
 pub struct Outline {
-    gpu: Gpu,
     headers: Mirror<[u8; HEADER_LEN]>,
     /// Each record's header and offset, and the place of its body's start in `bodies`.
     records: Vec<(Header, u64, Range<usize>)>,
@@ -23,7 +24,7 @@ pub struct Outline {
 
 impl Outline {
     pub fn new(gpu: Gpu) -> Self {
-        Self { gpu, headers: Mirror::new(gpu), records: Vec::new(), bodies: Transfer::new(gpu) }
+        Self { headers: Mirror::new(gpu), records: Vec::new(), bodies: Transfer::new(gpu) }
     }
 
     /// Reads and checks the headers, and returns the decompressed length.
@@ -86,7 +87,7 @@ impl Outline {
         let capacity = (LIST_CAPACITY as u64).min(len.div_ceil(HEADER_LEN as u64));
         let params = ListParams { file, len, headers: self.headers.address(0), capacity };
         // SAFETY: the kernel stays within `len`, which is the caller's promise, and `capacity`.
-        unsafe { stream.launch_groups(&self.gpu.kernels().list_headers, 1, WARP_LANES, &params) }?;
+        unsafe { stream.launch_groups(&LIST_HEADERS, 1, WARP_LANES, &params) }?;
         self.headers.download(stream, 0..capacity as usize)?;
         stream.wait()
     }

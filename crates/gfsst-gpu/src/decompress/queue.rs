@@ -7,10 +7,13 @@ use gfsst_core::internal::format::{BLOCK_TILES, Block, BlockEntry, Segment};
 use gfsst_core::internal::symbols::{Codebook, ESCAPE};
 use gfsst_core::{Error, Phase, Result};
 
-use crate::driver::{Gpu, Mirror, Stream, Timer};
+use crate::driver::{Gpu, Kernel, Mirror, Module, Stream, Timer, module};
 use crate::layout::{
     DecodeTable, DecompressParams, DirectoryEntry, GROUP_WARPS, RunJob, UNKNOWN_CODE_LEN,
 };
+
+static MODULE: Module = module!("decompress");
+static DECODE_BLOCKS: Kernel<DecompressParams> = Kernel::new(&MODULE, "decode_blocks");
 
 impl DecodeTable {
     pub fn new(book: &Codebook) -> Self {
@@ -21,7 +24,6 @@ impl DecodeTable {
 }
 
 pub struct RunQueue {
-    gpu: Gpu,
     verify: bool,
     jobs: Vec<RunJob>,
     /// Where each run starts in its file.
@@ -43,7 +45,6 @@ impl RunQueue {
         let (runs, directory) = (Mirror::new(gpu), Mirror::new(gpu));
         let (tables, first_bad_blocks) = (Mirror::new(gpu), Mirror::new(gpu));
         Self {
-            gpu,
             verify,
             jobs,
             offsets,
@@ -103,7 +104,7 @@ impl RunQueue {
     /// Each run's input and output must be device memory of its lengths until the next wait.
     pub unsafe fn launch(&mut self, stream: Stream, timer: &mut Timer) -> Result<()> {
         let params = timer.stopwatch.time(Phase::Precomputation, || self.upload(stream))?;
-        let (kernel, warps) = (&self.gpu.kernels().decode_blocks, self.groups * GROUP_WARPS);
+        let (kernel, warps) = (&DECODE_BLOCKS, self.groups * GROUP_WARPS);
         // SAFETY: `Segment` has checked the directories, and the kernel checks all within a block.
         timer.on_device(stream, Phase::Decoding, || unsafe {
             stream.launch(kernel, warps, &params)

@@ -1,16 +1,23 @@
 //! Device and pinned memory that grows when it must, and is otherwise reused.
 //!
-//! Copies are asynchronous. Within this crate, a range that is being copied is left alone, and its
-//! buffer is neither grown nor dropped, until the stream has been waited for.
+//! Copies and kernels are asynchronous. Within this crate, the host leaves alone what they use until
+//! it has waited for them. Freeing waits for the whole device, so growing or dropping is always safe.
 
 use std::ops::{Deref, DerefMut, Range};
 use std::ptr::{NonNull, null_mut};
 
 use bytemuck::Pod;
-use cudarc::driver::sys::{self, CUresult};
+use cudarc::driver::sys;
 use gfsst_core::{Error, Result};
 
-use super::{Gpu, Stream, call, check, count};
+use super::{Api, Gpu, Status, Stream, call, count};
+
+/// Runs `free` once no queued work can use the memory. The driver's frees wait as long, but do not
+/// promise to. A device that has failed runs nothing more, and errors have nowhere to go.
+fn free_when_idle(gpu: Gpu, free: impl FnOnce() -> Result<()>) {
+    // SAFETY: it takes no argument.
+    drop(gpu.enter(|| unsafe { call!(cuCtxSynchronize()) }.and_then(|()| free())));
+}
 
 /// Device memory.
 pub struct Allocation {
@@ -33,14 +40,12 @@ impl Allocation {
         if len > self.len {
             *self = Self::new(self.gpu);
             count(|counts| counts.allocations += 1);
-            let mut address = 0;
+            let (api, mut address) = (Api::get(), 0);
             // SAFETY: the pointer is to a local.
-            match unsafe { sys::cuMemAlloc_v2(&mut address, len) } {
-                CUresult::CUDA_ERROR_OUT_OF_MEMORY => {
-                    return Err(Error::OutOfDeviceMemory { requested: len as u64 });
-                }
-                result => check("cuMemAlloc", result)?,
-            }
+            self.gpu.enter(|| match unsafe { (api.cuMemAlloc_v2)(&mut address, len) } {
+                Status::OUT_OF_MEMORY => Err(Error::OutOfDeviceMemory { requested: len as u64 }),
+                status => api.check("cuMemAlloc", status),
+            })?;
             count(|counts| counts.device_bytes += len as u64);
             (self.address, self.len) = (address, len);
         }
@@ -52,78 +57,101 @@ impl Drop for Allocation {
     fn drop(&mut self) {
         if self.len > 0 {
             // SAFETY: the memory is ours, and no work on it is pending.
-            drop(self.gpu.enter(|| unsafe { call!(cuMemFree_v2(self.address)) }));
+            free_when_idle(self.gpu, || unsafe { call!(cuMemFree_v2(self.address)) });
         }
     }
 }
 
-/// Pinned host memory, aligned to a page, or nothing.
-struct Pinned {
+/// An array in pinned host memory, which kernels can also read and write where it is.
+pub struct Pinned<T> {
     gpu: Gpu,
-    start: NonNull<u8>,
+    start: NonNull<T>,
     len: usize,
+    capacity: usize,
 }
 
 // SAFETY: it owns its memory, as a `Box` does.
-unsafe impl Send for Pinned {}
+unsafe impl<T: Send> Send for Pinned<T> {}
 // SAFETY: and shared references only read it.
-unsafe impl Sync for Pinned {}
+unsafe impl<T: Sync> Sync for Pinned<T> {}
 
-impl Pinned {
-    fn new(gpu: Gpu) -> Self {
-        Self { gpu, start: NonNull::<u128>::dangling().cast(), len: 0 }
+impl<T: Pod> Pinned<T> {
+    pub fn new(gpu: Gpu) -> Self {
+        Self { gpu, start: NonNull::dangling(), len: 0, capacity: 0 }
     }
 
-    fn reserve(&mut self, len: usize) -> Result<()> {
-        if len > self.len {
+    /// Sets the length. Growing past every earlier length makes all items zero.
+    pub fn resize(&mut self, len: usize) -> Result<()> {
+        if len > self.capacity {
             *self = Self::new(self.gpu);
             count(|counts| counts.allocations += 1);
-            let (mut start, no_memory) = (null_mut(), Error::OutOfMemory { requested: len as u64 });
-            // SAFETY: the pointer is to a local. Without flags the memory is cached, so fast to read.
-            match unsafe { sys::cuMemHostAlloc(&mut start, len, 0) } {
-                CUresult::CUDA_ERROR_OUT_OF_MEMORY => return Err(no_memory),
-                result => check("cuMemHostAlloc", result)?,
-            }
-            (self.start, self.len) = (NonNull::new(start.cast()).ok_or(no_memory)?, len);
-            // SAFETY: the allocation has `len` bytes, which must be initialised to be borrowed.
+            let bytes = len.saturating_mul(size_of::<T>());
+            let no_memory = || Error::OutOfMemory { requested: bytes as u64 };
+            let (api, mut start) = (Api::get(), null_mut());
+            // Not write-combined, which is slow to read.
+            let flags = sys::CU_MEMHOSTALLOC_PORTABLE | sys::CU_MEMHOSTALLOC_DEVICEMAP;
+            // SAFETY: the pointer is to a local.
+            self.gpu.enter(|| match unsafe { (api.cuMemHostAlloc)(&mut start, bytes, flags) } {
+                Status::OUT_OF_MEMORY => Err(no_memory()),
+                status => api.check("cuMemHostAlloc", status),
+            })?;
+            (self.start, self.capacity) = (NonNull::new(start.cast()).ok_or_else(no_memory)?, len);
+            // SAFETY: the allocation holds `len` items, which must be initialised to be borrowed.
             unsafe { self.start.write_bytes(0, len) };
         }
+        self.len = len;
         Ok(())
+    }
+
+    /// The address of item `index`. Addressing is unified, so it is the same for the device.
+    #[allow(dead_code)]
+    pub fn address(&self, index: usize) -> u64 {
+        self.start.as_ptr().wrapping_add(index) as u64
     }
 }
 
-impl Drop for Pinned {
+impl<T: Pod> Deref for Pinned<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        // SAFETY: `resize` made room for `len` items, aligned and initialised; any bytes are a `T`.
+        unsafe { std::slice::from_raw_parts(self.start.as_ptr(), self.len) }
+    }
+}
+
+impl<T: Pod> DerefMut for Pinned<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        // SAFETY: as in `deref`, and the memory is ours alone.
+        unsafe { std::slice::from_raw_parts_mut(self.start.as_ptr(), self.len) }
+    }
+}
+
+impl<T> Drop for Pinned<T> {
     fn drop(&mut self) {
-        if self.len > 0 {
+        if self.capacity > 0 {
             let start = self.start.as_ptr().cast();
-            // SAFETY: the memory is ours, and no copy of it is pending.
-            drop(self.gpu.enter(|| unsafe { call!(cuMemFreeHost(start)) }));
+            // SAFETY: the memory is ours, and no work on it is pending.
+            free_when_idle(self.gpu, || unsafe { call!(cuMemFreeHost(start)) });
         }
     }
 }
 
 /// An array in pinned memory, which it dereferences to, and its twin on the device.
 pub struct Mirror<T> {
-    host: Pinned,
+    host: Pinned<T>,
     device: Allocation,
-    len: usize,
-    item: std::marker::PhantomData<T>,
 }
 
 impl<T: Pod> Mirror<T> {
     pub fn new(gpu: Gpu) -> Self {
-        let item = std::marker::PhantomData;
-        Self { host: Pinned::new(gpu), device: Allocation::new(gpu), len: 0, item }
+        Self { host: Pinned::new(gpu), device: Allocation::new(gpu) }
     }
 
     /// Sets the length. The contents are then unspecified.
     pub fn resize(&mut self, len: usize) -> Result<()> {
-        self.len = 0;
-        let bytes = len.saturating_mul(size_of::<T>());
-        self.device.reserve(bytes)?;
-        self.host.reserve(bytes)?;
-        self.len = len;
-        Ok(())
+        self.host.resize(0)?;
+        self.device.reserve(len.saturating_mul(size_of::<T>()))?;
+        self.host.resize(len)
     }
 
     /// The device address of item `index`.
@@ -154,7 +182,7 @@ impl<T: Pod> Mirror<T> {
 
     /// Queues a copy of everything from the device.
     pub fn fetch(&mut self, stream: Stream) -> Result<()> {
-        self.download(stream, 0..self.len)
+        self.download(stream, 0..self.len())
     }
 }
 
@@ -162,15 +190,13 @@ impl<T: Pod> Deref for Mirror<T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
-        // SAFETY: `resize` made room for `len` items, aligned and initialised; any bytes are a `T`.
-        unsafe { std::slice::from_raw_parts(self.host.start.cast().as_ptr(), self.len) }
+        &self.host
     }
 }
 
 impl<T: Pod> DerefMut for Mirror<T> {
     fn deref_mut(&mut self) -> &mut [T] {
-        // SAFETY: as in `deref`, and the memory is ours alone.
-        unsafe { std::slice::from_raw_parts_mut(self.host.start.cast().as_ptr(), self.len) }
+        &mut self.host
     }
 }
 

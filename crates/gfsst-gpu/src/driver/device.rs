@@ -1,7 +1,6 @@
-//! Opens a device and loads the kernels.
+//! Opens a device, and makes its context current.
 
-use std::ffi::{CStr, CString};
-use std::marker::PhantomData;
+use std::ffi::CStr;
 use std::ptr::null_mut;
 use std::sync::Mutex;
 
@@ -9,77 +8,27 @@ use cudarc::driver::sys::{self, CUdevice_attribute};
 use gfsst_core::internal::context::lock;
 use gfsst_core::{Error, Result};
 
-use super::call;
-use crate::layout::{CompressParams, CopyParams, DecompressParams, ListParams, RowsParams};
+use super::{Api, OnExit, call};
 
 /// CUDA 12.0, the first to load our PTX.
 const MIN_DRIVER_VERSION: i32 = 12_000;
 const MIN_COMPUTE_CAPABILITY: (i32, i32) = (7, 5);
 
-/// A loaded kernel whose one parameter is a `P`.
-pub struct Kernel<P>(pub(super) sys::CUfunction, PhantomData<P>);
-
-macro_rules! kernels {
-    ($($module:literal { $($name:ident: $params:ty,)* })*) => {
-        pub struct Kernels {
-            $($(pub $name: Kernel<$params>,)*)*
-        }
-
-        impl Kernels {
-            fn load() -> Result<Self> {
-                $(
-                    let module = load_module(include_str!(concat!("../../ptx/", $module, ".ptx")))?;
-                    $(let $name = find_kernel(module, stringify!($name))?;)*
-                )*
-                Ok(Self { $($($name,)*)* })
-            }
-        }
-    };
-}
-
-kernels! {
-    "transfer" {
-        copy_ranges: CopyParams,
-        list_headers: ListParams,
-    }
-    "compress" {
-        encode_tiles: CompressParams,
-        scan_blocks: CompressParams,
-        place_segments: CompressParams,
-        gather_blocks: CompressParams,
-    }
-    "decompress" {
-        decode_blocks: DecompressParams,
-    }
-    "rows" {
-        check_offsets: RowsParams,
-        scan_lengths: RowsParams,
-    }
-    "encode_rows" {
-        encode_rows: RowsParams,
-        gather_rows: RowsParams,
-    }
-    "decode_rows" {
-        find_chunk_endings: RowsParams,
-        measure_rows: RowsParams,
-        decode_rows: RowsParams,
-    }
-}
-
 struct Device {
     ordinal: usize,
     name: String,
     context: sys::CUcontext,
-    kernels: Kernels,
+    multiprocessors: usize,
 }
 
-// SAFETY: the handles are never freed, and the driver lets any thread use them.
+// SAFETY: the context is never released, and the driver lets any thread use it.
 unsafe impl Sync for Device {}
 
-/// A CUDA device with gfsst's kernels loaded.
+/// A CUDA device.
 ///
 /// It uses the device's primary context, as the CUDA runtime and cudarc do, so their memory and
 /// streams work with it. A device is opened once, and stays open until the process ends.
+/// Kernels are loaded when a call first needs them.
 #[derive(Clone, Copy)]
 pub struct Gpu(&'static Device);
 
@@ -96,11 +45,7 @@ impl Gpu {
         if let Some(gpu) = open.iter().find(|gpu| gpu.0.ordinal == ordinal) {
             return Ok(*gpu);
         }
-        let device = open_device(ordinal).map_err(|error| match error {
-            Error::Gpu(reason) => Error::GpuUnavailable(reason),
-            other => other,
-        })?;
-        let gpu = Self(Box::leak(Box::new(device)));
+        let gpu = Self(Box::leak(Box::new(open_device(ordinal).map_err(unavailable)?)));
         open.push(gpu);
         Ok(gpu)
     }
@@ -110,17 +55,26 @@ impl Gpu {
         &self.0.name
     }
 
-    pub(crate) fn kernels(&self) -> &'static Kernels {
-        &self.0.kernels
+    #[allow(dead_code)]
+    pub(crate) fn multiprocessors(&self) -> usize {
+        self.0.multiprocessors
     }
 
     pub(crate) fn context(&self) -> sys::CUcontext {
         self.0.context
     }
 
-    /// Runs `work` with the device's context current, and then restores the caller's.
+    /// Runs `work` with the device's context current, and restores the caller's however it ends.
     pub(crate) fn enter<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        with_context(self.0.context, work)
+        let previous = current_context()?;
+        if previous == self.0.context {
+            return work();
+        }
+        // SAFETY: our context is retained for good.
+        unsafe { call!(cuCtxSetCurrent(self.0.context)) }?;
+        // SAFETY: `previous` was current a moment ago, or is null.
+        let _restore = OnExit(|| drop(unsafe { call!(cuCtxSetCurrent(previous)) }));
+        work()
     }
 }
 
@@ -130,25 +84,25 @@ impl std::fmt::Debug for Gpu {
     }
 }
 
-fn with_context<T>(context: sys::CUcontext, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    let mut previous = null_mut();
-    // SAFETY: the pointer is to a local, and `context` is retained for good.
-    unsafe { call!(cuCtxGetCurrent(&mut previous)).and(call!(cuCtxSetCurrent(context))) }?;
-    let result = work();
-    // SAFETY: `previous` was current a moment ago, or is null.
-    let restored = unsafe { call!(cuCtxSetCurrent(previous)) };
-    result.and_then(|value| restored.map(|()| value))
+pub(super) fn current_context() -> Result<sys::CUcontext> {
+    let mut context = null_mut();
+    // SAFETY: the pointer is to a local.
+    unsafe { call!(cuCtxGetCurrent(&mut context)) }.map(|()| context)
+}
+
+/// Reports a failure of the driver as the lack of a usable GPU.
+pub(super) fn unavailable(error: Error) -> Error {
+    match error {
+        Error::Gpu(reason) => Error::GpuUnavailable(reason),
+        other => other,
+    }
 }
 
 fn open_device(ordinal: usize) -> Result<Device> {
-    // SAFETY: this loads the system's driver library, whose initialisers we have to trust.
-    if !unsafe { sys::is_culib_present() } {
-        return Err(Error::Gpu("the NVIDIA driver (libcuda) was not found".into()));
-    }
+    Api::start()?;
     let (mut version, mut count) = (0, 0);
-    // SAFETY: the library is present, every driver has these functions, and the pointers are to locals.
+    // SAFETY: the pointers are to locals.
     unsafe {
-        call!(cuInit(0))?;
         call!(cuDriverGetVersion(&mut version))?;
         call!(cuDeviceGetCount(&mut count))?;
     }
@@ -160,7 +114,8 @@ fn open_device(ordinal: usize) -> Result<Device> {
         return Err(Error::Gpu(format!("there is no device {ordinal}; the driver has {count}")));
     }
 
-    let (mut device, mut major, mut minor, mut name) = (0, 0, 0, [0u8; 256]);
+    let (mut device, mut name) = (0, [0u8; 256]);
+    let (mut major, mut minor, mut multiprocessors) = (0, 0, 0);
     // SAFETY: the pointers are to locals, and the name's length is given.
     unsafe {
         use CUdevice_attribute::*;
@@ -169,6 +124,7 @@ fn open_device(ordinal: usize) -> Result<Device> {
         let attribute = |value, attribute| call!(cuDeviceGetAttribute(value, attribute, device));
         attribute(&mut major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
         attribute(&mut minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        attribute(&mut multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
     }
     let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned();
     if (major, minor) < MIN_COMPUTE_CAPABILITY {
@@ -179,22 +135,5 @@ fn open_device(ordinal: usize) -> Result<Device> {
     let mut context = null_mut();
     // SAFETY: the pointer is to a local.
     unsafe { call!(cuDevicePrimaryCtxRetain(&mut context, device)) }?;
-    Ok(Device { ordinal, name, context, kernels: with_context(context, Kernels::load)? })
-}
-
-fn c_string(text: &str) -> CString {
-    CString::new(text).expect("PTX and kernel names hold no NUL")
-}
-
-fn load_module(ptx: &str) -> Result<sys::CUmodule> {
-    let (mut module, ptx) = (null_mut(), c_string(ptx));
-    // SAFETY: the image is NUL-terminated PTX, and the other pointer is to a local.
-    unsafe { call!(cuModuleLoadData(&mut module, ptx.as_ptr().cast())) }.map(|()| module)
-}
-
-fn find_kernel<P>(module: sys::CUmodule, name: &str) -> Result<Kernel<P>> {
-    let (mut function, name) = (null_mut(), c_string(name));
-    // SAFETY: the module is loaded, the name is NUL-terminated, and the pointer is to a local.
-    unsafe { call!(cuModuleGetFunction(&mut function, module, name.as_ptr())) }?;
-    Ok(Kernel(function, PhantomData))
+    Ok(Device { ordinal, name, context, multiprocessors: multiprocessors as usize })
 }

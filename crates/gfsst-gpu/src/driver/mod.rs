@@ -2,18 +2,23 @@
 //!
 //! Calls need the device's context to be current, which [`Gpu::enter`] sees to.
 
+mod api;
 mod buffers;
 mod device;
+mod event;
+mod kernel;
 mod stream;
 
 use std::cell::Cell;
 
-use cudarc::driver::sys::CUresult;
-use gfsst_core::{Error, Result};
-
-pub use buffers::{Allocation, Mirror};
-pub use device::{Gpu, Kernel};
-pub use stream::{Event, OwnedStream, Stream, Timer};
+use api::{Api, Status};
+#[allow(unused_imports)]
+pub use buffers::{Allocation, Mirror, Pinned};
+pub use device::Gpu;
+pub use event::{Event, Timer};
+pub(crate) use kernel::module;
+pub use kernel::{Kernel, Module};
+pub use stream::{OwnedStream, Stream};
 
 /// What this thread has asked of the driver so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -44,17 +49,20 @@ fn count(update: impl FnOnce(&mut CallCounts)) {
     COUNTS.set(counts);
 }
 
-fn check(call: &str, result: CUresult) -> Result<()> {
-    match result {
-        CUresult::CUDA_SUCCESS => Ok(()),
-        error => Err(Error::Gpu(format!("{call} returned {error:?}"))),
-    }
-}
-
 /// Calls a driver function, and names it in the error.
 macro_rules! call {
-    ($function:ident($($argument:expr),* $(,)?)) => {
-        $crate::driver::check(stringify!($function), cudarc::driver::sys::$function($($argument),*))
-    };
+    ($function:ident($($argument:expr),* $(,)?)) => {{
+        let api = $crate::driver::Api::get();
+        api.check(stringify!($function), (api.$function)($($argument),*))
+    }};
 }
 use call;
+
+/// Runs its function when dropped, so also after a panic.
+struct OnExit<F: FnMut()>(F);
+
+impl<F: FnMut()> Drop for OnExit<F> {
+    fn drop(&mut self) {
+        self.0();
+    }
+}

@@ -9,12 +9,23 @@ use gfsst_core::internal::format::check_capacity;
 use gfsst_core::internal::symbols::codebook_of;
 use gfsst_core::{Corruption, Error, Phase, Result, Stats, SymbolTable};
 
-use crate::driver::{Allocation, Mirror, Timer};
+use crate::driver::{Allocation, Kernel, Mirror, Module, Timer, module};
 use crate::layout::{
     CHUNK_CODES, DecodeTable, EncodeTable, LANE_WORK, LaneSpan, Offsets, RowsParams, RowsReport,
     SCAN_THREADS, SECTOR_LEN, WARP_LANES,
 };
 use crate::{DeviceOffset, DeviceSlice, DeviceSliceMut, Gpu, Stream};
+
+static ROWS: Module = module!("rows");
+static CHECK_OFFSETS: Kernel<RowsParams> = Kernel::new(&ROWS, "check_offsets");
+static SCAN_LENGTHS: Kernel<RowsParams> = Kernel::new(&ROWS, "scan_lengths");
+static ENCODER: Module = module!("encode_rows");
+static ENCODE_ROWS: Kernel<RowsParams> = Kernel::new(&ENCODER, "encode_rows");
+static GATHER_ROWS: Kernel<RowsParams> = Kernel::new(&ENCODER, "gather_rows");
+static DECODER: Module = module!("decode_rows");
+static FIND_CHUNK_ENDINGS: Kernel<RowsParams> = Kernel::new(&DECODER, "find_chunk_endings");
+static MEASURE_ROWS: Kernel<RowsParams> = Kernel::new(&DECODER, "measure_rows");
+static DECODE_ROWS: Kernel<RowsParams> = Kernel::new(&DECODER, "decode_rows");
 
 const NO_FAULT: u64 = u64::MAX;
 /// Rows that a warp of the offset check takes.
@@ -77,7 +88,6 @@ impl DeviceRowCodec {
         codes: DeviceSliceMut<'_>,
         code_offsets: DeviceSliceMut<'_, O>,
     ) -> Result<usize> {
-        let kernels = self.gpu.kernels();
         stream.run(self.gpu, || {
             let mut params = self.begin(stream, bytes, offsets, &codes, &code_offsets)?;
             let len = (params.last - params.first) as usize;
@@ -88,11 +98,11 @@ impl DeviceRowCodec {
             params.table = self.encode_table.address(0);
             self.encode_table.upload(stream, 0..1)?;
             // SAFETY: `begin` checked the offsets, and the scratch suits them.
-            let encode = |params: &_| unsafe { stream.launch(&kernels.encode_rows, warps, params) };
+            let encode = |params: &_| unsafe { stream.launch(&ENCODE_ROWS, warps, params) };
             let total = self.measure::<O>(stream, Phase::Encoding, &mut params, warps, encode)?;
             check_capacity(total, codes.0.len as u64)?;
             // SAFETY: the total fits.
-            let gather = || unsafe { stream.launch(&kernels.gather_rows, warps, &params) };
+            let gather = || unsafe { stream.launch(&GATHER_ROWS, warps, &params) };
             self.timer.on_device(stream, Phase::Postprocessing, gather)?;
             self.read_report(stream).map(|_| total as usize)
         })
@@ -112,7 +122,6 @@ impl DeviceRowCodec {
         bytes: DeviceSliceMut<'_>,
         offsets: DeviceSliceMut<'_, O>,
     ) -> Result<usize> {
-        let kernels = self.gpu.kernels();
         stream.run(self.gpu, || {
             let mut params = self.begin(stream, codes, code_offsets, &bytes, &offsets)?;
             // The first chunk is short by up to seven codes, which aligns the others.
@@ -122,14 +131,14 @@ impl DeviceRowCodec {
             self.decode_table.upload(stream, 0..1)?;
             // SAFETY: `begin` checked the offsets, and the scratch suits them.
             let measure = |params: &_| unsafe {
-                stream.launch(&kernels.find_chunk_endings, warps.div_ceil(WARP_LANES), params)?;
-                stream.launch(&kernels.measure_rows, warps, params)
+                stream.launch(&FIND_CHUNK_ENDINGS, warps.div_ceil(WARP_LANES), params)?;
+                stream.launch(&MEASURE_ROWS, warps, params)
             };
             let total =
                 self.measure::<O>(stream, Phase::Precomputation, &mut params, warps, measure)?;
             check_capacity(total, bytes.0.len as u64)?;
             // SAFETY: the total fits.
-            let decode = || unsafe { stream.launch(&kernels.decode_rows, warps, &params) };
+            let decode = || unsafe { stream.launch(&DECODE_ROWS, warps, &params) };
             self.timer.on_device(stream, Phase::Decoding, decode)?;
             match self.read_report(stream)?.first_fault {
                 NO_FAULT => Ok(total as usize),
@@ -170,7 +179,7 @@ impl DeviceRowCodec {
                 .send(stream, &[RowsReport { first_fault: NO_FAULT, ..Zeroable::zeroed() }])?,
             ..Zeroable::zeroed()
         };
-        let (kernel, warps) = (&gpu.kernels().check_offsets, count.div_ceil(CHECKED_ROWS));
+        let (kernel, warps) = (&CHECK_OFFSETS, count.div_ceil(CHECKED_ROWS));
         // SAFETY: it reads only the offsets, for which their slice vouches.
         let check = || unsafe { stream.launch(kernel, warps, &params) };
         self.timer.on_device(stream, Phase::Precomputation, check)?;
@@ -193,7 +202,7 @@ impl DeviceRowCodec {
     ) -> Result<u64> {
         params.warps = warps as u32;
         params.warp_outputs = self.warp_outputs.reserve(warps * size_of::<u64>())?;
-        let scan = &self.gpu.kernels().scan_lengths;
+        let scan = &SCAN_LENGTHS;
         self.timer.on_device(stream, phase, || {
             pass(params)?;
             // SAFETY: it touches only the lengths and the report, which are ours.
