@@ -9,6 +9,7 @@ mod encode_table;
 mod host;
 mod layout;
 mod memory;
+mod outcome;
 mod rows;
 mod shared;
 mod transfer;
@@ -20,6 +21,7 @@ pub use gfsst_core::{
     CompressOptions, Corruption, DecompressOptions, Error, Level, Phase, Result, Stats, SymbolTable,
 };
 pub use memory::{DeviceBuffer, DeviceOffset, DeviceSlice, DeviceSliceMut, Element};
+pub use outcome::Outcome;
 pub use rows::DeviceRowCodec;
 
 /// What the other gfsst crates build on. Not part of the API: it changes without notice.

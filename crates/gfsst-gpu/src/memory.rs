@@ -3,13 +3,13 @@
 use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
 
-use cudarc::driver::sys::CUstream;
 use gfsst_core::internal::context::zeroed_items;
 use gfsst_core::{Error, Result};
 
-use crate::driver::{Allocation, Gpu, Stream};
+use crate::Outcome;
+use crate::driver::{Allocation, Fence, Gpu, Loan, Owner, Stream};
 
-/// What device memory can hold: bytes, and 32- or 64-bit offsets.
+/// What device memory can hold: bytes, 32- or 64-bit offsets, and outcomes.
 pub trait Element: sealed::Sealed {}
 
 /// The offset types of Arrow and cuDF.
@@ -20,11 +20,13 @@ mod sealed {
     impl Sealed for u8 {}
     impl Sealed for i32 {}
     impl Sealed for i64 {}
+    impl Sealed for crate::Outcome {}
 }
 
 impl Element for u8 {}
 impl Element for i32 {}
 impl Element for i64 {}
+impl Element for Outcome {}
 impl DeviceOffset for i32 {}
 impl DeviceOffset for i64 {}
 
@@ -33,35 +35,80 @@ impl DeviceOffset for i64 {}
 pub struct DeviceSlice<'a, T = u8> {
     pub(crate) address: u64,
     pub(crate) len: usize,
-    /// The context that it belongs to, and the only stream ordered after its writers, where known.
-    pub(crate) context: Option<cudarc::driver::sys::CUcontext>,
-    pub(crate) stream: Option<CUstream>,
-    owner: PhantomData<&'a [T]>,
+    owner: Owner<'a>,
+    items: PhantomData<&'a [T]>,
 }
 
-impl<T: Element> DeviceSlice<'_, T> {
+impl<'a, T: Element> DeviceSlice<'a, T> {
     /// Borrows `len` items at a device `address`. Bytes need no alignment.
     ///
     /// # Safety
     ///
-    /// For as long as the result is used, the device that it is used with must be able to read
-    /// them. Nothing may write them, except work already queued on the stream of the call.
+    /// For as long as the result is used, and until every call that was queued on it has ended, the
+    /// device that it is used with must be able to read them. Nothing may write them, except work
+    /// that the stream of the call orders before or after it.
     pub unsafe fn from_raw_parts(address: u64, len: usize) -> Self {
-        Self { address, len, context: None, stream: None, owner: PhantomData }
+        Self::of(Owner::Caller, address, len)
+    }
+
+    /// `owner` vouches for the memory.
+    pub(crate) fn of(owner: Owner<'a>, address: u64, len: usize) -> Self {
+        Self { address, len, owner, items: PhantomData }
+    }
+
+    /// How many items there are.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no items.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The device address of the first item.
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+
+    /// The items in `range`.
+    ///
+    /// # Errors
+    ///
+    /// Rejects a range outside the slice.
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Self> {
+        let start = match range.start_bound() {
+            Bound::Included(&start) => start,
+            Bound::Excluded(before) => before.saturating_add(1),
+            Bound::Unbounded => 0,
+        };
+        let end = match range.end_bound() {
+            Bound::Included(last) => last.saturating_add(1),
+            Bound::Excluded(&end) => end,
+            Bound::Unbounded => self.len,
+        };
+        if start > end || end > self.len {
+            let reason = format!("{start}..{end} is outside a buffer of {}", self.len);
+            return Err(Error::InvalidArgument(reason));
+        }
+        // A slice of cudarc may claim any length, and is checked only when it is used.
+        let address = self.address.saturating_add(start.saturating_mul(size_of::<T>()) as u64);
+        Ok(Self::of(self.owner, address, end - start))
+    }
+
+    /// What [`Stream::queue`] takes.
+    pub(crate) fn loan(&self) -> Loan<'a> {
+        let len = self.len.saturating_mul(size_of::<T>());
+        Loan { address: self.address, len, alignment: align_of::<T>(), owner: self.owner }
     }
 
     /// The address, once it is clear that a call may use it.
     pub(crate) fn address_for(&self, gpu: Gpu, stream: Stream) -> Result<u64> {
-        let fault = if self.context.is_some_and(|context| context != gpu.context()) {
-            "the memory is not of this device's primary context"
-        } else if self.stream.is_some_and(|raw| raw != stream.raw) {
-            "the memory was borrowed for another stream"
-        } else if !self.address.is_multiple_of(size_of::<T>() as u64) {
-            "offsets are not aligned"
-        } else {
-            return Ok(self.address);
-        };
-        Err(Error::InvalidArgument(fault.into()))
+        self.loan().check(gpu, stream)?;
+        if let Owner::Buffer(fence) = self.owner {
+            fence.wait()?;
+        }
+        Ok(self.address)
     }
 }
 
@@ -69,23 +116,74 @@ impl<T: Element> DeviceSlice<'_, T> {
 #[derive(Debug)]
 pub struct DeviceSliceMut<'a, T = u8>(pub(crate) DeviceSlice<'a, T>);
 
-impl<T: Element> DeviceSliceMut<'_, T> {
+impl<'a, T: Element> DeviceSliceMut<'a, T> {
     /// Borrows `len` items at a device `address`. Bytes need no alignment.
     ///
     /// # Safety
     ///
-    /// For as long as the result is used, the device that it is used with must be able to read and
-    /// write them. Nothing else may touch them, except work already queued on the stream of the call.
+    /// For as long as the result is used, and until every call that was queued on it has ended, the
+    /// device that it is used with must be able to read and write them. Nothing else may touch
+    /// them, except work that the stream of the call orders before or after it.
     pub unsafe fn from_raw_parts(address: u64, len: usize) -> Self {
-        // SAFETY: the caller promises more than this needs.
-        Self(unsafe { DeviceSlice::from_raw_parts(address, len) })
+        Self(DeviceSlice::of(Owner::Caller, address, len))
+    }
+
+    /// How many items there are.
+    pub fn len(&self) -> usize {
+        self.0.len
+    }
+
+    /// Whether there are no items.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The device address of the first item.
+    pub fn address(&self) -> u64 {
+        self.0.address
+    }
+
+    /// Lends `range` for reading.
+    ///
+    /// # Errors
+    ///
+    /// Rejects a range outside the slice.
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<DeviceSlice<'_, T>> {
+        self.0.slice(range)
+    }
+
+    /// Lends `range` for writing.
+    ///
+    /// # Errors
+    ///
+    /// Rejects a range outside the slice.
+    pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<DeviceSliceMut<'_, T>> {
+        self.0.slice(range).map(DeviceSliceMut)
+    }
+
+    /// Divides the slice into its first `len` items and the rest.
+    ///
+    /// # Errors
+    ///
+    /// Rejects a `len` over the slice's own.
+    pub fn split_at(self, len: usize) -> Result<(Self, Self)> {
+        Ok((Self(self.0.slice(..len)?), Self(self.0.slice(len..)?)))
+    }
+
+    /// What [`Stream::queue`] takes.
+    #[allow(dead_code)]
+    pub(crate) fn loan(&self) -> Loan<'a> {
+        self.0.loan()
     }
 }
 
 /// Device memory of our own, for programs that have no other CUDA binding.
+///
+/// Queued calls that use it run one after another, whatever their streams and threads. Reading it
+/// from the host waits for them, and dropping it waits for the whole device.
 pub struct DeviceBuffer<T = u8> {
-    gpu: Gpu,
     allocation: Allocation,
+    fence: Fence,
     len: usize,
     item: PhantomData<T>,
 }
@@ -98,8 +196,8 @@ impl<T: Element> DeviceBuffer<T> {
     /// Fails if device memory runs out.
     pub fn new(gpu: Gpu, len: usize) -> Result<Self> {
         let mut allocation = Allocation::new(gpu);
-        gpu.enter(|| allocation.reserve(len.saturating_mul(size_of::<T>())))?;
-        Ok(Self { gpu, allocation, len, item: PhantomData })
+        allocation.reserve(len.saturating_mul(size_of::<T>()))?;
+        Ok(Self { allocation, fence: Fence::new(gpu), len, item: PhantomData })
     }
 
     /// Copies `items` to the device.
@@ -115,7 +213,23 @@ impl<T: Element> DeviceBuffer<T> {
         Ok(buffer)
     }
 
-    /// Copies `range` to the host.
+    /// How many items there are.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no items.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The device address of the first item, for other CUDA code. Ordering that code's work against
+    /// queued calls is up to the caller.
+    pub fn address(&self) -> u64 {
+        self.allocation.address()
+    }
+
+    /// Copies `range` to the host, after all calls that have been queued on the buffer.
     ///
     /// # Errors
     ///
@@ -123,9 +237,10 @@ impl<T: Element> DeviceBuffer<T> {
     pub fn to_host(&self, range: impl RangeBounds<usize>) -> Result<Vec<T>> {
         let (slice, stream) = (self.slice(range)?, Stream::DEFAULT);
         let mut items = zeroed_items(slice.len as u64)?;
+        self.fence.wait()?;
         // SAFETY: `items` has the length of the slice, and the wait follows at once.
         let mut copy = || unsafe { stream.copy_to_host(&mut items, slice.address) };
-        stream.run(self.gpu, || copy().and_then(|()| stream.wait()))?;
+        stream.run(self.fence.gpu(), || copy().and_then(|()| stream.wait()))?;
         Ok(items)
     }
 
@@ -135,23 +250,7 @@ impl<T: Element> DeviceBuffer<T> {
     ///
     /// Rejects a range outside the buffer.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<DeviceSlice<'_, T>> {
-        let start = match range.start_bound() {
-            Bound::Included(&start) => start,
-            Bound::Excluded(before) => before.saturating_add(1),
-            Bound::Unbounded => 0,
-        };
-        let end = match range.end_bound() {
-            Bound::Included(last) => last.saturating_add(1),
-            Bound::Excluded(&end) => end,
-            Bound::Unbounded => self.len,
-        };
-        if start > end || end > self.len {
-            let reason = format!("{start}..{end} is outside a buffer of {}", self.len);
-            return Err(Error::InvalidArgument(reason));
-        }
-        let address = self.allocation.address() + (start * size_of::<T>()) as u64;
-        let context = Some(self.gpu.context());
-        Ok(DeviceSlice { address, len: end - start, context, stream: None, owner: PhantomData })
+        DeviceSlice::of(Owner::Buffer(&self.fence), self.address(), self.len).slice(range)
     }
 
     /// Lends `range` for writing.
@@ -166,6 +265,9 @@ impl<T: Element> DeviceBuffer<T> {
 
 impl<T> std::fmt::Debug for DeviceBuffer<T> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("DeviceBuffer").field("gpu", &self.gpu).field("len", &self.len).finish()
+        f.debug_struct("DeviceBuffer")
+            .field("gpu", &self.fence.gpu())
+            .field("len", &self.len)
+            .finish()
     }
 }

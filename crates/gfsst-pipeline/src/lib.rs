@@ -22,7 +22,7 @@ pub use stream::{Reader, Writer};
 pub mod device {
     pub use gfsst_gpu::{
         DeviceBuffer, DeviceCompressor, DeviceDecompressor, DeviceOffset, DeviceRowCodec,
-        DeviceSlice, DeviceSliceMut, Element, Gpu, Stream,
+        DeviceSlice, DeviceSliceMut, Element, Gpu, Outcome, Stream,
     };
 }
 

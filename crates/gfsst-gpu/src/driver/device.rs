@@ -2,12 +2,13 @@
 
 use std::ffi::CStr;
 use std::ptr::null_mut;
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 
 use cudarc::driver::sys::{self, CUdevice_attribute};
 use gfsst_core::internal::context::lock;
 use gfsst_core::{Error, Result};
 
+use super::fence::Passes;
 use super::{Api, OnExit, call};
 
 /// CUDA 12.0, the first to load our PTX.
@@ -19,6 +20,7 @@ struct Device {
     name: String,
     context: sys::CUcontext,
     multiprocessors: usize,
+    passes: Mutex<Passes>,
 }
 
 // SAFETY: the context is never released, and the driver lets any thread use it.
@@ -60,6 +62,10 @@ impl Gpu {
         self.0.multiprocessors
     }
 
+    pub(super) fn passes(&self) -> MutexGuard<'static, Passes> {
+        lock(&self.0.passes)
+    }
+
     pub(crate) fn context(&self) -> sys::CUcontext {
         self.0.context
     }
@@ -77,6 +83,14 @@ impl Gpu {
         work()
     }
 }
+
+impl PartialEq for Gpu {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.0, other.0)
+    }
+}
+
+impl Eq for Gpu {}
 
 impl std::fmt::Debug for Gpu {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -135,5 +149,6 @@ fn open_device(ordinal: usize) -> Result<Device> {
     let mut context = null_mut();
     // SAFETY: the pointer is to a local.
     unsafe { call!(cuDevicePrimaryCtxRetain(&mut context, device)) }?;
-    Ok(Device { ordinal, name, context, multiprocessors: multiprocessors as usize })
+    let multiprocessors = multiprocessors as usize;
+    Ok(Device { ordinal, name, context, multiprocessors, passes: Mutex::default() })
 }

@@ -34,6 +34,10 @@ impl Event {
         Ok(Self(gpu, raw))
     }
 
+    pub(super) fn gpu(&self) -> Gpu {
+        self.0
+    }
+
     pub(super) fn raw(&self) -> sys::CUevent {
         self.1
     }
@@ -50,7 +54,6 @@ impl Event {
     }
 
     /// Whether the work before its latest record has ended. True if it has no record.
-    #[allow(dead_code)]
     pub fn is_done(&self) -> Result<bool> {
         let api = Api::get();
         // SAFETY: the event is live.

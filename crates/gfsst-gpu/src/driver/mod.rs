@@ -6,7 +6,9 @@ mod api;
 mod buffers;
 mod device;
 mod event;
+mod fence;
 mod kernel;
+mod loan;
 mod stream;
 
 use std::cell::Cell;
@@ -16,8 +18,11 @@ use api::{Api, Status};
 pub use buffers::{Allocation, Mirror, Pinned};
 pub use device::Gpu;
 pub use event::{Event, Timer};
+#[allow(unused_imports)]
+pub use fence::{Completion, Fence};
 pub(crate) use kernel::module;
 pub use kernel::{Kernel, Module};
+pub use loan::{Loan, Owner};
 pub use stream::{OwnedStream, Stream};
 
 /// What this thread has asked of the driver so far.

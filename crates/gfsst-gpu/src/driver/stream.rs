@@ -10,7 +10,7 @@ use gfsst_core::{Error, Result};
 use super::{Event, Gpu, Kernel, OnExit, call, count};
 use crate::layout::{GROUP_THREADS, GROUP_WARPS};
 
-/// The CUDA stream on which a call works. The call waits for that stream alone.
+/// The CUDA stream on which a call works.
 #[derive(Clone, Copy, Debug)]
 pub struct Stream<'a> {
     pub(crate) raw: sys::CUstream,
@@ -54,7 +54,6 @@ impl Stream<'_> {
     }
 
     /// Makes work queued from now on follow the latest record of `event`. The host does not wait.
-    #[allow(dead_code)]
     pub(crate) fn wait_for(self, event: &Event) -> Result<()> {
         // SAFETY: the stream and the event are live.
         unsafe { call!(cuStreamWaitEvent(self.raw, event.raw(), 0)) }

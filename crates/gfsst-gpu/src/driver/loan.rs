@@ -1,0 +1,72 @@
+//! Memory that a caller lends to a call, and the checks that it may be used.
+
+use gfsst_core::{Error, Result};
+
+use super::{Api, Fence, Gpu, Status, Stream};
+
+/// Whose memory it is, which decides who keeps it safe while queued work uses it.
+#[derive(Clone, Copy, Debug)]
+pub enum Owner<'a> {
+    /// The caller has promised to, in an `unsafe` block.
+    Caller,
+    /// One of our buffers, whose fence does.
+    Buffer(&'a Fence),
+    /// cudarc, which cannot learn of our work, so the call waits for it. Only `stream` is ordered
+    /// after the memory's earlier users.
+    #[cfg_attr(not(feature = "cudarc-0-19"), allow(dead_code))]
+    Cudarc { context: usize, stream: usize },
+}
+
+/// A slice without its item type.
+#[derive(Clone, Copy)]
+pub struct Loan<'a> {
+    pub address: u64,
+    pub len: usize,
+    pub alignment: usize,
+    pub owner: Owner<'a>,
+}
+
+impl Loan<'_> {
+    /// Refuses memory that a call on `gpu` and `stream` must not use.
+    pub fn check(&self, gpu: Gpu, stream: Stream) -> Result<()> {
+        let fault = match self.owner {
+            Owner::Buffer(fence) if fence.gpu() != gpu => "the memory is of another device",
+            Owner::Cudarc { context, .. } if context != gpu.context() as usize => {
+                "the memory is not of this device's primary context"
+            }
+            Owner::Cudarc { stream: own, .. } if own != stream.raw as usize => {
+                "the memory was borrowed for another stream"
+            }
+            // Anyone can implement cudarc's traits in safe code, and name any address.
+            Owner::Cudarc { .. } if gpu.is_allocated(self.address, self.len)? == Some(false) => {
+                "the memory is not all allocated by the CUDA driver"
+            }
+            _ if self.address & (self.alignment as u64 - 1) != 0 => {
+                "the memory is not aligned for its items"
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::InvalidArgument(fault.into()))
+    }
+}
+
+impl Gpu {
+    /// Whether the driver allocated all `len` bytes at `address`, if it can tell.
+    fn is_allocated(self, mut address: u64, len: usize) -> Result<Option<bool>> {
+        let Some(get_range) = Api::get().cuMemGetAddressRange_v2 else { return Ok(None) };
+        let Some(end) = address.checked_add(len as u64) else { return Ok(Some(false)) };
+        self.enter(|| {
+            // Memory that its owner mapped piece by piece is reported in pieces.
+            while address < end {
+                let (mut base, mut size) = (0, 0);
+                // SAFETY: the pointers are to locals, and the address is only looked up.
+                let status = unsafe { get_range(&mut base, &mut size, address) };
+                if status != Status::SUCCESS || base + size as u64 <= address {
+                    return Ok(Some(false));
+                }
+                address = base + size as u64;
+            }
+            Ok(Some(true))
+        })
+    }
+}
