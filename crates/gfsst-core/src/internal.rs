@@ -60,6 +60,16 @@ pub mod context {
     pub fn verifies_blocks(options: &crate::DecompressOptions) -> bool {
         options.block_checksums
     }
+
+    /// The GPU that `options` choose.
+    pub fn compress_device(options: &crate::CompressOptions) -> usize {
+        options.device
+    }
+
+    /// The GPU that `options` choose.
+    pub fn decompress_device(options: &crate::DecompressOptions) -> usize {
+        options.device
+    }
 }
 
 /// Parts of the CPU's calls. `gfsst-pipeline` builds streams of them, and benchmarks time them.

@@ -12,6 +12,7 @@ pub struct CompressOptions {
     pub(crate) segment_size: Option<usize>,
     pub(crate) table: Option<SymbolTable>,
     pub(crate) threads: usize,
+    pub(crate) device: usize,
 }
 
 impl CompressOptions {
@@ -43,6 +44,14 @@ impl CompressOptions {
         Self { threads, ..self }
     }
 
+    /// Sets the GPU that `gfsst-pipeline` uses, by its CUDA number. The default is 0.
+    ///
+    /// Contexts that use only the CPU, or that are given their GPU, ignore it.
+    #[must_use]
+    pub fn with_device(self, device: usize) -> Self {
+        Self { device, ..self }
+    }
+
     pub(crate) fn checked_segment_size(&self) -> Result<usize> {
         let default = if self.level == Level::Fast { 64 << 20 } else { 32 << 20 };
         let size = self.segment_size.unwrap_or(default);
@@ -60,11 +69,12 @@ impl CompressOptions {
 pub struct DecompressOptions {
     pub(crate) block_checksums: bool,
     pub(crate) threads: usize,
+    pub(crate) device: usize,
 }
 
 impl Default for DecompressOptions {
     fn default() -> Self {
-        Self { block_checksums: true, threads: 0 }
+        Self { block_checksums: true, threads: 0, device: 0 }
     }
 }
 
@@ -82,5 +92,11 @@ impl DecompressOptions {
     #[must_use]
     pub fn with_threads(self, threads: usize) -> Self {
         Self { threads, ..self }
+    }
+
+    /// Sets the GPU, as [`CompressOptions::with_device`] does.
+    #[must_use]
+    pub fn with_device(self, device: usize) -> Self {
+        Self { device, ..self }
     }
 }

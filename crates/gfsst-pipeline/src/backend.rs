@@ -6,16 +6,18 @@ use crate::gpu::Gpu;
 use crate::{Error, Result, Stats};
 
 /// Where work on host memory runs. The output is the same on all.
+///
+/// [`CompressOptions::with_device`](crate::CompressOptions::with_device) chooses among several GPUs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Backend {
-    /// The first GPU where it should save more time than the transfer costs, and otherwise the CPU.
+    /// The GPU where it should save more time than the transfer costs, and otherwise the CPU.
     /// If the GPU is missing or fails, the CPU does the work.
     #[default]
     Auto,
     /// The CPU. The CUDA driver is never loaded.
     Cpu,
-    /// The first GPU. Making a context fails if there is none.
+    /// The GPU. Making a context fails if there is none.
     Gpu,
 }
 
@@ -41,6 +43,7 @@ pub(crate) fn time_saved(len: usize, cpu_rate: f64, threads: usize) -> f64 {
 /// A backend with its GPU context, which `Auto` opens once that has become worth it.
 pub(crate) struct Offload<Context, Options> {
     backend: Backend,
+    device: usize,
     options: Options,
     open: fn(Gpu, &Options) -> Result<Context>,
     context: Option<Context>,
@@ -53,14 +56,24 @@ pub(crate) struct Offload<Context, Options> {
 impl<Context: AsMut<Stopwatch>, Options> Offload<Context, Options> {
     pub fn new(
         backend: Backend,
+        device: usize,
         options: Options,
         open: fn(Gpu, &Options) -> Result<Context>,
     ) -> Result<Self> {
         let context = match backend {
-            Backend::Gpu => Some(open(Gpu::new(0)?, &options)?),
+            Backend::Gpu => Some(open(Gpu::new(device)?, &options)?),
             Backend::Auto | Backend::Cpu => None,
         };
-        Ok(Self { backend, options, open, context, forgone: 0.0, results: Vec::new(), stats: None })
+        Ok(Self {
+            backend,
+            device,
+            options,
+            open,
+            context,
+            forgone: 0.0,
+            results: Vec::new(),
+            stats: None,
+        })
     }
 
     pub fn backend(&self) -> Backend {
@@ -90,7 +103,7 @@ impl<Context: AsMut<Stopwatch>, Options> Offload<Context, Options> {
         }
         self.forgone += time_saved;
         if self.context.is_none() && self.forgone >= START_TIME {
-            match Gpu::new(0).and_then(|gpu| (self.open)(gpu, &self.options)) {
+            match Gpu::new(self.device).and_then(|gpu| (self.open)(gpu, &self.options)) {
                 Ok(context) => self.context = Some(context),
                 Err(error) => self.give_up(&error),
             }
@@ -132,7 +145,13 @@ impl<Context: AsMut<Stopwatch>, Options> Offload<Context, Options> {
 }
 
 fn is_gpu_failure(error: &Error) -> bool {
-    matches!(error, Error::Gpu(_) | Error::OutOfDeviceMemory { .. } | Error::OutOfMemory { .. })
+    matches!(
+        error,
+        Error::Gpu(_)
+            | Error::GpuUnavailable(_)
+            | Error::OutOfDeviceMemory { .. }
+            | Error::OutOfMemory { .. }
+    )
 }
 
 #[cfg(test)]
@@ -152,7 +171,7 @@ mod tests {
     fn auto_opens_the_gpu_once_it_pays_and_leaves_it_when_it_fails() {
         gfsst_emulator::install();
         let mut offload =
-            Offload::new(Backend::Auto, (), |_, ()| Ok(Box::<Stopwatch>::default())).unwrap();
+            Offload::new(Backend::Auto, 0, (), |_, ()| Ok(Box::<Stopwatch>::default())).unwrap();
         assert!(!offload.takes(0.6 * START_TIME));
         assert!(offload.takes(0.6 * START_TIME));
         assert!(!offload.takes(-1e-6));

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use gfsst_core::internal::context::write_to_vec;
+use gfsst_core::internal::context::{compress_device, write_to_vec};
 use gfsst_core::internal::cpu::compressor_parts;
 use gfsst_core::internal::format::{BLOCK_LEN, FrameBuilder, Output};
 
@@ -36,7 +36,8 @@ impl Compressor {
     /// Rejects options that are out of range, and [`Backend::Gpu`] if there is no usable GPU.
     pub fn new(backend: Backend, options: &CompressOptions) -> Result<Self> {
         let cpu = gfsst_core::Compressor::new(options)?;
-        let gpu = Offload::new(backend, options.clone(), HostCompressor::new)?;
+        let gpu =
+            Offload::new(backend, compress_device(options), options.clone(), HostCompressor::new)?;
         Ok(Self { cpu, gpu })
     }
 

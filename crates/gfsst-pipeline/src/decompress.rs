@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use gfsst_core::internal::context::write_to_vec;
+use gfsst_core::internal::context::{decompress_device, write_to_vec};
 use gfsst_core::internal::cpu::{decode_with, decompressor_pool};
 use gfsst_core::internal::format::{BLOCK_LEN, BlockRun, block_runs, exact_output};
 
@@ -36,7 +36,12 @@ impl Decompressor {
     /// Rejects options that are out of range, and [`Backend::Gpu`] if there is no usable GPU.
     pub fn new(backend: Backend, options: &DecompressOptions) -> Result<Self> {
         let cpu = gfsst_core::Decompressor::new(options)?;
-        let gpu = Offload::new(backend, options.clone(), HostDecompressor::new)?;
+        let gpu = Offload::new(
+            backend,
+            decompress_device(options),
+            options.clone(),
+            HostDecompressor::new,
+        )?;
         Ok(Self { cpu, gpu })
     }
 
