@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 use std::{env, fs, io};
 
 const KERNEL_DIR: &str = "../../kernels";
+const HEADERS: &str = "#include \"device.h\"\n#include \"parameters.h\"\n";
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=native");
@@ -19,7 +20,9 @@ fn main() -> io::Result<()> {
     for source in sources {
         link.arg(compile_kernels(&source, &out)?);
     }
-    link.args(["native/driver.cpp", "native/memory.cpp", "native/scheduler.cpp"]);
+    link.args(
+        ["driver", "memory", "scheduler", "streams"].map(|name| format!("native/{name}.cpp")),
+    );
     link.args(["-shared", "-pthread", "-Wl,-z,defs,-soname,libcuda.so,-T,native/shared.ld", "-o"]);
     run(link.arg(out.join("libcuda.so"))).map(drop)
 }
@@ -27,11 +30,12 @@ fn main() -> io::Result<()> {
 /// Compiles one `.cu` file with a registration for each of its kernels, and returns the object.
 fn compile_kernels(source: &Path, out: &Path) -> io::Result<PathBuf> {
     // The unnamed namespace keeps files apart, as separate modules are on a GPU.
-    let mut unit = format!("#include \"device.h\"\nnamespace {{\n#include {source:?}\n");
+    let mut unit = format!("{HEADERS}namespace {{\n#include {source:?}\n");
     let preprocessed = run(compiler().args(["-E", "-P", "-x", "c++"]).arg(source))?;
     for declaration in preprocessed.split("__launch_bounds__").skip(1) {
         let (bounds, name) = bounds_and_name(declaration).expect("a kernel has parameters");
-        unit += &format!("EMULATOR_REGISTER({name}, {bounds})\n");
+        unit +=
+            &format!("EMULATOR_REGISTER({name}, {bounds}) EMULATOR_REGISTER_PARAMETER({name})\n");
     }
     unit += "}\n";
 

@@ -1,46 +1,86 @@
-// The CUDA driver calls that gfsst and cudarc's safe types make. Work runs as it is submitted.
+// The CUDA driver calls that gfsst and cudarc's safe types make, for two devices.
 
 #include <chrono>
 #include <cstdio>
 #include <cstring>
+#include <map>
 #include <mutex>
-#include <optional>
 #include <string>
 
 #include "memory.h"
+#include "parameters.h"
 #include "scheduler.h"
+#include "streams.h"
 
 using namespace emulator;
 
-#define STATUSES(X)                                                                       \
-    X(SUCCESS, 0) X(ERROR_INVALID_VALUE, 1) X(ERROR_OUT_OF_MEMORY, 2)                     \
+// The last is newer than CUDA 12.0, for tests to fail with.
+#define STATUSES(X)                                                                         \
+    X(SUCCESS, 0) X(ERROR_INVALID_VALUE, 1) X(ERROR_OUT_OF_MEMORY, 2)                       \
     X(ERROR_INVALID_DEVICE, 101) X(ERROR_INVALID_CONTEXT, 201) X(ERROR_INVALID_HANDLE, 400) \
-    X(ERROR_NOT_FOUND, 500) X(ERROR_NOT_SUPPORTED, 801)
+    X(ERROR_NOT_FOUND, 500) X(ERROR_NOT_READY, 600) X(ERROR_NOT_SUPPORTED, 801)             \
+    X(ERROR_CONTAINED, 226)
 #define ENUMERATOR(name, code) name = code,
-enum Status { STATUSES(ENUMERATOR) };
+enum Status : unsigned { STATUSES(ENUMERATOR) };
 
 #define API extern "C" __attribute__((visibility("default"))) Status
-// Starts a call that needs a current context, and holds the device for its length.
-#define IN_CONTEXT                                     \
+// Holds the devices for the length of a call.
+#define LOCKED const std::lock_guard<std::mutex> lock(device_mutex)
+// Starts a call that needs a current context.
+#define IN_CONTEXT                                      \
     if (!current_context) return ERROR_INVALID_CONTEXT; \
-    const std::lock_guard<std::mutex> lock(device_mutex)
+    LOCKED;                                             \
+    if (has_failed()) return failure;                   \
+    [[maybe_unused]] const int device = current_context->device
+// Starts a call on `stream`, which must be of the current context. Null is its default stream.
+#define ON_STREAM                                 \
+    IN_CONTEXT;                                   \
+    if (!stream) stream = default_stream(device); \
+    if (stream->device != device) return ERROR_INVALID_HANDLE
 
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using Module = std::string;
-struct Context {};
-struct Stream {};
+struct Context {
+    int device;
+};
+struct Function {
+    const Kernel* kernel;
+    int device;
+    unsigned max_dynamic_shared = 48 << 10;
+};
+struct Module {
+    std::string ptx;
+    int device;
+    std::map<std::string, Function> functions;
+};
 struct Event {
+    int device;
     bool timed;
-    std::optional<Clock::time_point> recorded;
+    Point point;
+    std::shared_ptr<Clock::time_point> time;
+    bool polled;
 };
 
-constexpr unsigned EVENT_DISABLE_TIMING = 2;
+constexpr unsigned EVENT_DISABLE_TIMING = 2, STREAM_NON_BLOCKING = 1;
+constexpr int MAX_DYNAMIC_SHARED_ATTRIBUTE = 8, MAX_SHARED_BYTES = 64 << 10;
 
 std::mutex device_mutex;
-Context primary_context;
+Context primary_contexts[DEVICES] = {{0}, {1}};
 thread_local Context* current_context;
+Status failure = SUCCESS;
+size_t calls_before_failure;
+
+std::map<std::string, size_t>& parameter_bytes() {
+    static auto& by_kernel = *new std::map<std::string, size_t>;
+    return by_kernel;
+}
+
+bool has_failed() {
+    if (failure == SUCCESS) return false;
+    if (calls_before_failure == 0) return abandon_all(), true;
+    return calls_before_failure--, false;
+}
 
 template <class T, class U>
 Status answer(T* out, U value) {
@@ -50,42 +90,66 @@ Status answer(T* out, U value) {
 
 template <class T>
 Status destroy(T* object) {
+    LOCKED;
     if (!object) return ERROR_INVALID_HANDLE;
     delete object;
+    return SUCCESS;
+}
+
+Status enqueue(Stream* stream, std::function<void()> run) {
+    submit(stream, {{}, std::move(run)});
     return SUCCESS;
 }
 
 Status allocate_into(char** out, Space space, size_t bytes) {
     IN_CONTEXT;
     if (bytes == 0) return ERROR_INVALID_VALUE;
-    *out = allocate(space, bytes);
+    if (!(*out = allocate(space, device, bytes))) {
+        // Queued frees may make room.
+        finish_device(device);
+        *out = allocate(space, device, bytes);
+    }
     return *out ? SUCCESS : ERROR_OUT_OF_MEMORY;
 }
 
-Status free_from(Space space, void* start) {
-    IN_CONTEXT;
+void free_now(Space space, void* start) {
     if (start && !release(space, start)) fault("%p is freed but is not an allocation", start);
-    return SUCCESS;
 }
 
-Status copy(void* to, bool to_device, const void* from, bool from_device, size_t bytes) {
+Status free_when_idle(Space space, void* start) {
     IN_CONTEXT;
-    if (bytes == 0) return SUCCESS;
-    if (to_device) check_range(to, bytes);
-    if (from_device) check_range(from, bytes);
-    memmove(to, from, bytes);
+    finish_device(device);
+    free_now(space, start);
     return SUCCESS;
 }
 
-Status wait() { return current_context ? SUCCESS : ERROR_INVALID_CONTEXT; }
+Status queue_copy(Stream* stream, void* to, const void* from, size_t bytes) {
+    return enqueue(stream, [=] {
+        check_range(to, bytes);
+        check_range(from, bytes);
+        memmove(to, from, bytes);
+    });
+}
 
 }  // namespace
+
+void emulator::register_parameter_bytes(const char* kernel, unsigned long bytes) {
+    parameter_bytes()[kernel] = bytes;
+}
 
 API gfsst_emulator_limit_memory(size_t bytes) {
     limit_thread_memory(bytes);
     return SUCCESS;
 }
 
+API gfsst_emulator_fail_after(size_t calls, Status status) {
+    LOCKED;
+    calls_before_failure = calls;
+    return answer(&failure, status);
+}
+
+API cuProfilerStart() { return SUCCESS; }
+API cuProfilerStop() { return SUCCESS; }
 API cuInit(unsigned) { return SUCCESS; }
 API cuDriverGetVersion(int* version) { return answer(version, 12000); }
 
@@ -98,8 +162,10 @@ API cuGetErrorName(int status, const char** text) {
 }
 API cuGetErrorString(int status, const char** text) { return cuGetErrorName(status, text); }
 
-API cuDeviceGetCount(int* count) { return answer(count, 1); }
-API cuDeviceGet(int* device, int ordinal) { return ordinal ? ERROR_INVALID_DEVICE : answer(device, 0); }
+API cuDeviceGetCount(int* count) { return answer(count, DEVICES); }
+API cuDeviceGet(int* device, int ordinal) {
+    return unsigned(ordinal) < DEVICES ? answer(device, ordinal) : ERROR_INVALID_DEVICE;
+}
 API cuDeviceTotalMem_v2(size_t* bytes, int) { return answer(bytes, DEVICE_BYTES); }
 
 API cuDeviceGetName(char* name, int capacity, int) {
@@ -121,103 +187,185 @@ API cuDeviceGetAttribute(int* value, int attribute, int) {
     }
 }
 
-API cuDevicePrimaryCtxRetain(Context** context, int) { return answer(context, &primary_context); }
+API cuDevicePrimaryCtxRetain(Context** context, int device) {
+    return answer(context, &primary_contexts[device]);
+}
 API cuDevicePrimaryCtxRelease_v2(int) { return SUCCESS; }
 API cuCtxGetCurrent(Context** context) { return answer(context, current_context); }
 API cuCtxSetCurrent(Context* context) { return answer(&current_context, context); }
-API cuCtxSynchronize() { return wait(); }
+
+API cuCtxSynchronize() {
+    IN_CONTEXT;
+    finish_device(device);
+    return SUCCESS;
+}
 
 API cuModuleLoadData(Module** module, const char* ptx) {
     IN_CONTEXT;
-    return answer(module, new Module(ptx));
+    return answer(module, new Module{ptx, device, {}});
 }
 API cuModuleUnload(Module* module) { return destroy(module); }
 
 // The kernel must be in the module's PTX too, as it must on a GPU.
-API cuModuleGetFunction(const Kernel** kernel, const Module* module, const char* name) {
+API cuModuleGetFunction(Function** function, Module* module, const char* name) {
     IN_CONTEXT;
-    *kernel = find_kernel(name);
-    const bool in_module = module->find(".entry " + std::string(name) + "(") != Module::npos;
-    return *kernel && in_module ? SUCCESS : ERROR_NOT_FOUND;
+    const Kernel* kernel = find_kernel(name);
+    const bool in_module = module->ptx.find(".entry " + std::string(name) + "(") != std::string::npos;
+    if (!kernel || !in_module) return ERROR_NOT_FOUND;
+    const auto entry = module->functions.emplace(name, Function{kernel, module->device}).first;
+    return answer(function, &entry->second);
 }
 
-API cuFuncSetAttribute(const Kernel*, int, int bytes) {
-    return bytes <= 64 << 10 ? SUCCESS : ERROR_INVALID_VALUE;
+API cuFuncSetAttribute(Function* function, int attribute, int bytes) {
+    IN_CONTEXT;
+    if (attribute != MAX_DYNAMIC_SHARED_ATTRIBUTE) return ERROR_NOT_SUPPORTED;
+    return bytes > MAX_SHARED_BYTES ? ERROR_INVALID_VALUE : answer(&function->max_dynamic_shared, bytes);
 }
 
-API cuLaunchKernel(const Kernel* kernel, unsigned blocks, unsigned grid_y, unsigned grid_z,
+API cuLaunchKernel(const Function* function, unsigned blocks, unsigned grid_y, unsigned grid_z,
                    unsigned threads, unsigned block_y, unsigned block_z, unsigned dynamic_shared,
-                   Stream*, void** parameters, void** extra) {
-    IN_CONTEXT;
-    if (blocks == 0 || blocks >> 31 || threads == 0 || threads > kernel->max_threads) {
+                   Stream* stream, void** parameters, void** extra) {
+    ON_STREAM;
+    if (function->device != device) return ERROR_INVALID_HANDLE;
+    const Kernel* kernel = function->kernel;
+    if (blocks == 0 || blocks >> 31 || threads == 0 || threads > kernel->max_threads ||
+        dynamic_shared > function->max_dynamic_shared) {
         return ERROR_INVALID_VALUE;
     }
     const bool flat = grid_y == 1 && grid_z == 1 && block_y == 1 && block_z == 1;
     if (!flat || threads % WARP_LANES || extra) return ERROR_NOT_SUPPORTED;
-    launch(*kernel, blocks, threads, parameters[0], dynamic_shared);
-    return SUCCESS;
+    const char* start = static_cast<const char*>(parameters[0]);
+    const std::vector<char> parameter(start, start + parameter_bytes().at(kernel->name));
+    return enqueue(stream, [=] {
+        hide_other_devices(device, true);
+        launch(*kernel, blocks, threads, parameter.data(), dynamic_shared);
+        hide_other_devices(device, false);
+    });
 }
 
 API cuMemAlloc_v2(char** start, size_t bytes) { return allocate_into(start, Space::Device, bytes); }
-API cuMemFree_v2(void* start) { return free_from(Space::Device, start); }
+API cuMemFree_v2(void* start) { return free_when_idle(Space::Device, start); }
 API cuMemAllocAsync(char** start, size_t bytes, Stream*) {
     return bytes ? cuMemAlloc_v2(start, bytes) : answer(start, nullptr);
 }
-API cuMemFreeAsync(void* start, Stream*) { return cuMemFree_v2(start); }
+API cuMemFreeAsync(void* start, Stream* stream) {
+    ON_STREAM;
+    return enqueue(stream, [=] { free_now(Space::Device, start); });
+}
 API cuMemHostAlloc(char** start, size_t bytes, unsigned) {
     return allocate_into(start, Space::Pinned, bytes);
 }
-API cuMemFreeHost(void* start) { return free_from(Space::Pinned, start); }
+API cuMemFreeHost(void* start) { return free_when_idle(Space::Pinned, start); }
+
+API cuMemHostGetDevicePointer_v2(const void** address, const void* host, unsigned) {
+    IN_CONTEXT;
+    const Extent* found = find_allocation(host);
+    return found && found->space == Space::Pinned ? answer(address, host) : ERROR_INVALID_VALUE;
+}
+
+API cuMemGetAddressRange_v2(const char** start, size_t* bytes, const void* address) {
+    IN_CONTEXT;
+    const Extent* found = find_allocation(address);
+    if (!found) return ERROR_NOT_FOUND;
+    *start = found->start;
+    return answer(bytes, found->bytes);
+}
 
 API cuMemGetInfo_v2(size_t* free, size_t* total) {
     IN_CONTEXT;
-    *free = free_device_bytes();
+    *free = free_device_bytes(device);
     return answer(total, DEVICE_BYTES);
 }
 
-API cuMemcpyHtoDAsync_v2(void* to, const void* from, size_t bytes, Stream*) {
-    return copy(to, true, from, false, bytes);
-}
-API cuMemcpyDtoHAsync_v2(void* to, const void* from, size_t bytes, Stream*) {
-    return copy(to, false, from, true, bytes);
-}
-API cuMemcpyDtoDAsync_v2(void* to, const void* from, size_t bytes, Stream*) {
-    return copy(to, true, from, true, bytes);
+// As on a GPU, a copy is done with pageable memory when it returns, but not with pinned memory.
+API cuMemcpyHtoDAsync_v2(void* to, const char* from, size_t bytes, Stream* stream) {
+    ON_STREAM;
+    if (bytes == 0) return SUCCESS;
+    if (find_allocation(from)) return queue_copy(stream, to, from, bytes);
+    return enqueue(stream, [to, staged = std::string(from, bytes)] {
+        check_range(to, staged.size());
+        memcpy(to, staged.data(), staged.size());
+    });
 }
 
-API cuMemsetD8Async(void* start, unsigned char byte, size_t bytes, Stream*) {
-    IN_CONTEXT;
+API cuMemcpyDtoHAsync_v2(void* to, const void* from, size_t bytes, Stream* stream) {
+    ON_STREAM;
     if (bytes == 0) return SUCCESS;
-    check_range(start, bytes);
-    memset(start, byte, bytes);
+    if (find_allocation(to)) return queue_copy(stream, to, from, bytes);
+    reach(submit(stream, {}));
+    check_range(from, bytes);
+    memcpy(to, from, bytes);
     return SUCCESS;
 }
 
-API cuStreamCreate(Stream** stream, unsigned) {
-    IN_CONTEXT;
-    return answer(stream, new Stream);
+API cuMemcpyDtoDAsync_v2(void* to, const void* from, size_t bytes, Stream* stream) {
+    ON_STREAM;
+    return bytes ? queue_copy(stream, to, from, bytes) : SUCCESS;
 }
-API cuStreamDestroy_v2(Stream* stream) { return destroy(stream); }
-API cuStreamSynchronize(Stream*) { return wait(); }
-API cuStreamWaitEvent(Stream*, Event*, unsigned) { return wait(); }
+
+API cuMemsetD8Async(void* start, unsigned char byte, size_t bytes, Stream* stream) {
+    ON_STREAM;
+    if (bytes == 0) return SUCCESS;
+    return enqueue(stream, [=] {
+        check_range(start, bytes);
+        memset(start, byte, bytes);
+    });
+}
+
+API cuStreamCreate(Stream** stream, unsigned flags) {
+    IN_CONTEXT;
+    return answer(stream, create_stream(device, !(flags & STREAM_NON_BLOCKING)));
+}
+
+API cuStreamDestroy_v2(Stream* stream) {
+    LOCKED;
+    return stream ? answer(&stream->destroyed, true) : ERROR_INVALID_HANDLE;
+}
+
+API cuStreamSynchronize(Stream* stream) {
+    ON_STREAM;
+    reach(submit(stream, {}));
+    return SUCCESS;
+}
+
+API cuStreamWaitEvent(Stream* stream, const Event* event, unsigned) {
+    ON_STREAM;
+    submit(stream, {{event->point}, {}});
+    return SUCCESS;
+}
 
 API cuEventCreate(Event** event, unsigned flags) {
     IN_CONTEXT;
-    return answer(event, new Event{!(flags & EVENT_DISABLE_TIMING), {}});
+    return answer(event, new Event{device, !(flags & EVENT_DISABLE_TIMING), {}, {}, false});
 }
 API cuEventDestroy_v2(Event* event) { return destroy(event); }
-API cuEventSynchronize(Event*) { return SUCCESS; }
-API cuEventQuery(Event*) { return SUCCESS; }
 
-API cuEventRecord(Event* event, Stream*) {
+API cuEventRecord(Event* event, Stream* stream) {
+    ON_STREAM;
+    if (event->device != device) return ERROR_INVALID_HANDLE;
+    const auto time = event->time = std::make_shared<Clock::time_point>();
+    event->point = submit(stream, {{}, [time] { *time = Clock::now(); }});
+    return answer(&event->polled, false);
+}
+
+API cuEventSynchronize(const Event* event) {
     IN_CONTEXT;
-    return answer(&event->recorded, Clock::now());
+    reach(event->point);
+    return SUCCESS;
+}
+
+// Asking twice counts as waiting, so that a loop of queries ends.
+API cuEventQuery(Event* event) {
+    IN_CONTEXT;
+    if (event->polled) reach(event->point);
+    event->polled = true;
+    return is_reached(event->point) ? SUCCESS : ERROR_NOT_READY;
 }
 
 API cuEventElapsedTime(float* milliseconds, const Event* start, const Event* end) {
-    if (!start->timed || !end->timed || !start->recorded || !end->recorded) {
-        return ERROR_INVALID_HANDLE;
-    }
-    const std::chrono::duration<float, std::milli> elapsed = *end->recorded - *start->recorded;
+    LOCKED;
+    if (!start->timed || !end->timed || !start->time || !end->time) return ERROR_INVALID_HANDLE;
+    if (!is_reached(start->point) || !is_reached(end->point)) return ERROR_NOT_READY;
+    const std::chrono::duration<float, std::milli> elapsed = *end->time - *start->time;
     return answer(milliseconds, elapsed.count());
 }

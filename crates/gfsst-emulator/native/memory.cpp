@@ -17,12 +17,11 @@ namespace {
 constexpr size_t ALIGNMENT = 16;
 constexpr size_t GUARD_BYTES = 1 << 20;
 
-struct Allocation {
-    Space space;
-    size_t bytes;
+struct Allocation : Extent {
     char* pages;
     size_t page_bytes;
     std::thread::id owner;
+    bool hidden = false;
 };
 
 // Never destroyed: other threads may still be at work when the process exits.
@@ -46,10 +45,10 @@ char* map_guarded(size_t bytes) {
     return nullptr;
 }
 
-size_t free_device_bytes() {
+size_t free_device_bytes(int device) {
     size_t all = 0, own = 0;
     for (const auto& [start, allocation] : allocations) {
-        if (allocation.space != Space::Device) continue;
+        if (allocation.space != Space::Device || allocation.device != device) continue;
         all += allocation.bytes;
         if (allocation.owner == std::this_thread::get_id()) own += allocation.bytes;
     }
@@ -58,14 +57,14 @@ size_t free_device_bytes() {
 
 void limit_thread_memory(size_t bytes) { thread_limit = bytes; }
 
-char* allocate(Space space, size_t bytes) {
-    if (bytes > (space == Space::Device ? free_device_bytes() : DEVICE_BYTES)) return nullptr;
+char* allocate(Space space, int device, size_t bytes) {
+    if (bytes > (space == Space::Device ? free_device_bytes(device) : DEVICE_BYTES)) return nullptr;
     const size_t page_bytes = round_up(bytes + ALIGNMENT, sysconf(_SC_PAGESIZE));
     char* pages = map_guarded(page_bytes);
     if (!pages) return nullptr;
     memset(pages, JUNK, page_bytes);
     char* start = pages + page_bytes - round_up(bytes, ALIGNMENT);
-    allocations[start] = {space, bytes, pages, page_bytes, std::this_thread::get_id()};
+    allocations[start] = {{start, bytes, space, device}, pages, page_bytes, std::this_thread::get_id()};
     return start;
 }
 
@@ -77,18 +76,30 @@ bool release(Space space, const void* start) {
     return true;
 }
 
-void check_range(const void* start, size_t bytes) {
-    auto next = allocations.upper_bound(static_cast<const char*>(start));
-    if (next != allocations.begin()) {
-        const auto& [base, allocation] = *--next;
-        const size_t offset = static_cast<const char*>(start) - base;
-        if (offset <= allocation.bytes && bytes <= allocation.bytes - offset) return;
+const Extent* find_allocation(const void* address) {
+    auto next = allocations.upper_bound(static_cast<const char*>(address));
+    if (next == allocations.begin()) return nullptr;
+    const Extent& before = (--next)->second;
+    return address < before.start + before.bytes ? &before : nullptr;
+}
+
+void hide_other_devices(int device, bool hidden) {
+    for (auto& [start, allocation] : allocations) {
+        if (allocation.space != Space::Device || allocation.device == device) continue;
+        mprotect(allocation.pages, allocation.page_bytes, hidden ? PROT_NONE : PROT_READ | PROT_WRITE);
+        allocation.hidden = hidden;
     }
+}
+
+void check_range(const void* start, size_t bytes) {
+    const Extent* found = find_allocation(start);
+    if (found && bytes <= size_t(found->start + found->bytes - static_cast<const char*>(start))) return;
     fault("a copy or fill of %zu bytes at %p leaves its allocation", bytes, start);
 }
 
 void check_allocation_edges() {
     for (const auto& [start, allocation] : allocations) {
+        if (allocation.hidden) continue;
         const char* guard = allocation.pages + allocation.page_bytes;
         if (!is_junk(start - ALIGNMENT, start) || !is_junk(start + allocation.bytes, guard)) {
             fault("a write just outside an allocation of %zu bytes", allocation.bytes);

@@ -19,15 +19,22 @@
 //! diverge at a vote, shuffle or barrier. Fresh device, pinned and shared memory holds junk, and
 //! blocks, warps and lanes run in varying order, so a missing barrier or fill gives wrong output.
 //!
-//! It runs work as it is submitted, so it cannot catch a missing wait on a stream.
+//! Queued work runs only when something waits for it, so a missing wait gives stale data. Freeing
+//! memory waits for the whole device, which can hide that from tests that share a process: see
+//! [`run_alone`]. There are two devices, and a kernel cannot reach the other's memory.
 
 use std::marker::PhantomData;
 use std::path::Path;
+use std::process::{Command, Output};
 use std::sync::LazyLock;
 
 use libloading::Library;
 
 const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libcuda.so"));
+
+/// Holds the case in a process that [`run_case`] started.
+const CASE: &str = "GFSST_EMULATOR_TEST_CASE";
+const FINISHED: &str = "the child finished";
 
 type LimitMemory = unsafe extern "C" fn(usize) -> u32;
 
@@ -75,6 +82,50 @@ pub fn install() -> Driver {
 /// The build folder that holds the emulator as `libcuda.so`, for a child's `LD_LIBRARY_PATH`.
 pub fn library_dir() -> &'static Path {
     Path::new(env!("OUT_DIR"))
+}
+
+/// Runs `body` in a process of its own whose driver is the emulator, even where there is a GPU.
+/// It must be all that the calling test does.
+///
+/// # Panics
+///
+/// If `body` does, or the emulator aborts.
+pub fn run_alone(body: impl FnOnce()) {
+    let output = run_case(0, |_| body());
+    let finished = String::from_utf8_lossy(&output.stdout).contains(FINISHED);
+    assert!(finished, "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+/// As [`run_alone`] for `body(case)`, but returns how the process ended.
+pub fn run_case(case: u64, body: impl FnOnce(u64)) -> Output {
+    if let Ok(case) = std::env::var(CASE) {
+        assert_eq!(install(), Driver::Emulator);
+        body(case.parse().expect("a case is a number"));
+        println!("{FINISHED}");
+        std::process::exit(0);
+    }
+    let run = || {
+        let folder = tempfile::tempdir()?;
+        std::fs::write(folder.path().join("libcuda.so"), LIBRARY)?;
+        Command::new(std::env::current_exe()?)
+            .args(["--exact", "--nocapture", "--include-ignored"])
+            .arg(std::thread::current().name().expect("a test's thread has its name"))
+            .env("LD_LIBRARY_PATH", folder.path())
+            .env(CASE, case.to_string())
+            .output()
+    };
+    run().expect("cannot run the test again")
+}
+
+/// Lets `calls` more calls to the devices succeed, and fails all later ones with `status`, dropping
+/// queued work. A `status` of zero mends them. It affects all threads: use it in [`run_alone`].
+pub fn fail_after(calls: usize, status: u32) {
+    // SAFETY: this is the function's type in driver.cpp, and it only stores its arguments.
+    unsafe {
+        let function =
+            LOADED.get::<unsafe extern "C" fn(usize, u32) -> u32>("gfsst_emulator_fail_after");
+        function.expect("only the emulator can be made to fail")(calls, status);
+    }
 }
 
 /// Caps the device memory held by allocations that the calling thread has made or will make, until

@@ -1,15 +1,14 @@
 //! The emulator's own tests. Each reruns itself as a child that has the emulator as its driver, so
 //! they work on a machine with a GPU and survive the aborts that they provoke.
 
-use std::process::{Command, Output};
+use std::process::Output;
 use std::sync::Arc;
 
 use cudarc::driver::sys::CUresult;
 use cudarc::driver::{CudaContext, CudaStream, DevicePtr, DeviceRepr, LaunchConfig, PushKernelArg};
 use cudarc::nvrtc::Ptx;
-use gfsst_emulator::{Driver, install, library_dir, limit_memory};
+use gfsst_emulator::{limit_memory, run_alone, run_case};
 
-const CASE: &str = "GFSST_EMULATOR_TEST_CASE";
 const JUNK: u32 = 0xA5A5_A5A5;
 
 #[repr(C)]
@@ -21,26 +20,16 @@ struct SelfTest {
 // SAFETY: the struct is plain data, laid out as in selftest.cu.
 unsafe impl DeviceRepr for SelfTest {}
 
-/// Runs `body(case)` in a child of the calling test. The child itself never returns from here.
+fn new_stream(device: usize) -> Arc<CudaStream> {
+    CudaContext::new(device).unwrap().new_stream().unwrap()
+}
+
 fn in_child(case: u64, body: impl FnOnce(Arc<CudaStream>, u64)) -> Output {
-    if let Ok(case) = std::env::var(CASE) {
-        assert_eq!(install(), Driver::Emulator);
-        body(CudaContext::new(0).unwrap().new_stream().unwrap(), case.parse().unwrap());
-        println!("the child finished");
-        std::process::exit(0);
-    }
-    Command::new(std::env::current_exe().unwrap())
-        .args(["--exact", "--nocapture", std::thread::current().name().unwrap()])
-        .env("LD_LIBRARY_PATH", library_dir())
-        .env(CASE, case.to_string())
-        .output()
-        .unwrap()
+    run_case(case, |case| body(new_stream(0), case))
 }
 
 fn assert_passes(body: impl FnOnce(Arc<CudaStream>)) {
-    let output = in_child(0, |stream, _| body(stream));
-    let finished = String::from_utf8_lossy(&output.stdout).contains("the child finished");
-    assert!(finished, "{}", String::from_utf8_lossy(&output.stderr));
+    run_alone(|| body(new_stream(0)));
 }
 
 fn run(
@@ -117,5 +106,20 @@ fn memory_starts_as_junk_and_runs_out() {
         assert!(std::thread::scope(|scope| scope.spawn(|| allocate(2000).is_ok()).join().unwrap()));
         drop(limit);
         assert!(allocate(2000).is_ok());
+    });
+}
+
+#[test]
+fn work_runs_only_when_something_waits_for_it() {
+    assert_passes(|writer| {
+        let reader = writer.context().new_stream().unwrap();
+        // SAFETY: the streams are ordered by hand, or are meant not to be.
+        unsafe { writer.context().disable_event_tracking() };
+        let words = writer.clone_htod(&[1_u32, 2, 3]).unwrap();
+        assert_eq!(reader.clone_dtoh(&words).unwrap(), [JUNK; 3]);
+        let written = writer.record_event(None).unwrap();
+        assert!(!written.is_complete());
+        reader.wait(&written).unwrap();
+        assert_eq!(reader.clone_dtoh(&words).unwrap(), [1, 2, 3]);
     });
 }
