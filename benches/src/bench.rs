@@ -69,11 +69,18 @@ pub struct BenchArgs {
     #[arg(long, help_heading = PEERS, value_name = "OLD.json")]
     compare: Option<PathBuf>,
     /// Exit with 1 if --compare finds gfsst slower by more than this
-    #[arg(long, help_heading = PEERS, value_name = "PERCENT", requires = "compare")]
+    #[arg(long, help_heading = PEERS, value_name = "PERCENT", requires = "compare",
+          value_parser = parse_percent)]
     threshold: Option<f64>,
 }
 
 const PEERS: &str = "Against peers (each of these implies --peers)";
+
+fn parse_percent(text: &str) -> Result<f64> {
+    let percent: f64 = text.parse()?;
+    ensure!(percent.is_finite(), "a threshold is a finite number");
+    Ok(percent)
+}
 
 fn parse_isa(name: &str) -> Result<Isa, &'static str> {
     Isa::supported().find(|isa| isa.name() == name).ok_or("this CPU has no such path")
@@ -160,6 +167,9 @@ impl BenchArgs {
             let table = report::results_table(&results);
             println!("{}, {} bytes\n\n{table}\n", data.name, data.bytes().len());
             all.push(results);
+            if let Some(path) = &self.json {
+                Report { machine: machine.clone(), results: all.concat() }.save(path)?;
+            }
         }
         let summary = if all.len() > 1 { report::geometric_means(&all) } else { all[0].clone() };
         if all.len() > 1 {
@@ -171,9 +181,6 @@ impl BenchArgs {
         }
 
         let new = Report { machine, results: all.concat() };
-        if let Some(path) = &self.json {
-            new.save(path)?;
-        }
         if let Some(path) = &self.plot {
             report::plot(path, &new.machine, &summary)?;
         }

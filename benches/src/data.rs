@@ -6,23 +6,30 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use memmap2::Mmap;
+use rayon::prelude::*;
 use tpchgen::generators::LineItemGenerator;
 use walkdir::WalkDir;
 
 const DEFAULT_SIZE: &str = "64MiB";
 /// A little under the size of `l_comment`, with its newlines, at scale factor 1.
 const BYTES_PER_SCALE_FACTOR: usize = 160_000_000;
+/// Threads generate this many parts of each scale factor, of about 1 MB each.
+const PARTS_PER_SCALE_FACTOR: usize = 160;
 
 /// The first `len` bytes of TPC-H's `l_comment` column, one comment to a line.
 pub fn tpch_comments(len: usize) -> Vec<u8> {
     let scale_factor = len.div_ceil(BYTES_PER_SCALE_FACTOR).max(1);
-    let mut text = Vec::with_capacity(len + 64);
-    let mut items = LineItemGenerator::new(scale_factor as f64, 1, 1).into_iter();
-    while text.len() < len {
-        let item = items.next().expect("the scale factor is large enough");
-        text.extend_from_slice(item.l_comment.as_bytes());
-        text.push(b'\n');
-    }
+    let generate = |part: usize| {
+        let (parts, mut text) = (scale_factor * PARTS_PER_SCALE_FACTOR, Vec::new());
+        for item in LineItemGenerator::new(scale_factor as f64, part as i32 + 1, parts as i32) {
+            text.extend_from_slice(item.l_comment.as_bytes());
+            text.push(b'\n');
+        }
+        text
+    };
+    let parts = len.div_ceil(BYTES_PER_SCALE_FACTOR / PARTS_PER_SCALE_FACTOR);
+    let mut text = (0..parts).into_par_iter().map(generate).collect::<Vec<_>>().concat();
+    assert!(text.len() >= len, "the parts are long enough");
     text.truncate(len);
     text
 }
@@ -86,7 +93,7 @@ pub(crate) struct DataArgs {
     /// Files, or folders of them; with none, generated TPC-H comments
     #[arg(value_name = "FILE|DIR")]
     paths: Vec<PathBuf>,
-    /// How much to generate, such as 4MiB or 2GB
+    /// How much to generate, such as 4MiB or 2GB. Unlike in `gfsst`, 1M is 1,000,000
     #[arg(long, default_value = DEFAULT_SIZE, conflicts_with = "paths", value_parser = parse_size)]
     size: usize,
 }
@@ -94,7 +101,7 @@ pub(crate) struct DataArgs {
 /// The arguments of `gfsst-bench generate`.
 #[derive(clap::Args)]
 pub struct GenerateArgs {
-    /// How much to generate, such as 4MiB or 2GB
+    /// How much to generate, such as 4MiB or 2GB. Unlike in `gfsst`, 1M is 1,000,000
     #[arg(long, default_value = DEFAULT_SIZE, value_parser = parse_size)]
     size: usize,
 }
@@ -116,8 +123,20 @@ impl DataArgs {
     }
 }
 
-fn parse_size(text: &str) -> Result<usize> {
+pub(crate) fn parse_size(text: &str) -> Result<usize> {
     let size = parse_size::parse_size(text)?;
     ensure!(size <= 64 << 30, "at most 64GiB can be generated");
     Ok(size.try_into()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_parts_join_to_the_column() {
+        let items = LineItemGenerator::new(1.0, 1, 1).into_iter();
+        let column = items.flat_map(|item| item.l_comment.bytes().chain([b'\n']));
+        assert!(tpch_comments(2_500_000).into_iter().eq(column.take(2_500_000)));
+    }
 }

@@ -153,6 +153,11 @@ impl<'a> Round<'a> {
         self.ratio = raw_len as f64 / compressed_len as f64;
     }
 
+    /// Whether this is the round whose times do not count.
+    pub fn is_warming_up(&self) -> bool {
+        self.warming_up
+    }
+
     /// Runs `check` in the warm-up round, whose times do not count.
     pub fn check(&self, check: impl FnOnce() -> Result<()>) -> Result<()> {
         if self.warming_up { check() } else { Ok(()) }

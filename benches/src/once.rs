@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use clap::ValueEnum;
-use gfsst_core::{CompressOptions, Compressor, Level};
+use gfsst_core::{CompressOptions, Compressor, Level, SymbolTable};
 
 use crate::cycles::Subject;
 use crate::data::{DataArgs, Dataset};
@@ -31,6 +31,12 @@ pub struct OnceArgs {
     /// How hard to train
     #[arg(long, default_value = "default", value_parser = level::parser())]
     level: Level,
+    /// Compress with a table that the CPU has trained beforehand
+    #[arg(long)]
+    ready_table: bool,
+    /// Make a call to warm up, and then one between cuProfilerStart and cuProfilerStop
+    #[arg(long)]
+    warm: bool,
 }
 
 impl OnceArgs {
@@ -49,21 +55,30 @@ impl OnceArgs {
         Ok(())
     }
 
+    fn call(&self, device: &Device, mut call: impl FnMut() -> Result<()>) -> Result<()> {
+        call()?;
+        if self.warm { device.profile(call) } else { Ok(()) }
+    }
+
     fn frame(
         &self,
         device: &Device,
         data: &Dataset,
         direction: Direction,
     ) -> Result<(usize, usize)> {
-        let (input, options) = (data.bytes(), CompressOptions::default().with_level(self.level));
+        let input = data.bytes();
+        let mut options = CompressOptions::default().with_level(self.level);
+        if self.ready_table {
+            options = options.with_table(SymbolTable::train(input, self.level));
+        }
         let frame = Compressor::new(&options)?.compress(input)?;
         let mut subject = DeviceSubject::new(device, Rc::new(device.upload(input)?), &options)?;
         if direction == Direction::Encode {
-            subject.compress()?;
+            self.call(device, || subject.compress().map(drop))?;
             ensure_same(&frame, &subject.frame()?)?;
         } else {
             subject.set_frame(&frame)?;
-            subject.decompress()?;
+            self.call(device, || subject.decompress().map(drop))?;
             ensure_same(input, &subject.take_output()?)?;
         }
         Ok((input.len(), frame.len()))
@@ -78,7 +93,7 @@ impl OnceArgs {
         let host = HostColumn::new(data.rows(), self.level);
         let lens = host.lens();
         let mut column = host.upload(device, false)?;
-        column.run(direction)?;
+        self.call(device, || column.run(direction))?;
         column.check(direction).map(|()| lens)
     }
 }

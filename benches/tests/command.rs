@@ -76,7 +76,7 @@ fn peers_are_recorded_plotted_and_compared() {
         assert!(result["dataset"] == "a" && result["threads"] == 1 && result["stand_in"].is_null());
         assert!(result["seconds"].as_f64() > Some(0.0) && result["ratio"].as_f64() > Some(1.5));
     }
-    for operation in ["compress", "decompress-kernels", "compress-host", "encode-rows"] {
+    for operation in ["compress", "compress-ready", "compress-host", "encode-rows"] {
         assert_eq!(find("gfsst-gpu", operation)["stand_in"], true);
     }
     assert_eq!(find("gfsst-gpu", "compress")["ratio"], find("gfsst-cpu", "compress")["ratio"]);
@@ -86,6 +86,22 @@ fn peers_are_recorded_plotted_and_compared() {
     assert!(
         run(&folder, "bench data/b -n 1 --suite codes --compare out.json", 0).contains("Change |")
     );
+}
+
+#[test]
+fn a_threshold_must_be_a_number() {
+    let text = run(&workspace(), "bench data --compare old.json --threshold nan", 2);
+    assert!(text.contains("finite"), "{text}");
+}
+
+#[test]
+fn the_survey_keeps_a_result_for_each_step() {
+    let folder = workspace();
+    let text = run(&folder, "survey data/b --size 100KB", 0);
+    assert!(text.contains("Damaged frames") && text.contains("not timed on a GPU"), "{text}");
+    for step in ["gpu-100000", "gpu-host-100000", "gpu-rows-100000", "files"] {
+        assert!(folder.path().join("results").join(step).with_extension("json").exists(), "{step}");
+    }
 }
 
 #[test]

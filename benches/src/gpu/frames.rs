@@ -3,14 +3,14 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use cudarc::driver::CudaSlice;
 use gfsst_gpu::{
     CompressOptions, DecompressOptions, DeviceCompressor, DeviceDecompressor, DeviceSlice,
     DeviceSliceMut, Stats,
 };
 
-use super::Device;
+use super::{Device, timed};
 use crate::cycles::Subject;
 
 /// One input on the device, with contexts and buffers for its round trip.
@@ -49,6 +49,12 @@ impl DeviceSubject {
         self.device.download(&self.frame.slice(..self.frame_len))
     }
 
+    /// Fails unless the last decompression gave `input`.
+    pub fn check(&self, input: &[u8]) -> Result<()> {
+        ensure!(self.output_len == input.len(), "the length is wrong");
+        self.device.ensure_same(input, &self.output)
+    }
+
     /// Stands in for a compression.
     pub fn set_frame(&mut self, frame: &[u8]) -> Result<()> {
         self.frame_len = frame.len();
@@ -61,8 +67,7 @@ impl Subject for DeviceSubject {
     fn compress(&mut self) -> Result<(Duration, &Stats)> {
         let Self { device, compressor, .. } = self;
         let (input, frame) = (device.lend(&*self.input), device.lend_mut(&mut self.frame));
-        let (time, len) =
-            device.time(|| Ok(compressor.compress_into(device.stream(), input, frame)?))?;
+        let (time, len) = timed(|| Ok(compressor.compress_into(device.stream(), input, frame)?))?;
         self.frame_len = len;
         Ok((time, compressor.stats()))
     }
@@ -72,7 +77,7 @@ impl Subject for DeviceSubject {
         let frame = self.frame.slice(..self.frame_len);
         let (frame, output) = (device.lend(&frame), device.lend_mut(&mut self.output));
         let (time, len) =
-            device.time(|| Ok(decompressor.decompress_into(device.stream(), frame, output)?))?;
+            timed(|| Ok(decompressor.decompress_into(device.stream(), frame, output)?))?;
         self.output_len = len;
         Ok((time, decompressor.stats()))
     }
@@ -84,7 +89,7 @@ impl Subject for DeviceSubject {
     fn take_output(&mut self) -> Result<Vec<u8>> {
         let output = self.device.download(&self.output.slice(..self.output_len))?;
         self.device.stream.memset_zeros(&mut self.output)?;
-        Ok(output)
+        self.device.wait().map(|()| output)
     }
 }
 
@@ -121,7 +126,8 @@ pub fn writer(
 pub fn reader(device: Device) -> Result<impl FnMut(&[u8]) -> Result<Vec<u8>>> {
     let mut decompressor = DeviceDecompressor::new(device.gpu, &DecompressOptions::default())?;
     Ok(move |frame: &[u8]| {
-        let capacity = gfsst_core::decompressed_len(frame)?.try_into()?;
+        // If the headers are damaged, that is for the device to find.
+        let capacity = gfsst_core::decompressed_len(frame).unwrap_or(0).try_into()?;
         unaligned(&device, frame, capacity, |from, to| {
             decompressor.decompress_into(device.stream(), from, to)
         })

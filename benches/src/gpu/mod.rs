@@ -5,14 +5,17 @@ pub mod nvcomp;
 pub mod rows;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::Result;
-use cudarc::driver::sys::CUevent_flags;
+use anyhow::{Context, Result, ensure};
+use cudarc::driver::result::malloc_sync;
 use cudarc::driver::{
     CudaContext, CudaSlice, CudaStream, DevicePtr, DevicePtrMut, DeviceRepr, ValidAsZeroBits,
+    profiler_start, profiler_stop,
 };
 use gfsst_gpu::{DeviceSlice, DeviceSliceMut, Element, Gpu, Stream};
+
+use crate::mismatch::ensure_same;
 
 /// The first GPU, with one stream for all work.
 #[derive(Clone)]
@@ -41,27 +44,45 @@ impl Device {
         ["emulator", "simulated"].iter().any(|word| self.name().contains(word))
     }
 
-    /// Runs `work`, and returns the time between CUDA events on either side of it.
-    pub(crate) fn time<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<(Duration, T)> {
-        let event = || self.stream.context().new_event(Some(CUevent_flags::CU_EVENT_DEFAULT));
-        let (start, end) = (event()?, event()?);
-        start.record(&self.stream)?;
-        // On an idle GPU the clock must be running before the host starts its share of the work.
-        start.synchronize()?;
-        let result = work()?;
-        end.record(&self.stream)?;
-        Ok((Duration::from_secs_f64(f64::from(start.elapsed_ms(&end)?) / 1e3), result))
+    /// The bytes of device memory that nothing holds.
+    pub(crate) fn free_memory(&self) -> Result<usize> {
+        Ok(self.stream.context().mem_get_info()?.0)
     }
 
+    pub(crate) fn wait(&self) -> Result<()> {
+        Ok(self.stream.synchronize()?)
+    }
+
+    /// Runs `work` where a profiler that is told to wait for its start signal sees it.
+    pub(crate) fn profile<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.stream.context().bind_to_thread()?;
+        profiler_start()?;
+        let result = work();
+        profiler_stop()?;
+        result
+    }
+
+    /// Plain allocations, since hardware decompressors cannot use those of the stream's pool.
     pub(crate) fn zeros<T: DeviceRepr + ValidAsZeroBits>(
         &self,
         len: usize,
     ) -> Result<CudaSlice<T>> {
-        Ok(self.stream.alloc_zeros(len)?)
+        self.stream.context().bind_to_thread()?;
+        // SAFETY: the allocation is new, holds `len` items, and is zeroed before any use.
+        let mut items = unsafe {
+            self.stream.upgrade_device_ptr(malloc_sync((len * size_of::<T>()).max(1))?, len)
+        };
+        self.stream.memset_zeros(&mut items)?;
+        self.stream.synchronize()?;
+        Ok(items)
     }
 
-    pub(crate) fn upload<T: DeviceRepr>(&self, items: &[T]) -> Result<CudaSlice<T>> {
-        let copy = self.stream.clone_htod(items)?;
+    pub(crate) fn upload<T: DeviceRepr + ValidAsZeroBits>(
+        &self,
+        items: &[T],
+    ) -> Result<CudaSlice<T>> {
+        let mut copy = self.zeros(items.len())?;
+        self.stream.memcpy_htod(items, &mut copy)?;
         self.stream.synchronize()?;
         Ok(copy)
     }
@@ -72,8 +93,23 @@ impl Device {
         Ok(copy)
     }
 
+    /// Fails unless `bytes` are `expected`. Gigabytes come back through one small buffer.
+    pub(crate) fn ensure_same(&self, expected: &[u8], bytes: &CudaSlice<u8>) -> Result<()> {
+        const PIECE_LEN: usize = 16 << 20;
+        ensure!(bytes.len() == expected.len(), "the length is wrong");
+        let mut buffer = vec![0; PIECE_LEN.min(expected.len())];
+        for (start, expected) in (0..).step_by(PIECE_LEN).zip(expected.chunks(PIECE_LEN)) {
+            let found = &mut buffer[..expected.len()];
+            self.stream.memcpy_dtoh(&bytes.slice(start..start + found.len()), found)?;
+            self.wait()?;
+            ensure_same(expected, found).with_context(|| format!("counting from byte {start}"))?;
+        }
+        Ok(())
+    }
+
     pub(crate) fn copy(&self, from: &CudaSlice<u8>, to: &mut CudaSlice<u8>) -> Result<()> {
-        Ok(self.stream.memcpy_dtod(from, to)?)
+        self.stream.memcpy_dtod(from, to)?;
+        self.wait()
     }
 
     fn address<T>(&self, items: &CudaSlice<T>) -> u64 {
@@ -94,4 +130,10 @@ impl Device {
     ) -> DeviceSliceMut<'a, T> {
         DeviceSliceMut::from_cudarc(items, &self.stream)
     }
+}
+
+/// The wall-clock time of `call`, which waits for its own work.
+pub fn timed<T>(call: impl FnOnce() -> Result<T>) -> Result<(Duration, T)> {
+    let start = Instant::now();
+    call().map(|result| (start.elapsed(), result))
 }

@@ -15,15 +15,51 @@ pub const PATH_VARIABLE: &str = "GFSST_NVCOMP";
 pub const FILE_NAME: &str = "libnvcomp.so.6";
 /// The same functions have other signatures in other major versions.
 const MAJOR_VERSION: u32 = 6;
-const CHUNK_LEN: usize = 64 << 10;
 const CHUNK_ALIGNMENT: usize = 16;
 
-/// The algorithms as nvCOMP's functions spell them.
-pub const ALGORITHMS: [&str; 4] = ["LZ4", "Snappy", "Zstd", "ANS"];
+/// Short chunks fill the card sooner, and long ones have less overhead.
+pub const CHUNK_LENS: [usize; 3] = [4 << 10, 16 << 10, 64 << 10];
 
-#[derive(Clone, Copy, Default)]
+/// An algorithm, with the options that make it fastest on bytes.
+pub struct Codec {
+    pub name: &'static str,
+    /// As nvCOMP's functions spell it.
+    algorithm: &'static str,
+    compress: Options,
+    decompress: Options,
+}
+
+pub const CODECS: [Codec; 6] = [
+    Codec::new("nvcomp-lz4", "LZ4"),
+    Codec::new("nvcomp-snappy", "Snappy"),
+    Codec { compress: Options::new([1, 0, 0]), ..Codec::new("nvcomp-gdeflate", "Gdeflate") },
+    Codec::new("nvcomp-gdeflate-entropy", "Gdeflate"),
+    Codec::new("nvcomp-zstd", "Zstd"),
+    // Histograms see an eighth of each chunk. The decoder is told that the data is bytes, in two
+    // states a lane, and not to validate.
+    Codec {
+        compress: Options::new([0, 0, u32::from_le_bytes([0, 2, 3, 0])]),
+        decompress: Options::new([0, 0, u32::from_le_bytes([0, 2, 1, 0])]),
+        ..Codec::new("nvcomp-ans", "ANS")
+    },
+];
+
+impl Codec {
+    const fn new(name: &'static str, algorithm: &'static str) -> Self {
+        Self { name, algorithm, compress: Options::new([0; 3]), decompress: Options::new([0; 3]) }
+    }
+}
+
+/// Any of nvCOMP's structs of options: three words at most, and then reserved zeros.
+#[derive(Clone, Copy)]
 #[repr(C)]
-struct Options([u32; 16]);
+struct Options([u32; 3], [u32; 13]);
+
+impl Options {
+    const fn new(words: [u32; 3]) -> Self {
+        Self(words, [0; 13])
+    }
+}
 
 type Status = u32;
 type Address = u64;
@@ -98,7 +134,8 @@ pub struct Batch {
     device: Device,
     compress: Compress,
     decompress: Decompress,
-    decompress_options: Options,
+    codec: &'static Codec,
+    chunk_len: usize,
     input: Chunks,
     packed: Chunks,
     output: Chunks,
@@ -125,28 +162,26 @@ impl Chunks {
 impl Batch {
     pub fn new(
         nvcomp: Rc<Nvcomp>,
-        algorithm: &str,
+        codec: &'static Codec,
+        chunk_len: usize,
         device: &Device,
         input: Rc<CudaSlice<u8>>,
     ) -> Result<Self> {
-        let (len, count) = (input.len(), input.len().div_ceil(CHUNK_LEN));
-        // Zeros are the defaults, but for the data type that ANS decompresses.
-        let mut decompress_options = Options::default();
-        decompress_options.0[1] = if algorithm == "ANS" { 0xFF } else { 0 };
-        let (mut stride, mut temp_len) = (0, 1);
+        let (len, count) = (input.len(), input.len().div_ceil(chunk_len));
+        let (algorithm, mut stride, mut temp_len) = (codec.algorithm, 0, 1);
         // SAFETY: the types are those of the headers of the version that `load` checked.
         let (compress, decompress) = unsafe {
             let max_size: MaxChunkSize =
                 nvcomp.batched(algorithm, "CompressGetMaxOutputChunkSize")?;
-            nvcomp.check(max_size(CHUNK_LEN, Options::default(), &mut stride))?;
+            nvcomp.check(max_size(chunk_len, codec.compress, &mut stride))?;
             for (function, options) in [
-                ("CompressGetTempSize", Options::default()),
-                ("DecompressGetTempSize", decompress_options),
+                ("CompressGetTempSize", codec.compress),
+                ("DecompressGetTempSize", codec.decompress),
             ] {
                 let (temp_size, mut wanted): (TempSize, _) =
                     (nvcomp.batched(algorithm, function)?, 0);
                 let stream = device.stream.cu_stream();
-                nvcomp.check(temp_size(count, CHUNK_LEN, options, &mut wanted, len, stream))?;
+                nvcomp.check(temp_size(count, chunk_len, options, &mut wanted, len, stream))?;
                 temp_len = temp_len.max(wanted);
             }
             (
@@ -160,16 +195,17 @@ impl Batch {
             device: device.clone(),
             compress,
             decompress,
-            decompress_options,
-            input: Chunks::new(device, input, CHUNK_LEN)?,
+            codec,
+            chunk_len,
+            input: Chunks::new(device, input, chunk_len)?,
             packed: Chunks::new(device, Rc::new(device.zeros(count * stride)?), stride)?,
-            output: Chunks::new(device, Rc::new(device.zeros(len)?), CHUNK_LEN)?,
+            output: Chunks::new(device, Rc::new(device.zeros(len)?), chunk_len)?,
             temp: device.zeros(temp_len)?,
             statuses: device.zeros(count)?,
         })
     }
 
-    /// Queues the compression of every chunk.
+    /// Compresses every chunk, and waits.
     pub fn compress(&mut self) -> Result<()> {
         let Self { device, input, packed, .. } = &*self;
         // SAFETY: every array has an entry for each chunk, and every buffer the size nvCOMP asked.
@@ -177,20 +213,21 @@ impl Batch {
             (self.compress)(
                 device.address(&input.starts),
                 device.address(&input.lens),
-                CHUNK_LEN,
+                self.chunk_len,
                 self.statuses.len(),
                 device.address(&self.temp),
                 self.temp.len(),
                 device.address(&packed.starts),
                 device.address(&packed.lens),
-                Options::default(),
+                self.codec.compress,
                 device.address(&self.statuses),
                 device.stream.cu_stream(),
             )
-        })
+        })?;
+        device.wait()
     }
 
-    /// Queues the decompression of what [`Self::compress`] made.
+    /// Decompresses what [`Self::compress`] made, and waits.
     pub fn decompress(&mut self) -> Result<()> {
         let Self { device, input, packed, output, .. } = &*self;
         // SAFETY: as in `compress`; each chunk of the output is as long as the input's.
@@ -204,11 +241,12 @@ impl Batch {
                 device.address(&self.temp),
                 self.temp.len(),
                 device.address(&output.starts),
-                self.decompress_options,
+                self.codec.decompress,
                 device.address(&self.statuses),
                 device.stream.cu_stream(),
             )
-        })
+        })?;
+        device.wait()
     }
 
     /// Fails if any chunk of the last call did.
@@ -223,7 +261,7 @@ impl Batch {
         Ok(self.device.download(&self.packed.lens)?.iter().sum())
     }
 
-    pub fn output(&self) -> Result<Vec<u8>> {
-        self.device.download(&*self.output.bytes)
+    pub fn output(&self) -> &CudaSlice<u8> {
+        &self.output.bytes
     }
 }

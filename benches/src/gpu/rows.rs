@@ -1,12 +1,10 @@
 //! Columns in device memory, checked against the CPU's.
 
-use std::time::Duration;
-
 use anyhow::{Context, Result, ensure};
 use cudarc::driver::{CudaSlice, DeviceRepr, ValidAsZeroBits};
 use gfsst_core::internal::codec::{Decoder, EncodeScratch, Encoder};
 use gfsst_core::internal::symbols::codebook_of;
-use gfsst_gpu::{DeviceOffset, DeviceRowCodec, Error, Level, Stats, SymbolTable};
+use gfsst_gpu::{DeviceOffset, DeviceRowCodec, Error, Level, SymbolTable};
 
 use super::Device;
 use crate::mismatch::ensure_same;
@@ -73,7 +71,7 @@ pub enum Direction {
 
 /// A column on the device. Either direction starts from the CPU's data, so it runs alone.
 pub trait Column {
-    fn run(&mut self, direction: Direction) -> Result<(Duration, &Stats)>;
+    fn run(&mut self, direction: Direction) -> Result<()>;
     /// Compares what the last call in `direction` wrote with the CPU's.
     fn check(&self, direction: Direction) -> Result<()>;
 }
@@ -122,7 +120,7 @@ impl<O: Offset> DeviceColumn<O> {
 }
 
 impl<O: Offset> Column for DeviceColumn<O> {
-    fn run(&mut self, direction: Direction) -> Result<(Duration, &Stats)> {
+    fn run(&mut self, direction: Direction) -> Result<()> {
         let Self { device, codec, .. } = self;
         let Buffers { from, to, written } = &mut self.buffers[direction as usize];
         let call = match direction {
@@ -131,10 +129,8 @@ impl<O: Offset> Column for DeviceColumn<O> {
         };
         let from = (device.lend(&from.0), device.lend(&from.1));
         let to = (device.lend_mut(&mut to.0), device.lend_mut(&mut to.1));
-        let time;
-        (time, *written) =
-            device.time(|| Ok(call(codec, device.stream(), from.0, from.1, to.0, to.1)?))?;
-        Ok((time, codec.stats()))
+        *written = call(codec, device.stream(), from.0, from.1, to.0, to.1)?;
+        Ok(())
     }
 
     fn check(&self, direction: Direction) -> Result<()> {

@@ -1,43 +1,58 @@
-//! gfsst and nvCOMP on a GPU.
+//! gfsst and nvCOMP on a GPU. Every figure is a whole call by the wall clock, with its wait.
 //!
-//! Plain operations go from device memory to device memory, between CUDA events, and gfsst's
-//! `compress` trains its tables. `…-kernels` is the kernels' share of that. `…-host` goes from
-//! ordinary host memory to ordinary host memory.
+//! Plain operations go from device memory to device memory, and gfsst's `compress` trains its
+//! tables. `…-host` goes from ordinary host memory to ordinary host memory.
 
 use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use cudarc::driver::CudaSlice;
-use gfsst_pipeline::{Backend, CompressOptions, Level, Phase};
+use gfsst_pipeline::{Backend, CompressOptions, Level, SymbolTable};
 
 use super::Settings;
 use crate::cycles::{HostSubject, Subject};
 use crate::data::Dataset;
-use crate::gpu::Device;
 use crate::gpu::frames::DeviceSubject;
-use crate::gpu::nvcomp::{ALGORITHMS, Batch, Nvcomp};
+use crate::gpu::nvcomp::{Batch, CHUNK_LENS, CODECS, Codec, Nvcomp};
 use crate::gpu::rows::{Direction, HostColumn};
+use crate::gpu::{Device, timed};
 use crate::harness::{Contender, Round, ensure_same};
+
+/// A turn repeats short calls for about this long, so that the card's clocks are up.
+const TURN_TIME: Duration = Duration::from_millis(5);
 
 pub(super) fn frames<'a>(data: &'a Dataset, settings: &Settings) -> Result<Vec<Contender<'a>>> {
     let Some(device) = &settings.device else { return Ok(Vec::new()) };
     let (input, mut all) = (data.bytes(), Vec::new());
     let resident = Rc::new(device.upload(input)?);
+    let subject = |options: CompressOptions| {
+        DeviceSubject::new(device, resident.clone(), &options.with_threads(settings.most_threads()))
+    };
     for &level in &settings.levels {
-        let options =
-            CompressOptions::default().with_level(level).with_threads(settings.most_threads());
-        let subject = DeviceSubject::new(device, resident.clone(), &options)?;
-        all.push(ours(device, settings, level, device_to_device(input, subject)));
+        let subject = subject(CompressOptions::default().with_level(level))?;
+        all.push(ours(device, settings, level, round_trip(input, subject)));
     }
-    for algorithm in ALGORITHMS.into_iter().filter(|_| settings.with_peers) {
-        let name = format!("nvcomp-{}", algorithm.to_lowercase());
-        match nvcomp(device, algorithm, input, resident.clone()) {
-            Ok(turn) => all.push(Contender::new(&name, turn).on(device)),
-            Err(reason) => println!("{name} is absent: {reason:#}"),
+    let level = settings.levels[0];
+    let mut ready =
+        subject(CompressOptions::default().with_table(SymbolTable::train(input, level)))?;
+    all.push(ours(device, settings, level, move |round| {
+        repeat(round, "compress-ready", input.len(), || ready.compress().map(drop))?;
+        round.set_ratio(input.len(), ready.compressed_len());
+        round.check(|| ready.decompress().map(drop).and_then(|()| ready.check(input)))
+    }));
+    for codec in CODECS.iter().filter(|_| settings.with_peers) {
+        // Contenders of one name count as one, with the best time of any.
+        for chunk_len in CHUNK_LENS {
+            match nvcomp(device, codec, chunk_len, input, resident.clone()) {
+                Ok(turn) => all.push(Contender::new(codec.name, turn).on(device)),
+                Err(reason) => {
+                    println!("{} is absent: {reason:#} (chunks of {chunk_len})", codec.name);
+                }
+            }
         }
     }
-    all.push(Contender::new("device-copy", copy(device, input, resident)?).on(device));
+    all.push(Contender::new("device-copy", copy(device, input, resident)).on(device));
     Ok(all)
 }
 
@@ -47,9 +62,10 @@ pub(super) fn host<'a>(data: &'a Dataset, settings: &Settings) -> Result<Vec<Con
     let contender = |&level| {
         let mut subject = HostSubject::new(input, Backend::Gpu, level, settings.most_threads())?;
         Ok(ours(device, settings, level, move |round| {
-            round.time("compress-host", input.len(), || subject.compress().map(drop))?;
-            round.time("decompress-host", input.len(), || subject.decompress().map(drop))?;
-            finish(round, input, &mut subject)
+            repeat(round, "compress-host", input.len(), || subject.compress().map(drop))?;
+            repeat(round, "decompress-host", input.len(), || subject.decompress().map(drop))?;
+            round.set_ratio(input.len(), subject.compressed_len());
+            round.check(|| ensure_same(input, &subject.take_output()?))
         }))
     };
     settings.levels.iter().map(contender).collect()
@@ -69,8 +85,7 @@ pub(super) fn rows<'a>(data: &'a Dataset, settings: &Settings) -> Result<Vec<Con
         for (name, direction) in
             [("encode-rows", Direction::Encode), ("decode-rows", Direction::Decode)]
         {
-            let (time, stats) = round.run(name, || column.run(direction))?;
-            record(round, name, len, time, stats.phases().map(|phase| phase.1).sum());
+            repeat(round, name, len, || column.run(direction))?;
             round.check(|| column.check(direction))?;
         }
         Ok(())
@@ -88,49 +103,57 @@ fn ours<'a>(
     contender.with_level(level).with_threads(settings.most_threads()).on(device)
 }
 
-fn record(round: &mut Round, operation: &str, len: usize, whole: Duration, kernels: Duration) {
-    round.record(operation, len, whole);
-    round.record(&format!("{operation}-kernels"), len, kernels);
+/// Records the best time of as many calls as fit in [`TURN_TIME`]. An observer sees the first.
+fn repeat(
+    round: &mut Round,
+    operation: &str,
+    len: usize,
+    mut call: impl FnMut() -> Result<()>,
+) -> Result<()> {
+    let (mut best, ()) = round.run(operation, || timed(&mut call))?;
+    let mut total = best;
+    while total < TURN_TIME {
+        let (time, ()) = timed(&mut call)?;
+        (best, total) = (best.min(time), total + time);
+    }
+    round.record(operation, len, best);
+    Ok(())
 }
 
-fn finish(round: &mut Round, input: &[u8], subject: &mut impl Subject) -> Result<()> {
-    round.set_ratio(input.len(), subject.compressed_len());
-    round.check(|| ensure_same(input, &subject.take_output()?))
-}
-
-fn device_to_device(
-    input: &[u8],
-    mut subject: DeviceSubject,
-) -> impl FnMut(&mut Round) -> Result<()> {
+fn round_trip(input: &[u8], mut subject: DeviceSubject) -> impl FnMut(&mut Round) -> Result<()> {
     move |round| {
-        let (time, stats) = round.run("compress", || subject.compress())?;
-        let kernels = stats.time(Phase::Encoding) + stats.time(Phase::Postprocessing);
-        record(round, "compress", input.len(), time, kernels);
-        let (time, stats) = round.run("decompress", || subject.decompress())?;
-        record(round, "decompress", input.len(), time, stats.time(Phase::Decoding));
-        finish(round, input, &mut subject)
+        repeat(round, "compress", input.len(), || subject.compress().map(drop))?;
+        repeat(round, "decompress", input.len(), || subject.decompress().map(drop))?;
+        round.set_ratio(input.len(), subject.compressed_len());
+        round.check(|| subject.check(input))
     }
 }
 
-/// Makes one checked round trip first, so that an algorithm that cannot run is merely absent.
+/// Makes one checked round trip first, so that a codec that cannot run is merely absent.
+///
+/// Each turn has buffers of its own, as those of all codecs together would not fit a small card.
 fn nvcomp(
     device: &Device,
-    algorithm: &str,
+    codec: &'static Codec,
+    chunk_len: usize,
     input: &[u8],
     resident: Rc<CudaSlice<u8>>,
 ) -> Result<impl FnMut(&mut Round) -> Result<()> + use<>> {
-    let mut batch = Batch::new(Nvcomp::load()?, algorithm, device, resident)?;
+    let (nvcomp, owned) = (Nvcomp::load()?, device.clone());
+    let prepare = move || Batch::new(nvcomp.clone(), codec, chunk_len, &owned, resident.clone());
+    let mut batch = prepare()?;
     batch.compress().and_then(|()| batch.check_chunks()).context("compressing")?;
     batch.decompress().and_then(|()| batch.check_chunks()).context("decompressing")?;
-    ensure_same(input, &batch.output()?)?;
-    let (device, len, compressed_len) = (device.clone(), input.len(), batch.compressed_len()?);
+    device.ensure_same(input, batch.output())?;
+    let (len, compressed_len) = (input.len(), batch.compressed_len()?);
     Ok(move |round: &mut Round| {
+        if round.is_warming_up() {
+            return Ok(());
+        }
+        let mut batch = prepare()?;
         round.set_ratio(len, compressed_len);
-        let (time, ()) = device.time(|| batch.compress())?;
-        record(round, "compress", len, time, time);
-        let (time, ()) = device.time(|| batch.decompress())?;
-        record(round, "decompress", len, time, time);
-        Ok(())
+        repeat(round, "compress", len, || batch.compress())?;
+        repeat(round, "decompress", len, || batch.decompress())
     })
 }
 
@@ -139,16 +162,13 @@ fn copy<'a>(
     device: &Device,
     input: &'a [u8],
     resident: Rc<CudaSlice<u8>>,
-) -> Result<impl FnMut(&mut Round) -> Result<()> + use<'a>> {
-    let (device, mut output) = (device.clone(), device.zeros(input.len())?);
-    Ok(move |round: &mut Round| {
+) -> impl FnMut(&mut Round) -> Result<()> + use<'a> {
+    let device = device.clone();
+    move |round: &mut Round| {
+        let mut output = device.zeros(input.len())?;
         for operation in ["compress", "decompress"] {
-            round.record(
-                operation,
-                input.len(),
-                device.time(|| device.copy(&resident, &mut output))?.0,
-            );
+            repeat(round, operation, input.len(), || device.copy(&resident, &mut output))?;
         }
-        round.check(|| ensure_same(input, &device.download(&output)?))
-    })
+        round.check(|| device.ensure_same(input, &output))
+    }
 }

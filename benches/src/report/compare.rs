@@ -6,17 +6,23 @@ use super::{Report, markdown};
 use crate::harness::Measurement;
 
 /// Prints the change in each case that both runs have, and fails if gfsst lost more than
-/// `threshold` per cent of its speed in any.
+/// `threshold` per cent of its speed in any. Names the cases that it cannot compare, and fails if
+/// those are all of gfsst's.
 pub fn compare(old: &Report, new: &Report, threshold: Option<f64>) -> Result<()> {
     let (mut rows, mut slower) = (Vec::new(), Vec::new());
-    for result in &new.results {
+    let mut compares_ours = false;
+    for result in new.results.iter().filter(|result| !is_control(result)) {
         let case = &result.case;
         let same = |other: &&Measurement| other.dataset == result.dataset && other.case == *case;
         let before = old.results.iter().find(same).and_then(|before| relative_speed(old, before));
-        let (Some(before), Some(after)) = (before, relative_speed(new, result)) else { continue };
+        let (Some(before), Some(after)) = (before, relative_speed(new, result)) else {
+            println!("Not compared, as only one run timed it: {}", describe(result));
+            continue;
+        };
+        compares_ours |= case.is_ours();
         let change = 100.0 * (after / before - 1.0);
         if case.is_ours() && threshold.is_some_and(|threshold| change < -threshold) {
-            slower.push(format!("{} {} on {}", case.label(), case.operation, result.dataset));
+            slower.push(describe(result));
         }
         rows.push([
             result.dataset.clone(),
@@ -28,7 +34,7 @@ pub fn compare(old: &Report, new: &Report, threshold: Option<f64>) -> Result<()>
             format!("{change:+.1}%"),
         ]);
     }
-    ensure!(!rows.is_empty(), "the two runs have no data set and operation in common");
+    ensure!(compares_ours, "the two runs have no case of gfsst's in common");
     println!("Speed ÷ memcpy's. Old: {}. New: {}.\n", old.machine, new.machine);
     let header = ["Data", "Operation", "Codec", "Threads", "Old", "New", "Change"];
     println!("{}", markdown(header, 3..7, rows));
@@ -36,13 +42,20 @@ pub fn compare(old: &Report, new: &Report, threshold: Option<f64>) -> Result<()>
     Ok(())
 }
 
+fn describe(Measurement { case, dataset, .. }: &Measurement) -> String {
+    format!("{} {} (threads: {}) on {dataset}", case.label(), case.operation, case.threads)
+}
+
+fn is_control(result: &Measurement) -> bool {
+    result.case.codec == "memcpy"
+}
+
 fn relative_speed(report: &Report, result: &Measurement) -> Option<f64> {
-    let is_control = |other: &Measurement| other.case.codec == "memcpy";
     let control = (report.results.iter())
         .filter(|other| other.dataset == result.dataset && is_control(other))
         .map(Measurement::gigabytes_per_second)
         .reduce(f64::max)?;
-    (!is_control(result) && !result.case.stand_in).then(|| result.gigabytes_per_second() / control)
+    (!result.case.stand_in).then(|| result.gigabytes_per_second() / control)
 }
 
 #[cfg(test)]
@@ -64,6 +77,13 @@ mod tests {
         assert!(compare(&old, &run(5.0, 8.0, 1.0), None).is_ok(), "no threshold");
         assert!(compare(&old, &run(5.0, 8.0, 1.0), Some(25.0)).is_ok());
         let error = compare(&old, &run(5.0, 8.0, 1.0), Some(15.0)).unwrap_err();
-        assert!(error.to_string().ends_with("gfsst-cpu compress on d"));
+        assert!(error.to_string().ends_with("gfsst-cpu compress (threads: 1) on d"));
+    }
+
+    #[test]
+    fn peers_alone_are_no_comparison() {
+        let mut new = run(4.0, 8.0, 1.0);
+        new.results[0].case.threads = 2;
+        assert!(compare(&run(4.0, 8.0, 1.0), &new, None).is_err());
     }
 }

@@ -1,5 +1,6 @@
 //! The `validate` command.
 
+mod damage;
 mod frames;
 
 use std::path::PathBuf;
@@ -56,6 +57,9 @@ impl ValidateArgs {
             backends.read(&example.file, &example.decoded).context(example.name.clone())?;
         }
         println!("Valid frames that gfsst never writes: {} files", files.len());
+        let cases = if self.quick { 100 } else { 2000 };
+        let rejected = damage::cross(&device, cases)?;
+        println!("Damaged frames: {cases} files, of which the GPU and the CPU reject {rejected}");
         for (bits, wide) in [(32, false), (64, true)] {
             for input in &inputs {
                 cross_rows(&device, input, wide).with_context(|| {
@@ -101,7 +105,7 @@ fn cross_rows(device: &Device, input: &Dataset, wide: bool) -> Result<()> {
     host.check_decoding().context("decoding on the CPU")?;
     let mut column = host.upload(device, wide)?;
     for (name, direction) in [("encoding", Direction::Encode), ("decoding", Direction::Decode)] {
-        let ran = column.run(direction).map(drop);
+        let ran = column.run(direction);
         ran.and_then(|()| column.check(direction)).with_context(|| format!("{name} on the GPU"))?;
     }
     Ok(())
