@@ -36,23 +36,22 @@ pub mod train {
 pub mod format {
     pub use crate::decompress::{block_runs, exact_output};
     pub use crate::frame::{
-        Block, BlockEntry, BlockRun, EMPTY_TABLE_LEN, FrameBuilder, HEADER_LEN, Header, Kind,
-        MAGIC, MAX_INDEX_ENTRIES, MAX_TABLE_LEN, Output, Record, Scanner, Segment, Sequence,
-        check_body, check_capacity, directory_len, raw_segment_len, records, table_len,
-        write_table,
+        Block, BlockEntry, BlockRun, DIRECTORY_ENTRY_LEN, EMPTY_TABLE_LEN, FrameBuilder,
+        HEADER_LEN, Header, Kind, MAGIC, MAX_INDEX_ENTRIES, MAX_TABLE_LEN, Output, Record, Scanner,
+        Segment, Sequence, check_body, check_capacity, directory_len, raw_segment_len, records,
+        table_len, write_table,
     };
     pub use crate::geometry::{
         ALIGNMENT, BLOCK_LEN, BLOCK_TILES, MAX_SEGMENT_LEN, MIN_CUT_LEN, ROW_PIECE_LEN, TILE_LEN,
-        TILE_LOG,
+        TILE_LOG, padded,
     };
 }
 
-/// Checked options, threads, clocks and allocation that can fail: what the contexts of
+/// Checked options, the plan, threads, clocks and allocation that can fail: what the contexts of
 /// `gfsst-gpu` and `gfsst-pipeline` are made of.
 pub mod context {
-    pub use crate::compress::plan::Recipe;
-    pub use crate::decompress::settings as decode_settings;
-    pub use crate::memory::{write_to_vec, zeroed, zeroed_items};
+    pub use crate::compress::plan::{Plan, PlannedSegment, Recipe};
+    pub use crate::memory::{reserve, write_to_vec, zeroed, zeroed_items};
     pub use crate::pool::{Pool, lock};
     pub use crate::stats::Stopwatch;
 

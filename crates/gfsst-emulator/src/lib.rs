@@ -128,7 +128,7 @@ pub fn fail_after(calls: usize, status: u32) {
     }
 }
 
-/// Caps the device memory held by allocations that the calling thread has made or will make, until
+/// Caps the memory of each device that is held by allocations that the calling thread has made or will make, until
 /// the result is dropped. Other threads, and so other tests, are not affected.
 ///
 /// Returns `None` under the system's driver, which has no such limit.

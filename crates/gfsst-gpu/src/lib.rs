@@ -6,10 +6,11 @@ mod cudarc_interop;
 mod decompress;
 mod driver;
 mod encode_table;
-mod host;
 mod layout;
 mod memory;
 mod outcome;
+mod owned_stream;
+mod pinned;
 mod rows;
 mod shared;
 mod transfer;
@@ -22,11 +23,12 @@ pub use gfsst_core::{
 };
 pub use memory::{DeviceBuffer, DeviceOffset, DeviceSlice, DeviceSliceMut, Element};
 pub use outcome::Outcome;
+pub use owned_stream::OwnedStream;
+pub use pinned::PinnedBuffer;
 pub use rows::DeviceRowCodec;
 
-/// What the other gfsst crates build on. Not part of the API: it changes without notice.
+/// What tests and benchmarks count. Not part of the API: it changes without notice.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::driver::{CallCounts, count_calls};
-    pub use crate::host::{HostCompressor, HostDecompressor};
 }

@@ -105,7 +105,7 @@ impl<'a, T: Element> DeviceSlice<'a, T> {
     /// The address, once it is clear that a call may use it.
     pub(crate) fn address_for(&self, gpu: Gpu, stream: Stream) -> Result<u64> {
         self.loan().check(gpu, stream)?;
-        if let Owner::Buffer(fence) = self.owner {
+        if let Owner::Buffer(fence) | Owner::Pinned(fence) = self.owner {
             fence.wait()?;
         }
         Ok(self.address)
@@ -171,7 +171,6 @@ impl<'a, T: Element> DeviceSliceMut<'a, T> {
     }
 
     /// What [`Stream::queue`] takes.
-    #[allow(dead_code)]
     pub(crate) fn loan(&self) -> Loan<'a> {
         self.0.loan()
     }

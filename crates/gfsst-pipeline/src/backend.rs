@@ -2,6 +2,7 @@
 
 use gfsst_core::internal::context::Stopwatch;
 
+use crate::estimate::START_TIME;
 use crate::gpu::Gpu;
 use crate::{Error, Result, Stats};
 
@@ -19,25 +20,6 @@ pub enum Backend {
     Cpu,
     /// The GPU. Making a context fails if there is none.
     Gpu,
-}
-
-// Estimates for `Auto`, in seconds and bytes. They need only be right within a factor of two.
-/// What one CPU thread compresses in a second.
-pub(crate) const COMPRESS_RATE: f64 = 1.5e9;
-/// What one CPU thread decompresses in a second.
-pub(crate) const DECOMPRESS_RATE: f64 = 5e9;
-/// Raw bytes that one thread moves through pinned memory in a second, their stored form included.
-const STAGING_RATE: f64 = 6e9;
-/// PCIe 4.0 with 16 lanes.
-const BUS_RATE: f64 = 20e9;
-const CALL_TIME: f64 = 200e-6;
-/// Starting the driver and pinning buffers.
-const START_TIME: f64 = 0.5;
-
-/// The time that the GPU should save on `len` raw bytes. It is negative where it would lose.
-pub(crate) fn time_saved(len: usize, cpu_rate: f64, threads: usize) -> f64 {
-    let (len, threads) = (len as f64, threads as f64);
-    len / (cpu_rate * threads) - len / BUS_RATE.min(STAGING_RATE * threads) - CALL_TIME
 }
 
 /// A backend with its GPU context, which `Auto` opens once that has become worth it.
@@ -80,9 +62,19 @@ impl<Context: AsMut<Stopwatch>, Options> Offload<Context, Options> {
         self.backend
     }
 
+    /// Turns [`Backend::Gpu`] into an `Auto` that has opened its GPU.
+    #[cfg(all(test, feature = "gpu"))]
+    pub fn become_auto(&mut self) {
+        self.backend = Backend::Auto;
+    }
+
     /// Whether calls may go to the GPU from now on.
     pub fn is_open(&self) -> bool {
         self.context.is_some()
+    }
+
+    pub fn context(&mut self) -> Option<&mut Context> {
+        self.context.as_mut()
     }
 
     /// Those of the last call, if the GPU made it.
@@ -96,9 +88,10 @@ impl<Context: AsMut<Stopwatch>, Options> Offload<Context, Options> {
     }
 
     /// Starts a call on which the GPU would save `time_saved` seconds. Returns whether it takes it.
-    pub fn takes(&mut self, time_saved: f64) -> bool {
+    pub fn takes(&mut self, time_saved: impl FnOnce() -> f64) -> bool {
         self.stats = None;
-        if self.backend != Backend::Auto || time_saved <= 0.0 {
+        let time_saved = if self.backend == Backend::Auto { time_saved() } else { 0.0 };
+        if time_saved <= 0.0 {
             return self.backend == Backend::Gpu;
         }
         self.forgone += time_saved;
@@ -144,7 +137,7 @@ impl<Context: AsMut<Stopwatch>, Options> Offload<Context, Options> {
     }
 }
 
-fn is_gpu_failure(error: &Error) -> bool {
+pub(crate) fn is_gpu_failure(error: &Error) -> bool {
     matches!(
         error,
         Error::Gpu(_)
@@ -154,32 +147,23 @@ fn is_gpu_failure(error: &Error) -> bool {
     )
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "gpu"))]
 mod tests {
     use super::*;
 
-    #[test]
-    fn the_gpu_pays_only_for_large_input_on_few_threads() {
-        assert!(time_saved(1 << 30, COMPRESS_RATE, 2) > 0.0);
-        assert!(time_saved(64 << 10, COMPRESS_RATE, 1) < 0.0);
-        assert!(time_saved(1 << 30, COMPRESS_RATE, 32) < 0.0);
-        assert!(time_saved(1 << 30, DECOMPRESS_RATE, 8) < 0.0);
-    }
-
-    #[cfg(feature = "gpu")]
     #[test]
     fn auto_opens_the_gpu_once_it_pays_and_leaves_it_when_it_fails() {
         gfsst_emulator::install();
         let mut offload =
             Offload::new(Backend::Auto, 0, (), |_, ()| Ok(Box::<Stopwatch>::default())).unwrap();
-        assert!(!offload.takes(0.6 * START_TIME));
-        assert!(offload.takes(0.6 * START_TIME));
-        assert!(!offload.takes(-1e-6));
+        assert!(!offload.takes(|| 0.6 * START_TIME));
+        assert!(offload.takes(|| 0.6 * START_TIME));
+        assert!(!offload.takes(|| -1e-6));
 
         let damage = Error::Truncated { offset: 0 };
         assert_eq!(offload.run(|_| Err::<(), _>(damage.clone())), Some(Err(damage)));
-        assert!(offload.takes(1e-6));
+        assert!(offload.takes(|| 1e-6));
         assert_eq!(offload.run(|_| Err::<(), _>(Error::OutOfDeviceMemory { requested: 1 })), None);
-        assert!(!offload.takes(START_TIME));
+        assert!(!offload.takes(|| START_TIME));
     }
 }

@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-use gfsst_core::internal::context::{compress_device, write_to_vec};
+use gfsst_core::internal::context::{Stopwatch, compress_device, write_to_vec};
 use gfsst_core::internal::cpu::compressor_parts;
-use gfsst_core::internal::format::{BLOCK_LEN, FrameBuilder, Output};
+use gfsst_core::internal::format::{FrameBuilder, Output};
 
-use crate::backend::{COMPRESS_RATE, Offload, time_saved};
-use crate::gpu::HostCompressor;
-use crate::{Backend, CompressOptions, Result, Stats};
+use crate::backend::Offload;
+use crate::gpu::GpuCompressor;
+use crate::{Backend, CompressOptions, Result, Stats, estimate};
 
 /// Compresses `input` to one frame with the default backend and options.
 ///
@@ -25,7 +25,7 @@ pub fn compress(input: &[u8]) -> Result<Vec<u8>> {
 /// GPU, input of any length passes through a bounded amount of device memory.
 pub struct Compressor {
     cpu: gfsst_core::Compressor,
-    gpu: Offload<HostCompressor, CompressOptions>,
+    gpu: Offload<GpuCompressor, CompressOptions>,
 }
 
 impl Compressor {
@@ -37,7 +37,7 @@ impl Compressor {
     pub fn new(backend: Backend, options: &CompressOptions) -> Result<Self> {
         let cpu = gfsst_core::Compressor::new(options)?;
         let gpu =
-            Offload::new(backend, compress_device(options), options.clone(), HostCompressor::new)?;
+            Offload::new(backend, compress_device(options), options.clone(), GpuCompressor::new)?;
         Ok(Self { cpu, gpu })
     }
 
@@ -65,20 +65,25 @@ impl Compressor {
     /// As [`Self::compress`], and if the frame does not fit, which it does in
     /// [`Self::max_compressed_len`] bytes.
     pub fn compress_into(&mut self, input: &[u8], output: &mut [u8]) -> Result<usize> {
-        self.on_gpu(input.len(), |gpu| gpu.compress_into(input, output))
-            .unwrap_or_else(|| self.cpu.compress_into(input, output))
+        if self.prefers_gpu([input.len()]) {
+            let pool = compressor_parts(&mut self.cpu).1;
+            if let Some(result) = self.gpu.run(|gpu| gpu.compress_into(pool, input, output)) {
+                return result;
+            }
+        }
+        self.cpu.compress_into(input, output)
     }
 
     /// Does [`Self::compress_into`] for each pair of input and output, with a result for each.
     ///
-    /// The CPU gives a stream to each thread. The GPU takes at most seven launches for each
-    /// 256 MiB, however many streams there are; one that trains its own table counts 8 KiB more.
+    /// The CPU gives a stream to each thread. The GPU takes a fixed number of launches for each
+    /// 32 MiB, however many streams there are; one under 8 KiB counts as that much.
     pub fn compress_batch(&mut self, streams: &mut [(&[u8], &mut [u8])]) -> &[Result<usize>] {
-        let len = streams.iter().map(|(input, _)| input.len()).sum();
-        if self.prefers_gpu(len)
-            && self.gpu.run_batch(|gpu, results| gpu.compress_batch(streams, results))
-        {
-            return self.gpu.results();
+        if self.prefers_gpu(streams.iter().map(|(input, _)| input.len())) {
+            let pool = compressor_parts(&mut self.cpu).1;
+            if self.gpu.run_batch(|gpu, results| gpu.compress_batch(pool, streams, results)) {
+                return self.gpu.results();
+            }
         }
         self.cpu.compress_batch(streams)
     }
@@ -88,47 +93,71 @@ impl Compressor {
         self.gpu.stats().unwrap_or(self.cpu.stats())
     }
 
-    /// The input that a stream gathers before it calls [`Self::append`].
-    pub(crate) fn window_len(&mut self) -> usize {
+    /// Readies the context for a stream, and returns the length of its windows.
+    pub(crate) fn start_stream(&mut self) -> usize {
+        if let Some(gpu) = self.gpu.context() {
+            gpu.restart();
+        }
         compressor_parts(&mut self.cpu).0.window_len
     }
 
-    /// Adds the segments of `input` to `frame`, and returns where the time went. All but a frame's
-    /// last input are whole windows.
+    /// Offers a stream's next `input` to the GPU, which gives `put` the records of `frame` some calls
+    /// later, or now if it `must_drain`. All but a frame's last input are whole windows.
+    ///
+    /// Returns the input that is left to the CPU, to follow what `put` got: first what a GPU that
+    /// failed had taken in earlier calls, and then `input` or none of it.
+    pub(crate) fn offer<'a>(
+        &mut self,
+        frame: &mut FrameBuilder,
+        mut input: &'a [u8],
+        must_drain: bool,
+        stopwatch: &mut Stopwatch,
+        put: &mut dyn FnMut(&[u8]),
+    ) -> Result<(Vec<u8>, &'a [u8])> {
+        let takes = !input.is_empty() && self.prefers_gpu([input.len()]);
+        let pool = compressor_parts(&mut self.cpu).1;
+        let may_fall_back = self.gpu.backend() == Backend::Auto;
+        let mut recovered = Ok(Vec::new());
+        let outcome = self.gpu.run(|gpu| {
+            let mut outcome = Ok(());
+            if takes {
+                outcome = gpu.append(pool, frame, input, may_fall_back, put).map(|()| input = &[]);
+            }
+            if must_drain || !takes {
+                outcome = outcome.and_then(|()| gpu.drain(frame, put));
+            }
+            if outcome.is_err() && may_fall_back {
+                recovered = gpu.recover();
+            }
+            outcome
+        });
+        outcome.transpose()?;
+        let phases = self.gpu.stats().into_iter().flat_map(Stats::phases);
+        phases.for_each(|(phase, time)| stopwatch.add(phase, time));
+        Ok((recovered?, input))
+    }
+
+    /// Adds the segments of `input` to `frame` on the CPU.
     pub(crate) fn append(
         &mut self,
         frame: &mut FrameBuilder,
         input: &[u8],
         output: &mut Output,
-    ) -> Result<Stats> {
-        // The GPU works on copies, so that the CPU can take over from it.
-        let on_gpu = self.on_gpu(input.len(), |gpu| {
-            let (mut longer, mut written) = (frame.clone(), Output::new(output.spare()));
-            gpu.append(&mut longer, input, &mut written)?;
-            Ok((longer, written.finish()?))
-        });
-        if let Some((longer, len)) = on_gpu.transpose()? {
-            *frame = longer;
-            output.advance(len);
-            return Ok(self.stats().clone());
-        }
+        stopwatch: &mut Stopwatch,
+    ) {
         let (recipe, pool, engine) = compressor_parts(&mut self.cpu);
         engine.append(recipe, pool, frame, input, output);
-        Ok(engine.stopwatch.take())
+        stopwatch.absorb(&mut engine.stopwatch);
     }
 
-    fn prefers_gpu(&mut self, len: usize) -> bool {
-        let threads = compressor_parts(&mut self.cpu).1.width(len / (4 * BLOCK_LEN));
-        self.gpu.takes(time_saved(len, COMPRESS_RATE, threads))
+    fn prefers_gpu(&mut self, lens: impl IntoIterator<Item = usize>) -> bool {
+        let (recipe, pool, _) = compressor_parts(&mut self.cpu);
+        self.gpu.takes(|| estimate::compression(recipe, pool, lens.into_iter()))
     }
 
-    /// Runs `work` on `len` bytes, unless they are the CPU's to do.
-    fn on_gpu<T>(
-        &mut self,
-        len: usize,
-        work: impl FnOnce(&mut HostCompressor) -> Result<T>,
-    ) -> Option<Result<T>> {
-        if self.prefers_gpu(len) { self.gpu.run(work) } else { None }
+    #[cfg(all(test, feature = "gpu"))]
+    pub(crate) fn become_auto(&mut self) {
+        self.gpu.become_auto();
     }
 }
 

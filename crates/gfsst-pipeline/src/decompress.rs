@@ -4,11 +4,11 @@ use std::fmt;
 
 use gfsst_core::internal::context::{decompress_device, write_to_vec};
 use gfsst_core::internal::cpu::{decode_with, decompressor_pool};
-use gfsst_core::internal::format::{BLOCK_LEN, BlockRun, block_runs, exact_output};
+use gfsst_core::internal::format::{BlockRun, block_runs, exact_output};
 
-use crate::backend::{DECOMPRESS_RATE, Offload, time_saved};
-use crate::gpu::HostDecompressor;
-use crate::{Backend, DecompressOptions, Result, Stats, decompressed_len};
+use crate::backend::Offload;
+use crate::gpu::GpuDecompressor;
+use crate::{Backend, DecompressOptions, Error, Result, Stats, decompressed_len, estimate};
 
 /// Decompresses `input`, which is one frame or several joined, with the default backend and options.
 ///
@@ -25,7 +25,7 @@ pub fn decompress(input: &[u8]) -> Result<Vec<u8>> {
 /// GPU, input of any length passes through a bounded amount of device memory.
 pub struct Decompressor {
     cpu: gfsst_core::Decompressor,
-    gpu: Offload<HostDecompressor, DecompressOptions>,
+    gpu: Offload<GpuDecompressor, DecompressOptions>,
 }
 
 impl Decompressor {
@@ -40,7 +40,7 @@ impl Decompressor {
             backend,
             decompress_device(options),
             options.clone(),
-            HostDecompressor::new,
+            GpuDecompressor::new,
         )?;
         Ok(Self { cpu, gpu })
     }
@@ -63,7 +63,7 @@ impl Decompressor {
     pub fn decompress_into(&mut self, input: &[u8], output: &mut [u8]) -> Result<usize> {
         if self.prefers_gpu(likely_len(input, output)) {
             let output = exact_output(input, output)?;
-            if let Some(result) = self.gpu.run(|gpu| gpu.decode_runs(block_runs(input), output)) {
+            if let Some(result) = self.decode_on_gpu(|| block_runs(input), output) {
                 return result.map(|()| output.len());
             }
         }
@@ -73,11 +73,11 @@ impl Decompressor {
     /// Does [`Self::decompress_into`] for each pair of input and output.
     ///
     /// Returns a result for each stream; a damaged one spoils no other. The CPU gives a stream to
-    /// each thread. The GPU takes one launch for each 64 MiB or 32,768 segments.
+    /// each thread. The GPU takes a fixed number of launches for each 4 to 32 MiB, or 8,192 segments.
     pub fn decompress_batch(&mut self, streams: &mut [(&[u8], &mut [u8])]) -> &[Result<usize>] {
         let len = streams.iter().map(|(input, output)| likely_len(input, output)).sum();
         if self.prefers_gpu(len)
-            && self.gpu.run_batch(|gpu, results| gpu.decompress_batch(streams, results))
+            && self.gpu.run_batch(|gpu, results| batch_on_gpu(gpu, &mut self.cpu, streams, results))
         {
             return self.gpu.results();
         }
@@ -101,15 +101,29 @@ impl Decompressor {
         runs: impl Fn() -> Runs,
         output: &mut [u8],
     ) -> Result<()> {
-        let on_gpu = self
-            .prefers_gpu(output.len())
-            .then(|| self.gpu.run(|gpu| gpu.decode_runs(runs(), output)));
+        let on_gpu = self.prefers_gpu(output.len()).then(|| self.decode_on_gpu(&runs, output));
         on_gpu.flatten().unwrap_or_else(|| decode_with(&mut self.cpu, runs(), output))
     }
 
+    /// Returns `None` if the runs are left to the CPU after all.
+    fn decode_on_gpu<'a, Runs: Iterator<Item = Result<BlockRun<'a>>> + Send>(
+        &mut self,
+        runs: impl Fn() -> Runs,
+        output: &mut [u8],
+    ) -> Option<Result<()>> {
+        self.gpu.run(|gpu| {
+            let (pool, len, mut is_rejected) = (decompressor_pool(&self.cpu), output.len(), false);
+            let file = (0, runs(), &mut *output);
+            gpu.decode(pool, len, [file].into_iter(), &mut |_| is_rejected = true)?;
+            if is_rejected {
+                return decode_with(&mut self.cpu, runs(), output).and(Err(disagreement()));
+            }
+            Ok(())
+        })
+    }
+
     fn prefers_gpu(&mut self, len: usize) -> bool {
-        let threads = decompressor_pool(&self.cpu).width(len / (4 * BLOCK_LEN));
-        self.gpu.takes(time_saved(len, DECOMPRESS_RATE, threads))
+        self.gpu.takes(|| estimate::decompression(decompressor_pool(&self.cpu), len))
     }
 }
 
@@ -117,6 +131,36 @@ impl fmt::Debug for Decompressor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Decompressor").field("backend", &self.gpu.backend()).finish_non_exhaustive()
     }
+}
+
+/// Gives `results`, which is empty, one for each of `streams`.
+fn batch_on_gpu(
+    gpu: &mut GpuDecompressor,
+    cpu: &mut gfsst_core::Decompressor,
+    streams: &mut [(&[u8], &mut [u8])],
+    results: &mut Vec<Result<usize>>,
+) {
+    results
+        .extend(streams.iter_mut().map(|(input, output)| Ok(exact_output(input, output)?.len())));
+    let len = results.iter().flatten().sum();
+    let files = streams.iter_mut().zip(&*results).enumerate();
+    let files = files.filter(|(_, (_, result))| result.is_ok());
+    let files = files.map(|(file, ((input, output), _))| (file, block_runs(input), &mut **output));
+    let mut rejected = Vec::new();
+    let mut reject = |file| rejected.push(file);
+    if let Err(error) = gpu.decode(decompressor_pool(cpu), len, files, &mut reject) {
+        return results.fill(Err(error));
+    }
+    for file in rejected {
+        if let ((input, output), result @ Ok(_)) = (&mut streams[file], &mut results[file]) {
+            *result = cpu.decompress_into(input, output).and(Err(disagreement()));
+        }
+    }
+}
+
+/// The CPU names the first fault of input that the GPU rejected. This is for when it finds none.
+fn disagreement() -> Error {
+    Error::Gpu("the device rejected input that the CPU accepts".into())
 }
 
 /// A guess at the decompressed length that reads no header, for choosing the backend.

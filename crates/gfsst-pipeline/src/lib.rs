@@ -3,8 +3,8 @@
 mod backend;
 mod compress;
 mod decompress;
-#[cfg(not(feature = "gpu"))]
-#[path = "no_gpu.rs"]
+mod estimate;
+#[cfg_attr(not(feature = "gpu"), path = "no_gpu.rs")]
 mod gpu;
 mod stream;
 
@@ -22,12 +22,6 @@ pub use stream::{Reader, Writer};
 pub mod device {
     pub use gfsst_gpu::{
         DeviceBuffer, DeviceCompressor, DeviceDecompressor, DeviceOffset, DeviceRowCodec,
-        DeviceSlice, DeviceSliceMut, Element, Gpu, Outcome, Stream,
+        DeviceSlice, DeviceSliceMut, Element, Gpu, Outcome, OwnedStream, PinnedBuffer, Stream,
     };
-}
-
-#[cfg(feature = "gpu")]
-mod gpu {
-    pub use gfsst_gpu::Gpu;
-    pub use gfsst_gpu::internal::{HostCompressor, HostDecompressor};
 }

@@ -1,11 +1,12 @@
-//! Stands in for `gfsst-gpu` when the `gpu` feature is off. No value of these types can exist.
+//! Stands in for `gpu/` when the `gpu` feature is off. No value of these types can exist.
 
-use gfsst_core::internal::context::Stopwatch;
-use gfsst_core::internal::format::{BlockRun, FrameBuilder, Output};
+use gfsst_core::internal::context::{Pool, Stopwatch};
+use gfsst_core::internal::format::{BlockRun, FrameBuilder};
 
 use crate::{Error, Result};
 
 type Streams<'a, 'b> = [(&'a [u8], &'b mut [u8])];
+type Put<'a> = dyn FnMut(&[u8]) + 'a;
 
 pub enum Gpu {}
 
@@ -15,8 +16,8 @@ impl Gpu {
     }
 }
 
-pub type HostCompressor = Context;
-pub type HostDecompressor = Context;
+pub type GpuCompressor = Context;
+pub type GpuDecompressor = Context;
 
 pub enum Context {}
 
@@ -25,27 +26,44 @@ impl Context {
         match gpu {}
     }
 
-    pub fn append(&mut self, _: &mut FrameBuilder, _: &[u8], _: &mut Output) -> Result<()> {
+    pub fn compress_into(&mut self, _: &Pool, _: &[u8], _: &mut [u8]) -> Result<usize> {
         match *self {}
     }
 
-    pub fn compress_into(&mut self, _: &[u8], _: &mut [u8]) -> Result<usize> {
+    pub fn compress_batch(&mut self, _: &Pool, _: &mut Streams, _: &mut Vec<Result<usize>>) {
         match *self {}
     }
 
-    pub fn compress_batch(&mut self, _: &mut Streams, _: &mut Vec<Result<usize>>) {
+    pub fn restart(&mut self) {
         match *self {}
     }
 
-    pub fn decode_runs<'a>(
+    pub fn append(
         &mut self,
-        _: impl Iterator<Item = Result<BlockRun<'a>>>,
-        _: &mut [u8],
+        _: &Pool,
+        _: &mut FrameBuilder,
+        _: &[u8],
+        _: bool,
+        _: &mut Put,
     ) -> Result<()> {
         match *self {}
     }
 
-    pub fn decompress_batch(&mut self, _: &mut Streams, _: &mut Vec<Result<usize>>) {
+    pub fn drain(&mut self, _: &mut FrameBuilder, _: &mut Put) -> Result<()> {
+        match *self {}
+    }
+
+    pub fn recover(&self) -> Result<Vec<u8>> {
+        match *self {}
+    }
+
+    pub fn decode<'a, 'file, Runs: Iterator<Item = Result<BlockRun<'file>>>>(
+        &mut self,
+        _: &Pool,
+        _: usize,
+        _: impl Iterator<Item = (usize, Runs, &'a mut [u8])>,
+        _: &mut dyn FnMut(usize),
+    ) -> Result<()> {
         match *self {}
     }
 }

@@ -1,7 +1,7 @@
 //! Turns input into segments on the CPU.
 
 use super::blocks::BlockWriter;
-use super::plan::{Plan, Recipe};
+use super::plan::{Plan, PlannedSegment, Recipe};
 use crate::Phase;
 use crate::codebook::Codebook;
 use crate::codec::Encoder;
@@ -42,8 +42,8 @@ impl CompressEngine {
             return;
         }
         for input in input.chunks(recipe.window_len.saturating_mul(WINDOWS_PER_PLAN)) {
-            stopwatch.time(Phase::TableGeneration, || plan.make(recipe, pool, input));
-            for (range, book) in &plan.segments {
+            stopwatch.time(Phase::TableGeneration, || plan.make(recipe, pool, &[input]));
+            for PlannedSegment { range, book, .. } in &plan.segments {
                 writer.write(pool, stopwatch, frame, book, &input[range.clone()], output);
             }
         }

@@ -39,38 +39,55 @@ impl Recipe {
     }
 }
 
-/// The segments of some windows, and their tables.
+/// The segments of some inputs, and their tables.
 #[derive(Default)]
-pub(super) struct Plan {
+pub struct Plan {
     planners: Vec<HostPlanner>,
     window_ends: Vec<Vec<usize>>,
-    pub segments: Vec<(Range<usize>, Codebook)>,
+    /// In the order of the input.
+    pub segments: Vec<PlannedSegment>,
+}
+
+/// A stretch of input that shares a table.
+pub struct PlannedSegment {
+    /// Which input it is of.
+    pub input: usize,
+    /// Its place in that input.
+    pub range: Range<usize>,
+    /// Its table.
+    pub book: Codebook,
 }
 
 impl Plan {
-    /// Cuts and trains all of `input`.
-    pub fn make(&mut self, recipe: &Recipe, pool: &Pool, input: &[u8]) {
-        let windows = input.len().div_ceil(recipe.window_len);
-        if self.window_ends.len() < windows {
-            self.window_ends.resize_with(windows, Vec::new);
+    /// Cuts and trains all of `inputs`, each of which starts a window.
+    pub fn make(&mut self, recipe: &Recipe, pool: &Pool, inputs: &[&[u8]]) {
+        let windows = inputs.iter().enumerate().flat_map(|(input, bytes)| {
+            let starts = (0..bytes.len()).step_by(recipe.window_len);
+            starts.zip(bytes.chunks(recipe.window_len)).map(move |(at, window)| (input, at, window))
+        });
+        let count = windows.clone().count();
+        if self.window_ends.len() < count {
+            self.window_ends.resize_with(count, Vec::new);
         }
-        let jobs = input.chunks(recipe.window_len).zip(&mut self.window_ends);
-        pool.run(&mut self.planners, windows, jobs, |planner, (window, ends)| {
+        let jobs = windows.clone().zip(&mut self.window_ends);
+        pool.run(&mut self.planners, count, jobs, |planner, ((_, _, window), ends)| {
             ends.clear();
             planner.cut(window, recipe.level, ends);
         });
 
         self.segments.clear();
-        let mut start = 0;
-        for (window, ends) in self.window_ends[..windows].iter().enumerate() {
-            for end in ends.iter().map(|end| window * recipe.window_len + end) {
-                self.segments.push((start..end, Codebook::EMPTY));
+        for ((input, window_start, _), ends) in windows.zip(&self.window_ends) {
+            let mut start = window_start;
+            for end in ends.iter().map(|end| window_start + end) {
+                let range = start..end;
+                self.segments.push(PlannedSegment { input, range, book: Codebook::EMPTY });
                 start = end;
             }
         }
         let (count, jobs) = (self.segments.len(), self.segments.iter_mut());
-        pool.run(&mut self.planners, count, jobs, |planner, (range, book)| {
-            *book = planner.train(&input[range.clone()], recipe.level);
+        pool.run(&mut self.planners, count, jobs, |planner, segment| {
+            segment.book =
+                planner.train(&inputs[segment.input][segment.range.clone()], recipe.level);
         });
     }
 }

@@ -10,7 +10,7 @@ use bytemuck::Pod;
 use cudarc::driver::sys;
 use gfsst_core::{Error, Result};
 
-use super::{Api, Gpu, Status, Stream, call, count};
+use super::{Api, Gpu, Loan, Owner, Status, Stream, call, count};
 
 /// Runs `free` once no queued work can use the memory. The driver's frees wait as long, but do not
 /// promise to. A device that has failed runs nothing more, and errors have nowhere to go.
@@ -104,7 +104,6 @@ impl<T: Pod> Pinned<T> {
     }
 
     /// The address of item `index`. Addressing is unified, so it is the same for the device.
-    #[allow(dead_code)]
     pub fn address(&self, index: usize) -> u64 {
         self.start.as_ptr().wrapping_add(index) as u64
     }
@@ -201,6 +200,30 @@ impl<T: Pod> DerefMut for Mirror<T> {
 }
 
 impl Stream<'_> {
+    /// Queues a copy of `from` to `to`.
+    ///
+    /// # Safety
+    ///
+    /// They must have one length, and be left alone until the copy is done.
+    pub(crate) unsafe fn copy(self, to: Loan, from: Loan) -> Result<()> {
+        let (target, source, len) = (to.address, from.address, from.len);
+        // SAFETY: the caller's promise. Pinned memory has one address for the host and the device.
+        unsafe {
+            match (from.owner, to.owner) {
+                _ if len == 0 => Ok(()),
+                (_, Owner::Pinned(_)) => {
+                    count(|counts| counts.downloaded += len as u64);
+                    call!(cuMemcpyDtoHAsync_v2(target as _, source, len, self.raw))
+                }
+                (Owner::Pinned(_), _) => {
+                    count(|counts| counts.uploaded += len as u64);
+                    call!(cuMemcpyHtoDAsync_v2(target, source as _, len, self.raw))
+                }
+                _ => call!(cuMemcpyDtoDAsync_v2(target, source, len, self.raw)),
+            }
+        }
+    }
+
     /// Queues a copy of `items` to `address`.
     ///
     /// # Safety
@@ -211,6 +234,7 @@ impl Stream<'_> {
         if len == 0 {
             return Ok(());
         }
+        count(|counts| counts.uploaded += len as u64);
         // SAFETY: the caller's promise.
         unsafe { call!(cuMemcpyHtoDAsync_v2(address, start, len, self.raw)) }
     }
@@ -225,6 +249,7 @@ impl Stream<'_> {
         if len == 0 {
             return Ok(());
         }
+        count(|counts| counts.downloaded += len as u64);
         // SAFETY: the caller's promise.
         unsafe { call!(cuMemcpyDtoHAsync_v2(start, address, len, self.raw)) }
     }

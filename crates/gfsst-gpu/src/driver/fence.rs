@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex};
 use gfsst_core::Result;
 use gfsst_core::internal::context::lock;
 
-use super::{Event, Gpu, Loan, Owner, Stream};
+use super::{Event, Gpu, Loan, OnExit, Owner, Stream};
 
 /// The end of a context's latest call. Clones are the same completion.
 #[derive(Clone)]
@@ -27,7 +27,6 @@ struct Mark {
 }
 
 impl Completion {
-    #[allow(dead_code)]
     pub fn new(gpu: Gpu) -> Result<Self> {
         let (recorded, ended, visited) = Default::default();
         Ok(Self(Arc::new(Mark { event: Event::new(gpu)?, recorded, ended, visited })))
@@ -36,6 +35,12 @@ impl Completion {
     /// Waits for the call, unless its end has been seen already.
     pub fn wait(&self) -> Result<()> {
         self.observe(|event| event.wait().map(|()| true)).map(drop)
+    }
+
+    /// Runs `work`, and then waits for the call however that ends.
+    pub fn wait_after<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let _on_failure = OnExit(|| drop(self.wait()));
+        work().and_then(|value| self.wait().map(|()| value))
     }
 
     /// Whether the call has ended.
@@ -114,7 +119,6 @@ impl Stream<'_> {
     /// `loans` are all of the caller's memory that it uses, and are checked first. The work follows
     /// the last call of `done`'s context and every call queued on those loans, and `done` then marks
     /// its end. The host waits for it only after an error or a panic, or for memory of cudarc.
-    #[allow(dead_code)]
     pub(crate) fn queue<'a, T>(
         self,
         done: &Completion,
@@ -124,7 +128,9 @@ impl Stream<'_> {
         let (gpu, loans) = (done.0.event.gpu(), loans.into_iter());
         let fences = |pass| {
             loans.clone().filter_map(move |loan| match loan.owner {
-                Owner::Buffer(fence) if fence.visited.first_in(pass) => Some(fence),
+                Owner::Buffer(fence) | Owner::Pinned(fence) if fence.visited.first_in(pass) => {
+                    Some(fence)
+                }
                 _ => None,
             })
         };

@@ -14,16 +14,14 @@ mod stream;
 use std::cell::Cell;
 
 use api::{Api, Status};
-#[allow(unused_imports)]
 pub use buffers::{Allocation, Mirror, Pinned};
 pub use device::Gpu;
 pub use event::{Event, Timer};
-#[allow(unused_imports)]
 pub use fence::{Completion, Fence};
 pub(crate) use kernel::module;
 pub use kernel::{Kernel, Module};
 pub use loan::{Loan, Owner};
-pub use stream::{OwnedStream, Stream};
+pub use stream::{Stream, StreamHandle};
 
 /// What this thread has asked of the driver so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -36,6 +34,10 @@ pub struct CallCounts {
     pub allocations: u64,
     /// Bytes of device memory allocated, whether or not they have been freed.
     pub device_bytes: u64,
+    /// Bytes copied from the host to the device.
+    pub uploaded: u64,
+    /// Bytes copied from the device to the host.
+    pub downloaded: u64,
 }
 
 thread_local! {

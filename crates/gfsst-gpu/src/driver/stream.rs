@@ -128,26 +128,26 @@ impl Stream<'_> {
 }
 
 /// A stream of our own, which does not wait for the default one.
-pub struct OwnedStream(Gpu, sys::CUstream);
+pub struct StreamHandle(Gpu, sys::CUstream);
 
 // SAFETY: the driver lets any thread use a stream.
-unsafe impl Send for OwnedStream {}
+unsafe impl Send for StreamHandle {}
 // SAFETY: and several at once.
-unsafe impl Sync for OwnedStream {}
+unsafe impl Sync for StreamHandle {}
 
-impl OwnedStream {
+impl StreamHandle {
     pub fn new(gpu: Gpu) -> Result<Self> {
         let (mut raw, flags) = (null_mut(), sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32);
         // SAFETY: the pointer is to a local.
-        unsafe { call!(cuStreamCreate(&mut raw, flags)) }.map(|()| Self(gpu, raw))
+        gpu.enter(|| unsafe { call!(cuStreamCreate(&mut raw, flags)) }).map(|()| Self(gpu, raw))
     }
 
     pub fn get(&self) -> Stream<'_> {
-        Stream { raw: self.1, ..Stream::DEFAULT }
+        Stream { raw: self.1, context: Some(self.0.context()), ..Stream::DEFAULT }
     }
 }
 
-impl Drop for OwnedStream {
+impl Drop for StreamHandle {
     fn drop(&mut self) {
         // SAFETY: the stream is ours, and is not used again.
         drop(self.0.enter(|| unsafe { call!(cuStreamDestroy_v2(self.1)) }));

@@ -9,8 +9,9 @@ use gfsst_core::internal::format::{FrameBuilder, Output};
 
 use crate::{Compressor, Error, Result, Stats};
 
-/// Small segments are gathered up to this length, so that threads have enough to share.
-const MIN_BATCH_LEN: usize = 4 << 20;
+/// Small segments are gathered up to this length, so that threads have enough to share. Unit
+/// tests want many short batches.
+const MIN_BATCH_LEN: usize = if cfg!(test) { 1 << 10 } else { 4 << 20 };
 
 /// Compresses what is written to it into one frame, which [`Self::finish`] ends.
 ///
@@ -41,6 +42,14 @@ pub struct Writer<W, C = Compressor> {
     frame: Frame<W, C>,
 }
 
+/// What follows some input. A GPU's records lag behind it, unless it is flushed or the last.
+#[derive(Clone, Copy, PartialEq)]
+enum Then {
+    Continue,
+    Flush,
+    Finish,
+}
+
 /// The frame on its way to the sink.
 struct Frame<W, C> {
     compressor: C,
@@ -55,7 +64,7 @@ struct Frame<W, C> {
 impl<W: Write, C: BorrowMut<Compressor>> Writer<W, C> {
     /// Starts a frame that goes to `sink`. Writes to it are large, so it needs no buffer.
     pub fn new(mut compressor: C, sink: W) -> Self {
-        let window_len = compressor.borrow_mut().window_len();
+        let window_len = compressor.borrow_mut().start_stream();
         let (builder, stored, stopwatch, failure) = Default::default();
         Self {
             pending: Vec::new(),
@@ -70,7 +79,7 @@ impl<W: Write, C: BorrowMut<Compressor>> Writer<W, C> {
     ///
     /// Reports a failure of the sink or the backend, now or earlier.
     pub fn finish(mut self) -> Result<(W, Stats)> {
-        self.frame.attempt(|frame| frame.append(&self.pending, true))?;
+        self.frame.attempt(|frame| frame.append(&self.pending, Then::Finish))?;
         self.frame.sink.flush()?;
         Ok((self.frame.sink, self.frame.stopwatch.stats().clone()))
     }
@@ -81,12 +90,10 @@ impl<W: Write, C: BorrowMut<Compressor>> Writer<W, C> {
     }
 
     /// Compresses as many whole windows as are pending.
-    fn drain(&mut self) -> Result<()> {
+    fn drain(&mut self, then: Then) -> Result<()> {
         let len = self.pending.len() - self.pending.len() % self.frame.window_len;
-        if len > 0 {
-            self.frame.attempt(|frame| frame.append(&self.pending[..len], false))?;
-            self.pending.drain(..len);
-        }
+        self.frame.attempt(|frame| frame.append(&self.pending[..len], then))?;
+        self.pending.drain(..len);
         Ok(())
     }
 
@@ -110,12 +117,12 @@ impl<W: Write, C: BorrowMut<Compressor>> Write for Writer<W, C> {
         self.frame.check()?;
         // Whole batches, as from a mapped file, are compressed where they lie.
         if let Some(batch) = input.get(..self.batch_len).filter(|_| self.pending.is_empty()) {
-            self.frame.attempt(|frame| frame.append(batch, false))?;
+            self.frame.attempt(|frame| frame.append(batch, Then::Continue))?;
             return Ok(batch.len());
         }
         let taken = self.gather(input)?;
         if self.pending.len() == self.batch_len {
-            self.drain()?;
+            self.drain(Then::Continue)?;
         }
         Ok(taken)
     }
@@ -125,7 +132,7 @@ impl<W: Write, C: BorrowMut<Compressor>> Write for Writer<W, C> {
     /// The rest stays here, since ending a segment early would change the output. To make all of it
     /// readable, [`finish`](Self::finish) and start another frame on the same sink.
     fn flush(&mut self) -> io::Result<()> {
-        self.drain()?;
+        self.drain(Then::Flush)?;
         Ok(self.frame.attempt(|frame| Ok(frame.sink.flush()?))?)
     }
 }
@@ -141,7 +148,29 @@ impl<W: Write, C: BorrowMut<Compressor>> Frame<W, C> {
         step(self).inspect_err(|error| self.failure = Some(error.clone()))
     }
 
-    fn append(&mut self, input: &[u8], is_last: bool) -> Result<()> {
+    fn append(&mut self, input: &[u8], then: Then) -> Result<()> {
+        let Self { compressor, sink, builder, stopwatch, .. } = self;
+        // The sink's error is kept apart, so that it is never taken for a failure of the GPU.
+        let mut written = Ok(());
+        let mut put = |bytes: &[u8]| {
+            if written.is_ok() {
+                written = sink.write_all(bytes);
+            }
+        };
+        let must_drain = then != Then::Continue;
+        let left = compressor.borrow_mut().offer(builder, input, must_drain, stopwatch, &mut put);
+        written?;
+        let (recovered, input) = left?;
+        for window in recovered.chunks(self.window_len) {
+            self.append_on_cpu(window, false)?;
+        }
+        if input.is_empty() && then != Then::Finish {
+            return Ok(());
+        }
+        self.append_on_cpu(input, then == Then::Finish)
+    }
+
+    fn append_on_cpu(&mut self, input: &[u8], is_last: bool) -> Result<()> {
         let max_len = self.builder.max_len(input.len(), self.window_len);
         if self.stored.len() < max_len {
             self.stored = Vec::new();
@@ -149,11 +178,12 @@ impl<W: Write, C: BorrowMut<Compressor>> Frame<W, C> {
             self.stored = zeroed((max_len + (max_len / 8).min(MIN_BATCH_LEN)) as u64)?;
         }
         let mut output = Output::new(&mut self.stored);
-        if !input.is_empty() {
-            let stats =
-                self.compressor.borrow_mut().append(&mut self.builder, input, &mut output)?;
-            stats.phases().for_each(|(phase, time)| self.stopwatch.add(phase, time));
-        }
+        self.compressor.borrow_mut().append(
+            &mut self.builder,
+            input,
+            &mut output,
+            &mut self.stopwatch,
+        );
         if is_last {
             self.builder.finish(|bytes| output.put(bytes));
         }
