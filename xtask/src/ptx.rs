@@ -4,10 +4,11 @@ use anyhow::{Context, Result, ensure};
 use xshell::Shell;
 
 use crate::nvrtc::{Nvrtc, Source};
-use crate::{ptxas, wheels};
+use crate::ptxas::{self, Resources};
+use crate::wheels;
 
 const KERNEL_DIR: &str = "kernels";
-pub const PTX_DIR: &str = "crates/gfsst-gpu/ptx";
+const PTX_DIR: &str = "crates/gfsst-gpu/ptx";
 const HASHES: &str = "crates/gfsst-gpu/ptx/hashes.txt";
 const FLAGS: [&str; 3] = ["--std=c++17", "--gpu-architecture=compute_75", "-lineinfo"];
 
@@ -27,8 +28,13 @@ pub fn compile(sh: &Shell) -> Result<()> {
         sh.write_file(path, ptx)?;
     }
     sh.write_file(HASHES, hashes(sh)?)?;
-    ptxas::print_table(&ptxas::resources(sh)?);
+    ptxas::print_table(&resources(sh)?);
     Ok(())
+}
+
+/// What each kernel of the committed PTX needs of a GPU.
+pub fn resources(sh: &Shell) -> Result<Vec<Resources>> {
+    ptxas::resources(sh, PTX_DIR, &sources(sh, PTX_DIR, "ptx")?)
 }
 
 /// Fails if a source, a flag or the PTX has changed since [`compile`]. Needs no compiler.
@@ -65,7 +71,7 @@ fn hashes(sh: &Shell) -> Result<String> {
 }
 
 /// The files in `folder` with `extension`, in order of name.
-pub fn sources(sh: &Shell, folder: &str, extension: &str) -> Result<Vec<Source>> {
+fn sources(sh: &Shell, folder: &str, extension: &str) -> Result<Vec<Source>> {
     let mut paths = sh.read_dir(folder)?;
     paths.retain(|path| path.extension().is_some_and(|found| found == extension));
     let read = |path: &std::path::PathBuf| {

@@ -3,7 +3,8 @@
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
-use crate::{ptx, wheels};
+use crate::nvrtc::Source;
+use crate::wheels;
 
 /// The limits of one streaming multiprocessor.
 pub struct Architecture {
@@ -44,13 +45,13 @@ impl Resources {
     }
 }
 
-/// Assembles the committed PTX for each architecture.
-pub fn resources(sh: &Shell) -> Result<Vec<Resources>> {
+/// Assembles `modules`, which lie in `folder`, for each architecture.
+pub fn resources(sh: &Shell, folder: &str, modules: &[Source]) -> Result<Vec<Resources>> {
     let ptxas = wheels::PTXAS.fetch(sh)?;
     let mut all = Vec::new();
-    for module in ptx::sources(sh, ptx::PTX_DIR, "ptx")? {
+    for module in modules {
         for architecture in &ARCHITECTURES {
-            let (name, folder, file) = (architecture.name, ptx::PTX_DIR, &module.name);
+            let (name, file) = (architecture.name, &module.name);
             let output = cmd!(sh, "{ptxas} -v --gpu-name {name} -o /dev/null {folder}/{file}")
                 .ignore_status()
                 .output()?;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
-use crate::{CARGO, ptxas};
+use crate::{CARGO, ptx};
 
 const BASELINE: &str = "benches/baseline.txt";
 
@@ -57,7 +57,7 @@ fn header(sh: &Shell) -> Result<String> {
 fn measure(sh: &Shell) -> Result<Metrics> {
     let program = cmd!(sh, "{CARGO} run --release --package gfsst-bench --bin metrics");
     let mut metrics = parse(&program.read()?)?;
-    for kernel in ptxas::resources(sh)? {
+    for kernel in ptx::resources(sh)? {
         for (kind, value) in [
             ("registers", kernel.registers),
             ("spill and stack bytes", kernel.spill_bytes + kernel.stack_bytes),
