@@ -24,7 +24,9 @@ fn main() -> io::Result<()> {
         ["driver", "memory", "scheduler", "streams"].map(|name| format!("native/{name}.cpp")),
     );
     link.args(["-shared", "-pthread", "-Wl,-z,defs,-soname,libcuda.so,-T,native/shared.ld", "-o"]);
-    run(link.arg(out.join("libcuda.so"))).map(drop)
+    run(link.arg(out.join("libcuda.so")))?;
+    let stub = ["native/stub.cpp", "-shared", "-Wl,-soname,libcuda.so.1", "-o"];
+    run(compiler().args(stub).arg(out.join("stub.so"))).map(drop)
 }
 
 /// Compiles one `.cu` file with a registration for each of its kernels, and returns the object.

@@ -2,6 +2,7 @@
 
 mod bench;
 mod checks;
+mod cudarc;
 mod figures;
 mod fuzz;
 mod nvrtc;
@@ -30,6 +31,7 @@ Usage: cargo xtask TASK
   gpu-kit                   Gather what a GPU machine with no Rust needs in target/gpu-kit
   regress [--update]        Compare sizes and counts with their baseline, or rewrite it
   package [--install]       Check the published crates; --install also uses them from outside
+  cudarc                    Build and run a crate that chooses cudarc's features for itself
   fuzz [SECONDS [TARGET]]   Fuzz the parsers and the codec, 300 seconds each; needs cargo-fuzz
   test                      Run all tests
   lint                      Check formatting, clippy, rustdoc, and that the PTX is current
@@ -56,6 +58,7 @@ fn run() -> Result<ExitCode> {
         ["regress", "--update"] => regress::update(&sh)?,
         ["package"] => package::check(&sh)?,
         ["package", "--install"] => package::install(&sh)?,
+        ["cudarc"] => cudarc::check(&sh)?,
         ["fuzz", ref rest @ ..] => fuzz::run(&sh, rest)?,
         ["test"] => checks::test(&sh)?,
         ["lint"] => checks::lint(&sh)?,

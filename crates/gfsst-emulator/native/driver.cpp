@@ -191,6 +191,8 @@ API cuDevicePrimaryCtxRetain(Context** context, int device) {
     return answer(context, &primary_contexts[device]);
 }
 API cuDevicePrimaryCtxRelease_v2(int) { return SUCCESS; }
+// There are only primary contexts, but a program that links cudarc names this.
+API cuCtxDestroy_v2(Context*) { return ERROR_INVALID_CONTEXT; }
 API cuCtxGetCurrent(Context** context) { return answer(context, current_context); }
 API cuCtxSetCurrent(Context* context) { return answer(&current_context, context); }
 

@@ -31,6 +31,7 @@ use std::sync::LazyLock;
 use libloading::Library;
 
 const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libcuda.so"));
+const STUB: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/stub.so"));
 
 /// Holds the case in a process that [`run_case`] started.
 const CASE: &str = "GFSST_EMULATOR_TEST_CASE";
@@ -91,22 +92,40 @@ pub fn library_dir() -> &'static Path {
 ///
 /// If `body` does, or the emulator aborts.
 pub fn run_alone(body: impl FnOnce()) {
-    let output = run_case(0, |_| body());
-    let finished = String::from_utf8_lossy(&output.stdout).contains(FINISHED);
-    assert!(finished, "{}", String::from_utf8_lossy(&output.stderr));
+    assert_finished(&run_case(0, |_| body()));
 }
 
 /// As [`run_alone`] for `body(case)`, but returns how the process ended.
 pub fn run_case(case: u64, body: impl FnOnce(u64)) -> Output {
-    if let Ok(case) = std::env::var(CASE) {
+    run_with(&[("libcuda.so", LIBRARY)], case, |case| {
         assert_eq!(install(), Driver::Emulator);
+        body(case);
+    })
+}
+
+/// As [`run_alone`], but `libcuda.so` is a stub like the CUDA toolkit's, and the emulator is
+/// `libcuda.so.1`. Nothing has been loaded when `body` starts.
+pub fn run_behind_stub(body: impl FnOnce()) {
+    assert_finished(&run_with(&[("libcuda.so", STUB), ("libcuda.so.1", LIBRARY)], 0, |_| body()));
+}
+
+fn assert_finished(output: &Output) {
+    let finished = String::from_utf8_lossy(&output.stdout).contains(FINISHED);
+    assert!(finished, "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+/// Runs the calling test again with `libraries` first on its path. There it runs `body` and exits.
+fn run_with(libraries: &[(&str, &[u8])], case: u64, body: impl FnOnce(u64)) -> Output {
+    if let Ok(case) = std::env::var(CASE) {
         body(case.parse().expect("a case is a number"));
         println!("{FINISHED}");
         std::process::exit(0);
     }
     let run = || {
         let folder = tempfile::tempdir()?;
-        std::fs::write(folder.path().join("libcuda.so"), LIBRARY)?;
+        for (name, bytes) in libraries {
+            std::fs::write(folder.path().join(name), bytes)?;
+        }
         Command::new(std::env::current_exe()?)
             .args(["--exact", "--nocapture", "--include-ignored"])
             .arg(std::thread::current().name().expect("a test's thread has its name"))

@@ -122,12 +122,13 @@ impl Api {
             // SAFETY: this loads the system's driver, whose initialisers we have to trust.
             let Ok(library) = (unsafe { Library::new(name) }) else { continue };
             // A stub is unloaded before the next try, since it answers to the next name too.
-            reason = match Self::find(library) {
-                // SAFETY: it takes no pointer.
-                Ok(api) if unsafe { (api.cuInit)(0) } != Status::STUB_LIBRARY => return Ok(api),
-                Ok(_) => format!("{name} is the CUDA toolkit's stub, not the NVIDIA driver"),
-                Err(error) => format!("{name} is not a driver for CUDA 12.0 or later: {error}"),
-            };
+            if is_stub(&library) {
+                reason = format!("{name} is the CUDA toolkit's stub, not the NVIDIA driver");
+                continue;
+            }
+            return Self::find(library).map_err(|error| {
+                Error::Gpu(format!("{name} is not a driver for CUDA 12.0 or later: {error}"))
+            });
         }
         Err(Error::Gpu(reason))
     }
@@ -144,5 +145,13 @@ impl Api {
             if is_known && !name.is_null() { CStr::from_ptr(name) } else { c"an unknown status" }
         };
         Err(Error::Gpu(format!("{function} returned {} ({})", name.to_string_lossy(), status.0)))
+    }
+}
+
+fn is_stub(library: &Library) -> bool {
+    // SAFETY: this is the type of `cuInit`, which takes no pointer.
+    unsafe {
+        let init = library.get::<unsafe extern "system" fn(c_uint) -> Status>("cuInit");
+        init.is_ok_and(|init| init(0) == Status::STUB_LIBRARY)
     }
 }

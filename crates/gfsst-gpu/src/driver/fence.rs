@@ -178,3 +178,51 @@ impl Passes {
         self.0
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+
+    use super::*;
+    use crate::driver::device::current_context;
+    use crate::driver::{Pinned, StreamHandle};
+    use crate::{DeviceBuffer, OwnedStream};
+
+    #[test]
+    fn a_panic_waits_for_queued_work_and_restores_the_context() {
+        gfsst_emulator::install();
+        let gpu = Gpu::new(0).unwrap();
+        let (stream, done) = (StreamHandle::new(gpu).unwrap(), Completion::new(gpu).unwrap());
+        let (device, mut host) =
+            (DeviceBuffer::from_host(gpu, b"north").unwrap(), Pinned::new(gpu));
+        host.resize(5).unwrap();
+        let work = || -> Result<()> {
+            // SAFETY: both sides have five bytes, and `queue` waits after a panic.
+            unsafe { stream.get().copy_to_host::<u8>(&mut host, device.address()) }?;
+            panic!("on purpose");
+        };
+        assert!(catch_unwind(AssertUnwindSafe(|| stream.get().queue(&done, [], work))).is_err());
+        assert_eq!(&*host, b"north");
+        assert!(current_context().unwrap().is_null());
+    }
+
+    #[test]
+    fn a_fence_keeps_a_read_that_was_queued_while_another_call_was_open() {
+        gfsst_emulator::run_alone(|| {
+            let gpu = Gpu::new(0).unwrap();
+            let [outer, inner, writer] = [(); 3].map(|()| OwnedStream::new(gpu).unwrap());
+            let [mut shared, mut copy, new] = [b"north", b"-----", b"south"]
+                .map(|word| DeviceBuffer::from_host(gpu, word).unwrap());
+            let (source, done) = (shared.slice(..).unwrap(), Completion::new(gpu).unwrap());
+            let meanwhile = || inner.copy(source, copy.slice_mut(..)?);
+            outer.as_stream().queue(&done, [source.loan()], meanwhile).unwrap();
+            assert!(!done.is_done().unwrap());
+            writer.copy(new.slice(..).unwrap(), shared.slice_mut(..).unwrap()).unwrap();
+            assert_eq!(
+                [shared, copy].map(|buffer| buffer.to_host(..).unwrap()),
+                [b"south", b"north"]
+            );
+            assert!(done.is_done().unwrap());
+        });
+    }
+}

@@ -3,6 +3,7 @@
 #[cfg(feature = "cudarc-0-19")]
 mod cudarc_interop;
 mod frames;
+mod memory;
 mod resources;
 mod rows;
 
