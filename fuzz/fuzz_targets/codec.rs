@@ -8,7 +8,7 @@ use gfsst_core::internal::codec::{Decoder, EncodeScratch, Encoder, Isa, naive};
 use gfsst_core::internal::format::{BLOCK_LEN, ROW_PIECE_LEN, TILE_LEN};
 use gfsst_core::internal::symbols::{Codebook, Symbol};
 use gfsst_core::internal::train::Trainer;
-use gfsst_core::{Corruption, Level};
+use gfsst_core::{Corruption, Error, Level};
 
 /// What surrounds an output, since the sanitizer sees into neither assembly nor every intrinsic.
 const CANARY: u8 = 0xA5;
@@ -87,7 +87,7 @@ fn check_rows(book: &Codebook, text: &[u8], bounds: &[usize]) {
         row.chunks(ROW_PIECE_LEN).for_each(|piece| naive::encode(book, piece, &mut codes));
         code_bounds.push(codes.len());
         text_as_codes = text_as_codes.and_then(|(mut decoded, mut ends)| {
-            naive::decode(book, row, &mut decoded)?;
+            naive::decode(book, row, &mut decoded).map_err(Error::InvalidCodes)?;
             ends.push(decoded.len());
             Ok((decoded, ends))
         });
@@ -95,13 +95,13 @@ fn check_rows(book: &Codebook, text: &[u8], bounds: &[usize]) {
     for isa in Isa::supported() {
         let (mut found, mut ends) = (Vec::new(), vec![0]);
         let (encoder, scratch) = (Encoder::with_isa(book, isa), &mut EncodeScratch::default());
-        encoder.encode_rows(scratch, text, bounds, &mut found, &mut ends);
+        encoder.encode_rows(scratch, text, bounds, &mut found, &mut ends).unwrap();
         assert_eq!((&found, &ends), (&codes, &code_bounds), "{isa:?}");
 
         let decode = |codes, bounds| {
             let (mut decoded, mut ends) = (Vec::new(), vec![0]);
             Decoder::with_isa(book, isa).decode_rows(codes, bounds, &mut decoded, &mut ends)?;
-            Ok::<_, Corruption>((decoded, ends))
+            Ok::<_, Error>((decoded, ends))
         };
         assert_eq!(decode(&codes, &code_bounds), Ok((text.to_vec(), bounds.to_vec())), "{isa:?}");
         assert_eq!(decode(text, bounds), text_as_codes, "{isa:?}");

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use cudarc::driver::{CudaSlice, DeviceRepr, ValidAsZeroBits};
 use gfsst_core::internal::codec::{Decoder, EncodeScratch, Encoder};
 use gfsst_core::internal::symbols::codebook_of;
-use gfsst_gpu::{DeviceOffset, DeviceRowCodec, Error, Level, SymbolTable};
+use gfsst_gpu::{DeviceOffset, DeviceRowCodec, Level, SymbolTable};
 
 use super::Device;
 use crate::mismatch::ensure_same;
@@ -33,7 +33,9 @@ impl HostColumn {
         let row = |index: usize| &bytes[bounds[index]..bounds[index + 1]];
         let table = SymbolTable::train_rows(bounds.len() - 1, row, level);
         let (encoder, mut scratch) = (Encoder::new(codebook_of(&table)), EncodeScratch::default());
-        encoder.encode_rows(&mut scratch, bytes, bounds, &mut encoded.bytes, &mut encoded.bounds);
+        encoder
+            .encode_rows(&mut scratch, bytes, bounds, &mut encoded.bytes, &mut encoded.bounds)
+            .expect("there is memory for the codes");
         Self { table, plain, encoded }
     }
 
@@ -41,7 +43,7 @@ impl HostColumn {
     pub fn check_decoding(&self) -> Result<()> {
         let (Strings { bytes, bounds }, mut rows, mut ends) = (&self.encoded, vec![], vec![0]);
         let decoder = Decoder::new(codebook_of(&self.table));
-        decoder.decode_rows(bytes, bounds, &mut rows, &mut ends).map_err(Error::InvalidCodes)?;
+        decoder.decode_rows(bytes, bounds, &mut rows, &mut ends)?;
         ensure!(ends == self.plain.bounds, "the offsets are wrong");
         ensure_same(&self.plain.bytes, &rows)
     }

@@ -9,9 +9,10 @@ use arrow_array::types::{
 use arrow_array::{ArrayRef, GenericByteArray, GenericByteViewArray};
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
 use arrow_schema::DataType;
+use gfsst_core::internal::context::concat;
 use gfsst_core::{Column, Error, Offset, Result};
 
-use crate::unsupported;
+use crate::{check_room, unsupported};
 
 /// The most bytes in a view's row or buffer: Arrow's format gives both a signed 32-bit size.
 const VIEW_LIMIT: usize = i32::MAX as usize;
@@ -39,15 +40,16 @@ pub fn decode(column: &Column, data_type: &DataType) -> Result<ArrayRef> {
 }
 
 /// The null rows of `column`, if it has any.
-pub(crate) fn nulls(column: &Column) -> Option<NullBuffer> {
-    let validity = column.validity()?;
-    Some(BooleanBuffer::new(validity.as_bytes().into(), 0, validity.len()).into())
+pub(crate) fn nulls(column: &Column) -> Result<Option<NullBuffer>> {
+    let Some(validity) = column.validity() else { return Ok(None) };
+    let bits = Buffer::from_vec(concat(&[validity.as_bytes()])?);
+    Ok(Some(BooleanBuffer::new(bits, 0, validity.len()).into()))
 }
 
 fn contiguous<T: ByteArrayType<Offset: Offset>>(column: &Column) -> Result<GenericByteArray<T>> {
     let (bytes, offsets) = column.decode::<T::Offset>()?;
     let (bytes, offsets) = (Buffer::from_vec(bytes), OffsetBuffer::new(offsets.into()));
-    GenericByteArray::try_new(offsets.clone(), bytes.clone(), nulls(column)).map_err(|_| {
+    GenericByteArray::try_new(offsets.clone(), bytes.clone(), nulls(column)?).map_err(|_| {
         // The lengths are right, so Arrow refused the text; but it does not say in which row.
         let rows = offsets.windows(2).map(|span| &bytes[span[0].as_usize()..span[1].as_usize()]);
         let row = rows.take_while(|row| str::from_utf8(row).is_ok()).count();
@@ -61,12 +63,14 @@ fn views<T: ByteArrayType<Offset = i64>, V: ByteViewType<Native = T::Native>>(
     limit: usize,
 ) -> Result<GenericByteViewArray<V>> {
     let array = contiguous::<T>(column)?;
+    let views_len = column.len() * (size_of::<u128>() + 1);
     if array.value_data().len() <= limit {
+        check_room(views_len)?;
         return Ok((&array).into());
     }
     match array.offsets().lengths().find(|&len| len > limit) {
         Some(len) => Err(Error::OffsetOverflow { needed: len as u64, limit: limit as u64 }),
-        None => Ok(array.iter().collect()),
+        None => check_room(views_len + array.value_data().len()).map(|()| array.iter().collect()),
     }
 }
 

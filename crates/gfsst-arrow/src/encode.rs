@@ -7,7 +7,7 @@ use arrow_array::{ArrayAccessor, GenericByteArray};
 use arrow_schema::DataType;
 use gfsst_core::{Bitmap, Column, Level, Offset, Result, SymbolTable};
 
-use crate::unsupported;
+use crate::{check_room, unsupported};
 
 /// Encodes `array` under a table trained on it.
 ///
@@ -40,15 +40,15 @@ pub fn train(array: &dyn Array, level: Level) -> Result<SymbolTable> {
 /// # Errors
 ///
 /// [`Error::InvalidArgument`](crate::Error::InvalidArgument) unless `array` is `Utf8`, `LargeUtf8`,
-/// `Utf8View`, `Binary`, `LargeBinary` or `BinaryView`.
+/// `Utf8View`, `Binary`, `LargeBinary` or `BinaryView`; and [`Error::OutOfMemory`](crate::Error::OutOfMemory).
 pub fn encode(table: &SymbolTable, array: &dyn Array) -> Result<Column> {
     match array.data_type() {
         DataType::Utf8 => encode_contiguous(table, array.as_string::<i32>()),
         DataType::LargeUtf8 => encode_contiguous(table, array.as_string::<i64>()),
-        DataType::Utf8View => Ok(Column::encode_iter(table, array.as_string_view())),
+        DataType::Utf8View => Column::try_encode_iter(table, array.as_string_view()),
         DataType::Binary => encode_contiguous(table, array.as_binary::<i32>()),
         DataType::LargeBinary => encode_contiguous(table, array.as_binary::<i64>()),
-        DataType::BinaryView => Ok(Column::encode_iter(table, array.as_binary_view())),
+        DataType::BinaryView => Column::try_encode_iter(table, array.as_binary_view()),
         other => Err(unsupported(other)),
     }
 }
@@ -66,7 +66,9 @@ fn encode_contiguous<T: ByteArrayType<Offset: Offset>>(
     table: &SymbolTable,
     array: &GenericByteArray<T>,
 ) -> Result<Column> {
-    let validity =
-        array.nulls().map(|nulls| Bitmap::from_bytes(&nulls.inner().sliced(), nulls.len()));
+    let validity = array.nulls().map(|nulls| {
+        check_room(nulls.len().div_ceil(8))?;
+        Bitmap::from_bytes(&nulls.inner().sliced(), nulls.len())
+    });
     Column::encode(table, array.value_data(), array.value_offsets(), validity.transpose()?)
 }

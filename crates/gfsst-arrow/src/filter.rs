@@ -2,6 +2,7 @@
 
 use arrow_array::BooleanArray;
 use arrow_buffer::{BooleanBuffer, Buffer};
+use gfsst_core::internal::context::or_panic;
 use gfsst_core::{Bitmap, Column};
 
 use crate::decode::nulls;
@@ -28,5 +29,5 @@ pub fn like(column: &Column, pattern: &str) -> BooleanArray {
 
 fn with_nulls(column: &Column, matches: Bitmap) -> BooleanArray {
     let values = BooleanBuffer::new(Buffer::from_vec(matches.into_bytes()), 0, column.len());
-    BooleanArray::new(values, nulls(column))
+    BooleanArray::new(values, or_panic(nulls(column)))
 }

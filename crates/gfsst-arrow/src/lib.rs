@@ -14,3 +14,11 @@ pub use gfsst_core::{Bitmap, Column, Error, Level, Result, SymbolTable};
 fn unsupported(data_type: &DataType) -> Error {
     Error::InvalidArgument(format!("{data_type} is not a string or binary type of varying length"))
 }
+
+/// Asks for `len` bytes and gives them back, before a call to Arrow that would abort without them.
+fn check_room(len: usize) -> Result<()> {
+    let mut room = Vec::<u8>::new();
+    gfsst_core::internal::context::reserve(&mut room, len)?;
+    std::hint::black_box(room);
+    Ok(())
+}

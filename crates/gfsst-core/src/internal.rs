@@ -47,11 +47,19 @@ pub mod format {
     };
 }
 
+/// A column's offsets, validity, filters and saved form, for any codec. `gfsst-cli` lists saved
+/// columns with it.
+pub mod container {
+    pub use crate::container::{BATCH_ROWS, CodeFilter, Container, RowCodec, SavedOutline};
+}
+
 /// Checked options, the plan, threads, clocks and allocation that can fail: what the contexts of
 /// `gfsst-gpu` and `gfsst-pipeline` are made of.
 pub mod context {
     pub use crate::compress::plan::{Plan, PlannedSegment, Recipe};
-    pub use crate::memory::{reserve, write_to_vec, zeroed, zeroed_items};
+    pub use crate::memory::{
+        concat, or_panic, reserve, resize, write_to_vec, zeroed, zeroed_items,
+    };
     pub use crate::pool::{Pool, lock};
     pub use crate::stats::Stopwatch;
 

@@ -4,6 +4,7 @@ mod codebook;
 mod codec;
 mod column;
 mod compress;
+mod container;
 mod decompress;
 mod error;
 mod frame;
@@ -20,8 +21,9 @@ mod stats;
 mod table;
 mod train;
 
-pub use column::{Bitmap, Column, Offset};
+pub use column::Column;
 pub use compress::{Compressor, compress};
+pub use container::{Bitmap, Offset};
 pub use decompress::{Decompressor, decompress, decompressed_len};
 pub use error::{Corruption, Error, Result};
 pub use level::Level;

@@ -26,8 +26,35 @@ pub fn resize<T: Clone>(items: &mut Vec<T>, len: usize, value: T) -> Result<()> 
     Ok(())
 }
 
+/// As [`Vec::extend_from_slice`].
+#[inline]
+pub fn append<T: Copy>(items: &mut Vec<T>, more: &[T]) -> Result<()> {
+    reserve(items, more.len())?;
+    items.extend_from_slice(more);
+    Ok(())
+}
+
+/// `parts` end to end.
+pub fn concat(parts: &[&[u8]]) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reserve(&mut bytes, parts.iter().map(|part| part.len()).fold(0, usize::saturating_add))?;
+    parts.iter().for_each(|part| bytes.extend_from_slice(part));
+    Ok(bytes)
+}
+
+/// For a call that has no error to return. Unlike an abort, a panic can be caught.
+#[inline]
+#[track_caller]
+pub fn or_panic<T>(result: Result<T>) -> T {
+    match result {
+        Ok(value) => value,
+        Err(error) => panic!("{error}"),
+    }
+}
+
+/// The error for `len` items that could not be allocated.
 #[cold]
-fn refused<T>(len: u64) -> Error {
+pub fn refused<T>(len: u64) -> Error {
     Error::OutOfMemory { requested: len.saturating_mul(size_of::<T>() as u64) }
 }
 

@@ -8,6 +8,7 @@ mod inputs;
 mod record;
 mod reference;
 mod reseal;
+mod scarce;
 mod unusual;
 
 pub use forge::{Item, Segment, forge};
@@ -15,4 +16,5 @@ pub use inputs::{edge_lengths, hard_inputs, noise, text};
 pub use record::{decoded_len_within, split_records};
 pub use reference::reference_decode;
 pub use reseal::{Index, mutate, reseal_column, reseal_frames, reseal_header, reseal_record};
+pub use scarce::{Scarce, refuse_each};
 pub use unusual::{Example, unusual_files};

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod filters;
+mod memory;
 
 use fastrand::Rng;
 

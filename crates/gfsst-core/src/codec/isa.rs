@@ -19,6 +19,10 @@ pub(super) enum Kind {
 }
 
 impl Isa {
+    /// The name of every set that has code of its own, on any architecture.
+    #[cfg(test)]
+    pub(super) const NAMES: [&str; 3] = ["avx512", "avx2", "portable"];
+
     /// Every set that this CPU supports, fastest first.
     pub fn supported() -> impl Iterator<Item = Self> {
         #[cfg(target_arch = "x86_64")]

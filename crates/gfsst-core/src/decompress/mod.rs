@@ -6,7 +6,7 @@ use std::fmt;
 
 use self::engine::{RunDecoder, decode_runs};
 use crate::frame::{BlockRun, Kind, Record, Segment, check_body, check_capacity, records};
-use crate::memory::write_to_vec;
+use crate::memory::{or_panic, resize, write_to_vec};
 use crate::pool::Pool;
 use crate::stats::Stopwatch;
 use crate::{DecompressOptions, Phase, Result, Stats};
@@ -64,7 +64,7 @@ pub struct Decompressor {
     pool: Pool,
     decoders: Vec<RunDecoder>,
     /// The decoders of a batch, for each thread.
-    lanes: Vec<Vec<RunDecoder>>,
+    batch_decoders: Vec<Vec<RunDecoder>>,
     results: Vec<Result<usize>>,
     stopwatch: Stopwatch,
 }
@@ -77,8 +77,8 @@ impl Decompressor {
     /// Rejects options that are out of range.
     pub fn new(options: &DecompressOptions) -> Result<Self> {
         let (verify, pool) = settings(options)?;
-        let (decoders, lanes, results, stopwatch) = Default::default();
-        Ok(Self { verify, pool, decoders, lanes, results, stopwatch })
+        let (decoders, batch_decoders, results, stopwatch) = Default::default();
+        Ok(Self { verify, pool, decoders, batch_decoders, results, stopwatch })
     }
 
     /// Decompresses `input`, which is one frame or several joined.
@@ -106,15 +106,24 @@ impl Decompressor {
     /// Does [`Self::decompress_into`] for each pair of input and output, a stream to a thread.
     ///
     /// Returns a result for each stream; a damaged one spoils no other.
+    ///
+    /// # Panics
+    ///
+    /// If memory for the list of results is refused.
     pub fn decompress_batch(&mut self, streams: &mut [(&[u8], &mut [u8])]) -> &[Result<usize>] {
         self.results.clear();
-        self.results.resize(streams.len(), Ok(0));
+        or_panic(resize(&mut self.results, streams.len(), Ok(0)));
         let (count, jobs) = (streams.len(), streams.iter_mut().zip(&mut self.results));
         self.stopwatch.reset();
         self.stopwatch.time(Phase::Decoding, || {
-            self.pool.run(&mut self.lanes, count, jobs, |decoders, ((input, output), result)| {
-                *result = decode_file(&Pool::Caller, decoders, self.verify, input, output);
-            });
+            self.pool.run(
+                &mut self.batch_decoders,
+                count,
+                jobs,
+                |decoders, ((input, output), result)| {
+                    *result = decode_file(&Pool::Caller, decoders, self.verify, input, output);
+                },
+            );
         });
         &self.results
     }

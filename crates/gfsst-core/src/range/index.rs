@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::source::ReadAt;
 use crate::frame::{HEADER_LEN, Header, Kind, MAX_INDEX_ENTRIES, Sequence, check_body};
+use crate::memory::{append, reserve, resize};
 use crate::{Corruption, Error, Result};
 
 type StoredHeader = [u8; HEADER_LEN];
@@ -44,14 +45,16 @@ pub(super) struct Index {
 impl Index {
     pub fn read(source: &impl ReadAt) -> Result<Self> {
         let file_len = source.size()?;
-        let index = walk_back(source, file_len)?.and_then(|found| Self::merge(&found, file_len));
-        index.ok_or_else(|| first_fault(source, file_len))
+        let found = walk_back(source, file_len)?.ok_or_else(|| first_fault(source, file_len))?;
+        let mut segments = Vec::new();
+        reserve(&mut segments, found.headers.len() - 2 * found.indexes.len())?;
+        Self { segments, frames: 0, file_len }
+            .merge(&found)
+            .ok_or_else(|| first_fault(source, file_len))
     }
 
-    /// Checks the headers in `found` as a reader from the start would meet them.
-    fn merge(found: &Found, file_len: u64) -> Option<Self> {
-        let segments = Vec::with_capacity(found.headers.len() - 2 * found.indexes.len());
-        let mut merged = Self { segments, frames: 0, file_len };
+    /// Adds the headers in `found`, checking them as a reader from the start would.
+    fn merge(mut self, found: &Found) -> Option<Self> {
         let mut sequence = Sequence::default();
         for index in found.indexes.iter().rev() {
             let [index_header, items @ .., closer] = &found.headers[index.clone()] else {
@@ -61,8 +64,8 @@ impl Index {
                 let (offset, raw_start) = (sequence.offset(), sequence.raw_len());
                 let header = sequence.accept(item).ok()?;
                 if header.kind == Kind::DATA {
-                    let frame = merged.frames;
-                    merged.segments.push(SegmentInfo { header, offset, raw_start, frame });
+                    let frame = self.frames;
+                    self.segments.push(SegmentInfo { header, offset, raw_start, frame });
                 } else if !header.kind.is_skippable() {
                     return None;
                 }
@@ -70,9 +73,9 @@ impl Index {
             // The closer was seen to be one, so only the right index can pass before it.
             sequence.accept(index_header).ok()?;
             sequence.accept(closer).ok()?;
-            merged.frames += u64::from(sequence.is_complete());
+            self.frames += u64::from(sequence.is_complete());
         }
-        (sequence.is_complete() && sequence.offset() == file_len).then_some(merged)
+        (sequence.is_complete() && sequence.offset() == self.file_len).then_some(self)
     }
 }
 
@@ -100,12 +103,13 @@ fn walk_back(source: &impl ReadAt, mut end: u64) -> Result<Option<Found>> {
 
         let (first, unread) = (found.headers.len(), count.saturating_sub(tail.len()));
         if unread > 0 {
-            found.headers.resize(first + unread, [0; HEADER_LEN]);
+            resize(&mut found.headers, first + unread, [0; HEADER_LEN])?;
             source.fill_at(index_offset, found.headers[first..].as_flattened_mut())?;
         }
-        found.headers.extend(&tail[tail.len().saturating_sub(count)..]);
+        append(&mut found.headers, &tail[tail.len().saturating_sub(count)..])?;
         let items = &found.headers[first + 1..][..entries];
         let items_len = items.iter().map(Header::claimed_record_len).sum();
+        reserve(&mut found.indexes, 1)?;
         found.indexes.push(first..found.headers.len());
         let Some(start) = index_offset.checked_sub(items_len) else { return Ok(None) };
         end = start;
@@ -136,7 +140,7 @@ fn first_fault(source: &impl ReadAt, file_len: u64) -> Error {
                 return Ok(Corruption::Index.at(file_len - HEADER_LEN as u64));
             };
             if header.kind == Kind::INDEX {
-                body.resize(header.body_len as usize, 0);
+                resize(&mut body, header.body_len as usize, 0)?;
                 source.fill_at(offset + HEADER_LEN as u64, &mut body)?;
                 check_body(&header, offset, &body)?;
             }

@@ -14,6 +14,7 @@ use self::source::InOrder;
 pub use self::source::ReadAt;
 use crate::decompress::engine::decode_runs;
 use crate::frame::{Block, HEADER_LEN, Header, Scanner, Segment};
+use crate::memory::{resize, zeroed};
 use crate::pool::Pool;
 use crate::{Corruption, Error, Result, SymbolTable};
 
@@ -133,7 +134,7 @@ impl<S: ReadAt> RangeReader<S> {
         // Checksums tie an index to its records, but a range read relies on their being equal.
         let mut unlisted = None;
         while let len @ 1.. = scanner.next_batch(VERIFY_BATCH_LEN)? {
-            decoded.resize(len.max(decoded.len()), 0);
+            resize(&mut decoded, len, 0)?;
             let runs = scanner.runs().map(Ok);
             decode_runs(&Pool::Current, &mut decoders, true, runs, &mut decoded[..len])?;
             for run in scanner.runs().filter(|run| run.blocks.start == 0) {
@@ -151,7 +152,7 @@ impl<S: ReadAt> RangeReader<S> {
             return Ok(loaded);
         }
         let SegmentInfo { header, offset, .. } = self.segments()[number];
-        let mut start = vec![0; HEADER_LEN + Segment::max_meta_len(&header)];
+        let mut start = zeroed((HEADER_LEN + Segment::max_meta_len(&header)) as u64)?;
         self.source.fill_at(offset, &mut start)?;
         if Header::parse(&start, offset)? != header {
             return Err(Corruption::Sequence.at(offset));
@@ -182,13 +183,13 @@ impl<S: ReadAt> RangeReader<S> {
             (part, output) = output.split_at_mut(wanted.len());
             start += part.len();
 
-            scratch.stored.resize(entry.stored_len, 0);
+            resize(&mut scratch.stored, entry.stored_len, 0)?;
             self.source.fill_at(entry.offset, &mut scratch.stored)?;
             let block = Block::parse(entry, &scratch.stored, true)?;
             if tiles == wanted {
                 block.decode(&loaded.decoder, first_tile, part)?;
             } else {
-                scratch.tiles.resize(tiles.len(), 0);
+                resize(&mut scratch.tiles, tiles.len(), 0)?;
                 block.decode(&loaded.decoder, first_tile, &mut scratch.tiles)?;
                 part.copy_from_slice(&scratch.tiles[wanted.start - tiles.start..][..part.len()]);
             }

@@ -1,7 +1,7 @@
 //! Storage that can be read at any offset.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::Arc;
 
 /// Bytes that can be read at any offset through a shared reference: a file, memory, an object store.
@@ -34,11 +34,18 @@ impl ReadAt for [u8] {
     }
 }
 
+/// The cursor stays where it is on Unix. On Windows every read moves it.
 #[cfg(any(unix, windows))]
 impl ReadAt for File {
     fn size(&self) -> io::Result<u64> {
+        let metadata = self.metadata()?;
+        if metadata.is_file() {
+            return Ok(metadata.len());
+        }
         // Unlike the metadata, this measures block devices and fails on pipes.
-        io::Seek::seek(&mut &*self, io::SeekFrom::End(0))
+        let mut file = self;
+        let (cursor, len) = (file.stream_position()?, file.seek(SeekFrom::End(0))?);
+        file.seek(SeekFrom::Start(cursor)).map(|_| len)
     }
 
     #[cfg(unix)]

@@ -2,6 +2,7 @@
 
 mod libfsst;
 mod saved;
+mod words;
 
 use std::cell::RefCell;
 use std::fmt;
@@ -9,6 +10,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::codebook::{Codebook, MAX_SYMBOL_LEN, Symbol};
 use crate::codec::{Decoder, EncodeScratch, Encoder};
+use crate::memory::or_panic;
 use crate::train::{HostPlanner, Trainer};
 use crate::{Error, Level, Result};
 
@@ -69,29 +71,6 @@ impl SymbolTable {
         Self::from_checked(symbols)
     }
 
-    /// The table that Vortex, Lance and fsst-rs hold as `words` and `lengths`, in the same order.
-    ///
-    /// A symbol is the low bytes of its word, least significant first. The others are ignored.
-    ///
-    /// # Errors
-    ///
-    /// As [`Self::from_symbols`], and if the slices differ in length.
-    pub fn from_words(words: &[u64], lengths: &[u8]) -> Result<Self> {
-        if words.len() != lengths.len() {
-            let (words, lengths) = (words.len(), lengths.len());
-            return Err(Error::InvalidTable(format!("{words} symbols but {lengths} lengths")));
-        }
-        let lengths = lengths.iter().map(|&len| usize::from(len));
-        Self::from_checked(
-            words.iter().zip(lengths).map(|(&word, n)| Symbol::new(word, n).ok_or(n)),
-        )
-    }
-
-    /// The words and lengths that [`Self::from_words`] takes.
-    pub fn to_words(&self) -> (Vec<u64>, Vec<u8>) {
-        self.codebook().symbols().map(|symbol| (symbol.word(), symbol.len() as u8)).unzip()
-    }
-
     /// How many symbols there are.
     pub fn len(&self) -> usize {
         self.codebook().len()
@@ -109,18 +88,22 @@ impl SymbolTable {
     }
 
     /// Appends the codes of `input`, at most twice its length. They are a column's codes for that row.
+    ///
+    /// # Panics
+    ///
+    /// If memory for them is refused. None is asked for if `codes` has the room.
     pub fn encode(&self, input: &[u8], codes: &mut Vec<u8>) {
-        self.encode_rows(input, &[0, input.len()], codes, &mut Vec::new());
+        or_panic(self.encode_rows(input, &[0, input.len()], codes, &mut Vec::new()));
     }
 
     /// Appends the expansion of `codes`, at most eight times their length.
     ///
     /// # Errors
     ///
-    /// [`Error::InvalidCodes`] for a code with no symbol or a last escape with no byte after it.
-    /// Nothing is appended then.
+    /// [`Error::InvalidCodes`] for a code with no symbol or a last escape with no byte after it,
+    /// and [`Error::OutOfMemory`]. Nothing is appended then.
     pub fn decode(&self, codes: &[u8], output: &mut Vec<u8>) -> Result<()> {
-        self.decoder().decode(codes, output).map_err(Error::InvalidCodes)
+        self.decoder().decode(codes, output)
     }
 
     /// The length of `sample` divided by that of its codes: from 0.5 to 8, and 1 if it is empty.
@@ -163,14 +146,13 @@ impl SymbolTable {
         bounds: &[usize],
         codes: &mut Vec<u8>,
         ends: &mut Vec<usize>,
-    ) {
+    ) -> Result<()> {
         let mut encode = |scratch: &mut EncodeScratch| {
-            self.encoder().encode_rows(scratch, bytes, bounds, codes, ends);
+            self.encoder().encode_rows(scratch, bytes, bounds, codes, ends)
         };
         // A thread that is ending may have dropped its scratch already.
-        if SCRATCH.try_with(|scratch| encode(&mut scratch.borrow_mut())).is_err() {
-            encode(&mut EncodeScratch::default());
-        }
+        let encoded = SCRATCH.try_with(|scratch| encode(&mut scratch.borrow_mut()));
+        encoded.unwrap_or_else(|_| encode(&mut EncodeScratch::default()))
     }
 
     pub(crate) fn codebook(&self) -> &Codebook {

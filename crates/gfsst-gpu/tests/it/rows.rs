@@ -54,7 +54,9 @@ fn check(
     lens.into_iter().for_each(|len| bounds.push(bounds[bounds.len() - 1] + len));
     let (mut codes, mut ends) = (Vec::new(), vec![0]);
     let encoder = Encoder::new(codebook_of(table));
-    encoder.encode_rows(&mut EncodeScratch::default(), bytes, &bounds, &mut codes, &mut ends);
+    encoder
+        .encode_rows(&mut EncodeScratch::default(), bytes, &bounds, &mut codes, &mut ends)
+        .unwrap();
     let wide = |offsets: &[usize], less: usize| {
         offsets.iter().map(|&at| (at - less) as i64).collect::<Vec<_>>()
     };

@@ -10,8 +10,9 @@ use std::mem::MaybeUninit;
 
 use self::portable::{WideLens, expand_short};
 use super::isa::{Isa, Kind};
-use crate::Corruption;
 use crate::codebook::{Codebook, ESCAPE, MAX_SYMBOL_LEN};
+use crate::memory::{append, refused, reserve};
+use crate::{Corruption, Error, Result};
 
 /// The most codes expanded at a time.
 const CHUNK: usize = 1024;
@@ -107,30 +108,31 @@ impl Decoder {
 
     /// Appends the expansion of one string's `codes`, or nothing on an error.
     #[inline]
-    pub fn decode(&self, codes: &[u8], output: &mut Vec<u8>) -> Result<(), Corruption> {
+    pub fn decode(&self, codes: &[u8], output: &mut Vec<u8>) -> Result<()> {
         if codes.len() > SHORT_STRING {
             return self.decode_long(codes, output);
         }
         let spare = output.spare_capacity_mut();
         if spare.len() < SHORT_STRING * MAX_SYMBOL_LEN {
             let bounce = &mut [MaybeUninit::uninit(); SHORT_STRING * MAX_SYMBOL_LEN];
-            output.extend(expand_short(&self.book, codes, bounce)?);
+            append(output, expand_short(&self.book, codes, bounce).map_err(Error::InvalidCodes)?)?;
         } else {
-            let len = expand_short(&self.book, codes, spare)?.len();
+            let len = expand_short(&self.book, codes, spare).map_err(Error::InvalidCodes)?.len();
             // SAFETY: that much of the spare room is filled.
             unsafe { output.set_len(output.len() + len) };
         }
         Ok(())
     }
 
-    fn decode_long(&self, codes: &[u8], output: &mut Vec<u8>) -> Result<(), Corruption> {
+    fn decode_long(&self, codes: &[u8], output: &mut Vec<u8>) -> Result<()> {
         let start = output.len();
         let starts = &mut [MaybeUninit::uninit(); _];
         let appended =
             for_each_chunk(codes, |_, chunk| self.append::<false>(chunk, output, starts));
         appended.ok_or_else(|| {
+            let wanted = (output.len() + room_for(CHUNK)) as u64;
             output.truncate(start);
-            self.fault(codes).expect("only a fault stops the expansion")
+            self.fault(codes).map_or_else(|| refused::<u8>(wanted), Error::InvalidCodes)
         })
     }
 
@@ -143,7 +145,8 @@ impl Decoder {
         bounds: &[usize],
         output: &mut Vec<u8>,
         ends: &mut Vec<usize>,
-    ) -> Result<(), Corruption> {
+    ) -> Result<()> {
+        reserve(ends, bounds.len().saturating_sub(1))?;
         let before = (output.len(), ends.len());
         if self.append_rows(codes, bounds, output, ends).is_some() {
             return Ok(());
@@ -158,6 +161,8 @@ impl Decoder {
     }
 
     /// Expands all rows as one string, which is right unless one ends inside an escape.
+    ///
+    /// `ends` has room for them.
     fn append_rows(
         &self,
         codes: &[u8],
@@ -168,7 +173,6 @@ impl Decoder {
         let (&first, mut row_ends) = bounds.split_first()?;
         let codes = codes.get(first..*row_ends.last()?)?;
         let starts = &mut [MaybeUninit::uninit(); _];
-        ends.reserve(row_ends.len());
         for_each_chunk(codes, |at, chunk| {
             let (base, chunk_start) = (output.len(), first + at);
             let expanded = self.append::<true>(chunk, output, starts)?;
@@ -212,6 +216,8 @@ impl Decoder {
     }
 
     /// Appends a chunk, growing `output` only if the bytes themselves do not fit.
+    ///
+    /// `None` for an unknown code, or if the memory is refused.
     #[inline]
     fn append<const ROWS: bool>(
         &self,
@@ -223,7 +229,7 @@ impl Decoder {
         if spare.len() < room_for(chunk.len()) {
             let bounce = &mut [MaybeUninit::uninit(); _];
             let (expanded, bytes) = self.expand_aside::<ROWS>(chunk, bounce, starts)?;
-            output.extend(bytes);
+            append(output, bytes).ok()?;
             return Some(expanded);
         }
         // SAFETY: there is room, and the expansion fills as many bytes as it says.

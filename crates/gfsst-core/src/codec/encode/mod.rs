@@ -5,7 +5,9 @@ mod avx512;
 mod lanes;
 
 use super::isa::Isa;
+use crate::Result;
 use crate::codebook::Codebook;
+use crate::memory::reserve;
 
 /// Working memory for one encoding thread, allocated on first use.
 #[derive(Default)]
@@ -93,7 +95,7 @@ impl Encoder {
 
     /// Appends the codes of the rows between consecutive `bounds`, which rise within `bytes`.
     ///
-    /// Pushes the length of `codes` to `ends` after each row.
+    /// Pushes the length of `codes` to `ends` after each row. Fails only if memory is refused.
     pub fn encode_rows(
         &self,
         scratch: &mut EncodeScratch,
@@ -101,7 +103,8 @@ impl Encoder {
         bounds: &[usize],
         codes: &mut Vec<u8>,
         ends: &mut Vec<usize>,
-    ) {
+    ) -> Result<()> {
+        reserve(ends, bounds.len().saturating_sub(1))?;
         #[cfg(target_arch = "x86_64")]
         if let Some(maps) = &self.maps {
             return avx512::encode_rows(
@@ -113,7 +116,7 @@ impl Encoder {
                 ends,
             );
         }
-        self.lanes.encode_rows(allocated(&mut scratch.lanes), bytes, bounds, codes, ends);
+        self.lanes.encode_rows(allocated(&mut scratch.lanes), bytes, bounds, codes, ends)
     }
 }
 

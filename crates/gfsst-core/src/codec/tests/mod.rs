@@ -3,11 +3,13 @@
 mod faults;
 mod properties;
 
+use std::io::Write;
+
 use super::isa::Isa;
 use super::{Decoder, EncodeScratch, Encoder, naive};
-use crate::Corruption;
 use crate::codebook::{Codebook, Symbol};
 use crate::geometry::{BLOCK_LEN, BLOCK_TILES, ROW_PIECE_LEN, TILE_LEN};
+use crate::{Corruption, Error};
 
 /// Fills what a decoder must not touch.
 const GUARD: u8 = 0xA5;
@@ -85,7 +87,7 @@ impl Paths {
         let ((bytes, bounds), expected) = (joined(rows), joined(&encoded));
         for (isa, encoder, _) in &self.paths {
             let (mut codes, mut ends) = joined(&[]);
-            encoder.encode_rows(&mut self.scratch, &bytes, &bounds, &mut codes, &mut ends);
+            encoder.encode_rows(&mut self.scratch, &bytes, &bounds, &mut codes, &mut ends).unwrap();
             assert_eq!((&codes, &ends), (&expected.0, &expected.1), "{isa:?}");
         }
         assert_eq!(self.decode_rows(&encoded).as_deref(), Ok(rows));
@@ -125,6 +127,7 @@ impl Paths {
             naive::decode(&self.book, codes, &mut row).map(|()| good.push(row))
         });
         let ((codes, bounds), decoded) = (joined(rows), joined(&good));
+        let verdict = expected.map_err(Error::InvalidCodes);
         for (isa, _, decoder) in &self.paths {
             // Exact room takes the careful path, and plenty the direct one.
             for room in [decoded.0.len(), 8 * codes.len() + 600] {
@@ -132,14 +135,35 @@ impl Paths {
                 output.reserve_exact(room - output.len());
                 let capacity = output.capacity();
                 let result = decoder.decode_rows(&codes, &bounds, &mut output, &mut ends);
-                assert_eq!((result, &output, &ends), (expected, &decoded.0, &decoded.1), "{isa:?}");
+                assert_eq!(
+                    (&result, &output, &ends),
+                    (&verdict, &decoded.0, &decoded.1),
+                    "{isa:?}"
+                );
                 assert!(result.is_err() || output.capacity() == capacity, "{isa:?} grew");
 
                 output.truncate(decoded.1[0]);
                 let result = rows.iter().try_for_each(|row| decoder.decode(row, &mut output));
-                assert_eq!((result, &output), (expected, &decoded.0), "{isa:?}");
+                assert_eq!((&result, &output), (&verdict, &decoded.0), "{isa:?}");
             }
         }
         expected.map(|()| good)
     }
+}
+
+/// Says which paths this run covers. `GFSST_TEST_PATHS=avx512,avx2` fails it unless those are among them.
+#[test]
+fn the_run_says_which_cpu_paths_it_covers() {
+    let covered: Vec<_> =
+        Paths::new(&Codebook::EMPTY).paths.iter().map(|path| path.0.name()).collect();
+    let missed: Vec<_> = Isa::NAMES.iter().filter(|name| !covered.contains(name)).collect();
+    // Unlike `eprintln!`, this gets past the harness, which hides what passing tests print.
+    let report = format!(
+        "CPU paths covered: {covered:?}; not covered, as this CPU lacks them: {missed:?}\n"
+    );
+    std::io::stderr().write_all(report.as_bytes()).unwrap();
+
+    assert!(covered.iter().all(|name| Isa::NAMES.contains(name)), "{covered:?}");
+    let required = std::env::var("GFSST_TEST_PATHS").unwrap_or("portable".into());
+    assert!(required.split(',').all(|name| covered.contains(&name)), "{required} must be covered");
 }

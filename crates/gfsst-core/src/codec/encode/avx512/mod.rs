@@ -8,6 +8,7 @@ pub use self::maps::Maps;
 use self::span::SPAN_LEN;
 pub use self::span::Span;
 use super::StoredTiles;
+use crate::Result;
 use crate::geometry::{ROW_PIECE_LEN, TILE_LEN};
 
 const _: () = assert!(TILE_LEN <= SPAN_LEN && ROW_PIECE_LEN == SPAN_LEN);
@@ -34,8 +35,8 @@ pub fn encode_rows(
     bounds: &[usize],
     codes: &mut Vec<u8>,
     ends: &mut Vec<usize>,
-) {
-    let Some((&(mut start), mut rest)) = bounds.split_first() else { return };
+) -> Result<()> {
+    let Some((&(mut start), mut rest)) = bounds.split_first() else { return Ok(()) };
     while !rest.is_empty() {
         // A span is the whole rows that fit, or else a piece of one.
         let fits = |&end: &usize| end - start <= SPAN_LEN;
@@ -46,7 +47,8 @@ pub fn encode_rows(
         let len = row_ends.last().map_or(SPAN_LEN, |end| end - start);
         let places = row_ends.iter().map(move |end| end - start);
         span.set_rows(len, places.clone());
-        span.parse(maps, &bytes[start..]).append(places, codes, ends);
+        span.parse(maps, &bytes[start..]).append(places, codes, ends)?;
         start += len;
     }
+    Ok(())
 }

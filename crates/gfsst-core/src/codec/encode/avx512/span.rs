@@ -5,8 +5,10 @@ use std::arch::x86_64::*;
 use bytemuck::{Zeroable, must_cast, must_cast_mut, must_cast_ref};
 
 use super::maps::{Maps, Search};
+use crate::Result;
 use crate::codebook::{ESCAPE, MAX_SYMBOL_LEN};
 use crate::codec::avx512::{WIDTH, bytes_by, low_bits};
+use crate::memory::reserve;
 use crate::prefetch::prefetch;
 
 /// The most input parsed at a time.
@@ -181,15 +183,16 @@ impl Parse<'_> {
         places: impl Iterator<Item = usize>,
         codes: &mut Vec<u8>,
         ends: &mut Vec<usize>,
-    ) {
+    ) -> Result<()> {
         let start = codes.len();
-        codes.reserve(self.codes_len());
+        reserve(codes, self.codes_len())?;
         // SAFETY: there is room, all of it is written, and `self` proves the CPU's support.
         unsafe {
             self.write_to(codes.as_mut_ptr().add(start));
             codes.set_len(start + self.codes_len());
             self.push_ends(places, start, ends);
         }
+        Ok(())
     }
 
     /// # Safety

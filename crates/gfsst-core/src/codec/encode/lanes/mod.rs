@@ -4,16 +4,19 @@ mod index;
 mod pack;
 #[cfg(target_arch = "x86_64")]
 mod pack_avx2;
+mod packed;
 mod parse;
 
 use bytemuck::Zeroable;
 
 use self::index::Index;
-use self::pack::Packed;
+use self::packed::Packed;
 use self::parse::{LANE_TARGET, LANES, Lanes};
+use crate::Result;
 use crate::codebook::Codebook;
 use crate::codec::isa::Isa;
 use crate::geometry::{ROW_PIECE_LEN, TILE_LEN};
+use crate::memory::append;
 
 /// Working memory for one thread.
 #[derive(Zeroable)]
@@ -89,16 +92,16 @@ impl LaneEncoder {
         bounds: &[usize],
         codes: &mut Vec<u8>,
         ends: &mut Vec<usize>,
-    ) {
-        let [first, ref row_ends @ ..] = *bounds else { return };
+    ) -> Result<()> {
+        let [first, ref row_ends @ ..] = *bounds else { return Ok(()) };
         let Some(separator) = self.separator else {
             for row in bounds.windows(2) {
                 for piece in bytes[row[0]..row[1]].chunks(ROW_PIECE_LEN) {
-                    codes.extend(self.encode_alone(buffers, piece));
+                    append(codes, self.encode_alone(buffers, piece))?;
                 }
                 ends.push(codes.len());
             }
-            return;
+            return Ok(());
         };
         let Buffers { lanes, packed } = buffers;
         let mut next = Cursor { row: 0, byte: first };
@@ -120,10 +123,11 @@ impl LaneEncoder {
                 }
                 let (base, marks) = (codes.len(), &lane_codes.1[..row_ends.len()]);
                 ends.extend(marks.iter().map(|&mark| base + usize::from(mark)));
-                codes.extend(lane_codes.0);
+                append(codes, lane_codes.0)?;
             }
             next = cursors[LANES];
         }
+        Ok(())
     }
 
     /// Fills and parses the lanes from `next` on. Returns where each starts, and the last one ends.

@@ -1,28 +1,10 @@
 //! Packs tokens into codes.
 
-use bytemuck::Zeroable;
-
 use super::index::{LITERAL, SEPARATOR, Token};
+use super::packed::{Filled, Packed};
 use super::parse::MAX_LANE_LEN;
 use crate::codebook::ESCAPE;
 use crate::codec::isa::{Isa, Kind};
-
-/// Room past the end for stores that are wider than they need be.
-const SLACK: usize = 64;
-
-/// The codes of one lane.
-#[derive(Zeroable)]
-pub struct Packed {
-    pub codes: [u8; 2 * MAX_LANE_LEN + SLACK],
-    pub marks: [u16; MAX_LANE_LEN + SLACK],
-}
-
-/// How much of a [`Packed`] is filled.
-#[derive(Clone, Copy, Default)]
-pub struct Filled {
-    pub codes: usize,
-    pub marks: usize,
-}
 
 impl Packed {
     /// Returns the codes of `tokens`. With `ROWS` it drops separators, and returns where they were.

@@ -5,7 +5,7 @@ use std::arch::x86_64::*;
 use bytemuck::must_cast;
 
 use super::index::{LITERAL, SEPARATOR, Token};
-use super::pack::{Filled, Packed};
+use super::packed::{Filled, Packed};
 
 /// By a mask of eight bytes, the shuffle that keeps them.
 static KEEP: [u64; 256] = {
@@ -19,7 +19,7 @@ static KEEP: [u64; 256] = {
 
 const _: () = assert!(LITERAL == 0x80 && SEPARATOR == 0x40);
 
-/// As [`Packed::pack`].
+/// Packs the codes of `groups`. With `ROWS` it drops separators, and marks where they were.
 ///
 /// # Safety
 ///

@@ -1,37 +1,29 @@
-//! Makes columns from plain rows, and from codes made elsewhere.
+//! Makes containers from plain rows, and from codes made elsewhere.
 
 use super::packed::{GROUP_ROWS, Packer};
-use super::{Bitmap, Column, Offset, Storage};
-use crate::codebook::ESCAPE;
-use crate::{Corruption, Error, Result, SymbolTable};
+use super::{Bitmap, Container, Offset, RowCodec, Storage};
+use crate::memory::append;
+use crate::{Error, Result};
 
-/// Rows handed to the encoder at once: enough to keep its lanes full when they are short.
+/// Rows handed to the encoder at once: enough to keep it busy when they are short.
 const ENCODE_ROWS: usize = 128 * GROUP_ROWS;
 /// Bytes of scattered rows that are gathered before they are encoded.
 const GATHER_LEN: usize = 256 << 10;
 
-impl Column {
-    /// Encodes the rows that lie in `bytes` between consecutive `offsets`, under `table`.
-    ///
-    /// The first offset need not be zero. A row whose bit in `validity` is clear is null, and its
-    /// bytes are dropped.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::InvalidArgument`] if an offset is negative, falls or is past `bytes`, or if
-    /// `validity` is not as long as the column.
+impl<C: RowCodec> Container<C> {
+    /// Encodes the rows that lie in `bytes` between consecutive `offsets`.
     pub fn encode<O: Offset>(
-        table: &SymbolTable,
+        codec: &C,
         bytes: &[u8],
         offsets: &[O],
         validity: Option<Bitmap>,
     ) -> Result<Self> {
-        let mut builder = Builder::new(offsets.len().saturating_sub(1));
+        let mut builder = Builder::new(offsets.len().saturating_sub(1))?;
         let end = offsets.last().map_or(0, |end| end.widen().min(bytes.len()));
         let total = end.saturating_sub(offsets.first().map_or(0, |start| start.widen()));
         for_each_batch(bytes, offsets, validity.as_ref(), |bytes, bounds| {
             let is_first = builder.decoded_len == 0;
-            builder.encode(table, bytes, bounds);
+            builder.encode(codec, bytes, bounds)?;
             if is_first && builder.decoded_len > 0 {
                 // Growing by doubling would copy the codes. This is only a hint, so it may fail.
                 let share = builder.codes.len() as f64 / builder.decoded_len as f64;
@@ -39,54 +31,46 @@ impl Column {
             }
             Ok(())
         })?;
-        Ok(builder.finish(table, validity))
+        builder.finish(codec, validity)
     }
 
-    /// Encodes `rows` under `table`, with `None` for null. The result is that of [`Self::encode`].
+    /// Encodes `rows`, with `None` for null.
     pub fn encode_iter(
-        table: &SymbolTable,
+        codec: &C,
         rows: impl IntoIterator<Item = Option<impl AsRef<[u8]>>>,
-    ) -> Self {
-        let (mut builder, mut validity) = (Builder::new(0), Bitmap::default());
+    ) -> Result<Self> {
+        let (mut builder, mut validity) = (Builder::new(0)?, Bitmap::default());
         let (mut bytes, mut bounds) = (Vec::new(), vec![0]);
         for row in rows {
-            validity.push(row.is_some());
-            bytes.extend_from_slice(row.as_ref().map_or(&[], AsRef::as_ref));
+            validity.push(row.is_some())?;
+            append(&mut bytes, row.as_ref().map_or(&[], AsRef::as_ref))?;
             bounds.push(bytes.len());
             if bounds.len() > ENCODE_ROWS || bytes.len() >= GATHER_LEN {
-                builder.encode(table, &bytes, &bounds);
+                builder.encode(codec, &bytes, &bounds)?;
                 bytes.clear();
                 bounds.truncate(1);
             }
         }
-        builder.encode(table, &bytes, &bounds);
-        builder.finish(table, Some(validity))
+        builder.encode(codec, &bytes, &bounds)?;
+        builder.finish(codec, Some(validity))
     }
 
-    /// The column whose rows have the plain FSST `codes` between consecutive `offsets`.
-    ///
-    /// This takes what the GPU, libfsst, fsst-rs or Vortex encoded, by any parse. The codes are
-    /// checked and copied, except for those of null rows.
-    ///
-    /// # Errors
-    ///
-    /// As [`Self::encode`], and [`Error::InvalidCodes`] if a row does not decode under `table`.
+    /// Checks and copies the rows whose `codes` lie between consecutive `offsets`.
     pub fn from_codes<O: Offset>(
-        table: &SymbolTable,
+        codec: &C,
         codes: &[u8],
         offsets: &[O],
         validity: Option<Bitmap>,
     ) -> Result<Self> {
-        let mut builder = Builder::new(offsets.len().saturating_sub(1));
+        let mut builder = Builder::new(offsets.len().saturating_sub(1))?;
         for_each_batch(codes, offsets, validity.as_ref(), |codes, bounds| {
-            builder.decoded_len += check_rows(table, codes, bounds).map_err(Error::InvalidCodes)?;
+            builder.decoded_len += codec.check_rows(codes, bounds).map_err(Error::InvalidCodes)?;
             let base = builder.codes.len();
-            builder.codes.extend_from_slice(&codes[bounds[0]..bounds[bounds.len() - 1]]);
+            append(&mut builder.codes, &codes[bounds[0]..bounds[bounds.len() - 1]])?;
             builder.packer.ends.extend(bounds[1..].iter().map(|end| end - bounds[0] + base));
-            builder.packer.flush();
-            Ok(())
+            builder.packer.flush()
         })?;
-        Ok(builder.finish(table, validity))
+        builder.finish(codec, validity)
     }
 }
 
@@ -97,22 +81,22 @@ struct Builder {
 }
 
 impl Builder {
-    fn new(rows: usize) -> Self {
-        Self { codes: Vec::new(), packer: Packer::new(rows), decoded_len: 0 }
+    fn new(rows: usize) -> Result<Self> {
+        Ok(Self { codes: Vec::new(), packer: Packer::new(rows)?, decoded_len: 0 })
     }
 
-    fn encode(&mut self, table: &SymbolTable, bytes: &[u8], bounds: &[usize]) {
-        table.encode_rows(bytes, bounds, &mut self.codes, &mut self.packer.ends);
-        self.packer.flush();
+    fn encode(&mut self, codec: &impl RowCodec, bytes: &[u8], bounds: &[usize]) -> Result<()> {
+        codec.encode_rows(bytes, bounds, &mut self.codes, &mut self.packer.ends)?;
         self.decoded_len += (bounds[bounds.len() - 1] - bounds[0]) as u64;
+        self.packer.flush()
     }
 
-    fn finish(mut self, table: &SymbolTable, validity: Option<Bitmap>) -> Column {
+    fn finish<C: RowCodec>(mut self, codec: &C, validity: Option<Bitmap>) -> Result<Container<C>> {
         if self.codes.capacity() - self.codes.len() > self.codes.len() / 4 {
             self.codes.shrink_to_fit();
         }
-        let storage = Storage { codes: self.codes, offsets: self.packer.finish() };
-        Column::new(table, storage, validity, Some(self.decoded_len))
+        let storage = Storage { codes: self.codes, offsets: self.packer.finish()? };
+        Ok(Container::new(codec, storage, validity, Some(self.decoded_len)))
     }
 }
 
@@ -148,7 +132,7 @@ fn for_each_batch<O: Offset>(
                 for (row, span) in batch.windows(2).enumerate() {
                     bounds[row] = gathered.len();
                     if bits.is_set(first + row) {
-                        gathered.extend_from_slice(&bytes[span[0].widen()..span[1].widen()]);
+                        append(&mut gathered, &bytes[span[0].widen()..span[1].widen()])?;
                     }
                 }
                 bounds[batch.len() - 1] = gathered.len();
@@ -171,34 +155,4 @@ fn rise_within(bounds: &[usize], len: usize) -> bool {
 pub(super) fn fills_a_null(validity: &Bitmap, first: usize, bounds: &[usize]) -> bool {
     let rows = bounds.windows(2).zip(first..);
     rows.fold(false, |found, (span, row)| found | (!validity.is_set(row) & (span[0] != span[1])))
-}
-
-/// Checks that each row between `bounds` decodes alone, and returns the length of them all.
-pub(super) fn check_rows(
-    table: &SymbolTable,
-    codes: &[u8],
-    bounds: &[usize],
-) -> Result<u64, Corruption> {
-    for span in bounds.windows(2) {
-        // A run of 255s starts with a marker, so the last is a marker if their number is odd.
-        let run = codes[span[0]..span[1]].iter().rev().take_while(|&&code| code == ESCAPE);
-        if run.count() % 2 == 1 {
-            return Err(Corruption::DanglingEscape);
-        }
-    }
-    measure(table, &codes[bounds[0]..bounds[bounds.len() - 1]])
-}
-
-/// The decoded length of `codes`, found with no memory to decode into.
-pub(super) fn measure(table: &SymbolTable, codes: &[u8]) -> Result<u64, Corruption> {
-    let lens = table.codebook().lens();
-    let (mut total, mut codes) = (0, codes.iter());
-    while let Some(&code) = codes.next() {
-        total += match lens[usize::from(code)] {
-            0 if code == ESCAPE => codes.next().map(|_| 1).ok_or(Corruption::DanglingEscape)?,
-            0 => return Err(Corruption::UnknownCode(code)),
-            len => u64::from(len),
-        };
-    }
-    Ok(total)
 }

@@ -4,8 +4,10 @@
 //! beginnings more often than endings. The rest are walked a symbol at a time, with the position in
 //! the needle as the state. Transitions are a word comparison, so there is no table to build.
 
+use crate::Result;
 use crate::codebook::{Codebook, ESCAPE, MAX_SYMBOL_LEN};
-use crate::column::BATCH_ROWS;
+use crate::container::{BATCH_ROWS, CodeFilter};
+use crate::memory::concat;
 
 /// Bytes that a row must start with, or be.
 pub struct Anchored<'a> {
@@ -18,27 +20,27 @@ pub struct Anchored<'a> {
 }
 
 impl<'a> Anchored<'a> {
-    pub fn prefix(book: &'a Codebook, prefix: &[u8]) -> Self {
-        let mut this = Self::new(book, prefix, false);
+    pub fn prefix(book: &'a Codebook, prefix: &[u8]) -> Result<Self> {
+        let mut this = Self::new(book, prefix, false)?;
         if !prefix.is_empty() {
             this.allow_only(ESCAPE, |this, word, len| this.agrees(0, word, len));
         }
-        this
+        Ok(this)
     }
 
-    pub fn whole(book: &'a Codebook, value: &[u8]) -> Self {
-        let mut this = Self::new(book, value, true);
+    pub fn whole(book: &'a Codebook, value: &[u8]) -> Result<Self> {
+        let mut this = Self::new(book, value, true)?;
         // A row's last byte may be an escaped literal and not a code.
         if let Some(&literal) = value.last() {
             this.allow_only(literal, |this, word, len| {
                 len <= value.len() && this.agrees(value.len() - len, word, len)
             });
         }
-        this
+        Ok(this)
     }
 
     /// The rows between `bounds` that one code does not rule out.
-    pub fn candidates<'b>(
+    fn candidates<'b>(
         &self,
         codes: &[u8],
         bounds: &[usize],
@@ -58,7 +60,7 @@ impl<'a> Anchored<'a> {
 
     /// Whether the row with these valid `codes` matches.
     #[inline]
-    pub fn matches(&self, mut codes: &[u8]) -> bool {
+    fn matches(&self, mut codes: &[u8]) -> bool {
         let mut at = 0;
         while at < self.len() {
             let (word, len);
@@ -78,9 +80,9 @@ impl<'a> Anchored<'a> {
         !self.is_whole || (at == self.len() && codes.is_empty())
     }
 
-    fn new(book: &'a Codebook, needle: &[u8], is_whole: bool) -> Self {
-        let padded = [needle, &[0; MAX_SYMBOL_LEN]].concat();
-        Self { book, padded, is_whole, allowed: [true; 256] }
+    fn new(book: &'a Codebook, needle: &[u8], is_whole: bool) -> Result<Self> {
+        let padded = concat(&[needle, &[0; MAX_SYMBOL_LEN]])?;
+        Ok(Self { book, padded, is_whole, allowed: [true; 256] })
     }
 
     /// Allows `byte`, and the codes whose word and length `fits` takes.
@@ -103,5 +105,17 @@ impl<'a> Anchored<'a> {
     fn agrees(&self, at: usize, word: u64, len: usize) -> bool {
         let needle = self.padded[at..].first_chunk().map_or(0, |word| u64::from_le_bytes(*word));
         (needle ^ word).trailing_zeros() as usize / 8 >= len.min(self.len() - at)
+    }
+}
+
+impl CodeFilter for Anchored<'_> {
+    #[inline]
+    fn find(&self, codes: &[u8], bounds: &[usize], mut found: impl FnMut(usize)) {
+        for &row in self.candidates(codes, bounds, &mut [0; BATCH_ROWS]) {
+            let row = usize::from(row);
+            if self.matches(&codes[bounds[row]..bounds[row + 1]]) {
+                found(row);
+            }
+        }
     }
 }

@@ -2,46 +2,36 @@
 //!
 //! The same text has many parses, so no filter compares codes with an encoded needle.
 
-mod anchored;
-mod like;
-
-use anchored::Anchored;
-use like::{Pattern, Shape};
 use memchr::memmem::Finder;
 
-use super::{BATCH_ROWS, Bitmap, Column};
+use super::like::{Pattern, Shape};
+use super::{Bitmap, CodeFilter, Container, RowCodec};
+use crate::Result;
 
 /// The most codes decoded at once for a search, unless they are one row's.
 const SEARCH_LEN: usize = 16 << 10;
 
-/// Each filter returns a bit for each row, which is clear for a null row.
-impl Column {
-    /// Which rows are exactly `value`. Nothing is decoded.
-    pub fn equals(&self, value: &[u8]) -> Bitmap {
-        self.match_codes(&Anchored::whole(self.table.codebook(), value))
+impl<C: RowCodec> Container<C> {
+    /// Which rows are exactly `value`.
+    pub fn equals(&self, value: &[u8]) -> Result<Bitmap> {
+        self.match_codes(&self.codec.anchored(value, true)?)
     }
 
-    /// Which rows start with `prefix`. Nothing is decoded.
-    pub fn starts_with(&self, prefix: &[u8]) -> Bitmap {
-        self.match_codes(&Anchored::prefix(self.table.codebook(), prefix))
+    /// Which rows start with `prefix`.
+    pub fn starts_with(&self, prefix: &[u8]) -> Result<Bitmap> {
+        self.match_codes(&self.codec.anchored(prefix, false)?)
     }
 
     /// Which rows contain `needle`.
-    pub fn contains(&self, needle: &[u8]) -> Bitmap {
+    pub fn contains(&self, needle: &[u8]) -> Result<Bitmap> {
         if needle.is_empty() {
             return self.starts_with(needle);
         }
         self.search(needle, |_| true)
     }
 
-    /// Which rows match the SQL `LIKE` `pattern`, read as Arrow's `like` kernel reads it.
-    ///
-    /// `%` stands for any bytes and `_` for one character. A backslash makes the next character
-    /// literal, or is literal itself at the end. Case matters. A character is a byte that is not a
-    /// UTF-8 continuation byte, with all that follow it and are, so rows need not be valid UTF-8.
-    ///
-    /// Time is at worst the product of the pattern's length and the rows'.
-    pub fn like(&self, pattern: &str) -> Bitmap {
+    /// Which rows match the SQL `LIKE` `pattern`.
+    pub fn like(&self, pattern: &str) -> Result<Bitmap> {
         let pattern = Pattern::parse(pattern);
         match pattern.shape() {
             Shape::Whole(value) => self.equals(value),
@@ -51,25 +41,20 @@ impl Column {
         }
     }
 
-    fn match_codes(&self, needle: &Anchored) -> Bitmap {
-        let (codes, mut matches) = (&self.storage.codes, Bitmap::zeros(self.len()));
-        let mut candidates = [0; BATCH_ROWS];
+    fn match_codes(&self, filter: &impl CodeFilter) -> Result<Bitmap> {
+        let mut matches = Bitmap::zeros(self.len())?;
         self.for_each_batch(|first, bounds| {
-            for &row in needle.candidates(codes, bounds, &mut candidates) {
-                let row = usize::from(row);
-                if needle.matches(&codes[bounds[row]..bounds[row + 1]]) {
-                    matches.set(first + row);
-                }
-            }
-        });
-        self.without_nulls(matches)
+            filter.find(&self.storage.codes, bounds, |row| matches.set(first + row));
+            Ok(())
+        })?;
+        Ok(self.without_nulls(matches))
     }
 
     /// The rows that contain `needle` and that `accept` takes.
     ///
     /// Rows are decoded into the cache and searched as one string, so short ones cost no call each.
-    fn search(&self, needle: &[u8], accept: impl Fn(&[u8]) -> bool) -> Bitmap {
-        let (finder, mut matches) = (Finder::new(needle), Bitmap::zeros(self.len()));
+    fn search(&self, needle: &[u8], accept: impl Fn(&[u8]) -> bool) -> Result<Bitmap> {
+        let (finder, mut matches) = (Finder::new(needle), Bitmap::zeros(self.len())?);
         let (mut text, mut ends) = (Vec::new(), Vec::new());
         self.for_each_batch(|mut first, mut bounds| {
             while let [start, rest @ ..] = bounds
@@ -77,7 +62,7 @@ impl Column {
             {
                 let rows = rest.partition_point(|end| end - start <= SEARCH_LEN).max(1);
                 text.clear();
-                self.decode_batch(&bounds[..=rows], &mut text, &mut ends);
+                self.decode_batch(&bounds[..=rows], &mut text, &mut ends)?;
                 find_rows(&finder, &text, &ends, |row, bytes| {
                     if accept(bytes) {
                         matches.set(first + row);
@@ -85,8 +70,9 @@ impl Column {
                 });
                 (first, bounds) = (first + rows, &bounds[rows..]);
             }
-        });
-        self.without_nulls(matches)
+            Ok(())
+        })?;
+        Ok(self.without_nulls(matches))
     }
 
     fn without_nulls(&self, mut matches: Bitmap) -> Bitmap {

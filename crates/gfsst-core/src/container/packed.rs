@@ -8,6 +8,9 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::Result;
+use crate::memory::{append, reserve, zeroed_items};
+
 /// Rows that share a line.
 pub const GROUP_ROWS: usize = 56;
 /// Bytes in a line.
@@ -43,12 +46,12 @@ impl Line {
         const EVEN_BYTES: u64 = 0x00FF_00FF_00FF_00FF;
         static MASKS: [[u8; GROUP_ROWS]; 2] = [[0xFF; GROUP_ROWS], [0; GROUP_ROWS]];
         let masks = MASKS.as_flattened()[GROUP_ROWS - count..][..GROUP_ROWS].as_chunks().0;
-        let mut lanes = 0;
+        let mut partial_sums = 0;
         for (lens, mask) in self.lens.as_chunks().0.iter().zip(masks) {
             let kept = u64::from_le_bytes(*lens) & u64::from_le_bytes(*mask);
-            lanes += (kept & EVEN_BYTES) + (kept >> 8 & EVEN_BYTES);
+            partial_sums += (kept & EVEN_BYTES) + (kept >> 8 & EVEN_BYTES);
         }
-        (lanes.wrapping_mul(0x0001_0001_0001_0001) >> 48) as usize
+        (partial_sums.wrapping_mul(0x0001_0001_0001_0001) >> 48) as usize
     }
 }
 
@@ -119,10 +122,31 @@ impl PackedOffsets {
         [bytemuck::cast_slice(&self.lines), bytemuck::cast_slice(&self.extra)]
     }
 
+    /// The size of the stored form that `rows` would have alone.
+    pub fn stored_len(&self, rows: Range<usize>) -> usize {
+        if rows.len() == self.rows {
+            return (self.lines.len() + self.extra.len()) * LINE_LEN;
+        }
+        let mut bounds = Vec::new();
+        let lines = rows.clone().step_by(GROUP_ROWS).map(|first| {
+            self.unpack(first..rows.end.min(first + GROUP_ROWS), &mut bounds);
+            1 + extra_lines(&bounds)
+        });
+        lines.sum::<usize>() * LINE_LEN
+    }
+
     /// Reads the stored form of `rows` rows, for which `lines` is the right size, unless it is not
     /// what [`Packer`] makes of rows that end at `end`.
-    pub fn from_bytes(lines: &[u8], extra: &[u8], rows: usize, end: usize) -> Option<Self> {
-        let [lines, extra] = [lines, extra].map(bytemuck::pod_collect_to_vec::<u8, Line>);
+    pub fn from_bytes(lines: &[u8], extra: &[u8], rows: usize, end: usize) -> Result<Option<Self>> {
+        let aligned = |bytes: &[u8]| -> Result<Vec<Line>> {
+            let mut lines = zeroed_items((bytes.len() / LINE_LEN) as u64)?;
+            bytemuck::cast_slice_mut(&mut lines).copy_from_slice(bytes);
+            Ok(lines)
+        };
+        Ok(Self::checked(aligned(lines)?, aligned(extra)?, rows, end))
+    }
+
+    fn checked(lines: Vec<Line>, extra: Vec<Line>, rows: usize, end: usize) -> Option<Self> {
         let (mut base, mut used) = (0, 0);
         for (line, first) in lines.iter().zip((0..).step_by(GROUP_ROWS)) {
             let count = (line.head() >> EXTRA_SHIFT) as usize;
@@ -156,15 +180,23 @@ impl PackedOffsets {
         }
     }
 
-    fn push_group(&mut self, bounds: &[usize; GROUP_ROWS + 1]) {
-        let bits = (0..GROUP_ROWS).fold(1, |bits, row| bits | (bounds[row + 1] - bounds[row]));
-        let count = bits.ilog2() as usize / 8;
+    fn push_group(&mut self, bounds: &[usize; GROUP_ROWS + 1]) -> Result<()> {
+        let count = extra_lines(bounds);
         let [head, extra_head] = heads(bounds[0] as u64, self.extra.len(), count);
-        self.lines.push(Line::new(head, bounds, 0));
+        append(&mut self.lines, &[Line::new(head, bounds, 0)])?;
         for byte in 1..=count {
-            self.extra.push(Line::new(if byte == 1 { extra_head } else { 0 }, bounds, 8 * byte));
+            let head = if byte == 1 { extra_head } else { 0 };
+            append(&mut self.extra, &[Line::new(head, bounds, 8 * byte)])?;
         }
+        Ok(())
     }
+}
+
+/// The extra lines of a group whose rows lie between `bounds`.
+#[inline]
+fn extra_lines(bounds: &[usize]) -> usize {
+    let bits = (1..bounds.len()).fold(1, |bits, end| bits | (bounds[end] - bounds[end - 1]));
+    bits.ilog2() as usize / 8
 }
 
 /// The heads of a group's first two lines, if it has `count` extra ones from `index` on.
@@ -182,29 +214,31 @@ pub struct Packer {
 
 impl Packer {
     /// Starts at offset zero, with room for `rows` rows.
-    pub fn new(rows: usize) -> Self {
-        let lines = Vec::with_capacity(rows.div_ceil(GROUP_ROWS));
-        Self { packed: PackedOffsets { lines, ..Default::default() }, ends: vec![0] }
+    pub fn new(rows: usize) -> Result<Self> {
+        let mut packed = PackedOffsets::default();
+        reserve(&mut packed.lines, rows.div_ceil(GROUP_ROWS))?;
+        Ok(Self { packed, ends: vec![0] })
     }
 
     /// Moves all whole groups out of `ends`.
-    pub fn flush(&mut self) {
+    pub fn flush(&mut self) -> Result<()> {
         let mut done = 0;
         while let Some(bounds) = self.ends[done..].first_chunk() {
-            self.packed.push_group(bounds);
+            self.packed.push_group(bounds)?;
             done += GROUP_ROWS;
         }
         self.ends.drain(..done);
         self.packed.rows += done;
+        Ok(())
     }
 
-    pub fn finish(mut self) -> PackedOffsets {
-        self.flush();
+    pub fn finish(mut self) -> Result<PackedOffsets> {
+        self.flush()?;
         let left = self.ends.len() - 1;
         if left > 0 {
-            self.packed.push_group(&std::array::from_fn(|row| self.ends[row.min(left)]));
+            self.packed.push_group(&std::array::from_fn(|row| self.ends[row.min(left)]))?;
         }
-        PackedOffsets { rows: self.packed.rows + left, end: self.ends[left], ..self.packed }
+        Ok(PackedOffsets { rows: self.packed.rows + left, end: self.ends[left], ..self.packed })
     }
 }
 
@@ -219,20 +253,21 @@ mod tests {
         for longest_log in [0, 4, 8, 9, 16, 17, 25, 33, usize::BITS - 7] {
             for rows in [0, 1, 55, 56, 57, 112, 300] {
                 let mut plain = vec![0];
-                let mut packer = Packer::new(0);
+                let mut packer = Packer::new(0).unwrap();
                 for row in 0..rows {
                     let log = if longest_log <= 8 || row % 70 == 0 { longest_log } else { 3 };
                     let longest = (1 << log.min(usize::BITS - 7)) - 1;
                     plain.push(plain[row] + rng.usize(0..=2 * longest).min(longest));
                     packer.ends.push(plain[row + 1]);
                     if rng.u8(..) < 9 {
-                        packer.flush();
+                        packer.flush().unwrap();
                     }
                 }
-                let packed = packer.finish();
+                let packed = packer.finish().unwrap();
                 let [lines, extra] = packed.as_bytes();
                 assert!(extra.is_empty() || longest_log > 8);
-                let packed = PackedOffsets::from_bytes(lines, extra, rows, plain[rows]).unwrap();
+                let packed =
+                    PackedOffsets::from_bytes(lines, extra, rows, plain[rows]).unwrap().unwrap();
                 let mut bounds = Vec::new();
                 for row in 0..rows {
                     assert_eq!(packed.span(row), plain[row]..plain[row + 1]);

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::memory::{append, concat, or_panic, reserve, zeroed};
 use crate::{Error, Result};
 
 /// One bit for each row, least significant first as in Arrow: which are valid, or which match.
@@ -17,12 +18,12 @@ impl Bitmap {
     ///
     /// # Errors
     ///
-    /// [`Error::InvalidArgument`] if there are fewer.
+    /// [`Error::InvalidArgument`] if there are fewer, and [`Error::OutOfMemory`].
     pub fn from_bytes(bytes: &[u8], len: usize) -> Result<Self> {
         let bytes = bytes.get(..len.div_ceil(8)).ok_or_else(|| {
             Error::InvalidArgument(format!("{} bytes do not hold {len} bits", bytes.len()))
         })?;
-        Ok(Self::trimmed(bytes.to_vec(), len))
+        Ok(Self::trimmed(concat(&[bytes])?, len))
     }
 
     /// How many bits there are.
@@ -68,8 +69,14 @@ impl Bitmap {
         self.bytes
     }
 
-    pub(super) fn zeros(len: usize) -> Self {
-        Self { bytes: vec![0; len.div_ceil(8)], len }
+    pub(super) fn zeros(len: usize) -> Result<Self> {
+        Ok(Self { bytes: zeroed(len.div_ceil(8) as u64)?, len })
+    }
+
+    pub(super) fn collect(bits: impl IntoIterator<Item = bool>) -> Result<Self> {
+        let mut bitmap = Self::default();
+        bits.into_iter().try_for_each(|bit| bitmap.push(bit))?;
+        Ok(bitmap)
     }
 
     #[inline]
@@ -78,12 +85,13 @@ impl Bitmap {
     }
 
     #[inline]
-    pub(super) fn push(&mut self, bit: bool) {
+    pub(super) fn push(&mut self, bit: bool) -> Result<()> {
         if self.len.is_multiple_of(8) {
-            self.bytes.push(0);
+            append(&mut self.bytes, &[0])?;
         }
         self.bytes[self.len / 8] |= u8::from(bit) << (self.len % 8);
         self.len += 1;
+        Ok(())
     }
 
     /// Clears the bits that are clear in `mask`.
@@ -91,10 +99,13 @@ impl Bitmap {
         self.bytes.iter_mut().zip(&mask.bytes).for_each(|(byte, mask)| *byte &= mask);
     }
 
-    pub(super) fn slice(&self, bits: Range<usize>) -> Self {
+    pub(super) fn slice(&self, bits: Range<usize>) -> Result<Self> {
         let byte = |at: usize| self.bytes.get(bits.start / 8 + at).copied().unwrap_or(0);
         let shifted = |at| (u16::from_le_bytes([byte(at), byte(at + 1)]) >> (bits.start % 8)) as u8;
-        Self::trimmed((0..bits.len().div_ceil(8)).map(shifted).collect(), bits.len())
+        let mut bytes = Vec::new();
+        reserve(&mut bytes, bits.len().div_ceil(8))?;
+        bytes.extend((0..bits.len().div_ceil(8)).map(shifted));
+        Ok(Self::trimmed(bytes, bits.len()))
     }
 
     fn trimmed(mut bytes: Vec<u8>, len: usize) -> Self {
@@ -108,8 +119,6 @@ impl Bitmap {
 
 impl FromIterator<bool> for Bitmap {
     fn from_iter<I: IntoIterator<Item = bool>>(bits: I) -> Self {
-        let mut bitmap = Self::default();
-        bits.into_iter().for_each(|bit| bitmap.push(bit));
-        bitmap
+        or_panic(Self::collect(bits))
     }
 }
