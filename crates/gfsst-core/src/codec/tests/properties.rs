@@ -166,24 +166,63 @@ fn trained_tables_take_the_fastest_way() {
     });
 }
 
+/// Whether `work` returned. If it did not, one of Rust's checks on indices must have stopped it.
+fn returns_or_is_stopped(work: impl FnOnce() -> crate::Result<()>) -> bool {
+    let panic = match catch_unwind(AssertUnwindSafe(work)) {
+        Ok(result) => return result.map(|()| true).unwrap(),
+        Err(panic) => panic,
+    };
+    let message = panic.downcast_ref::<String>().map(String::as_str);
+    let message = message.or(panic.downcast_ref().copied()).unwrap();
+    let checks = ["out of range", "out of bounds", "slice index starts at", "with overflow"];
+    assert!(checks.iter().any(|check| message.contains(check)), "{message}");
+    false
+}
+
+/// Containers check bounds before they come here, so bad ones are a bug and may panic. They may
+/// also give any rows made of the input. They may never give bytes from outside it.
 #[test]
-fn bounds_out_of_order_never_reach_outside_the_buffers() {
+fn bad_bounds_panic_or_stay_within_the_input() {
+    const LEN: usize = 5000;
     let mut rng = Rng::with_seed(1);
-    let mut paths = Paths::new(&book_of(&[b"a", b"aa", b"aaaaaaaa"]));
-    let (text, codes) = (vec![b'a'; 5000], vec![2; 5000]);
-    for _ in 0..20 {
-        let bounds: Vec<_> = (0..rng.usize(..40)).map(|_| rng.usize(..5010)).collect();
-        for (_, encoder, decoder) in &paths.paths {
-            let (mut encoded, mut decoded, mut ends) = (Vec::new(), Vec::new(), Vec::new());
-            let _ = catch_unwind(AssertUnwindSafe(|| {
-                encoder.encode_rows(&mut paths.scratch, &text, &bounds, &mut encoded, &mut ends);
-            }));
-            let _ = catch_unwind(AssertUnwindSafe(|| {
-                decoder.decode_rows(&codes, &bounds, &mut decoded, &mut ends)
-            }));
-            assert!(encoded.iter().all(|&code| code < 3));
-            assert!(decoded.iter().all(|&byte| byte == b'a'));
+    let mut paths = Paths::new(&book_of(&[b"a", b"aa", b"aaaaaaaa", b"!"]));
+    let surrounded = |inner: u8, outer: u8| [[outer; LEN], [inner; LEN], [outer; LEN]].concat();
+    let (text, codes) = (surrounded(b'a', b'!'), surrounded(2, 3));
+    let (text, codes) = (&text[LEN..2 * LEN], &codes[LEN..2 * LEN]);
+    let mut stopped = 0;
+    for round in 0..60 {
+        let mut bounds: Vec<_> = (0..rng.usize(..40)).map(|_| rng.usize(..LEN + 200)).collect();
+        if round % 2 == 0 {
+            bounds.sort();
         }
+        let is_sound = bounds.is_sorted() && bounds.last().is_none_or(|&end| end <= LEN);
+        for (isa, encoder, decoder) in &paths.paths {
+            let [mut encoded, mut decoded] = [Vec::new(), Vec::new()];
+            let [mut code_ends, mut ends] = [Vec::new(), Vec::new()];
+            let outcomes = [
+                returns_or_is_stopped(|| {
+                    encoder.encode_rows(
+                        &mut paths.scratch,
+                        text,
+                        &bounds,
+                        &mut encoded,
+                        &mut code_ends,
+                    )
+                }),
+                returns_or_is_stopped(|| {
+                    decoder.decode_rows(codes, &bounds, &mut decoded, &mut ends)
+                }),
+            ];
+            assert!(encoded.iter().all(|&code| code < 3), "{isa:?} on {bounds:?}");
+            assert!(decoded.iter().all(|&byte| byte == b'a'), "{isa:?} on {bounds:?}");
+            for (has_returned, ends) in outcomes.into_iter().zip([code_ends, ends]) {
+                assert!(has_returned || !is_sound, "{isa:?} on {bounds:?}");
+                assert!(!has_returned || ends.len() == bounds.len().saturating_sub(1), "{isa:?}");
+                stopped += usize::from(!has_returned);
+            }
+        }
+        // A panic leaves nothing in the scratch that spoils the next call.
         paths.round_trip_rows(&[text[..100].to_vec()]);
     }
+    assert!(stopped > 0, "no bounds were bad");
 }
