@@ -11,6 +11,7 @@ const LITTLE_ENDIAN_MARK: u8 = 1;
 /// Eight bytes of version word, one of flags, and a count for each length.
 const HEADER_LEN: usize = 9 + MAX_SYMBOL_LEN;
 const LENGTH_ORDER: [u8; MAX_SYMBOL_LEN] = [2, 3, 4, 5, 6, 7, 8, 1];
+const NUL: &[u8] = &[0];
 
 impl SymbolTable {
     /// Reads the bytes that libfsst's `fsst_export` wrote, in either of its modes, keeping its codes.
@@ -19,7 +20,19 @@ impl SymbolTable {
     ///
     /// [`Error::InvalidTable`] if `bytes` are malformed, or are shorter or longer than the table.
     pub fn from_libfsst(bytes: &[u8]) -> Result<Self> {
-        let invalid = |cause: &str| Error::InvalidTable(format!("libfsst table {cause}"));
+        match Self::from_libfsst_prefix(bytes)? {
+            (table, len) if len == bytes.len() => Ok(table),
+            _ => Err(invalid("is followed by other bytes; `from_libfsst_prefix` allows them")),
+        }
+    }
+
+    /// As [`Self::from_libfsst`], but anything may follow the table, as in `fsst_export`'s whole
+    /// buffer. Also returns how many bytes it took, as `fsst_import` does.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidTable`] if `bytes` are malformed, or are shorter than the table.
+    pub fn from_libfsst_prefix(bytes: &[u8]) -> Result<(Self, usize)> {
         let (header, packed) =
             bytes.split_first_chunk::<HEADER_LEN>().ok_or_else(|| invalid("is truncated"))?;
         let [mark, count, _, _, v0, v1, v2, v3, flags, mut counts @ ..] = *header;
@@ -34,20 +47,26 @@ impl SymbolTable {
         }
         counts[0] -= implied;
         let lens = LENGTH_ORDER.map(|len| repeat_n(len, counts[usize::from(len) - 1].into()));
-        match Self::unpack(lens.into_iter().flatten(), packed) {
-            None => Err(invalid("is truncated")),
-            Some((_, [_, ..])) => Err(invalid("is followed by other bytes")),
-            Some((table, _)) if implied == 0 => Ok(table),
-            Some((table, _)) => Self::from_symbols([&[0][..]].into_iter().chain(table.symbols())),
+        let (mut table, rest) = Self::unpack(lens.into_iter().flatten(), packed)
+            .ok_or_else(|| invalid("is truncated"))?;
+        if implied == 1 {
+            table = Self::from_symbols([NUL].into_iter().chain(table.symbols()))?;
         }
+        Ok((table, bytes.len() - rest.len()))
     }
 
     /// The same symbols with the codes that libfsst, fsst-rs and Vortex need: lengths 2 to 8, then 1.
     ///
     /// Encode under the result to make codes that go with [`Self::to_libfsst`]. Symbols of one length
     /// keep their order, so a table that is in this order already does not change.
+    ///
+    /// Nor does a table of libfsst's zero-terminated mode, which has NUL at code 0 and in no other
+    /// symbol, and then that order. Any decoder reads it, but fsst-rs makes no encoder from it.
     #[must_use]
     pub fn in_libfsst_order(&self) -> Self {
+        if self.is_zero_terminated() {
+            return self.clone();
+        }
         let mut book = Codebook::EMPTY;
         for len in LENGTH_ORDER {
             for symbol in self.codebook().symbols().filter(|symbol| symbol.len() == len.into()) {
@@ -63,13 +82,16 @@ impl SymbolTable {
     /// if `self` is in that order too.
     pub fn to_libfsst(&self) -> Vec<u8> {
         let table = self.in_libfsst_order();
+        let implied = usize::from(table.is_zero_terminated());
         let symbols = || table.codebook().symbols();
         // libfsst's decoder ignores these two hints for its encoder, but they are easy to get right.
         let extends =
             |long: Symbol, pair: Symbol| long.len() > 2 && long.word() & 0xFFFF == pair.word();
-        let suffix_limit = symbols()
-            .take_while(|&pair| pair.len() == 2 && !symbols().any(|long| extends(long, pair)))
-            .count();
+        let suffix_limit = implied
+            + symbols()
+                .skip(implied)
+                .take_while(|&pair| pair.len() == 2 && !symbols().any(|long| extends(long, pair)))
+                .count();
         let terminator = (0..=u8::MAX)
             .find(|byte| !table.symbols().any(|symbol| symbol.len() > 1 && symbol.contains(byte)));
 
@@ -80,11 +102,25 @@ impl SymbolTable {
             suffix_limit as u8,
         ];
         bytes.extend(VERSION.to_le_bytes());
-        bytes.push(0);
+        bytes.push(implied as u8);
         for len in 1..=MAX_SYMBOL_LEN {
             bytes.push(symbols().filter(|symbol| symbol.len() == len).count() as u8);
         }
-        bytes.extend(table.symbols().flatten());
+        bytes.extend(table.symbols().skip(implied).flatten());
         bytes
     }
+
+    /// Whether libfsst can hold these codes in its zero-terminated mode, and only in that one.
+    fn is_zero_terminated(&self) -> bool {
+        let rest = self.symbols().skip(1);
+        let place = |symbol: &[u8]| LENGTH_ORDER.iter().position(|&len| symbol.len() == len.into());
+        self.symbols().next() == Some(NUL)
+            && rest.clone().any(|symbol| symbol.len() > 1)
+            && rest.clone().all(|symbol| !symbol.contains(&0))
+            && rest.is_sorted_by_key(place)
+    }
+}
+
+fn invalid(cause: &str) -> Error {
+    Error::InvalidTable(format!("libfsst table {cause}"))
 }

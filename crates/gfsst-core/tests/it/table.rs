@@ -4,7 +4,7 @@ use gfsst_core::internal::codec::naive;
 use gfsst_core::internal::symbols::codebook_of;
 use gfsst_core::{Corruption, Error, Level, SymbolTable};
 
-use crate::rows::{LIBFSST_FIXTURES, random_table, reseal};
+use crate::rows::{Fixture, LIBFSST_FIXTURES, random_table, reseal};
 
 fn encode(table: &SymbolTable, input: &[u8]) -> Vec<u8> {
     let mut codes = Vec::new();
@@ -136,8 +136,59 @@ fn libfsst_zero_terminated_mode_implies_code_0() {
     (bytes[1], bytes[8], bytes[9]) = (3, 1, 2);
     let table = SymbolTable::from_libfsst(&bytes).unwrap();
     assert!(table.symbols().eq([&b"\0"[..], b"ab", b"c"]));
+    let exported = SymbolTable::from_bytes(&table.to_bytes()).unwrap().to_libfsst();
+    assert_eq!(
+        decode(&SymbolTable::from_libfsst(&exported).unwrap(), &[1, 2, 0]).unwrap(),
+        b"abc\0"
+    );
+    // libfsst counts code 0 among those that no longer symbol extends.
+    bytes[3] += 1;
+    assert_eq!(exported, bytes);
     (bytes[1], bytes[9]) = (1, 0);
     assert!(SymbolTable::from_libfsst(&bytes[..19]).is_err());
+}
+
+#[test]
+fn an_export_always_has_the_codes_of_the_libfsst_order() {
+    let mut rng = fastrand::Rng::with_seed(2);
+    for round in 0..200 {
+        let others = random_table(&mut rng, if round % 4 == 0 { b"ab\0" } else { b"abc" });
+        let others = if round % 3 == 0 { others } else { others.in_libfsst_order() };
+        let symbols = [&b"\0"[..]].into_iter().chain(others.symbols().take(254));
+        let table = SymbolTable::from_symbols(symbols).unwrap();
+        let ordered = table.in_libfsst_order();
+        assert!(ordered == table || round % 4 == 0 || round % 3 == 0);
+        assert_eq!(SymbolTable::from_libfsst(&table.to_libfsst()).unwrap(), ordered);
+        assert_eq!(ordered.in_libfsst_order(), ordered);
+    }
+}
+
+#[test]
+fn a_libfsst_table_is_read_from_a_longer_buffer() {
+    for Fixture { table, .. } in LIBFSST_FIXTURES {
+        let expected = (SymbolTable::from_libfsst(table).unwrap(), table.len());
+        for unused in [&[][..], &[0; 900], &[0xAB; 900]] {
+            assert_eq!(
+                SymbolTable::from_libfsst_prefix(&[table, unused].concat()).unwrap(),
+                expected
+            );
+        }
+    }
+}
+
+#[test]
+fn the_padded_parts_of_fsst_rs_are_read() {
+    for symbols in [&["ab", "cde", "f"][..], &[]] {
+        let table = SymbolTable::from_symbols(symbols).unwrap();
+        let (words, lengths) = table.to_words();
+        let theirs = words.iter().map(|word| fsst::Symbol::from_slice(&word.to_le_bytes()));
+        let mut parts =
+            fsst::Compressor::rebuild_from(Vec::from_iter(theirs), lengths).into_parts();
+        let words = parts.symbols.map(fsst::Symbol::to_u64);
+        assert_eq!(SymbolTable::from_words(&words, &parts.lengths).unwrap(), table);
+        parts.lengths[200] = 1;
+        assert!(SymbolTable::from_words(&words, &parts.lengths).is_err(), "a gap is not padding");
+    }
 }
 
 #[test]
