@@ -6,14 +6,17 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use gfsst_pipeline::RangeReader;
+use gfsst_pipeline::{RangeReader, SymbolTable};
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 
 use crate::args::Args;
+use crate::files::Files;
 use crate::input::{self, Input};
 use crate::output::Output;
 use crate::report::ratio;
+use crate::saved::{Saved, Start};
+use crate::spool;
 
 /// The width at which the symbols of `-lv` wrap.
 const LINE_WIDTH: usize = 100;
@@ -29,6 +32,18 @@ struct FileListing {
     /// Each is kept as text, which takes a fraction of the memory of its symbols as strings.
     #[serde(skip_serializing_if = "Option::is_none")]
     segment_list: Option<Vec<Box<RawValue>>>,
+    #[serde(flatten)]
+    saved: Option<SavedListing>,
+}
+
+#[derive(Serialize)]
+struct SavedListing {
+    kind: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rows: Option<u64>,
+    symbol_count: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    symbols: Option<Vec<String>>,
 }
 
 #[derive(Serialize)]
@@ -41,26 +56,24 @@ struct SegmentListing {
     symbols: Vec<String>,
 }
 
-pub fn list(args: &Args) -> Result<ExitCode> {
+pub fn list(args: &Args, files: &Files) -> Result<ExitCode> {
     let mut output = BufWriter::new(Output::stdout()?);
     let mut listings = Vec::new();
-    let code = crate::for_each_file(&args.files, |path| {
-        let reader = RangeReader::open(Input::open_compressed(args, path)?.to_seekable()?)?;
-        let mut listing = FileListing::new(path, &reader);
-        let described = if args.verbose { listing.segments } else { 0 };
-        let mut segments = (0..described).map(|number| SegmentListing::new(&reader, number));
-        if args.json {
-            let as_text = segments.map(|segment| Ok(to_raw_value(&segment?)?));
-            listing.segment_list =
-                args.verbose.then(|| as_text.collect::<Result<_>>()).transpose()?;
-        } else {
-            listing.print(&input::name(path), listings.is_empty() || args.verbose, &mut output)?;
-            (0..)
-                .zip(&mut segments)
-                .try_for_each(|(number, segment)| segment?.print(number, &mut output))?;
-            output.flush()?;
-        }
-        listings.push(listing);
+    let code = files.for_each(|path| {
+        let input = Input::open_compressed(args, path)?;
+        let start = Start::read(&input)?;
+        let text = (!args.json).then_some(Text {
+            name: input::name(path),
+            with_heading: listings.is_empty() || args.verbose,
+            output: &mut output,
+        });
+        let listing = match start.saved(false)? {
+            Some(saved) => list_saved(args, path, &saved, text),
+            None => list_frames(args, path, &spool::open(&input, &start)?, text),
+        };
+        output.flush()?;
+        input.check_unchanged()?;
+        listings.push(listing?);
         Ok(())
     });
     if args.json {
@@ -71,21 +84,67 @@ pub fn list(args: &Args) -> Result<ExitCode> {
     Ok(code)
 }
 
+/// Where a file's listing is printed, unless it is kept for the JSON.
+struct Text<'a> {
+    name: String,
+    with_heading: bool,
+    output: &'a mut dyn Write,
+}
+
+fn list_frames(
+    args: &Args,
+    path: &Path,
+    reader: &RangeReader<File>,
+    text: Option<Text>,
+) -> Result<FileListing> {
+    let mut listing = FileListing {
+        frames: reader.frame_count(),
+        segments: reader.segments().len(),
+        ..FileListing::new(path, reader.compressed_len(), reader.decompressed_len())
+    };
+    let described = if args.verbose { listing.segments } else { 0 };
+    let segments = (0..described).map(|number| SegmentListing::new(reader, number));
+    if let Some(mut text) = text {
+        listing.print(&mut text)?;
+        segments
+            .enumerate()
+            .try_for_each(|(number, segment)| segment?.print(number, text.output))?;
+    } else if args.verbose {
+        let as_text = segments.map(|segment| Ok(to_raw_value(&segment?)?));
+        listing.segment_list = Some(as_text.collect::<Result<_>>()?);
+    }
+    Ok(listing)
+}
+
+fn list_saved(args: &Args, path: &Path, saved: &Saved, text: Option<Text>) -> Result<FileListing> {
+    let listing = FileListing::new(path, saved.compressed_len, saved.decompressed_len);
+    let symbols = args.verbose.then(|| escaped_symbols(&saved.table));
+    if let Some(mut text) = text {
+        text.name += &format!(" ({})", saved.describe());
+        listing.print(&mut text)?;
+        print_symbols(symbols.as_deref().unwrap_or_default(), text.output)?;
+    }
+    let kind = if saved.rows.is_some() { "column" } else { "table" };
+    let saved = SavedListing { kind, rows: saved.rows, symbol_count: saved.table.len(), symbols };
+    Ok(FileListing { saved: Some(saved), ..listing })
+}
+
 impl FileListing {
-    fn new(path: &Path, reader: &RangeReader<File>) -> Self {
+    fn new(path: &Path, compressed_bytes: u64, decompressed_bytes: u64) -> Self {
         Self {
             file: path.to_string_lossy().into(),
-            frames: reader.frame_count(),
-            segments: reader.segments().len(),
-            compressed_bytes: reader.compressed_len(),
-            decompressed_bytes: reader.decompressed_len(),
-            ratio: ratio(reader.decompressed_len(), reader.compressed_len()),
+            frames: 0,
+            segments: 0,
+            compressed_bytes,
+            decompressed_bytes,
+            ratio: ratio(decompressed_bytes, compressed_bytes),
             segment_list: None,
+            saved: None,
         }
     }
 
-    fn print(&self, name: &str, with_heading: bool, output: &mut impl Write) -> Result<()> {
-        if with_heading {
+    fn print(&self, Text { name, with_heading, output }: &mut Text) -> Result<()> {
+        if *with_heading {
             writeln!(output, "  Frames  Segments     Compressed   Decompressed   Ratio  File")?;
         }
         let Self { frames, segments, compressed_bytes, decompressed_bytes, ratio, .. } = self;
@@ -98,19 +157,18 @@ impl SegmentListing {
     fn new(reader: &RangeReader<File>, number: usize) -> Result<Self> {
         let info = &reader.segments()[number];
         let (compressed, decompressed) = (info.compressed_range(), info.decompressed_range());
-        let table = reader.table(number)?;
         Ok(Self {
             frame: info.frame(),
             compressed_offset: compressed.start,
             compressed_bytes: compressed.end - compressed.start,
             decompressed_offset: decompressed.start,
             decompressed_bytes: decompressed.end - decompressed.start,
-            symbols: table.symbols().map(|symbol| symbol.escape_ascii().to_string()).collect(),
+            symbols: escaped_symbols(&reader.table(number)?),
         })
     }
 
-    fn print(&self, number: usize, output: &mut impl Write) -> Result<()> {
-        write!(
+    fn print(&self, number: usize, output: &mut dyn Write) -> Result<()> {
+        writeln!(
             output,
             "segment {number} (frame {}): {} bytes at {}, stored as {} at {}, ratio {:.3}, {} symbols",
             self.frame,
@@ -121,16 +179,25 @@ impl SegmentListing {
             ratio(self.decompressed_bytes, self.compressed_bytes),
             self.symbols.len(),
         )?;
-        let mut column = LINE_WIDTH;
-        for (code, symbol) in self.symbols.iter().enumerate() {
-            let entry = format!(" {code}:\"{symbol}\"");
-            if column + entry.len() > LINE_WIDTH {
-                write!(output, "\n ")?;
-                column = 1;
-            }
-            write!(output, "{entry}")?;
-            column += entry.len();
-        }
-        Ok(writeln!(output)?)
+        print_symbols(&self.symbols, output)
     }
+}
+
+fn escaped_symbols(table: &SymbolTable) -> Vec<String> {
+    table.symbols().map(|symbol| symbol.escape_ascii().to_string()).collect()
+}
+
+fn print_symbols(symbols: &[String], output: &mut dyn Write) -> Result<()> {
+    let mut line = String::new();
+    for (code, symbol) in symbols.iter().enumerate() {
+        let entry = format!(" {code}:\"{symbol}\"");
+        if 1 + line.len() + entry.len() > LINE_WIDTH {
+            writeln!(output, " {}", std::mem::take(&mut line))?;
+        }
+        line += &entry;
+    }
+    if !line.is_empty() {
+        writeln!(output, " {line}")?;
+    }
+    Ok(())
 }

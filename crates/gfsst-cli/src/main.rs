@@ -2,72 +2,77 @@
 
 mod args;
 mod convert;
+mod files;
+mod identity;
 mod input;
 mod list;
+mod manual;
 mod output;
 mod report;
+mod saved;
 #[cfg(unix)]
 mod signals;
+mod spool;
+mod stream;
 mod train;
 
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
-use clap::{CommandFactory, Parser};
+use anyhow::{Result, ensure};
 
 use self::args::Args;
-
-/// The name of standard input or standard output on the command line.
-const STANDARD_STREAM: &str = "-";
+use self::convert::Job;
+use self::files::Files;
+use self::output::Target;
 
 fn main() -> ExitCode {
     #[cfg(unix)]
     signals::install();
-    let mut args = Args::parse();
-    if args.files.is_empty() {
-        args.files.push(STANDARD_STREAM.into());
-    }
+    let args = Args::from_command_line();
     report::start(&args);
     run(&args).unwrap_or_else(|error| report::failure(&error))
 }
 
 fn run(args: &Args) -> Result<ExitCode> {
     if let Some(shell) = args.completions {
-        let mut script = Vec::new();
-        clap_complete::generate(shell, &mut Args::command(), "gfsst", &mut script);
-        io::stdout().write_all(&script)?;
-        return Ok(ExitCode::SUCCESS);
+        return manual::completions(shell).map(|()| ExitCode::SUCCESS);
+    }
+    if args.man {
+        return manual::man_page().map(|()| ExitCode::SUCCESS);
+    }
+    let files = &Files::find(args);
+    if let Some(code) = report::refuse_input_as_stderr(files) {
+        return Ok(code);
+    }
+    if let Some(target) = shared_target(args, files) {
+        target.refuse(files)?;
     }
     if args.train {
-        return train::train(args).map(|()| ExitCode::SUCCESS);
+        return train::train(args, files);
     }
     if args.list {
-        return list::list(args);
+        return list::list(args, files);
     }
     ensure!(
-        args.output.is_none() || args.files.len() == 1,
-        "-o takes one input; use -c to join the outputs of several"
+        args.output.is_none() || files.paths.len() == 1,
+        "-o takes one input, not {}; use -c to join the outputs of several",
+        files.paths.len()
     );
+    let job = Job { args, files };
     Ok(if let Some(range) = &args.range {
-        for_each_file(&args.files, |path| convert::extract(args, path, range.clone()))
-    } else if args.decompress || args.test {
+        files.for_each(|path| job.extract(path, range.clone()))
+    } else if args.reads_compressed() {
         let mut decompressor = convert::decompressor(args)?;
-        for_each_file(&args.files, |path| convert::decompress(args, path, &mut decompressor))
+        files.for_each(|path| job.decompress(path, &mut decompressor))
     } else {
         let mut compressor = convert::compressor(args)?;
-        for_each_file(&args.files, |path| convert::compress(args, path, &mut compressor))
+        files.for_each(|path| job.compress(path, &mut compressor))
     })
 }
 
-/// Reports each file that fails, and goes on with the rest.
-fn for_each_file(paths: &[PathBuf], mut work: impl FnMut(&Path) -> Result<()>) -> ExitCode {
-    let mut code = ExitCode::SUCCESS;
-    for path in paths {
-        if let Err(error) = work(path).with_context(|| input::name(path)) {
-            code = report::failure(&error);
-        }
-    }
-    code
+/// The output that is not one input's own, if there is one. It is checked before any work starts.
+fn shared_target(args: &Args, files: &Files) -> Option<Target> {
+    let is_filter = files.paths.iter().any(|path| input::is_stdin(path));
+    let by_default = (args.list || args.range.is_some() || is_filter).then_some(Target::Stdout);
+    Target::from_flags(args).or(by_default).filter(|_| !args.test)
 }

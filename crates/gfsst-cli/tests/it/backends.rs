@@ -44,4 +44,12 @@ fn the_gpu_writes_the_bytes_and_reports_the_faults_of_the_cpu() {
     let message = folder.run("--backend cpu -d bad.gfsst").stderr();
     on_gpu("-d bad.gfsst").exits(1, &[&message, "block checksum mismatch"]);
     assert!(!folder.path("bad").exists());
+    assert!(on_gpu("-dc bad.gfsst").exits(1, &[&message]) == data[..4 << 16]);
+
+    let last = if gfsst_emulator::install() == gfsst_emulator::Driver::Emulator { 1 } else { 0 };
+    assert!(on_gpu(&format!("--device {last} -c a")).succeeds() == compress(&data));
+    for args in ["-c a", "-dc a.gfsst"] {
+        on_gpu(&format!("--device 99 {args}")).exits(1, &["no device 99"]);
+    }
+    assert!(on_gpu("--backend auto --device 99 -c a").succeeds() == compress(&data));
 }

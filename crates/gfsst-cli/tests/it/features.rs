@@ -44,6 +44,13 @@ fn files_and_pipes_give_the_bytes_of_the_library_under_every_option() {
 fn a_file_that_hides_its_length_is_read_to_its_end() {
     let found = Folder::with(&[]).shell("gfsst -c /proc/version | gfsst -d").succeeds();
     assert_eq!(found, std::fs::read("/proc/version").unwrap());
+    for path in ["/proc/version", "/sys/devices/system/cpu/online"] {
+        let table = SymbolTable::train(&std::fs::read(path).unwrap(), Level::Default);
+        assert_eq!(
+            Folder::with(&[]).run(&format!("--train -c {path}")).succeeds(),
+            table.to_bytes()
+        );
+    }
 }
 
 #[test]
@@ -79,12 +86,33 @@ fn a_range_is_read_from_a_file_or_a_pipe() {
 }
 
 #[test]
+fn standard_output_gets_every_intact_block_before_a_fault() {
+    let data = text(6, 5_000_000);
+    let frame = compress(&data);
+    let at = frame.len() * 99 / 100;
+    let mut flipped = frame.clone();
+    flipped[at] ^= 1;
+    let intact = &data[..gfsst_testkit::decoded_len_within(&frame, at)];
+    assert!(intact.len() > 4_800_000);
+    for (bytes, cause) in [(&frame[..at], "truncated"), (&flipped, "block checksum mismatch")] {
+        let folder = Folder::with(&[("a.gfsst", bytes)]);
+        assert!(folder.run("-dc a.gfsst").exits(1, &[cause]) == intact);
+        assert!(folder.pipe("-d", bytes).exits(1, &[cause]) == intact);
+    }
+}
+
+#[test]
 fn a_table_is_trained_once_and_used_again() {
     let (first, second) = (text(3, 50_000), text(4, 30_000));
     let folder = Folder::with(&[("a", &first), ("b", &second), ("empty", b"")]);
     folder.run("--train --level fast -o table a b").succeeds();
     let table = SymbolTable::train(&[&first[..], &second].concat(), Level::Fast);
     assert_eq!(folder.read("table"), table.to_bytes());
+    let long = text(5, 1_200_000);
+    std::fs::write(folder.path("long"), &long).unwrap();
+    let expected = SymbolTable::train(&long, Level::Fast).to_bytes();
+    assert_eq!(folder.shell("gfsst --train -1c long; rm long").succeeds(), expected);
+    assert_eq!(folder.pipe("--train -1c", &long).succeeds(), expected);
     assert_eq!(folder.run("--train -c a").succeeds(), folder.pipe("--train -c", &first).succeeds());
 
     let frame = folder.run("--table table -c b").succeeds();
@@ -162,6 +190,8 @@ fn bad_arguments_are_explained_and_touch_nothing() {
         ("--segment-size big", 2, "not a size"),
         ("--level 9", 2, "fast, default, best"),
         ("-d --range 5", 2, "OFFSET:LENGTH"),
+        ("-d --range 0.5:1.5", 2, "not a whole number of bytes"),
+        ("-d --range 0:1.000", 2, "ambiguous"),
         ("-d --range 0:1 --rm", 2, "cannot be used with"),
         ("--range 0:1", 2, "--decompress"),
         ("--json", 2, "--list"),

@@ -2,8 +2,9 @@
 
 use std::fs;
 use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 
 pub const GFSST: &str = env!("CARGO_BIN_EXE_gfsst");
 
@@ -16,6 +17,11 @@ pub fn text(seed: u64, len: usize) -> Vec<u8> {
 
 pub fn compress(data: &[u8]) -> Vec<u8> {
     gfsst_pipeline::compress(data).unwrap()
+}
+
+pub fn send_signal(child: &Child, signal: libc::c_int) {
+    // SAFETY: sending a signal touches no memory, and the child has not been waited for.
+    assert_eq!(unsafe { libc::kill(child.id() as libc::pid_t, signal) }, 0);
 }
 
 pub struct Folder(tempfile::TempDir);
@@ -33,6 +39,10 @@ impl Folder {
 
     pub fn read(&self, name: &str) -> Vec<u8> {
         fs::read(self.path(name)).unwrap()
+    }
+
+    pub fn mode(&self, name: &str) -> u32 {
+        self.path(name).metadata().unwrap().permissions().mode() & 0o7777
     }
 
     /// Every name in the folder, hidden ones too, in order.

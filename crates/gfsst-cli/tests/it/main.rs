@@ -2,7 +2,12 @@
 #![cfg(target_os = "linux")]
 
 mod backends;
+mod changes;
 mod conventions;
 mod features;
 mod folder;
+mod habits;
+mod limits;
+mod outputs;
 mod processes;
+mod saved;

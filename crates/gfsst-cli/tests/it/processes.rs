@@ -3,13 +3,13 @@
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::fd::FromRawFd;
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Child;
 use std::ptr::{null, null_mut};
 use std::thread::sleep;
 use std::time::Duration;
 
-use crate::folder::{Folder, Run, compress, text};
+use crate::folder::{Folder, Run, compress, send_signal, text};
 
 /// A new terminal: the user's side, and the program's.
 fn terminal() -> (File, File) {
@@ -99,19 +99,45 @@ fn it_ends_silently_when_the_reader_closes_the_pipe() {
 }
 
 #[test]
-fn a_signal_leaves_nothing_under_the_name_of_the_output() {
-    for signal in [libc::SIGTERM, libc::SIGKILL] {
+fn a_fatal_signal_is_named_and_leaves_nothing_unless_it_cannot_be_caught() {
+    use libc::*;
+    let harmless =
+        [SIGCHLD, SIGCONT, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU, SIGURG, SIGWINCH, SIGXFSZ];
+    let signals = (1..32).filter(|signal| !harmless.contains(signal));
+    for number in signals.chain([SIGRTMIN(), SIGRTMAX()]) {
         let folder = Folder::with(&[]);
-        let mut child = folder.command("-o out").spawn().unwrap();
+        let mut command = folder.command("-o out");
+        let no_core = rlimit { rlim_cur: 0, rlim_max: 0 };
+        // SAFETY: both calls are async-signal-safe. The first undoes what nohup or `&` has ignored.
+        unsafe {
+            command.pre_exec(move || {
+                signal(number, SIG_DFL);
+                setrlimit(RLIMIT_CORE, &no_core);
+                Ok(())
+            });
+        }
+        let mut child = command.spawn().unwrap();
         feed(&mut child);
         let temporary = folder.names();
         assert!(matches!(&temporary[..], [name] if name.starts_with(".gfsst-")));
-        // SAFETY: sending a signal touches no memory, and the child has not been waited for.
-        assert_eq!(unsafe { libc::kill(child.id() as libc::pid_t, signal) }, 0);
+        send_signal(&child, number);
         // This also ends the input, as Ctrl-C does to a pipeline.
-        assert_eq!(child.wait().unwrap().signal(), Some(signal));
-        assert_eq!(folder.names(), if signal == libc::SIGKILL { temporary } else { Vec::new() });
+        let run = Run(child.wait_with_output().unwrap());
+        assert_eq!(run.0.status.signal(), Some(number));
+        assert_eq!(folder.names(), if number == SIGKILL { temporary } else { Vec::new() });
+        match number {
+            SIGKILL | SIGPIPE => assert_eq!(run.stderr(), ""),
+            SIGTERM => assert_eq!(run.stderr(), "gfsst: ended by SIGTERM\n"),
+            _ => assert!(run.stderr().starts_with("gfsst: ended by "), "{number}"),
+        }
     }
+}
+
+#[test]
+fn a_signal_that_is_ignored_stays_so() {
+    let script = "mkfifo pipe; trap '' HUP; gfsst pipe -o out & exec 3> pipe
+        kill -HUP $!; echo data >&3; exec 3>&-; wait $!; gfsst -dc out";
+    assert_eq!(Folder::with(&[]).shell(script).prints(), "data\n");
 }
 
 #[test]

@@ -1,31 +1,49 @@
 //! The command line.
 
+mod level;
+mod size;
+
 use std::ops::Range;
 use std::path::PathBuf;
 
-use clap::{Parser, ValueEnum, ValueHint};
+use clap::{CommandFactory, FromArgMatches, Parser, ValueEnum, ValueHint};
 
-const EXAMPLES: &str = "\
-Examples:
+use self::level::Level;
+use self::size::{parse_range, parse_size};
+
+pub const EXAMPLES: &str = "  \
   gfsst a.txt b.txt                    Write a.txt.gfsst and b.txt.gfsst
   gfsst -d a.txt.gfsst                 Write a.txt
+  gfsst -r -19 --rm logs               Replace each file under logs
   producer | gfsst > log.gfsst         Compress a pipe
   tar -I gfsst -cf src.tar.gfsst src   Make an archive; -xf unpacks it
   gfsst -d --range 1G:4K big.gfsst     Print 4 KiB from the middle
+  gfsst -dc cut.gfsst > saved          Save what precedes the damage
   gfsst -lv a.txt.gfsst                Show segments and their symbols
   gfsst --train -o en.table a.txt      Train a table once...
-  gfsst --table en.table b.txt         ...and use it in place of training
+  gfsst --table en.table b.txt         ...and use it in place of training";
 
-Sizes are bytes, or take a suffix: K, M, G and T are powers of 1024.";
+pub const NOTES: &str = "\
+Sizes are bytes, or take a suffix: K, M, G and T are powers of 1024.
+The exit code is 1 if anything failed, and 2 for a malformed command.";
 
 /// Compress or decompress files with FSST, on the GPU or the CPU.
 #[derive(Debug, Parser)]
-#[command(name = "gfsst", version, after_help = EXAMPLES, args_override_self = true)]
+#[command(name = "gfsst", version, args_override_self = true)]
+#[command(after_help = format!("Examples:\n{EXAMPLES}\n\n{NOTES}"))]
 pub struct Args {
     /// Inputs; with none, or with -, filter standard input to standard output
     #[arg(value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub files: Vec<PathBuf>,
 
+    /// Take the files in each folder, at any depth, and follow no links
+    #[arg(short, long)]
+    pub recursive: bool,
+
+    /// Compress FILE to FILE.gfsst (the default)
+    #[arg(short = 'z', long, overrides_with = "decompress")]
+    #[arg(conflicts_with_all = ["test", "list", "range", "train"])]
+    compress: bool,
     /// Decompress FILE.gfsst to FILE
     #[arg(short, long)]
     pub decompress: bool,
@@ -46,8 +64,11 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["decompress", "test", "list", "table", "rm"])]
     pub train: bool,
     /// Print a completion script
-    #[arg(long, value_name = "SHELL", exclusive = true)]
+    #[arg(long, value_name = "SHELL", ignore_case = true, exclusive = true)]
     pub completions: Option<clap_complete::Shell>,
+    /// Print the manual page; `gfsst --man | man -l -` shows it
+    #[arg(long, exclusive = true)]
+    pub man: bool,
 
     /// Write to standard output
     #[arg(short = 'c', long, conflicts_with = "output", help_heading = "Output")]
@@ -72,9 +93,16 @@ pub struct Args {
     #[arg(short, long, help_heading = "Output")]
     pub verbose: bool,
 
-    /// How hard to train symbol tables
-    #[arg(long, value_enum, default_value_t, help_heading = "Tuning")]
-    pub level: Level,
+    /// How hard to train symbol tables; -1 and -2 are fast, -3 to -8 default, -9 to -19 best
+    #[arg(long, value_enum, ignore_case = true, default_value_t, help_heading = "Tuning")]
+    level: Level,
+    /// The same as --level fast, whatever N is
+    #[arg(long, value_name = "N", require_equals = true, overrides_with = "level")]
+    #[arg(help_heading = "Tuning")]
+    fast: Option<Option<u32>>,
+    /// The same as --level best
+    #[arg(long, overrides_with_all = ["level", "fast"], help_heading = "Tuning")]
+    best: bool,
     /// The most input that shares a table, 1K to 256M [default: 32M; 64M at level fast]
     #[arg(long, value_name = "SIZE", value_parser = parse_size, help_heading = "Tuning")]
     pub segment_size: Option<u64>,
@@ -82,28 +110,37 @@ pub struct Args {
     #[arg(long, value_hint = ValueHint::FilePath, help_heading = "Tuning")]
     pub table: Option<PathBuf>,
     /// Where to run; the output is the same
-    #[arg(long, value_enum, default_value_t, help_heading = "Tuning")]
+    #[arg(long, value_enum, ignore_case = true, default_value_t, help_heading = "Tuning")]
     pub backend: Backend,
+    /// Which GPU to use, counted from 0
+    #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Tuning")]
+    pub device: usize,
     /// CPU threads; 0 is one for each core
     #[arg(short = 'T', long, default_value_t = 0, help_heading = "Tuning")]
     pub threads: usize,
 }
 
-#[derive(Clone, Copy, Debug, Default, ValueEnum)]
-pub enum Level {
-    Fast,
-    #[default]
-    Default,
-    Best,
-}
+impl Args {
+    /// Ends the command with the help, or with what is wrong, unless there is work to do.
+    pub fn from_command_line() -> Self {
+        let command = Self::command();
+        let words = level::name_numbers(&command, std::env::args_os());
+        let matches = words.and_then(|words| command.try_get_matches_from(words));
+        matches
+            .and_then(|matches| Self::from_arg_matches(&matches))
+            .unwrap_or_else(|error| error.exit())
+    }
 
-impl From<Level> for gfsst_pipeline::Level {
-    fn from(level: Level) -> Self {
-        match level {
-            Level::Fast => Self::Fast,
-            Level::Default => Self::Default,
-            Level::Best => Self::Best,
+    pub fn level(&self) -> Level {
+        match (self.fast, self.best) {
+            (Some(_), _) => Level::Fast,
+            (_, true) => Level::Best,
+            _ => self.level,
         }
+    }
+
+    pub fn reads_compressed(&self) -> bool {
+        self.decompress || self.test || self.list
     }
 }
 
@@ -123,16 +160,4 @@ impl From<Backend> for gfsst_pipeline::Backend {
             Backend::Gpu => Self::Gpu,
         }
     }
-}
-
-fn parse_size(text: &str) -> Result<u64, String> {
-    let size = parse_size::Config::new().with_binary().parse_size(text);
-    size.map_err(|_| format!("'{text}' is not a size such as 4096, 64K or 2G"))
-}
-
-fn parse_range(text: &str) -> Result<Range<u64>, String> {
-    let (offset, len) = text.split_once(':').ok_or("expected OFFSET:LENGTH, such as 1M:4K")?;
-    let start = parse_size(offset)?;
-    let len = if len.is_empty() { u64::MAX } else { parse_size(len)? };
-    Ok(start..start.saturating_add(len))
 }

@@ -1,0 +1,49 @@
+//! Who may use a new file: no one who could not use its input, or the file that it replaces.
+
+use std::fs::{File, Metadata};
+use std::io;
+
+#[cfg(unix)]
+pub fn set(
+    file: &File,
+    original: Option<&Metadata>,
+    replaced: Option<&Metadata>,
+) -> io::Result<()> {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+
+    let Some(model) = original.or(replaced) else { return Ok(()) };
+    // Only root may give a file away, or to any group.
+    let _ = fchown(file, None, Some(model.gid()));
+    let group = file.metadata()?.gid();
+    let granted = |limit: &Metadata| {
+        // In another group, a user may pass from the group's rights to the others', or back.
+        let shared = limit.mode() >> 3 & limit.mode() & 0o7;
+        if limit.gid() == group {
+            limit.mode()
+        } else {
+            limit.mode() & 0o700 | shared << 3 | shared
+        }
+    };
+    let widest = if original.is_some() { 0o777 } else { 0o666 & !umask() };
+    let mode =
+        original.into_iter().chain(replaced).fold(widest, |mode, limit| mode & granted(limit));
+    file.set_permissions(PermissionsExt::from_mode(mode))?;
+    let _ = fchown(file, original.map(Metadata::uid), None);
+    Ok(())
+}
+
+#[cfg(not(unix))]
+pub fn set(file: &File, original: Option<&Metadata>, _: Option<&Metadata>) -> io::Result<()> {
+    original.map_or(Ok(()), |original| file.set_permissions(original.permissions()))
+}
+
+#[cfg(unix)]
+#[allow(clippy::useless_conversion, reason = "a mode has 16 bits on some systems")]
+fn umask() -> u32 {
+    // SAFETY: the calls touch no memory, and no other thread makes files between them.
+    unsafe {
+        let mask = libc::umask(0o077);
+        libc::umask(mask);
+        mask.into()
+    }
+}

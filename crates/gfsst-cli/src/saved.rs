@@ -1,0 +1,97 @@
+//! Files that hold a saved table or column, and not frames.
+
+use std::io::{self, Read};
+
+use anyhow::{Result, bail};
+use gfsst_core::internal::container::SavedOutline;
+use gfsst_core::internal::format::{HEADER_LEN, Header, Kind};
+use gfsst_core::{Column, SymbolTable};
+
+use crate::input::Input;
+
+/// More than any saved table, so that a wrong file is not read to its end.
+pub const MAX_TABLE_LEN: u64 = 64 << 10;
+
+/// The first header of an input, which tells what it holds.
+pub struct Start<'a> {
+    input: &'a Input,
+    bytes: Vec<u8>,
+}
+
+pub struct Saved {
+    pub table: SymbolTable,
+    /// `None` for a table alone.
+    pub rows: Option<u64>,
+    pub compressed_len: u64,
+    pub decompressed_len: u64,
+}
+
+impl Saved {
+    pub fn describe(&self) -> String {
+        let table = format!("table of {} symbols", self.table.len());
+        self.rows.map_or(table.clone(), |rows| format!("column of {rows} rows, with a {table}"))
+    }
+}
+
+impl<'a> Start<'a> {
+    pub fn read(input: &'a Input) -> io::Result<Self> {
+        let mut bytes = Vec::with_capacity(HEADER_LEN);
+        input.take(HEADER_LEN as u64).read_to_end(&mut bytes)?;
+        Ok(Self { input, bytes })
+    }
+
+    /// All of the input.
+    pub fn whole(&self) -> impl Read {
+        // A terminal that has ended would wait for more if it were asked again.
+        let has_ended = self.bytes.len() < HEADER_LEN;
+        self.bytes.chain(self.input.take(if has_ended { 0 } else { u64::MAX }))
+    }
+
+    /// Says what the input is, if it is something that does not decompress.
+    pub fn refuse_saved(&self) -> Result<()> {
+        match self.kind() {
+            Some(Kind::TABLE) => {
+                bail!("is a symbol table, not compressed data; use it with --table")
+            }
+            Some(Kind::COLUMN) => bail!("is a saved column, whose rows only the library reads"),
+            _ => Ok(()),
+        }
+    }
+
+    /// Reads a table or column; `None` for anything else. Only `test` has a column's rows checked.
+    pub fn saved(&self, test: bool) -> Result<Option<Saved>> {
+        let Some(kind @ (Kind::TABLE | Kind::COLUMN)) = self.kind() else { return Ok(None) };
+        let mut bytes = Vec::new();
+        self.whole().take(MAX_TABLE_LEN).read_to_end(&mut bytes)?;
+        if kind == Kind::TABLE {
+            let (table, compressed_len) = (SymbolTable::from_bytes(&bytes)?, bytes.len() as u64);
+            return Ok(Some(Saved { table, rows: None, compressed_len, decompressed_len: 0 }));
+        }
+
+        let outline = SavedOutline::<SymbolTable>::read(&bytes)?;
+        // One byte too many is enough to show junk.
+        let unread = outline.saved_len().saturating_add(1).saturating_sub(bytes.len() as u64);
+        let mut rest = self.input.take(unread);
+        if let Some(file) = self.input.seekable() {
+            let len = file.metadata()?.len();
+            outline.check_len(len)?;
+            bytes.reserve_exact(if test { len.try_into()? } else { 0 });
+        } else if !test {
+            outline.check_len(bytes.len() as u64 + io::copy(&mut rest, &mut io::sink())?)?;
+        }
+        if test {
+            rest.read_to_end(&mut bytes)?;
+            Column::from_bytes(&bytes)?;
+        }
+        Ok(Some(Saved {
+            rows: Some(outline.rows),
+            compressed_len: outline.saved_len(),
+            decompressed_len: outline.decoded_len,
+            table: outline.codec,
+        }))
+    }
+
+    fn kind(&self) -> Option<Kind> {
+        Some(Header::parse(&self.bytes, 0).ok()?.kind)
+    }
+}
