@@ -9,3 +9,8 @@ DEVICE u32 piece_len_at(u32 len, u32 piece_len, u32 index) {
 
 // The stored size of a block of `tiles` tiles that take `tiles_len` bytes.
 DEVICE u32 stored_block_len(u32 tiles, u32 tiles_len) { return round_up(2 * tiles + tiles_len, ALIGNMENT); }
+
+// The most that a block of `raw_len` bytes takes, which is with only raw tiles.
+DEVICE u32 raw_block_len(u32 raw_len, u32 tile_len) { return stored_block_len(divide_up(raw_len, tile_len), raw_len); }
+
+DEVICE u32 directory_len(u32 blocks) { return round_up(blocks * sizeof(DirectoryEntry), ALIGNMENT); }

@@ -16,11 +16,16 @@ struct __align__(16) DecodeRows {
     u64 symbols[512];
     u8 lens[512];
 
+    // `read(code, symbol)` fills in a zeroed symbol, and returns its length as a `DecodeTable` has it.
     // All threads of the group must call.
-    DEVICE void load(const DecodeTable* table) {
-        for (u32 code = threadIdx.x; code < 256; code += GROUP_THREADS) {
-            symbols[code] = table->symbols[code];
-            lens[code] = table->lens[code];
+    template <class Read>
+    DEVICE void load(Read read) {
+#pragma unroll
+        for (u32 first = 0; first < 256; first += GROUP_THREADS) {
+            const u32 code = first + threadIdx.x;
+            u64 symbol = 0;
+            lens[code] = read(code, symbol);
+            symbols[code] = symbol;
             symbols[256 + code] = code;
             lens[256 + code] = 1;
         }

@@ -1,71 +1,114 @@
-// Decompression of frames. The host has checked headers, tables and directories; nothing in a
-// block is trusted.
-#include "blocks.cuh"
-#include "crc.cuh"
-#include "decode.cuh"
+// The second step of decompression: checks the bodies of the records, and decodes their blocks.
+//
+// Every check runs, in any order. The flaw with the lowest offset, and there the lowest cause, is the
+// one that the CPU meets first.
+#include "call.cuh"
+#include "stored_block.cuh"
+#include "stored_segment.cuh"
 
-// Whether the block of `stored_len` bytes, a positive multiple of 16, is well formed and decodes to
-// exactly `raw_len`. Reads and writes nothing outside either length.
-DEVICE bool decode_block(const DecodeRows& table, Staging& staging, u64 stored, u32 stored_len, u64 output,
-                         u32 raw_len, u32 tile_log) {
-    const u32 lane = lane_id(), tiles = divide_up(raw_len, 1u << tile_log);
-    if (2 * tiles > stored_len) return false;
-    const u8* bytes = at<const u8>(stored);
-    const u32 tile_len = piece_len_at(raw_len, 1u << tile_log, lane);
-    const u32 size = lane < tiles ? bytes[2 * lane] | bytes[2 * lane + 1] << 8 : 0;
-    const u32 end = 2 * tiles + warp_inclusive_sum(size), len = from_last_lane(end);
-    if (round_up(len, ALIGNMENT) != stored_len) return false;
-    const bool is_malformed =
-        (lane < tiles && (size == 0 || size > tile_len)) || (len + lane < stored_len && bytes[len + lane] != 0);
-    if (__any_sync(ALL_LANES, is_malformed)) return false;
+// A record of a file, whose header `list_records` has accepted.
+struct Record {
+    const DecompressParams& p;
+    const u32 file_number;
+    const u64 offset, body;
+    const Header header;
 
-    // Tiles between raw ones decode as a single run; each lane checks where its own tile ends.
-    // Lanes past the last tile count as raw.
-    const u32 raw_tiles = __ballot_sync(ALL_LANES, size == tile_len);
-    bool is_wrong = false;
-    for (u32 first = 0, start = 2 * tiles; first < tiles;) {
-        const bool is_raw = raw_tiles >> first & 1;
-        const u32 other_kind = (is_raw ? ~raw_tiles : raw_tiles) >> first;
-        const u32 count = other_kind == 0 ? tiles - first : __ffs(other_kind) - 1;
-        const u32 run_end = __shfl_sync(ALL_LANES, end, first + count - 1);
-        const u32 output_start = first << tile_log;
-        if (is_raw) {
-            warp_copy(output + output_start, stored + start, run_end - start);
-        } else {
-            CodeReader codes(stored + start, run_end - start, false);
-            const u32 my_end = lane - first < count ? codes.begin + end - start : 0;
-            const u32 my_output = ((lane - first) << tile_log) + tile_len;
-            const u32 capacity = min(count << tile_log, raw_len - output_start);
-            const auto check = [&](const Window& window) {
-                const bool ends_here = my_end - window.start - 1 < WINDOW_CODES;
-                if (!__any_sync(ALL_LANES, ends_here)) return;
-                is_wrong |= (window.output_before(my_end) != my_output) & ends_here;
-            };
-            if (decode_run(table, staging, codes, output + output_start, capacity, check) != capacity) return false;
+    // Reports a flaw `within` bytes after the record's start, if there is one.
+    DEVICE void reject(u32 flaw, u64 within = 0) const {
+        if (flaw == 0 || lane_id() != 0) return;
+        u64* first_flaw = &at<File>(p.files)[file_number].first_flaw;
+        // Reports race, so each is made again until no earlier flaw has come meanwhile.
+        for (u64 mine = (offset + within) << 16 | flaw, first; (first = atomicMin(first_flaw, mine)) != mine;) {
+            mine = min(mine, first);
+            report(p.reports, file_number, CORRUPT, mine >> 16, mine & 0xffff);
+            fence_system();
         }
-        first += count;
-        start = run_end;
     }
-    return !__any_sync(ALL_LANES, is_wrong);
+};
+
+// All lanes must call.
+DEVICE bool is_valid_index(const Record& index) {
+    u32 chain = 0;
+    for (u32 start = 0; start < index.header.body_len; start += HEADER_LEN) {
+        const StoredHeader entry = StoredHeader::load(index.body + start);
+        const bool is_header = entry.starts_with_magic(HEADER_LEN) & entry.has_its_checksum() &
+                               (entry.version() == VERSION) & entry.is_well_formed();
+        if (!is_header) return false;
+        chain = entry.chain(chain);
+    }
+    return chain == index.header.meta_crc;
 }
 
-// A warp to a block. A group's blocks share a run, and so a table.
-extern "C" __global__ void __launch_bounds__(GROUP_THREADS) decode_blocks(const DecompressParams p) {
+// Checks all of a body but its blocks and their places. All threads must call.
+DEVICE void check_body(const Record& record) {
+    const Header& header = record.header;
+    u32 checked_len = header.body_len;
+    if (header.kind == KIND_DATA) {
+        const StoredSegment segment(header, record.body);
+        if (!segment.fits()) return record.reject(BAD_TABLE << 8);
+        if (!segment.has_zero_padding()) record.reject(BAD_RECORD_PADDING << 8);
+        checked_len = segment.meta_len();
+    } else if (header.kind < FIRST_SKIPPABLE_KIND) {
+        if (header.kind == KIND_INDEX && warp_in_group() == 0 && !is_valid_index(record)) record.reject(BAD_INDEX << 8);
+        return;
+    }
+    const u32 crc = group_crc(record.body, checked_len);
+    if (warp_in_group() == 0 && crc != header.meta_crc) record.reject(BAD_RECORD_CHECKSUM << 8);
+}
+
+// Does one of a block's tasks. If it has several, the last is its checksum, and the others share its
+// tiles. All threads must call.
+DEVICE void decode_block(const Record& record, u32 block, u32 task, u64 output) {
     __shared__ DecodeRows table;
     __shared__ Staging staging[GROUP_WARPS];
-    const RunJob* runs = at<const RunJob>(p.runs);
-    const u32 job = find_job(runs, p.run_count, blockIdx.x);
-    const RunJob run = runs[job];
-    table.load(at<const DecodeTable>(p.tables) + run.table);
+    const DecompressParams& p = record.p;
+    const StoredSegment segment(record.header, record.body);
+    if (!segment.fits()) return;
+    const StoredSegment::Entry entry = segment.entry(block);
+    if (!entry.is_valid) return record.reject(BAD_DIRECTORY << 8);
+    const u64 stored = record.body + entry.start, within = u64(HEADER_LEN) + entry.start;
+    if (p.verify && task == p.tasks_per_block - 1) {
+        const u32 crc = group_crc(stored, entry.stored_len);
+        if (warp_in_group() == 0 && crc != entry.crc) record.reject(BAD_BLOCK_CHECKSUM << 8, within);
+    }
+    const u32 warp_tiles = WARP_LANES / GROUP_WARPS >> p.split_log, first = task * GROUP_WARPS * warp_tiles;
+    if (first == WARP_LANES) return;
 
-    const u32 block = (blockIdx.x - run.first_group) * GROUP_WARPS + warp_in_group();
-    const u32 block_len = WARP_LANES << run.tile_log;
-    const u32 raw_len = piece_len_at(run.raw_len, block_len, block);
-    if (raw_len == 0) return;
-    const DirectoryEntry* entry = at<const DirectoryEntry>(p.directory) + run.first_block + block;
-    const u32 start = block == 0 ? 0 : entry[-1].end, stored_len = entry->end - start;
-    const bool is_good = (!p.verify || warp_crc(run.input + start, stored_len) == entry->crc) &&
-                         decode_block(table, staging[warp_in_group()], run.input + start, stored_len,
-                                      run.output + block * block_len, raw_len, run.tile_log);
-    if (!is_good && lane_id() == 0) atomicMin(at<u32>(p.first_bad_blocks) + job, block);
+    const StoredBlock tiles(stored, entry.stored_len, entry.raw_len, record.header.tile_log);
+    __syncthreads();
+    segment.load_table(table);
+    u32 flaw = tiles.layout_flaw();
+    const u32 mine = first + warp_in_group() * warp_tiles;
+    output += u64(block) * record.header.block_len();
+    if (flaw == 0 && !tiles.decode(table, staging[warp_in_group()], mine, mine + warp_tiles, output)) {
+        flaw = tiles.codes_flaw(table);
+    }
+    record.reject(flaw, within);
+}
+
+// A group to a task. Of a stretch's tasks, the first checks the bodies of its records, and each of the
+// others does its share of one block in each.
+extern "C" __global__ void __launch_bounds__(GROUP_THREADS) decode_blocks(const DecompressParams p) {
+    const Stamper stamper(p.stamps);
+    const File* files = at<const File>(p.files);
+    const u32 number = warp_find(p.file_count, blockIdx.x, [=](u32 index) { return files[index].job.first_group; });
+    const File& file = files[number];
+    for (u64 task = blockIdx.x - file.job.first_group; task < file.tasks; task += file.job.groups) {
+        const Stretch* stretches = at<const Stretch>(file.job.stretches);
+        const Stretch& stretch =
+            stretches[warp_find(file.stretch_count, task, [=](u32 index) { return stretches[index].first_task; })];
+        const u32 in_stretch = task - stretch.first_task, block = (in_stretch - 1) / p.tasks_per_block;
+        for (u64 offset = stretch.start, output = file.job.output + stretch.raw_pos; offset < stretch.end;) {
+            const u64 start = file.job.input + offset;
+            const Record record{p, number, offset, start + HEADER_LEN, StoredHeader::load(start).fields()};
+            const bool is_data = record.header.kind == KIND_DATA;
+            if (in_stretch == 0) {
+                check_body(record);
+            } else if (is_data && block < record.header.blocks()) {
+                decode_block(record, block, (in_stretch - 1) % p.tasks_per_block, output);
+            }
+            offset += record.header.record_len();
+            output += is_data ? record.header.raw_len : 0;
+        }
+    }
 }

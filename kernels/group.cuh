@@ -2,16 +2,21 @@
 #pragma once
 #include "warp.cuh"
 
-// The job that this group works on: the last of `count` whose `first_group` is not past `group`.
-template <class Job>
-DEVICE u32 find_job(const Job* jobs, u32 count, u32 group) {
-    u32 low = 0;
-    while (count > 1) {
-        const u32 half = count / 2;
-        if (jobs[low + half].first_group <= group) low += half;
-        count -= half;
-    }
-    return low;
+DEVICE u32 warps_in_group() { return blockDim.x / WARP_LANES; }
+
+// `total` plus the sum of `value` over this thread and all lower ones. Adds the whole group's sum to
+// `total`. All threads must call.
+template <class T>
+DEVICE T group_running_sum(T value, T& total) {
+    __shared__ T warp_sums[WARP_LANES];
+    const T in_warp = warp_inclusive_sum(value);
+    if (lane_id() == WARP_LANES - 1) warp_sums[warp_in_group()] = in_warp;
+    __syncthreads();
+    const T of_warp = lane_id() < warps_in_group() ? warp_sums[lane_id()] : 0;
+    const T through_warp = total + warp_inclusive_sum(of_warp);
+    __syncthreads();
+    total = from_last_lane(through_warp);
+    return __shfl_sync(ALL_LANES, through_warp - of_warp, warp_in_group()) + in_warp;
 }
 
 // Copies `source` to shared memory and waits for it. All threads of the group must call.

@@ -14,6 +14,8 @@ typedef long long i64;
 template <class T>
 DEVICE T* at(u64 address) {
 #ifdef __CUDA_ARCH__
+    // Hides where the address came from. NVRTC 12.0 can hang when it follows one that was loaded.
+    asm("" : "+l"(address));
     // Spares every access the test for shared and local memory.
     return static_cast<T*>(__cvta_global_to_generic(address));
 #else
@@ -64,3 +66,38 @@ DEVICE i32 dot_signed_bytes(i32 a, i32 b, i32 sum) { DOT_PRODUCT("dp4a.s32.s32",
 DEVICE u32 dot_low_bytes(u32 a, u32 b, u32 sum) { DOT_PRODUCT("dp2a.lo.u32.u32", __dp2a_lo, u32); }
 
 DEVICE u32 dot_high_bytes(u32 a, u32 b, u32 sum) { DOT_PRODUCT("dp2a.hi.u32.u32", __dp2a_hi, u32); }
+
+// The device's clock. The emulator's only counts its readings.
+DEVICE u64 nanoseconds() {
+#ifdef __CUDA_ARCH__
+    u64 time;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
+    return time;
+#else
+    static u64 readings = 1;
+    return readings++;
+#endif
+}
+
+// Orders this thread's accesses for every observer, the host included.
+DEVICE void fence_system() {
+#ifdef __CUDA_ARCH__
+    __threadfence_system();
+#endif
+}
+
+// The word at any `address`.
+DEVICE u32 load_word(u64 address) {
+    if (address % 4 == 0) return *at<const u32>(address);
+    const u8* bytes = at<const u8>(address);
+    return bytes[0] | bytes[1] << 8 | bytes[2] << 16 | u32(bytes[3]) << 24;
+}
+
+DEVICE void store_word(u64 address, u32 word) {
+    if (address % 4 == 0) {
+        *at<u32>(address) = word;
+        return;
+    }
+#pragma unroll
+    for (u32 byte = 0; byte < 4; byte++) at<u8>(address)[byte] = word >> 8 * byte;
+}

@@ -5,6 +5,7 @@
 constexpr u32 WARP_LANES = 32;
 constexpr u32 GROUP_WARPS = 4;
 constexpr u32 GROUP_THREADS = 128;
+constexpr u32 MAX_GROUP_THREADS = 1024;
 constexpr u32 SCAN_THREADS = 512;
 constexpr u32 SECTOR_LEN = 32;
 constexpr u32 ESCAPE = 255;
@@ -12,15 +13,47 @@ constexpr u32 HASH_MULTIPLIER = 930722048;
 constexpr u32 HASH_SHIFT = 22;
 constexpr u32 ALIGNMENT = 16;
 constexpr u32 HEADER_LEN = 32;
-constexpr u32 BODY_LEN_AT = 8;
+constexpr u32 MAGIC = 1414743711;
+constexpr u32 VERSION = 1;
+constexpr u32 KIND_DATA = 1;
+constexpr u32 KIND_INDEX = 2;
+constexpr u32 KIND_MORE = 3;
+constexpr u32 KIND_END = 4;
+constexpr u32 FIRST_SKIPPABLE_KIND = 128;
+constexpr u32 MAX_INDEX_ENTRIES = 32768;
+constexpr u32 MAX_SEGMENT_LEN = 268435456;
 constexpr u32 EMPTY_TABLE_LEN = 16;
+constexpr u32 TILE_LOG = 11;
 constexpr u32 TILE_LEN = 2048;
 constexpr u32 BLOCK_LEN = 65536;
 constexpr u32 ROW_PIECE_LEN = 2048;
-constexpr u32 LANE_WORK = 2048;
-constexpr u32 CHUNK_CODES = 16384;
 constexpr u32 UNKNOWN_CODE_LEN = 128;
 constexpr u32 PAIR_SLOTS = 1534;
+constexpr u32 SUCCEEDED = 0;
+constexpr u32 OUTPUT_TOO_SMALL = 1;
+constexpr u32 OFFSET_OVERFLOW = 2;
+constexpr u32 BAD_OFFSETS = 3;
+constexpr u32 INVALID_CODES = 4;
+constexpr u32 NOT_GFSST = 5;
+constexpr u32 TRUNCATED = 6;
+constexpr u32 UNSUPPORTED_VERSION = 7;
+constexpr u32 UNSUPPORTED_RECORD = 8;
+constexpr u32 CORRUPT = 9;
+constexpr u32 SCRATCH_TOO_SMALL = 10;
+constexpr u32 BAD_HEADER_CHECKSUM = 1;
+constexpr u32 BAD_HEADER = 2;
+constexpr u32 BAD_SEQUENCE = 3;
+constexpr u32 BAD_INDEX = 4;
+constexpr u32 BAD_TABLE = 5;
+constexpr u32 BAD_RECORD_CHECKSUM = 6;
+constexpr u32 BAD_RECORD_PADDING = 7;
+constexpr u32 BAD_DIRECTORY = 8;
+constexpr u32 BAD_BLOCK_CHECKSUM = 9;
+constexpr u32 BAD_TILE_SIZES = 10;
+constexpr u32 BAD_BLOCK_PADDING = 11;
+constexpr u32 UNKNOWN_CODE = 12;
+constexpr u32 DANGLING_ESCAPE = 13;
+constexpr u32 BAD_DECODED_LENGTH = 14;
 
 struct EncodeTable {
     u64 symbols[256];
@@ -61,105 +94,28 @@ struct CopyRange {
 struct CopyParams {
     u64 ranges;
     u64 staging;
-    u32 count;
-    u32 is_scatter;
+    u64 count;
 };
 
-struct ListParams {
-    u64 file;
+struct JobOutcome {
     u64 len;
-    u64 headers;
-    u64 capacity;
+    u32 status;
+    u32 detail;
+    u64 limit;
 };
 
-struct SegmentJob {
-    u64 input;
-    u64 slots;
-    u64 table;
-    u32 raw_len;
-    u32 raw_record_len;
-    u32 table_len;
-    u32 gap;
-    u32 first_block;
-    u32 first_group;
+struct Reports {
+    u64 for_host;
+    u64 for_device;
 };
 
-struct SegmentLayout {
-    u64 blocks_at;
-    u32 blocks_len;
-    u32 is_raw;
-};
-
-struct FrameJob {
-    u64 output;
-    u64 capacity;
-    u32 first_segment;
-    u32 segment_count;
-};
-
-struct CompressParams {
-    u64 frames;
-    u64 segments;
-    u64 layouts;
-    u64 directory;
-    u64 tile_sizes;
-    u32 frame_count;
-    u32 segment_count;
-    u64 first_group;
-};
-
-struct RunJob {
-    u64 input;
-    u64 output;
-    u64 table;
-    u32 raw_len;
-    u32 tile_log;
-    u32 first_block;
-    u32 first_group;
-};
-
-struct DecompressParams {
-    u64 runs;
-    u64 tables;
-    u64 directory;
-    u64 first_bad_blocks;
-    u32 run_count;
-    u32 verify;
+struct Stamps {
+    u64 start;
+    u64 end;
 };
 
 struct Offsets {
     u64 address;
     u32 width;
-    u32 unused;
-};
-
-struct LaneSpan {
-    u64 slot;
-    u64 first_row;
-    u32 rows;
-    u32 size;
-};
-
-struct RowsReport {
-    u64 first;
-    u64 last;
-    u64 total;
-    u64 first_fault;
-};
-
-struct RowsParams {
-    Offsets input_offsets;
-    Offsets output_offsets;
-    u64 input;
-    u64 output;
-    u64 rows;
-    u64 first;
-    u64 last;
-    u64 table;
-    u64 slots;
-    u64 spans;
-    u64 warp_outputs;
-    u64 report;
-    u32 warps;
     u32 unused;
 };

@@ -1,38 +1,52 @@
 // What encoding and decoding of columns have in common.
-#include "offsets.cuh"
+#include "call.cuh"
+#include "column.cuh"
+#include "group.cuh"
 
-// Reports the first and last offsets, and whether any falls. Later kernels rely on the answer.
+// Finds where the rows lie, and whether their offsets rise. Later kernels rely on the answer.
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS) check_offsets(const RowsParams p) {
-    RowsReport* report = at<RowsReport>(p.report);
-    const u64 first = u64(blockIdx.x) * GROUP_THREADS + threadIdx.x;
-    bool falls = false;
-    for (u64 row = first; row < p.rows; row += u64(gridDim.x) * GROUP_THREADS) {
-        falls |= load_offset(p.input_offsets, row) > load_offset(p.input_offsets, row + 1);
+    const Stamper stamper(p.stamps);
+    RowsState* state = at<RowsState>(p.state);
+    const u64 thread = u64(blockIdx.x) * GROUP_THREADS + threadIdx.x;
+    bool is_bad = false;
+#pragma unroll 4
+    for (u64 row = thread; row < p.rows; row += u64(gridDim.x) * GROUP_THREADS) {
+        is_bad |= load_offset(p.input_offsets, row) > load_offset(p.input_offsets, row + 1);
     }
-    if (falls) atomicMin(&report->first_fault, 0ull);
-    if (first == 0) {
-        report->first = load_offset(p.input_offsets, 0);
-        report->last = load_offset(p.input_offsets, p.rows);
+    if (thread == 0) {
+        const u64 first = load_offset(p.input_offsets, 0), last = load_offset(p.input_offsets, p.rows);
+        is_bad |= last > p.input_len;
+        state->first = first;
+        state->last = last;
+        state->share = (last - first + p.extra_work) / p.workers + 1;
+        state->first_unknown_code = ~0ull;
     }
+    if (is_bad) state->rejected_call = p.call;
 }
 
-// One group turns each warp's output length into its start, and reports the total.
+// One group turns each warp's output length into its start, and reports the outcome.
 extern "C" __global__ void __launch_bounds__(SCAN_THREADS) scan_lengths(const RowsParams p) {
-    __shared__ u64 warp_totals[SCAN_THREADS / WARP_LANES];
+    const Stamper stamper(p.stamps);
+    const Column column(p);
     u64* lengths = at<u64>(p.warp_outputs);
-    const u32 share = divide_up(p.warps, SCAN_THREADS);
-    const u32 begin = min(threadIdx.x * share, p.warps), end = min(begin + share, p.warps);
-    u64 sum = 0;
+    const u32 warps = column.is_usable() ? p.warps : 0, share = divide_up(warps, SCAN_THREADS);
+    const u32 begin = min(threadIdx.x * share, warps), end = min(begin + share, warps);
+    u64 sum = 0, total = 0;
     for (u32 index = begin; index < end; index++) sum += lengths[index];
-    const u64 through = warp_inclusive_sum(sum);
-    if (lane_id() == WARP_LANES - 1) warp_totals[warp_in_group()] = through;
-    __syncthreads();
-    u64 start = through - sum;
-    for (u32 warp = 0; warp < warp_in_group(); warp++) start += warp_totals[warp];
+    u64 start = group_running_sum(sum, total) - sum;
     for (u32 index = begin; index < end; index++) {
         const u64 len = lengths[index];
         lengths[index] = start;
         start += len;
     }
-    if (threadIdx.x == SCAN_THREADS - 1) at<RowsReport>(p.report)->total = start;
+    if (threadIdx.x != 0) return;
+    lengths[p.warps] = at<RowsState>(p.state)->total = total;
+    if (column.has_bad_offsets()) return report(p.reports, 0, BAD_OFFSETS, 0, 0, p.input_len);
+    if (!column.is_usable()) return report(p.reports, 0, SCRATCH_TOO_SMALL, column.last - column.first);
+    if (column.first_unknown_code != ~0ull) {
+        return report(p.reports, 0, INVALID_CODES, 0, UNKNOWN_CODE << 8 | (column.first_unknown_code & 0xff));
+    }
+    if (total > p.max_offset) return report(p.reports, 0, OFFSET_OVERFLOW, total, 0, p.max_offset);
+    if (total > p.capacity) return report(p.reports, 0, OUTPUT_TOO_SMALL, total, 0, p.capacity);
+    report(p.reports, 0, SUCCEEDED, total);
 }

@@ -26,6 +26,25 @@ DEVICE T from_last_lane(T value) {
     return __shfl_sync(ALL_LANES, value, WARP_LANES - 1);
 }
 
+DEVICE u32 warp_xor(u32 value) {
+#pragma unroll
+    for (u32 distance = 1; distance < WARP_LANES; distance *= 2) value ^= __shfl_xor_sync(ALL_LANES, value, distance);
+    return value;
+}
+
+// The last of `count` indices whose `start` is not past `key`. Starts rise, and the first is not past it.
+template <class Start>
+DEVICE u32 warp_find(u32 count, u64 key, Start start) {
+    u32 low = 0;
+    while (count > 1) {
+        const u32 step = divide_up(count, WARP_LANES), mine = lane_id() * step;
+        const u32 skipped = (__popc(__ballot_sync(ALL_LANES, mine < count && start(low + mine) <= key)) - 1) * step;
+        low += skipped;
+        count = min(step, count - skipped);
+    }
+    return low;
+}
+
 // Copies `len` bytes between any two addresses, and touches nothing outside either range.
 // Arguments are the same in all lanes.
 DEVICE void warp_copy(u64 to, u64 from, u32 len) {

@@ -7,10 +7,12 @@ use clap::ValueEnum;
 use gfsst_core::{CompressOptions, Compressor, Level, SymbolTable};
 
 use crate::cycles::Subject;
-use crate::data::{DataArgs, Dataset};
-use crate::gpu::Device;
+use crate::data::{DataArgs, Dataset, parse_size};
+use crate::gpu::batch::DeviceBatch;
 use crate::gpu::frames::DeviceSubject;
-use crate::gpu::rows::{Direction, HostColumn};
+use crate::gpu::pinned::PinnedSubject;
+use crate::gpu::rows::HostColumn;
+use crate::gpu::{Device, Direction, RoundTrip};
 use crate::level;
 use crate::mismatch::ensure_same;
 
@@ -34,6 +36,12 @@ pub struct OnceArgs {
     /// Compress with a table that the CPU has trained beforehand
     #[arg(long)]
     ready_table: bool,
+    /// Cut the input into buffers of this size, each with a frame of its own
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    batch: Option<usize>,
+    /// Go from pinned host memory to pinned host memory
+    #[arg(long, conflicts_with = "batch")]
+    pinned: bool,
     /// Make a call to warm up, and then one between cuProfilerStart and cuProfilerStop
     #[arg(long)]
     warm: bool,
@@ -71,8 +79,27 @@ impl OnceArgs {
         if self.ready_table {
             options = options.with_table(SymbolTable::train(input, self.level));
         }
-        let frame = Compressor::new(&options)?.compress(input)?;
-        let mut subject = DeviceSubject::new(device, Rc::new(device.upload(input)?), &options)?;
+        let mut trip: Box<dyn RoundTrip> = match self.batch {
+            Some(len) => Box::new(DeviceBatch::new(device, input, len, &options)?),
+            None if self.pinned => Box::new(PinnedSubject::new(device, input, &options)?),
+            None => return self.one_frame(device, input, &options, direction),
+        };
+        if direction == Direction::Decode {
+            trip.run(Direction::Encode)?;
+        }
+        self.call(device, || trip.run(direction))?;
+        trip.check(direction).map(|()| (input.len(), trip.compressed_len()))
+    }
+
+    fn one_frame(
+        &self,
+        device: &Device,
+        input: &[u8],
+        options: &CompressOptions,
+        direction: Direction,
+    ) -> Result<(usize, usize)> {
+        let frame = Compressor::new(options)?.compress(input)?;
+        let mut subject = DeviceSubject::new(device, Rc::new(device.upload(input)?), options)?;
         if direction == Direction::Encode {
             self.call(device, || subject.compress().map(drop))?;
             ensure_same(&frame, &subject.frame()?)?;

@@ -1,7 +1,9 @@
 //! Input and output in device memory, and the calls on them that are timed or validated.
 
+pub mod batch;
 pub mod frames;
 pub mod nvcomp;
+pub mod pinned;
 pub mod rows;
 
 use std::sync::Arc;
@@ -16,6 +18,21 @@ use cudarc::driver::{
 use gfsst_gpu::{DeviceSlice, DeviceSliceMut, Element, Gpu, Stream};
 
 use crate::mismatch::ensure_same;
+
+/// Which way a call goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    Encode,
+    Decode,
+}
+
+/// Data with the contexts and buffers to encode it, and then to decode that.
+pub trait RoundTrip {
+    fn run(&mut self, direction: Direction) -> Result<()>;
+    /// Compares what the last call in `direction` wrote with the CPU's.
+    fn check(&self, direction: Direction) -> Result<()>;
+    fn compressed_len(&self) -> usize;
+}
 
 /// The first GPU, with one stream for all work.
 #[derive(Clone)]

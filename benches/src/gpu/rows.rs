@@ -6,7 +6,7 @@ use gfsst_core::internal::codec::{Decoder, EncodeScratch, Encoder};
 use gfsst_core::internal::symbols::codebook_of;
 use gfsst_gpu::{DeviceOffset, DeviceRowCodec, Level, SymbolTable};
 
-use super::Device;
+use super::{Device, Direction, RoundTrip};
 use crate::mismatch::ensure_same;
 
 /// Rows end to end, with one more bound than there are rows.
@@ -54,7 +54,7 @@ impl HostColumn {
     }
 
     /// Copies it to the device, with 32-bit offsets if they are enough and `wide` does not object.
-    pub fn upload(self, device: &Device, wide: bool) -> Result<Box<dyn Column>> {
+    pub fn upload(self, device: &Device, wide: bool) -> Result<Box<dyn RoundTrip>> {
         let (plain_len, encoded_len) = self.lens();
         Ok(if wide || i32::try_from(plain_len.max(encoded_len)).is_err() {
             Box::new(DeviceColumn::<i64>::new(device, self)?)
@@ -62,20 +62,6 @@ impl HostColumn {
             Box::new(DeviceColumn::<i32>::new(device, self)?)
         })
     }
-}
-
-/// Which way a call goes.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Direction {
-    Encode,
-    Decode,
-}
-
-/// A column on the device. Either direction starts from the CPU's data, so it runs alone.
-pub trait Column {
-    fn run(&mut self, direction: Direction) -> Result<()>;
-    /// Compares what the last call in `direction` wrote with the CPU's.
-    fn check(&self, direction: Direction) -> Result<()>;
 }
 
 trait Offset: DeviceOffset + DeviceRepr + ValidAsZeroBits + TryFrom<usize> + PartialEq {}
@@ -104,6 +90,7 @@ fn offsets<O: Offset>(strings: &Strings) -> Result<Vec<O>> {
     strings.bounds.iter().map(narrow).collect()
 }
 
+/// Either direction starts from the CPU's data, so it runs alone.
 struct DeviceColumn<O> {
     device: Device,
     host: HostColumn,
@@ -121,7 +108,7 @@ impl<O: Offset> DeviceColumn<O> {
     }
 }
 
-impl<O: Offset> Column for DeviceColumn<O> {
+impl<O: Offset> RoundTrip for DeviceColumn<O> {
     fn run(&mut self, direction: Direction) -> Result<()> {
         let Self { device, codec, .. } = self;
         let Buffers { from, to, written } = &mut self.buffers[direction as usize];
@@ -144,5 +131,9 @@ impl<O: Offset> Column for DeviceColumn<O> {
             "the offsets are not the CPU's"
         );
         Ok(())
+    }
+
+    fn compressed_len(&self) -> usize {
+        self.host.lens().1
     }
 }

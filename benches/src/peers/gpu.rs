@@ -1,7 +1,8 @@
 //! gfsst and nvCOMP on a GPU. Every figure is a whole call by the wall clock, with its wait.
 //!
 //! Plain operations go from device memory to device memory, and gfsst's `compress` trains its
-//! tables. `…-host` goes from ordinary host memory to ordinary host memory.
+//! tables. `…-batch` has a frame for each 64 KiB, under a ready table. `…-host` goes from ordinary
+//! host memory to ordinary host memory, and `…-pinned` between pinned buffers.
 
 use std::rc::Rc;
 use std::time::Duration;
@@ -13,14 +14,17 @@ use gfsst_pipeline::{Backend, CompressOptions, Level, SymbolTable};
 use super::Settings;
 use crate::cycles::{HostSubject, Subject};
 use crate::data::Dataset;
+use crate::gpu::batch::DeviceBatch;
 use crate::gpu::frames::DeviceSubject;
 use crate::gpu::nvcomp::{Batch, CHUNK_LENS, CODECS, Codec, Nvcomp};
-use crate::gpu::rows::{Direction, HostColumn};
-use crate::gpu::{Device, timed};
+use crate::gpu::pinned::PinnedSubject;
+use crate::gpu::rows::HostColumn;
+use crate::gpu::{Device, Direction, RoundTrip, timed};
 use crate::harness::{Contender, Round, ensure_same};
 
 /// A turn repeats short calls for about this long, so that the card's clocks are up.
 const TURN_TIME: Duration = Duration::from_millis(5);
+const BATCH_BUFFER_LEN: usize = 64 << 10;
 
 pub(super) fn frames<'a>(data: &'a Dataset, settings: &Settings) -> Result<Vec<Contender<'a>>> {
     let Some(device) = &settings.device else { return Ok(Vec::new()) };
@@ -34,8 +38,11 @@ pub(super) fn frames<'a>(data: &'a Dataset, settings: &Settings) -> Result<Vec<C
         all.push(ours(device, settings, level, round_trip(input, subject)));
     }
     let level = settings.levels[0];
-    let mut ready =
-        subject(CompressOptions::default().with_table(SymbolTable::train(input, level)))?;
+    let options = CompressOptions::default().with_table(SymbolTable::train(input, level));
+    let batch = Box::new(DeviceBatch::new(device, input, BATCH_BUFFER_LEN, &options)?);
+    let turn = both_ways(["compress-batch", "decompress-batch"], input.len(), batch);
+    all.push(ours(device, settings, level, turn));
+    let mut ready = subject(options)?;
     all.push(ours(device, settings, level, move |round| {
         repeat(round, "compress-ready", input.len(), || ready.compress().map(drop))?;
         round.set_ratio(input.len(), ready.compressed_len());
@@ -68,29 +75,38 @@ pub(super) fn host<'a>(data: &'a Dataset, settings: &Settings) -> Result<Vec<Con
             round.check(|| ensure_same(input, &subject.take_output()?))
         }))
     };
-    settings.levels.iter().map(contender).collect()
+    let level = settings.levels[0];
+    let pinned = PinnedSubject::new(device, input, &CompressOptions::default().with_level(level))?;
+    let turn = both_ways(["compress-pinned", "decompress-pinned"], input.len(), Box::new(pinned));
+    settings.levels.iter().map(contender).chain([Ok(ours(device, settings, level, turn))]).collect()
 }
 
 pub(super) fn rows<'a>(data: &'a Dataset, settings: &Settings) -> Result<Vec<Contender<'a>>> {
     let Some(device) = &settings.device else { return Ok(Vec::new()) };
     let level = settings.levels[0];
     let host = HostColumn::new(data.rows(), level);
-    let (len, codes_len) = host.lens();
+    let (len, _) = host.lens();
     if len == 0 {
         return Ok(Vec::new());
     }
-    let mut column = host.upload(device, false)?;
-    let contender = Contender::new("gfsst-gpu", move |round| {
-        round.set_ratio(len, codes_len);
-        for (name, direction) in
-            [("encode-rows", Direction::Encode), ("decode-rows", Direction::Decode)]
+    let turn = both_ways(["encode-rows", "decode-rows"], len, host.upload(device, false)?);
+    Ok(vec![Contender::new("gfsst-gpu", turn).with_level(level).on(device)])
+}
+
+fn both_ways<'a>(
+    operations: [&'static str; 2],
+    len: usize,
+    mut trip: Box<dyn RoundTrip + 'a>,
+) -> impl FnMut(&mut Round) -> Result<()> + 'a {
+    move |round| {
+        for (name, direction) in operations.into_iter().zip([Direction::Encode, Direction::Decode])
         {
-            repeat(round, name, len, || column.run(direction))?;
-            round.check(|| column.check(direction))?;
+            repeat(round, name, len, || trip.run(direction))?;
+            round.check(|| trip.check(direction))?;
         }
+        round.set_ratio(len, trip.compressed_len());
         Ok(())
-    });
-    Ok(vec![contender.with_level(level).on(device)])
+    }
 }
 
 fn ours<'a>(

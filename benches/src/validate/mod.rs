@@ -7,12 +7,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use gfsst_core::{CompressOptions, Level};
+use gfsst_gpu::internal::{Spread, force_spread};
 use gfsst_testkit::{edge_lengths, hard_inputs, text, unusual_files};
 
 use self::frames::Backends;
 use crate::data::{Dataset, tpch_comments};
-use crate::gpu::Device;
-use crate::gpu::rows::{Direction, HostColumn};
+use crate::gpu::rows::HostColumn;
+use crate::gpu::{Device, Direction};
 use crate::level::LEVELS;
 
 /// Small enough that long inputs have several segments, and not a multiple of anything.
@@ -42,33 +43,41 @@ impl ValidateArgs {
         println!("Device: {}", device.name());
         let mut inputs = built_in_inputs(self.quick);
         inputs.extend(files);
+        for (spread, kernels) in [(Spread::Fine, "small"), (Spread::Coarse, "large")] {
+            println!("With the kernels for {kernels} input:");
+            force_spread(Some(spread));
+            self.cross(&device, &inputs)?;
+        }
+        println!("All agree, byte for byte.");
+        Ok(())
+    }
 
+    fn cross(&self, device: &Device, inputs: &[Dataset]) -> Result<()> {
         for (name, options) in self.settings() {
-            let mut backends = Backends::new(&device, &options)?;
-            for input in &inputs {
+            let mut backends = Backends::new(device, &options)?;
+            for input in inputs {
                 backends.cross(input.bytes()).with_context(|| format!("{}, {name}", input.name))?;
             }
             let ((writers, readers), count) = (backends.counts(), inputs.len());
             println!("Frames, {name}: {count} inputs, {writers} writers, {readers} readers");
         }
         let (mut backends, files) =
-            (Backends::new(&device, &CompressOptions::default())?, unusual_files());
+            (Backends::new(device, &CompressOptions::default())?, unusual_files());
         for example in &files {
             backends.read(&example.file, &example.decoded).context(example.name.clone())?;
         }
         println!("Valid frames that gfsst never writes: {} files", files.len());
         let cases = if self.quick { 100 } else { 2000 };
-        let rejected = damage::cross(&device, cases)?;
+        let rejected = damage::cross(device, cases)?;
         println!("Damaged frames: {cases} files, of which the GPU and the CPU reject {rejected}");
         for (bits, wide) in [(32, false), (64, true)] {
-            for input in &inputs {
-                cross_rows(&device, input, wide).with_context(|| {
+            for input in inputs {
+                cross_rows(device, input, wide).with_context(|| {
                     format!("the lines of {}, with {bits}-bit offsets", input.name)
                 })?;
             }
             println!("Columns, {bits}-bit offsets: {} inputs, GPU against CPU", inputs.len());
         }
-        println!("All agree, byte for byte.");
         Ok(())
     }
 

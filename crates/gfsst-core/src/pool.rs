@@ -23,19 +23,26 @@ pub enum Pool {
 impl Pool {
     /// The pool for a `with_threads` option.
     pub fn new(threads: usize) -> Result<Self> {
+        Self::check(threads)?;
         match threads {
             0 => Ok(Self::Current),
             1 => Ok(Self::Caller),
-            2..=MAX_THREADS => match rayon::ThreadPoolBuilder::new().num_threads(threads).build() {
+            _ => match rayon::ThreadPoolBuilder::new().num_threads(threads).build() {
                 Ok(pool) => Ok(Self::Own(pool)),
                 Err(error) => {
                     Err(io::Error::other(format!("cannot start {threads} threads: {error}")).into())
                 }
             },
-            _ => Err(Error::InvalidArgument(format!(
-                "{threads} threads is over the limit of {MAX_THREADS}"
-            ))),
         }
+    }
+
+    /// Rejects a `with_threads` option that is out of range.
+    pub fn check(threads: usize) -> Result<()> {
+        if threads > MAX_THREADS {
+            let reason = format!("{threads} threads is over the limit of {MAX_THREADS}");
+            return Err(Error::InvalidArgument(reason));
+        }
+        Ok(())
     }
 
     /// How many threads can share `jobs` jobs. A single job never starts rayon's pool.

@@ -1,6 +1,7 @@
 //! The constants and structs that kernels share with the host.
 
-use gfsst_core::internal::{format, symbols};
+use gfsst_core::internal::format::{self, Kind};
+use gfsst_core::internal::symbols;
 
 use crate::shared::shared;
 
@@ -11,6 +12,7 @@ shared! {
         /// Warps in a CUDA thread block. Four let six encoding groups share an H100's SM.
         const GROUP_WARPS = 4;
         const GROUP_THREADS = GROUP_WARPS * WARP_LANES;
+        const MAX_GROUP_THREADS = 1024;
         const SCAN_THREADS = 512;
         /// The unit in which global memory moves.
         const SECTOR_LEN = 32;
@@ -19,19 +21,52 @@ shared! {
         const HASH_SHIFT = 32 - symbols::HASH_SLOTS.ilog2() as usize;
         const ALIGNMENT = format::ALIGNMENT;
         const HEADER_LEN = format::HEADER_LEN;
-        /// Where in a header its body's length lies.
-        const BODY_LEN_AT = 8;
+        const MAGIC = u32::from_le_bytes(format::MAGIC) as usize;
+        const VERSION = format::VERSION as usize;
+        const KIND_DATA = Kind::DATA.0 as usize;
+        const KIND_INDEX = Kind::INDEX.0 as usize;
+        const KIND_MORE = Kind::MORE.0 as usize;
+        const KIND_END = Kind::END.0 as usize;
+        const FIRST_SKIPPABLE_KIND = 128;
+        const MAX_INDEX_ENTRIES = format::MAX_INDEX_ENTRIES;
+        const MAX_SEGMENT_LEN = format::MAX_SEGMENT_LEN;
         const EMPTY_TABLE_LEN = format::EMPTY_TABLE_LEN;
+        const TILE_LOG = format::TILE_LOG as usize;
         const TILE_LEN = format::TILE_LEN;
         const BLOCK_LEN = format::BLOCK_LEN;
         const ROW_PIECE_LEN = format::ROW_PIECE_LEN;
-        /// Bytes plus rows for each lane of the row encoder.
-        const LANE_WORK = ROW_PIECE_LEN;
-        /// Codes for each warp of the row decoder.
-        const CHUNK_CODES = 16 << 10;
         const UNKNOWN_CODE_LEN = 128;
         /// What is left of 8 KiB in an [`EncodeTable`].
         const PAIR_SLOTS = 1534;
+
+        // The statuses of an outcome.
+        const SUCCEEDED = 0;
+        const OUTPUT_TOO_SMALL = 1;
+        const OFFSET_OVERFLOW = 2;
+        const BAD_OFFSETS = 3;
+        const INVALID_CODES = 4;
+        const NOT_GFSST = 5;
+        const TRUNCATED = 6;
+        const UNSUPPORTED_VERSION = 7;
+        const UNSUPPORTED_RECORD = 8;
+        const CORRUPT = 9;
+        const SCRATCH_TOO_SMALL = 10;
+
+        // The causes of corruption, in the order in which the CPU checks a record or a block.
+        const BAD_HEADER_CHECKSUM = 1;
+        const BAD_HEADER = 2;
+        const BAD_SEQUENCE = 3;
+        const BAD_INDEX = 4;
+        const BAD_TABLE = 5;
+        const BAD_RECORD_CHECKSUM = 6;
+        const BAD_RECORD_PADDING = 7;
+        const BAD_DIRECTORY = 8;
+        const BAD_BLOCK_CHECKSUM = 9;
+        const BAD_TILE_SIZES = 10;
+        const BAD_BLOCK_PADDING = 11;
+        const UNKNOWN_CODE = 12;
+        const DANGLING_ESCAPE = 13;
+        const BAD_DECODED_LENGTH = 14;
     }
 
     /// See `encode_table.rs`.
@@ -80,123 +115,35 @@ shared! {
     struct CopyParams {
         ranges: u64,
         staging: u64,
-        count: u32,
-        /// Whether bytes move from the staging area, not to it.
-        is_scatter: u32,
+        count: u64,
     }
 
-    struct ListParams {
-        file: u64,
+    /// The fields of an [`Outcome`](crate::Outcome).
+    struct JobOutcome {
+        /// After a failure, the length needed or the offset of the fault.
         len: u64,
-        headers: u64,
-        capacity: u64,
+        status: u32,
+        /// A version, a kind, or a cause of corruption times 256 plus the code that it concerns.
+        detail: u32,
+        /// The limit that was passed.
+        limit: u64,
     }
 
-    struct SegmentJob {
-        input: u64,
-        /// Scratch of the input's length, rounded up to sectors.
-        slots: u64,
-        table: u64,
-        raw_len: u32,
-        /// The size of its record with no table and only raw tiles.
-        raw_record_len: u32,
-        /// The stored size of its table, or zero if that has no symbols.
-        table_len: u32,
-        /// Bytes of index that come before it.
-        gap: u32,
-        first_block: u32,
-        first_group: u32,
+    /// Two arrays that get each job's outcome. The second may be null.
+    struct Reports {
+        for_host: u64,
+        for_device: u64,
     }
 
-    struct SegmentLayout {
-        /// Zero if the frame does not fit. Until the segment is placed, the bytes since the last one.
-        blocks_at: u64,
-        blocks_len: u32,
-        /// Whether it has the empty table, because its own did not pay.
-        is_raw: u32,
-    }
-
-    struct FrameJob {
-        output: u64,
-        /// Room for segments, less what must follow them.
-        capacity: u64,
-        first_segment: u32,
-        segment_count: u32,
-    }
-
-    struct CompressParams {
-        frames: u64,
-        segments: u64,
-        layouts: u64,
-        directory: u64,
-        tile_sizes: u64,
-        frame_count: u32,
-        segment_count: u32,
-        /// Where this launch of the encoder starts.
-        first_group: u64,
-    }
-
-    /// Consecutive blocks of one segment.
-    struct RunJob {
-        input: u64,
-        output: u64,
-        table: u64,
-        raw_len: u32,
-        tile_log: u32,
-        first_block: u32,
-        first_group: u32,
-    }
-
-    struct DecompressParams {
-        runs: u64,
-        tables: u64,
-        /// Ends count from the start of each run.
-        directory: u64,
-        /// For each run; all ones if there is none.
-        first_bad_blocks: u64,
-        run_count: u32,
-        verify: u32,
+    /// Where a launch notes the times of its start and its end, unless they are null.
+    struct Stamps {
+        start: u64,
+        end: u64,
     }
 
     struct Offsets {
         address: u64,
         width: u32,
-        unused: u32,
-    }
-
-    /// What a lane of the row encoder did.
-    struct LaneSpan {
-        slot: u64,
-        first_row: u64,
-        rows: u32,
-        size: u32,
-    }
-
-    struct RowsReport {
-        first: u64,
-        last: u64,
-        total: u64,
-        /// All ones if there is none.
-        first_fault: u64,
-    }
-
-    struct RowsParams {
-        input_offsets: Offsets,
-        output_offsets: Offsets,
-        input: u64,
-        output: u64,
-        rows: u64,
-        /// The first and last input offsets.
-        first: u64,
-        last: u64,
-        table: u64,
-        slots: u64,
-        /// A [`LaneSpan`] for each lane when encoding, a byte for each chunk when decoding.
-        spans: u64,
-        /// Each warp's output length, and then its start.
-        warp_outputs: u64,
-        report: u64,
-        warps: u32,
         unused: u32,
     }
 }

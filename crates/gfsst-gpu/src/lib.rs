@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod call;
 mod compress;
 #[cfg(feature = "cudarc-0-19")]
 mod cudarc_interop;
@@ -13,8 +14,11 @@ mod owned_stream;
 mod pinned;
 mod rows;
 mod shared;
+mod tables;
 mod transfer;
+mod tuning;
 
+pub use call::Queue;
 pub use compress::DeviceCompressor;
 pub use decompress::DeviceDecompressor;
 pub use driver::{Gpu, Stream};
@@ -31,4 +35,5 @@ pub use rows::DeviceRowCodec;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::driver::{CallCounts, count_calls};
+    pub use crate::tuning::{Spread, force_spread};
 }

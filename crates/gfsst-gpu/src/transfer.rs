@@ -1,4 +1,4 @@
-//! Moves many small ranges between device memory and the host, in one launch.
+//! Brings many small ranges of device memory to the host, in one launch.
 
 use std::ops::Range;
 
@@ -7,8 +7,8 @@ use gfsst_core::Result;
 use crate::driver::{Gpu, Kernel, Mirror, Module, Stream, module};
 use crate::layout::{CopyParams, CopyRange};
 
-pub static MODULE: Module = module!("transfer");
-static COPY_RANGES: Kernel<CopyParams> = Kernel::new(&MODULE, "copy_ranges");
+static MODULE: Module = module!("transfer");
+pub static COPY_RANGES: Kernel<CopyParams> = Kernel::new(&MODULE, "copy_ranges");
 
 /// The most that one warp copies, so that a long range does not hold up the rest.
 const MAX_RANGE_LEN: usize = 8 << 10;
@@ -69,33 +69,14 @@ impl Transfer {
             return Ok(());
         }
         self.staging.resize(self.len)?;
-        // SAFETY: the caller's promise.
-        unsafe { self.launch(stream, false) }?;
-        self.staging.fetch(stream)?;
-        stream.wait()
-    }
-
-    /// Fills the listed ranges from `bytes`, which has their total length, and waits.
-    ///
-    /// # Safety
-    ///
-    /// They must be writable device memory.
-    pub unsafe fn scatter(&mut self, stream: Stream, bytes: &[u8]) -> Result<()> {
-        assert_eq!(bytes.len(), self.len);
-        self.staging.send(stream, bytes)?;
-        // SAFETY: the caller's promise.
-        unsafe { self.launch(stream, true) }?;
-        stream.wait()
-    }
-
-    unsafe fn launch(&mut self, stream: Stream, is_scatter: bool) -> Result<()> {
         let params = CopyParams {
             ranges: self.ranges.send(stream, &self.list)?,
             staging: self.staging.address(0),
-            count: self.list.len() as u32,
-            is_scatter: is_scatter.into(),
+            count: self.list.len() as u64,
         };
         // SAFETY: the staging area holds every range, and the other side is the caller's promise.
-        unsafe { stream.launch(&COPY_RANGES, self.list.len(), &params) }
+        unsafe { stream.launch(&COPY_RANGES, self.list.len(), &params) }?;
+        self.staging.fetch(stream)?;
+        stream.wait()
     }
 }

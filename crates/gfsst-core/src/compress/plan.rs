@@ -25,12 +25,17 @@ pub struct Recipe {
 impl Recipe {
     /// Checks `options`, and starts the threads that they ask for.
     pub fn new(options: &CompressOptions) -> Result<(Self, Pool)> {
-        let recipe = Self {
+        Ok((Self::checked(options)?, Pool::new(options.threads)?))
+    }
+
+    /// Checks `options`, and starts no threads.
+    pub fn checked(options: &CompressOptions) -> Result<Self> {
+        Pool::check(options.threads)?;
+        Ok(Self {
             level: options.level,
             window_len: options.checked_segment_size()?,
             table: options.table.as_ref().map(|table| table.codebook().sorted_by_length()),
-        };
-        Ok((recipe, Pool::new(options.threads)?))
+        })
     }
 
     /// The largest frame that `len` bytes can become. Saturates.

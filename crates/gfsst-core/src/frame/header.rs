@@ -7,7 +7,8 @@ use crate::{Corruption, Error, Result};
 pub const HEADER_LEN: usize = 32;
 /// The first bytes of every record. The first is never the start of UTF-8 text.
 pub const MAGIC: [u8; 4] = *b"\x9FFST";
-const VERSION: u8 = 1;
+/// The version of the format that we write.
+pub const VERSION: u8 = 1;
 /// The bytes that the header's own checksum covers.
 const CHECKED_LEN: usize = 28;
 

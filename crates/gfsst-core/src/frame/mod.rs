@@ -10,7 +10,7 @@ mod stored_table;
 
 pub use block::{BLOCK_ROOM, Block, write_block};
 pub use builder::{FrameBuilder, Output};
-pub use header::{HEADER_LEN, Header, Kind, MAGIC};
+pub use header::{HEADER_LEN, Header, Kind, MAGIC, VERSION};
 pub use scanner::Scanner;
 pub use segment::{
     BlockEntry, BlockRun, DIRECTORY_ENTRY_LEN, OwnedSegment, Segment, directory_len,

@@ -1,78 +1,110 @@
 //! Compression from device memory to device memory.
 
-pub mod engine;
-mod framing;
-mod plan;
+mod host_training;
+mod launch;
+mod layout;
+mod train;
+mod windows;
 
 use std::fmt;
 
-use gfsst_core::internal::format::{
-    BLOCK_LEN, BLOCK_TILES, HEADER_LEN, MAX_TABLE_LEN, MIN_CUT_LEN,
-};
-use gfsst_core::internal::train::{CHUNK_LEN, probe_ranges, sample_ranges};
-use gfsst_core::{CompressOptions, Result, Stats};
+use gfsst_core::internal::context::Recipe;
+use gfsst_core::internal::format::MIN_CUT_LEN;
+use gfsst_core::internal::symbols::{Codebook, codebook_of};
+use gfsst_core::{CompressOptions, Error, Phase, Result, Stats, SymbolTable};
 
-use self::engine::{Engine, Frame};
-use crate::layout::{DirectoryEntry, EncodeTable, SECTOR_LEN, SegmentJob, SegmentLayout};
-use crate::transfer::Transfer;
-use crate::{DeviceSlice, DeviceSliceMut, Gpu, Stream};
+use self::host_training::HostTraining;
+use self::launch::{Plan, Tables};
+use self::windows::{Job, Totals, Window};
+use crate::call::{Calls, Carver, reserve};
+use crate::layout::SegmentTable;
+use crate::tables::Resident;
+use crate::{DeviceSlice, DeviceSliceMut, Gpu, Queue, Stream};
 
 /// A context that compresses device memory to device memory, with the bytes that the CPU writes.
 ///
-/// Only samples, tables and directories cross to the host. The context owns its scratch, and
-/// allocates only to grow it.
-pub struct DeviceCompressor(Engine);
+/// It owns its scratch unless a [`Queue`] lends some, and allocates only to grow it. At
+/// [`Level::Best`](crate::Level::Best) samples visit the host, which trains; otherwise nothing does.
+pub struct DeviceCompressor {
+    recipe: Recipe,
+    source: Source,
+    calls: Calls,
+    windows: Vec<Window>,
+    /// The tables that the caller gave to the last call.
+    books: Vec<Codebook>,
+    buffer: Vec<u8>,
+}
+
+/// Where the options say that tables come from.
+enum Source {
+    Ready(Resident<SegmentTable>),
+    Device,
+    Host(Box<HostTraining>),
+}
 
 impl DeviceCompressor {
-    /// Makes a context. The options' threads train tables.
+    /// Makes a context. The options' threads train tables at the level `Best`, and otherwise none start.
     ///
     /// # Errors
     ///
     /// Rejects options that are out of range.
     pub fn new(gpu: Gpu, options: &CompressOptions) -> Result<Self> {
-        Engine::new(gpu, options).map(Self)
+        let (recipe, mut buffer) = (Recipe::checked(options)?, Vec::new());
+        let source = match &recipe.table {
+            Some(book) => Source::Ready(Resident::new(gpu, SegmentTable::new(book, &mut buffer))),
+            None if train::runs_on_device(recipe.level) => Source::Device,
+            None => {
+                let (_, pool) = Recipe::new(options)?;
+                Source::Host(Box::new(HostTraining::new(gpu, recipe.level, pool)))
+            }
+        };
+        let (calls, windows, books) = (Calls::new(gpu)?, Vec::new(), Vec::new());
+        Ok(Self { recipe, source, calls, windows, books, buffer })
     }
 
     /// The largest frame that `len` bytes can become. Saturates at `usize::MAX`.
     pub fn max_compressed_len(&self, len: usize) -> usize {
-        self.0.recipe.max_compressed_len(len)
+        self.recipe.max_compressed_len(len)
     }
 
     /// The most device memory that the context holds to compress `len` bytes. Saturates.
     ///
-    /// Input that is never cut into further segments needs little more than `len`.
+    /// It is a little more than `len`, and is enough for [`Queue::with_scratch`].
     pub fn scratch_len(&self, len: usize) -> usize {
-        let recipe = &self.0.recipe;
-        let (window_len, level) = (recipe.window_len.min(len), recipe.level);
-        let windows = len.div_ceil(recipe.window_len) as u128;
-        let (probes, samples) = match recipe.table {
-            Some(_) => (0, 0),
-            None => {
-                (probe_ranges(window_len, level).count(), sample_ranges(window_len, level).count())
+        self.batch_scratch_len([len])
+    }
+
+    /// As [`Self::scratch_len`], for one call on inputs of these lengths.
+    pub fn batch_scratch_len(&self, lens: impl IntoIterator<Item = usize>) -> usize {
+        let window_len = self.recipe.window_len;
+        let level = matches!(self.source, Source::Device).then_some(self.recipe.level);
+        let (mut totals, mut longest) = (Totals::default(), 0);
+        for len in lens {
+            totals.frames += 1;
+            totals.add(len / window_len, window_len, level);
+            totals.add(1, len % window_len, level);
+            longest = longest.max(len.min(window_len));
+        }
+        let held = match &self.source {
+            Source::Ready(_) => size_of::<SegmentTable>(),
+            Source::Device => 0,
+            Source::Host(training) => {
+                // The device takes each of the host's cuts for another window.
+                let windows = totals.windows;
+                totals.windows = windows.saturating_add(totals.len / MIN_CUT_LEN);
+                totals.segments = totals.windows;
+                training.scratch_len(windows, totals.segments, longest)
             }
         };
-        let cut_segments = if probes == 0 { 0 } else { (len / MIN_CUT_LEN) as u128 };
-        let segments = windows + cut_segments;
-        let blocks = (len / BLOCK_LEN) as u128 + segments;
-        let chunks = windows * probes as u128 + segments * samples as u128;
-
-        let jobs = size_of::<(SegmentJob, SegmentLayout, EncodeTable)>() + SECTOR_LEN;
-        let per_block = size_of::<(DirectoryEntry, [u16; BLOCK_TILES])>();
-        // A segment's header appears twice, and a third allows for index records and padding.
-        let framing = (segments + 1) * (3 * HEADER_LEN + MAX_TABLE_LEN) as u128
-            + blocks * size_of::<DirectoryEntry>() as u128;
-        let total = len as u128
-            + (segments + 1) * jobs as u128
-            + blocks * per_block as u128
-            + Transfer::scratch_len(chunks, chunks * CHUNK_LEN as u128)
-            + Transfer::scratch_len(segments + 1, framing);
-        usize::try_from(total).unwrap_or(usize::MAX)
+        let trained = if matches!(self.source, Source::Ready(_)) { 0 } else { totals.segments };
+        let tables = trained.max(if self.recipe.table.is_some() { 0 } else { totals.frames });
+        Carver::measure(|carver| totals.carve(carver, tables, level)).saturating_add(held)
     }
 
     /// Compresses `input` to one frame at the start of `output`, and returns its length.
     ///
-    /// The work follows whatever is queued on `stream`, and is complete on return. The call waits
-    /// on the stream three times: twice with a ready table, and four times if it cuts a segment.
+    /// The work follows whatever is queued on `stream`, and is complete on return. It is
+    /// [`Self::queue`] and one wait.
     ///
     /// # Errors
     ///
@@ -84,54 +116,88 @@ impl DeviceCompressor {
         input: DeviceSlice<'_>,
         output: DeviceSliceMut<'_>,
     ) -> Result<usize> {
-        let gpu = self.0.gpu;
-        let frame = Frame {
-            input: input.address_for(gpu, stream)?,
-            len: input.len,
-            output: output.0.address_for(gpu, stream)?,
-            capacity: output.0.len,
-        };
-        self.0.timer.reset();
-        // SAFETY: the slices vouch for their memory, and `run` leaves nothing running.
-        stream.run(gpu, || Ok(unsafe { self.0.compress(stream, &[frame], None) }?[0].clone()))?
+        self.queue(Queue::new(stream), &mut [(input, output)])?;
+        self.calls.result()
     }
 
-    /// Where the last call spent its time.
+    /// Queues the compression of each input to a frame of its own, at the start of its output.
+    ///
+    /// The launches are the same for any number of jobs. It never waits, except at the level `Best`,
+    /// where it waits twice for samples. A job that fails spoils no other.
+    ///
+    /// # Errors
+    ///
+    /// Rejects memory that is not for this device or is too short for the [`Queue`], and fails if
+    /// memory runs out. The jobs' own errors are in their outcomes, and in [`Self::results`].
+    pub fn queue(
+        &mut self,
+        queue: Queue<'_>,
+        jobs: &mut [(DeviceSlice<'_>, DeviceSliceMut<'_>)],
+    ) -> Result<()> {
+        self.queue_jobs(&queue, jobs, false)
+    }
+
+    /// As [`Self::queue`], where each job uses its own of `tables` in place of the options'.
+    ///
+    /// In a context that has a table, each job needs 12 KiB more scratch.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::queue`], and unless there is one table for each job.
+    pub fn queue_with_tables(
+        &mut self,
+        queue: Queue<'_>,
+        jobs: &mut [(DeviceSlice<'_>, DeviceSliceMut<'_>)],
+        tables: &[SymbolTable],
+    ) -> Result<()> {
+        if tables.len() != jobs.len() {
+            let reason = format!("{} tables for {} jobs", tables.len(), jobs.len());
+            return Err(Error::InvalidArgument(reason));
+        }
+        self.books.clear();
+        reserve(&mut self.books, tables.len())?;
+        self.books.extend(tables.iter().map(|table| codebook_of(table).sorted_by_length()));
+        self.queue_jobs(&queue, jobs, true)
+    }
+
+    /// Waits for the last queued call, and returns the length or the error of each of its jobs.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the device has.
+    pub fn results(&mut self) -> Result<&[Result<usize>]> {
+        self.calls.results()
+    }
+
+    /// Where the last call spent its time, once it has been waited for.
     pub fn stats(&self) -> &Stats {
-        self.0.timer.stopwatch.stats()
+        self.calls.stats()
+    }
+
+    fn queue_jobs(&mut self, queue: &Queue, jobs: &[Job], has_books: bool) -> Result<()> {
+        let Self { recipe, source, calls, windows, books, buffer } = self;
+        let loans = jobs.iter().flat_map(|(input, output)| [input.loan(), output.loan()]);
+        calls.queue(queue, jobs.len(), loans, |call| {
+            windows::list(jobs, recipe.window_len, windows)?;
+            let (windows, tables) = match source {
+                _ if has_books => (&*windows, Tables::ForEachJob(books)),
+                Source::Ready(table) => (&*windows, Tables::Ready(table.address(call.stream)?)),
+                Source::Device => (&*windows, Tables::Trained(recipe.level)),
+                Source::Host(training) => {
+                    // SAFETY: the windows lie within the inputs, which are lent to the call.
+                    let train = || unsafe { training.run(call.stream, windows) };
+                    call.clock.stopwatch.time(Phase::TableGeneration, train)?;
+                    (&training.segments, Tables::ForEachWindow(&training.books))
+                }
+            };
+            // SAFETY: the jobs' memory is lent to the call, and freeing a table waits for the device.
+            unsafe { Plan { jobs, windows, tables }.launch(call, buffer) }
+        })
     }
 }
 
 impl fmt::Debug for DeviceCompressor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("DeviceCompressor").field("gpu", &self.0.gpu).finish_non_exhaustive()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::DeviceBuffer;
-    use crate::internal::count_calls;
-
-    #[test]
-    fn waves_overlap_training_and_change_no_byte() {
-        gfsst_emulator::install();
-        let gpu = Gpu::new(0).unwrap();
-        let text: Vec<u8> = (0..30_000).flat_map(|n| format!("{} ", n * n).into_bytes()).collect();
-        let options = CompressOptions::default().with_segment_size(20_000).with_threads(1);
-        let mut compressor = DeviceCompressor::new(gpu, &options).unwrap();
-        let input = DeviceBuffer::from_host(gpu, &text).unwrap();
-        let mut output = DeviceBuffer::new(gpu, compressor.max_compressed_len(text.len())).unwrap();
-        let expected = gfsst_core::Compressor::new(&options).unwrap().compress(&text).unwrap();
-        let launches = [text.len(), 1].map(|min_wave_len| {
-            compressor.0.min_wave_len = min_wave_len;
-            let (input, room) = (input.slice(..).unwrap(), output.slice_mut(..).unwrap());
-            let (len, counts) =
-                count_calls(|| compressor.compress_into(Stream::DEFAULT, input, room));
-            assert!(output.to_host(..len.unwrap()).unwrap() == expected);
-            counts.launches
-        });
-        assert_eq!(launches[1], launches[0] + 3);
+        f.debug_struct("DeviceCompressor").field("gpu", &self.calls.gpu).finish_non_exhaustive()
     }
 }

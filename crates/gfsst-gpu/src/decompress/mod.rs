@@ -1,29 +1,24 @@
 //! Decompression from device memory to device memory.
 
-mod outline;
-pub mod queue;
+mod launch;
+mod layout;
 
 use std::fmt;
 
 use gfsst_core::internal::context::verifies_blocks;
-use gfsst_core::internal::format::{HEADER_LEN, check_capacity};
-use gfsst_core::{DecompressOptions, Phase, Result, Stats};
+use gfsst_core::{DecompressOptions, Result, Stats};
 
-use self::outline::Outline;
-use self::queue::RunQueue;
-use crate::driver::Timer;
-use crate::{DeviceSlice, DeviceSliceMut, Gpu, Stream};
+use self::launch::{Depth, Job};
+use crate::call::{Calls, Carver};
+use crate::{DeviceSlice, DeviceSliceMut, Gpu, Queue, Stream};
 
 /// A context that decompresses device memory to device memory.
 ///
-/// It reads every valid file, and gives the CPU's error for any other. Only headers, tables and
-/// directories cross to the host, and the first bad block if there is one. Its scratch is a few
-/// KiB a segment, and it allocates only to grow that.
+/// It reads every valid file, and gives the CPU's error for any other. Nothing crosses to the host
+/// but the outcome. Its scratch is 0.4% of the input, and it allocates only to grow that.
 pub struct DeviceDecompressor {
-    gpu: Gpu,
-    outline: Outline,
-    queue: RunQueue,
-    timer: Timer,
+    verify: bool,
+    calls: Calls,
 }
 
 impl DeviceDecompressor {
@@ -31,10 +26,18 @@ impl DeviceDecompressor {
     ///
     /// # Errors
     ///
-    /// None of today's options can be out of range.
+    /// None of today's options can be out of range, so only the driver can fail.
     pub fn new(gpu: Gpu, options: &DecompressOptions) -> Result<Self> {
-        let queue = RunQueue::new(gpu, verifies_blocks(options));
-        Ok(Self { gpu, outline: Outline::new(gpu), queue, timer: Timer::new(gpu) })
+        Ok(Self { verify: verifies_blocks(options), calls: Calls::new(gpu)? })
+    }
+
+    /// The scratch for one call on compressed inputs of these lengths. Saturates.
+    pub fn batch_scratch_len(
+        &self,
+        lens: impl IntoIterator<Item = usize, IntoIter: Clone>,
+    ) -> usize {
+        let lens = lens.into_iter();
+        Carver::measure(|carver| launch::carve(carver, lens.clone()))
     }
 
     /// The length that `input` decompresses to, which is at most eight times its own.
@@ -43,16 +46,18 @@ impl DeviceDecompressor {
     ///
     /// Reads only record headers, and reports what is wrong with those.
     pub fn decompressed_len(&mut self, stream: Stream<'_>, input: DeviceSlice<'_>) -> Result<u64> {
-        let file = input.address_for(self.gpu, stream)?;
-        // SAFETY: the slice vouches for its memory.
-        stream
-            .run(self.gpu, || unsafe { self.outline.read_headers(stream, file, input.len as u64) })
+        let job = Job { input: input.address, len: input.len, output: 0, capacity: usize::MAX };
+        self.calls.queue(&Queue::new(stream), 1, [input.loan()].into_iter(), |call| {
+            // SAFETY: the input is lent to the call, and at this depth there is no output.
+            unsafe { launch::launch(call, [job].into_iter(), Depth::Headers) }
+        })?;
+        self.calls.result().map(|len| len as u64)
     }
 
     /// Decompresses `input` to the start of `output`, and returns the length. Writes nothing beyond.
     ///
-    /// The work follows whatever is queued on `stream`, and is complete on return. The call waits
-    /// on the stream three times, and once more for each further 2,048 records.
+    /// The work follows whatever is queued on `stream`, and is complete on return. It is
+    /// [`Self::queue`] and one wait.
     ///
     /// # Errors
     ///
@@ -64,45 +69,53 @@ impl DeviceDecompressor {
         input: DeviceSlice<'_>,
         output: DeviceSliceMut<'_>,
     ) -> Result<usize> {
-        let Self { gpu, outline, queue, timer } = self;
-        let file = input.address_for(*gpu, stream)?;
-        let mut next_output = output.0.address_for(*gpu, stream)?;
-        timer.reset();
-        queue.clear();
-        stream.run(*gpu, || {
-            // A bad record matters only if the blocks before it are good.
-            let (len, records) = timer.stopwatch.time(Phase::Precomputation, || -> Result<_> {
-                // SAFETY: the slice vouches for its memory.
-                let len = unsafe { outline.read_headers(stream, file, input.len as u64) }?;
-                check_capacity(len, output.0.len as u64)?;
-                // SAFETY: it is still borrowed.
-                let records = unsafe { outline.read_segments(stream) }?.try_for_each(|found| {
-                    found.map(|(segment, offset)| {
-                        let blocks = file + offset + (HEADER_LEN + segment.meta_len()) as u64;
-                        queue.push(&segment, 0..segment.block_count(), blocks, next_output);
-                        next_output += u64::from(segment.header().raw_len);
-                    })
-                });
-                Ok((len, records))
-            })?;
-            // SAFETY: the runs lie within the input, and their lengths add up to at most `len`.
-            unsafe { queue.launch(stream, timer) }?;
-            stream.wait()?;
-            timer.collect()?;
-            // SAFETY: the input is still borrowed.
-            (0..queue.len()).try_for_each(|run| unsafe { queue.verdict(stream, run) })?;
-            records.map(|()| len as usize)
-        })
+        self.queue(Queue::new(stream), &mut [(input, output)])?;
+        self.calls.result()
     }
 
-    /// Where the last decompression spent its time.
+    /// Queues the decompression of each input, which is one frame or several, to its output.
+    ///
+    /// It takes two launches for any number of jobs, and never waits. A job that fails spoils no other.
+    ///
+    /// # Errors
+    ///
+    /// Rejects memory that is not for this device or is too short for the [`Queue`], and fails if
+    /// memory runs out. The jobs' own errors are in their outcomes, and in [`Self::results`].
+    pub fn queue(
+        &mut self,
+        queue: Queue<'_>,
+        jobs: &mut [(DeviceSlice<'_>, DeviceSliceMut<'_>)],
+    ) -> Result<()> {
+        let depth = Depth::Blocks { verify: self.verify };
+        let loans = jobs.iter().flat_map(|(input, output)| [input.loan(), output.loan()]);
+        let jobs = jobs.iter().map(|(input, output)| Job {
+            input: input.address,
+            len: input.len,
+            output: output.address(),
+            capacity: output.len(),
+        });
+        // SAFETY: the jobs' memory is lent to the call.
+        self.calls
+            .queue(&queue, jobs.len(), loans, |call| unsafe { launch::launch(call, jobs, depth) })
+    }
+
+    /// Waits for the last queued call, and returns the length or the error of each of its jobs.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the device has.
+    pub fn results(&mut self) -> Result<&[Result<usize>]> {
+        self.calls.results()
+    }
+
+    /// Where the last call spent its time, once it has been waited for.
     pub fn stats(&self) -> &Stats {
-        self.timer.stopwatch.stats()
+        self.calls.stats()
     }
 }
 
 impl fmt::Debug for DeviceDecompressor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("DeviceDecompressor").field("gpu", &self.gpu).finish_non_exhaustive()
+        f.debug_struct("DeviceDecompressor").field("gpu", &self.calls.gpu).finish_non_exhaustive()
     }
 }

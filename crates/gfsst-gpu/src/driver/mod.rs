@@ -16,7 +16,7 @@ use std::cell::Cell;
 use api::{Api, Status};
 pub use buffers::{Allocation, Mirror, Pinned};
 pub use device::Gpu;
-pub use event::{Event, Timer};
+pub use event::Event;
 pub use fence::{Completion, Fence};
 pub(crate) use kernel::module;
 pub use kernel::{Kernel, Module};

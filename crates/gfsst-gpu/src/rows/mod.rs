@@ -1,35 +1,22 @@
 //! Columns in device memory, in the layout of Arrow and cuDF.
 
+mod launch;
+mod layout;
 mod train;
 
 use std::fmt;
 
 use bytemuck::Zeroable;
-use gfsst_core::internal::format::check_capacity;
 use gfsst_core::internal::symbols::codebook_of;
-use gfsst_core::{Corruption, Error, Phase, Result, Stats, SymbolTable};
+use gfsst_core::{Error, Result, Stats, SymbolTable};
 
-use crate::driver::{Allocation, Kernel, Mirror, Module, Timer, module};
-use crate::layout::{
-    CHUNK_CODES, DecodeTable, EncodeTable, LANE_WORK, LaneSpan, Offsets, RowsParams, RowsReport,
-    SCAN_THREADS, SECTOR_LEN, WARP_LANES,
-};
-use crate::{DeviceOffset, DeviceSlice, DeviceSliceMut, Gpu, Stream};
-
-static ROWS: Module = module!("rows");
-static CHECK_OFFSETS: Kernel<RowsParams> = Kernel::new(&ROWS, "check_offsets");
-static SCAN_LENGTHS: Kernel<RowsParams> = Kernel::new(&ROWS, "scan_lengths");
-static ENCODER: Module = module!("encode_rows");
-static ENCODE_ROWS: Kernel<RowsParams> = Kernel::new(&ENCODER, "encode_rows");
-static GATHER_ROWS: Kernel<RowsParams> = Kernel::new(&ENCODER, "gather_rows");
-static DECODER: Module = module!("decode_rows");
-static FIND_CHUNK_ENDINGS: Kernel<RowsParams> = Kernel::new(&DECODER, "find_chunk_endings");
-static MEASURE_ROWS: Kernel<RowsParams> = Kernel::new(&DECODER, "measure_rows");
-static DECODE_ROWS: Kernel<RowsParams> = Kernel::new(&DECODER, "decode_rows");
-
-const NO_FAULT: u64 = u64::MAX;
-/// Rows that a warp of the offset check takes.
-const CHECKED_ROWS: usize = 1024;
+use self::launch::Direction;
+use self::layout::{RowsParams, RowsState};
+use crate::call::{Calls, Carver};
+use crate::driver::Loan;
+use crate::layout::{DecodeTable, EncodeTable, Offsets, SCRATCH_TOO_SMALL};
+use crate::tables::Resident;
+use crate::{DeviceOffset, DeviceSlice, DeviceSliceMut, Gpu, Queue, Stream};
 
 /// A context that encodes and decodes columns in device memory under one table, so that any row
 /// decodes alone. It writes the codes that the CPU writes.
@@ -37,18 +24,56 @@ const CHECKED_ROWS: usize = 1024;
 /// A column is bytes, and one more offset than it has rows. Input offsets may start anywhere, as a
 /// slice's do; output offsets start at zero. Validity is not its concern: a null is an empty row.
 ///
-/// Each call follows whatever is queued on its stream, waits on it three times, and is complete on
-/// return. Encoding holds scratch of twice the input. After an error the outputs are unspecified
-/// and the context stays usable.
+/// Each call follows whatever is queued on its stream. Encoding holds scratch of twice the input.
+/// After an error the outputs are unspecified and the context stays usable.
 pub struct DeviceRowCodec {
-    gpu: Gpu,
-    encode_table: Mirror<EncodeTable>,
-    decode_table: Mirror<DecodeTable>,
-    report: Mirror<RowsReport>,
-    slots: Allocation,
-    spans: Allocation,
-    warp_outputs: Allocation,
-    timer: Timer,
+    calls: Calls,
+    encode_table: Resident<EncodeTable>,
+    decode_table: Resident<DecodeTable>,
+    state: Resident<RowsState>,
+    calls_made: u64,
+    /// The most bytes that [`Self::encode`] has had to make room for.
+    longest: usize,
+}
+
+/// A call's input and output, each as bytes and then offsets.
+#[derive(Clone, Copy)]
+struct Columns<'a>([Loan<'a>; 4]);
+
+impl<'a> Columns<'a> {
+    fn new<I: DeviceOffset, O: DeviceOffset>(
+        input: DeviceSlice<'a>,
+        input_offsets: DeviceSlice<'a, I>,
+        output: DeviceSliceMut<'a>,
+        output_offsets: DeviceSliceMut<'a, O>,
+    ) -> Result<Self> {
+        let (from, to) = (input_offsets.len(), output_offsets.len());
+        if from == 0 || to != from {
+            let reason = format!("{from} input and {to} output offsets");
+            return Err(Error::InvalidArgument(reason + ", where both must be the rows plus one"));
+        }
+        Ok(Self([input.loan(), input_offsets.loan(), output.loan(), output_offsets.loan()]))
+    }
+
+    fn params(self) -> RowsParams {
+        let [input, input_offsets, output, output_offsets] = self.0;
+        let offsets = |Loan { address, alignment, .. }| Offsets {
+            address,
+            width: alignment as u32,
+            unused: 0,
+        };
+        RowsParams {
+            input_offsets: offsets(input_offsets),
+            output_offsets: offsets(output_offsets),
+            input: input.address,
+            input_len: input.len as u64,
+            output: output.address,
+            capacity: output.len as u64,
+            max_offset: u64::MAX >> (65 - 8 * output_offsets.alignment),
+            rows: (input_offsets.len / input_offsets.alignment - 1) as u64,
+            ..Zeroable::zeroed()
+        }
+    }
 }
 
 impl DeviceRowCodec {
@@ -56,25 +81,34 @@ impl DeviceRowCodec {
     ///
     /// # Errors
     ///
-    /// Fails if device memory runs out.
+    /// Fails if the driver does.
     pub fn new(gpu: Gpu, table: &SymbolTable) -> Result<Self> {
-        let mut codec = Self {
-            gpu,
-            encode_table: Mirror::new(gpu),
-            decode_table: Mirror::new(gpu),
-            report: Mirror::new(gpu),
-            slots: Allocation::new(gpu),
-            spans: Allocation::new(gpu),
-            warp_outputs: Allocation::new(gpu),
-            timer: Timer::new(gpu),
-        };
-        gpu.enter(|| codec.encode_table.resize(1).and(codec.decode_table.resize(1)))?;
-        codec.encode_table[0].fill(codebook_of(table));
-        codec.decode_table[0] = DecodeTable::new(codebook_of(table));
-        Ok(codec)
+        let mut encode_table = EncodeTable::zeroed();
+        encode_table.fill(codebook_of(table));
+        Ok(Self {
+            calls: Calls::new(gpu)?,
+            encode_table: Resident::new(gpu, encode_table),
+            decode_table: Resident::new(gpu, DecodeTable::new(codebook_of(table))),
+            state: Resident::new(gpu, RowsState::zeroed()),
+            calls_made: 0,
+            longest: 0,
+        })
+    }
+
+    /// The scratch that [`Self::queue_encode`] needs for `rows` rows in `len` bytes. Saturates.
+    pub fn encode_scratch_len(&self, len: usize, rows: usize) -> usize {
+        self.scratch_len(Direction::Encode, len, rows)
+    }
+
+    /// The scratch that [`Self::queue_decode`] needs for `len` codes. Saturates.
+    pub fn decode_scratch_len(&self, len: usize) -> usize {
+        self.scratch_len(Direction::Decode, len, 0)
     }
 
     /// Encodes each row of `bytes`, and returns the length of the codes: at most twice the rows'.
+    ///
+    /// It is complete on return, after one wait. Rows that are longer in all than `codes`, and than
+    /// any before, take a second.
     ///
     /// # Errors
     ///
@@ -88,27 +122,22 @@ impl DeviceRowCodec {
         codes: DeviceSliceMut<'_>,
         code_offsets: DeviceSliceMut<'_, O>,
     ) -> Result<usize> {
-        stream.run(self.gpu, || {
-            let mut params = self.begin(stream, bytes, offsets, &codes, &code_offsets)?;
-            let len = (params.last - params.first) as usize;
-            let warps = (len + params.rows as usize).div_ceil(LANE_WORK * WARP_LANES).max(1);
-            let lanes = warps * WARP_LANES;
-            params.slots = self.slots.reserve(2 * len + (lanes + 1) * SECTOR_LEN)?;
-            params.spans = self.spans.reserve(lanes * size_of::<LaneSpan>())?;
-            params.table = self.encode_table.address(0);
-            self.encode_table.upload(stream, 0..1)?;
-            // SAFETY: `begin` checked the offsets, and the scratch suits them.
-            let encode = |params: &_| unsafe { stream.launch(&ENCODE_ROWS, warps, params) };
-            let total = self.measure::<O>(stream, Phase::Encoding, &mut params, warps, encode)?;
-            check_capacity(total, codes.0.len as u64)?;
-            // SAFETY: the total fits.
-            let gather = || unsafe { stream.launch(&GATHER_ROWS, warps, &params) };
-            self.timer.on_device(stream, Phase::Postprocessing, gather)?;
-            self.read_report(stream).map(|_| total as usize)
-        })
+        // The rows may be a small slice of `bytes`, which must not decide the scratch.
+        let likely_len = bytes.len().min(codes.len().max(self.longest));
+        let (queue, columns) =
+            (Queue::new(stream), Columns::new(bytes, offsets, codes, code_offsets)?);
+        self.queue(&queue, Direction::Encode, columns, likely_len)?;
+        let outcome = self.calls.outcomes()?[0];
+        if outcome.status as usize == SCRATCH_TOO_SMALL {
+            self.queue(&queue, Direction::Encode, columns, outcome.len as usize)?;
+            self.longest = outcome.len as usize;
+        }
+        self.result()
     }
 
     /// Decodes each row of `codes`, which may come from any FSST encoder, and returns the length.
+    ///
+    /// It is complete on return, after one wait.
     ///
     /// # Errors
     ///
@@ -122,116 +151,94 @@ impl DeviceRowCodec {
         bytes: DeviceSliceMut<'_>,
         offsets: DeviceSliceMut<'_, O>,
     ) -> Result<usize> {
-        stream.run(self.gpu, || {
-            let mut params = self.begin(stream, codes, code_offsets, &bytes, &offsets)?;
-            // The first chunk is short by up to seven codes, which aligns the others.
-            let warps = ((params.last - params.first) as usize + 8).div_ceil(CHUNK_CODES);
-            params.spans = self.spans.reserve(warps)?;
-            params.table = self.decode_table.address(0);
-            self.decode_table.upload(stream, 0..1)?;
-            // SAFETY: `begin` checked the offsets, and the scratch suits them.
-            let measure = |params: &_| unsafe {
-                stream.launch(&FIND_CHUNK_ENDINGS, warps.div_ceil(WARP_LANES), params)?;
-                stream.launch(&MEASURE_ROWS, warps, params)
-            };
-            let total =
-                self.measure::<O>(stream, Phase::Precomputation, &mut params, warps, measure)?;
-            check_capacity(total, bytes.0.len as u64)?;
-            // SAFETY: the total fits.
-            let decode = || unsafe { stream.launch(&DECODE_ROWS, warps, &params) };
-            self.timer.on_device(stream, Phase::Decoding, decode)?;
-            match self.read_report(stream)?.first_fault {
-                NO_FAULT => Ok(total as usize),
-                _ => Err(Error::InvalidCodes(Corruption::DanglingEscape)),
-            }
-        })
+        self.queue_decode(Queue::new(stream), codes, code_offsets, bytes, offsets)?;
+        self.result()
     }
 
-    /// Where the last call spent its time.
+    /// Queues [`Self::encode`] as one job, and never waits. Its scratch is for all of `bytes`.
+    ///
+    /// # Errors
+    ///
+    /// Rejects memory that is not for this device or has the wrong length, and fails if memory runs
+    /// out. Other errors are in the job's outcome, and in [`Self::result`].
+    pub fn queue_encode<I: DeviceOffset, O: DeviceOffset>(
+        &mut self,
+        queue: Queue<'_>,
+        bytes: DeviceSlice<'_>,
+        offsets: DeviceSlice<'_, I>,
+        codes: DeviceSliceMut<'_>,
+        code_offsets: DeviceSliceMut<'_, O>,
+    ) -> Result<()> {
+        let columns = Columns::new(bytes, offsets, codes, code_offsets)?;
+        self.queue(&queue, Direction::Encode, columns, bytes.len())
+    }
+
+    /// Queues [`Self::decode`] as one job, and never waits.
+    ///
+    /// The offsets say where the codes end, so it can follow [`Self::queue_encode`] at once.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::queue_encode`].
+    pub fn queue_decode<I: DeviceOffset, O: DeviceOffset>(
+        &mut self,
+        queue: Queue<'_>,
+        codes: DeviceSlice<'_>,
+        code_offsets: DeviceSlice<'_, I>,
+        bytes: DeviceSliceMut<'_>,
+        offsets: DeviceSliceMut<'_, O>,
+    ) -> Result<()> {
+        let columns = Columns::new(codes, code_offsets, bytes, offsets)?;
+        self.queue(&queue, Direction::Decode, columns, codes.len())
+    }
+
+    /// Waits for the last queued call, and returns the length of what it wrote.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Self::encode`] or [`Self::decode`], and if no call has been queued.
+    pub fn result(&mut self) -> Result<usize> {
+        self.calls.result()
+    }
+
+    /// Where the last call spent its time, once it has been waited for.
     pub fn stats(&self) -> &Stats {
-        self.timer.stopwatch.stats()
+        self.calls.stats()
     }
 
-    /// Checks the arguments, and the offsets on the device.
-    fn begin<I: DeviceOffset, O: DeviceOffset>(
+    fn scratch_len(&self, direction: Direction, len: usize, rows: usize) -> usize {
+        let params = RowsParams { max_len: len as u64, rows: rows as u64, ..Zeroable::zeroed() };
+        Carver::measure(|carver| direction.carve(self.calls.gpu, carver, params))
+    }
+
+    fn queue(
         &mut self,
-        stream: Stream,
-        input: DeviceSlice,
-        input_offsets: DeviceSlice<I>,
-        output: &DeviceSliceMut,
-        output_offsets: &DeviceSliceMut<O>,
-    ) -> Result<RowsParams> {
-        let (gpu, count) = (self.gpu, input_offsets.len);
-        if count == 0 || output_offsets.0.len != count {
-            let reason = format!("{count} input and {} output offsets", output_offsets.0.len);
-            return Err(Error::InvalidArgument(reason + ", where both must be the rows plus one"));
-        }
-        self.timer.reset();
-        let offsets = |address, width: usize| Offsets { address, width: width as u32, unused: 0 };
-        let mut params = RowsParams {
-            input_offsets: offsets(input_offsets.address_for(gpu, stream)?, size_of::<I>()),
-            output_offsets: offsets(output_offsets.0.address_for(gpu, stream)?, size_of::<O>()),
-            input: input.address_for(gpu, stream)?,
-            output: output.0.address_for(gpu, stream)?,
-            rows: count as u64 - 1,
-            report: self
-                .report
-                .send(stream, &[RowsReport { first_fault: NO_FAULT, ..Zeroable::zeroed() }])?,
-            ..Zeroable::zeroed()
-        };
-        let (kernel, warps) = (&CHECK_OFFSETS, count.div_ceil(CHECKED_ROWS));
-        // SAFETY: it reads only the offsets, for which their slice vouches.
-        let check = || unsafe { stream.launch(kernel, warps, &params) };
-        self.timer.on_device(stream, Phase::Precomputation, check)?;
-        let report = self.read_report(stream)?;
-        if report.first_fault != NO_FAULT || report.last > input.len as u64 {
-            return Err(bad_offsets(input.len));
-        }
-        (params.first, params.last) = (report.first, report.last);
-        Ok(params)
-    }
-
-    /// Runs `pass`, which gives each of `warps` an output length, and returns their total.
-    fn measure<O>(
-        &mut self,
-        stream: Stream,
-        phase: Phase,
-        params: &mut RowsParams,
-        warps: usize,
-        pass: impl FnOnce(&RowsParams) -> Result<()>,
-    ) -> Result<u64> {
-        params.warps = warps as u32;
-        params.warp_outputs = self.warp_outputs.reserve(warps * size_of::<u64>())?;
-        let scan = &SCAN_LENGTHS;
-        self.timer.on_device(stream, phase, || {
-            pass(params)?;
-            // SAFETY: it touches only the lengths and the report, which are ours.
-            unsafe { stream.launch_groups(scan, 1, SCAN_THREADS, params) }
-        })?;
-        let report = self.read_report(stream)?;
-        if report.first_fault != NO_FAULT {
-            return Err(Error::InvalidCodes(Corruption::UnknownCode(report.first_fault as u8)));
-        }
-        let limit = u64::MAX >> (65 - 8 * size_of::<O>());
-        if report.total > limit {
-            return Err(Error::OffsetOverflow { needed: report.total, limit });
-        }
-        Ok(report.total)
-    }
-
-    fn read_report(&mut self, stream: Stream) -> Result<RowsReport> {
-        self.report.fetch(stream)?;
-        stream.wait()?;
-        self.timer.collect().map(|()| self.report[0])
+        queue: &Queue,
+        direction: Direction,
+        columns: Columns,
+        max_len: usize,
+    ) -> Result<()> {
+        self.calls_made += 1;
+        self.calls.queue(queue, 1, columns.0.into_iter(), |call| {
+            let params = RowsParams {
+                reports: call.reports,
+                max_len: max_len as u64,
+                call: self.calls_made,
+                table: match direction {
+                    Direction::Encode => self.encode_table.address(call.stream)?,
+                    Direction::Decode => self.decode_table.address(call.stream)?,
+                },
+                state: self.state.address(call.stream)?,
+                ..columns.params()
+            };
+            // SAFETY: the columns are lent to the call, and freeing the rest waits for the device.
+            unsafe { direction.launch(call, params) }
+        })
     }
 }
 
 impl fmt::Debug for DeviceRowCodec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("DeviceRowCodec").field("gpu", &self.gpu).finish_non_exhaustive()
+        f.debug_struct("DeviceRowCodec").field("gpu", &self.calls.gpu).finish_non_exhaustive()
     }
-}
-
-fn bad_offsets(len: usize) -> Error {
-    Error::InvalidArgument(format!("offsets must rise within the {len} bytes given"))
 }

@@ -2,7 +2,8 @@
 
 use gfsst_core::{Level, Result, SymbolTable};
 
-use super::{DeviceRowCodec, bad_offsets};
+use super::DeviceRowCodec;
+use crate::outcome::bad_offsets;
 use crate::transfer::Transfer;
 use crate::{DeviceOffset, DeviceSlice, Gpu, Stream};
 
@@ -37,7 +38,7 @@ impl DeviceRowCodec {
                 let pair: [O; 2] = bytemuck::pod_read_unaligned(pair);
                 let [start, end] = pair.map(|offset| offset.into() as usize);
                 if start > end || end > bytes.len {
-                    return Err(bad_offsets(bytes.len));
+                    return Err(bad_offsets(bytes.len as u64));
                 }
                 Ok(sample
                     .add(bytes_at, std::iter::once(start..end.min(start + SAMPLE_LEN / count))))

@@ -6,7 +6,7 @@ use gfsst_gpu::{
     Level, Result, Stream,
 };
 
-use crate::{UNTOUCHED, foreign_table, gpu, noise, table, text, upload};
+use crate::{UNTOUCHED, foreign_table, gpu, noise, table, text, upload, with_each_spread};
 
 pub struct Contexts {
     cpu: gfsst_core::Compressor,
@@ -44,9 +44,14 @@ impl Contexts {
     /// Both directions, into outputs of exactly the right size.
     pub fn check(&mut self, input: &[u8], skews: [usize; 2]) {
         let frame = self.cpu.compress(input).unwrap();
-        let case = format!("{} bytes at {skews:?}", input.len());
-        assert!(self.compress(input, frame.len(), skews).unwrap() == frame, "compressing {case}");
-        assert!(self.decompress(&frame, input.len(), skews).unwrap() == input, "decoding {case}");
+        with_each_spread(|spread| {
+            let case = format!("{} bytes at {skews:?}, {spread:?}", input.len());
+            assert!(self.compress(input, frame.len(), skews).unwrap() == frame, "writing {case}");
+            assert!(
+                self.decompress(&frame, input.len(), skews).unwrap() == input,
+                "reading {case}"
+            );
+        });
     }
 }
 
@@ -156,7 +161,7 @@ fn a_frame_may_need_several_indexes() {
 }
 
 #[test]
-fn joined_frames_decode_past_one_list_of_headers() {
+fn many_joined_frames_decode_as_one() {
     let mut contexts = Contexts::new(&CompressOptions::default());
     let input = text(8, 100);
     let file = contexts.cpu.compress(&input).unwrap().repeat(700);
@@ -198,8 +203,10 @@ fn damage_gives_the_cpus_error() {
                 damaged[rng.usize(..frame.len())] = [0, 0xFF, 0xFE, rng.u8(..)][case % 4];
             }
             damaged.truncate(if case % 10 == 0 { rng.usize(..frame.len()) } else { frame.len() });
-            let found = contexts.decompress(&damaged, input.len(), [case % 16, 0]);
-            assert!(found == cpu.decompress(&damaged), "case {case}: {:?}", found.err());
+            with_each_spread(|_| {
+                let found = contexts.decompress(&damaged, input.len(), [case % 16, 0]);
+                assert!(found == cpu.decompress(&damaged), "case {case}: {:?}", found.err());
+            });
         }
     }
     assert_eq!(contexts.decompress(&[], 0, [0, 0]), Err(Error::Truncated { offset: 0 }));

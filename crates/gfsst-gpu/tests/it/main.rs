@@ -4,10 +4,12 @@
 mod cudarc_interop;
 mod frames;
 mod memory;
+mod queued;
 mod resources;
 mod rows;
 
 use fastrand::Rng;
+use gfsst_gpu::internal::{Spread, force_spread};
 use gfsst_gpu::{DeviceBuffer, Gpu, SymbolTable};
 
 /// What fills an output before a call, to show which bytes it wrote.
@@ -16,6 +18,15 @@ const UNTOUCHED: u8 = 0xA5;
 fn gpu() -> Gpu {
     gfsst_emulator::install();
     Gpu::new(0).unwrap()
+}
+
+/// Runs `test` with the kernels for small input, and again with those for input that fills a card.
+fn with_each_spread(mut test: impl FnMut(Spread)) {
+    for spread in [Spread::Fine, Spread::Coarse] {
+        force_spread(Some(spread));
+        test(spread);
+    }
+    force_spread(None);
 }
 
 /// `bytes` after `skew` others, in an allocation that ends where they do.

@@ -7,7 +7,7 @@ use crate::frames::Contexts;
 use crate::{gpu, noise, table, text, upload};
 
 #[test]
-fn a_warm_context_allocates_nothing_and_waits_three_times() {
+fn a_warm_context_allocates_nothing_and_waits_once() {
     let input = upload(&text(1, 400_000), 0);
     let mut frame = DeviceBuffer::new(gpu(), 500_000).unwrap();
     let mut output = DeviceBuffer::new(gpu(), 400_000).unwrap();
@@ -20,9 +20,8 @@ fn a_warm_context_allocates_nothing_and_waits_three_times() {
         let (len, unpacking) =
             count_calls(|| decompressor.decompress_into(Stream::DEFAULT, from, to));
         assert_eq!(len, Ok(400_000));
-        for counts in [packing, unpacking] {
-            assert_eq!((counts.waits, counts.allocations == 0), (3, is_warm));
-        }
+        assert_eq!([packing, unpacking].map(|counts| counts.allocations == 0), [is_warm; 2]);
+        assert!(!is_warm || [packing.waits, unpacking.waits] == [3, 1]);
     }
     let phases: Vec<_> = compressor.stats().phases().map(|(phase, _)| phase).collect();
     use Phase::*;

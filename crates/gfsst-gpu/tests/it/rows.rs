@@ -6,7 +6,7 @@ use gfsst_gpu::{
 };
 
 use crate::frames::written;
-use crate::{UNTOUCHED, foreign_table, gpu, table, text, upload};
+use crate::{UNTOUCHED, foreign_table, gpu, table, text, upload, with_each_spread};
 
 #[derive(Clone, Copy)]
 enum Direction {
@@ -66,13 +66,16 @@ fn check(
 
     let codec = &mut DeviceRowCodec::new(gpu(), table).unwrap();
     let run = if skew.is_multiple_of(2) { run::<i32, i64> } else { run::<i64, i32> };
-    let found = run(codec, Direction::Encode, (bytes, &wide(&bounds, 0)), encoded.0.len(), skew);
-    assert!(found.unwrap() == encoded, "encoding {} rows", ends.len() - 1);
     // The codes are a slice too, after bytes that would be taken for escapes.
-    let sliced = [vec![0xFF; first], encoded.0].concat();
+    let sliced = [&vec![0xFF; first], &encoded.0[..]].concat();
     let offsets: Vec<_> = encoded.1.iter().map(|at| at + first as i64).collect();
-    let found = run(codec, Direction::Decode, (&sliced, &offsets), decoded.0.len(), skew);
-    assert!(found.unwrap() == decoded, "decoding {} rows", ends.len() - 1);
+    with_each_spread(|spread| {
+        let column = (bytes, &wide(&bounds, 0)[..]);
+        let found = run(codec, Direction::Encode, column, encoded.0.len(), skew);
+        assert!(found.unwrap() == encoded, "encoding {} rows, {spread:?}", ends.len() - 1);
+        let found = run(codec, Direction::Decode, (&sliced, &offsets), decoded.0.len(), skew);
+        assert!(found.unwrap() == decoded, "decoding {} rows, {spread:?}", ends.len() - 1);
+    });
 }
 
 fn trained(bytes: &[u8]) -> SymbolTable {
@@ -135,6 +138,10 @@ fn bad_codes_are_errors() {
         assert_eq!(decode(&codes, &[0, len as i64]), dangling);
         assert_eq!(decode(&codes, &[0, len as i64, len as i64 + 1]), dangling);
     }
+    // The first fault is the one that the CPU names.
+    assert_eq!(decode(&[0, 255, 0, 0, 200], &[0, 2, 5]), dangling);
+    let unknown = Err(Error::InvalidCodes(Corruption::UnknownCode(200)));
+    assert_eq!(decode(&[200, 0, 0, 255], &[0, 2, 4]), unknown);
     assert_eq!(decode(&[255, 255, 255, 200], &[0, 2, 4]), Ok((vec![255, 200], vec![0, 1, 2])));
 }
 

@@ -10,9 +10,8 @@ use gfsst_core::Phase;
 use gfsst_core::internal::context::{Plan, Pool, Recipe, Stopwatch, reserve};
 use gfsst_core::internal::format::FrameBuilder;
 use gfsst_core::internal::symbols::{Codebook, table_of};
-use gfsst_gpu::{DeviceSlice, DeviceSliceMut, Gpu, OwnedStream};
+use gfsst_gpu::{DeviceCompressor, DeviceSlice, DeviceSliceMut, Gpu, OwnedStream, Queue};
 
-use super::shim::DeviceCompressor;
 use super::sink::{Batch, Job, Sink, Streamed};
 use super::slot::{Area, Slot};
 use super::{ALIGNMENT, ROUND_LEN, recycle};
@@ -217,12 +216,10 @@ impl Rounds {
             let room = share_out(recipe, jobs, output)?;
             let mut pairs = recycle(std::mem::take(slices));
             pair_up(jobs, input, room, &mut pairs)?;
-            let stream = stream.as_stream();
+            let queue = Queue::new(stream.as_stream());
             match host_plan {
-                Some(plan) => {
-                    compressor.queue_with_tables(stream, &mut pairs, &plan.tables, None)?
-                }
-                None => compressor.queue(stream, &mut pairs, None)?,
+                Some(plan) => compressor.queue_with_tables(queue, &mut pairs, &plan.tables)?,
+                None => compressor.queue(queue, &mut pairs)?,
             }
             *slices = recycle(pairs);
 

@@ -7,10 +7,9 @@ use std::ops::Range;
 
 use gfsst_core::internal::context::{Pool, Stopwatch};
 use gfsst_core::internal::format::BlockRun;
-use gfsst_gpu::{DeviceSlice, DeviceSliceMut, Gpu, OwnedStream};
+use gfsst_gpu::{DeviceDecompressor, DeviceSlice, DeviceSliceMut, Gpu, OwnedStream, Queue};
 
 use super::restage::{Dress, dress};
-use super::shim::DeviceDecompressor;
 use super::slot::{Area, Slot, copy_all, goes_directly};
 use super::{ALIGNMENT, ROUND_LEN, recycle};
 use crate::backend::is_gpu_failure;
@@ -213,7 +212,7 @@ impl Station {
                     input = input.slice(len..)?;
                 }
             }
-            decompressor.queue(stream.as_stream(), &mut jobs, None)?;
+            decompressor.queue(Queue::new(stream.as_stream()), &mut jobs)?;
             *slices = recycle(jobs);
             fetch_staged(stream, output, &round.targets)?;
             meanwhile()

@@ -7,7 +7,6 @@
 mod compress;
 mod decompress;
 mod restage;
-mod shim;
 mod sink;
 mod slot;
 #[cfg(test)]

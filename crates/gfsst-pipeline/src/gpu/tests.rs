@@ -260,7 +260,7 @@ fn whenever_the_gpu_fails_auto_carries_on_and_gpu_names_the_status() {
             assert!(compressor.compress(&input).unwrap() == frame);
         }
         let mut failures = 0;
-        for calls in (0..).step_by(23) {
+        for calls in (0..).step_by(13) {
             let mut compressor = compressor(&options);
             compressor.become_auto();
             gfsst_emulator::fail_after(calls, 915);

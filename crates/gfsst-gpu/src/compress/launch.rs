@@ -1,0 +1,230 @@
+//! Queues the kernels that compress any number of inputs, in a fixed number of launches.
+
+use bytemuck::Zeroable;
+use gfsst_core::internal::context::Stopwatch;
+use gfsst_core::internal::format::BLOCK_LEN;
+use gfsst_core::internal::symbols::Codebook;
+use gfsst_core::{Error, Level, Phase, Result};
+
+use super::layout::{CompressParams, FrameJob, WindowJob};
+use super::train;
+use super::windows::{Job, Scratch, Totals, Window};
+use crate::call::Call;
+use crate::driver::{Kernel, Module, module};
+use crate::layout::{
+    GROUP_THREADS, GROUP_WARPS, SCAN_THREADS, SECTOR_LEN, SegmentTable, Span, Stamps, WARP_LANES,
+};
+use crate::tuning;
+
+static PLACE: Module = module!("place");
+static STAMP_TIME: Kernel<CompressParams> = Kernel::new(&PLACE, "stamp_time");
+static PLAN_SEGMENTS: Kernel<CompressParams> = Kernel::new(&PLACE, "plan_segments");
+static MEASURE_SEGMENTS: Kernel<CompressParams> = Kernel::new(&PLACE, "measure_segments");
+static PLACE_SEGMENTS: Kernel<CompressParams> = Kernel::new(&PLACE, "place_segments");
+static ENCODE: Module = module!("encode_tiles");
+static ENCODE_BY_LANE: Kernel<CompressParams> = Kernel::new(&ENCODE, "encode_tiles_by_lane");
+static ENCODE_BY_WARP: Kernel<CompressParams> = Kernel::new(&ENCODE, "encode_tiles_by_warp");
+static WRITE: Module = module!("write_frames");
+static GATHER_BLOCKS: Kernel<CompressParams> = Kernel::new(&WRITE, "gather_blocks");
+static SEAL_SEGMENTS: Kernel<CompressParams> = Kernel::new(&WRITE, "seal_segments");
+static WRITE_INDEXES: Kernel<CompressParams> = Kernel::new(&WRITE, "write_indexes");
+
+/// Kernels number jobs and blocks, and the groups that share those, in 31 bits.
+const MAX_BLOCKS: usize = 1 << 27;
+
+/// Where a call's tables come from. Those of the host are sorted by length.
+#[derive(Clone, Copy)]
+pub enum Tables<'a> {
+    /// The address of the one `SegmentTable` for all input.
+    Ready(u64),
+    /// The device cuts the windows, and trains.
+    Trained(Level),
+    ForEachJob(&'a [Codebook]),
+    ForEachWindow(&'a [Codebook]),
+}
+
+impl Tables<'_> {
+    fn level(&self) -> Option<Level> {
+        if let Self::Trained(level) = *self { Some(level) } else { None }
+    }
+
+    fn books(&self) -> &[Codebook] {
+        match self {
+            Self::Ready(_) | Self::Trained(_) => &[],
+            Self::ForEachJob(books) | Self::ForEachWindow(books) => books,
+        }
+    }
+}
+
+/// One call's input, as the host has planned it.
+pub struct Plan<'a> {
+    pub jobs: &'a [Job<'a>],
+    /// They cover the inputs of the jobs, in order.
+    pub windows: &'a [Window],
+    pub tables: Tables<'a>,
+}
+
+impl Plan<'_> {
+    /// Queues it all. `buffer` is for the host to work in.
+    ///
+    /// # Safety
+    ///
+    /// The jobs' memory must be lent to `call`, and a ready table must outlast it.
+    pub unsafe fn launch(&self, call: &mut Call, buffer: &mut Vec<u8>) -> Result<()> {
+        let (level, mut totals) = (self.tables.level(), Totals::default());
+        totals.frames = self.jobs.len();
+        self.windows.iter().for_each(|window| totals.add(1, window.len, level));
+        if totals.blocks.max(totals.frames) > MAX_BLOCKS {
+            let reason = format!("a call takes at most {MAX_BLOCKS} inputs, and as many blocks");
+            return Err(Error::InvalidArgument(reason));
+        }
+        let tables = if level.is_some() { totals.segments } else { self.tables.books().len() };
+        let mut scratch = call.scratch(|carver| totals.carve(carver, tables, level))?;
+        scratch.params.reports = call.reports;
+        self.stage(call, &mut scratch, buffer)?;
+        let is_one_table = matches!(self.tables, Tables::Ready(_));
+        // SAFETY: the scratch suits the totals, and the staged jobs name it and the caller's memory.
+        unsafe {
+            Stopwatch::in_span(Phase::Precomputation, || plan(call, &totals, &scratch, level))?;
+            let tables = if is_one_table { 1 } else { totals.windows };
+            Stopwatch::in_span(Phase::Encoding, || encode(call, &totals, tables, scratch.params))?;
+            Stopwatch::in_span(Phase::Postprocessing, || write(call, &totals, scratch.params))
+        }
+    }
+
+    /// Writes the jobs where the device reads them, and queues the upload of the host's tables.
+    fn stage(&self, call: &mut Call, scratch: &mut Scratch, buffer: &mut Vec<u8>) -> Result<()> {
+        let Self { jobs, windows, tables } = *self;
+        let (params, stream, books) = (&mut scratch.params, call.stream, tables.books());
+        let mut stage = call.stage(
+            jobs.len() * size_of::<FrameJob>()
+                + windows.len() * size_of::<(Span, WindowJob)>()
+                + books.len() * size_of::<SegmentTable>(),
+        )?;
+
+        let mut end_window = 0;
+        let frames = stage.put(jobs.iter().enumerate().map(|(job, (_, output))| {
+            let first_window = end_window;
+            let own = windows[first_window as usize..].iter().take_while(|next| next.job == job);
+            end_window += own.count() as u32;
+            let capacity = output.len() as u64;
+            FrameJob { output: output.address(), capacity, first_window, end_window }
+        }));
+        let span = |window: &Window| Span { address: window.address, len: window.len as u64 };
+        let spans = stage.put(windows.iter().map(span));
+        let table = |index: usize| params.tables + (index * size_of::<SegmentTable>()) as u64;
+        let mut next = WindowJob { slots: scratch.slots, ..Zeroable::zeroed() };
+        let window_jobs = stage.put(windows.iter().enumerate().map(|(index, window)| {
+            let job = WindowJob {
+                table: match tables {
+                    Tables::Ready(address) => address,
+                    Tables::Trained(_) => 0,
+                    Tables::ForEachJob(_) => table(window.job),
+                    Tables::ForEachWindow(_) => table(index),
+                },
+                raw_pos: window.address - jobs[window.job].0.address,
+                piece_len: train::piece_len(window.len) as u32,
+                ..next
+            };
+            next.slots += window.len.next_multiple_of(SECTOR_LEN) as u64;
+            next.first_block += window.len.div_ceil(BLOCK_LEN) as u32;
+            job
+        }));
+        params.host_frames = frames.as_ptr() as u64;
+        params.host_spans = spans.as_ptr() as u64;
+        params.host_windows = window_jobs.as_ptr() as u64;
+
+        let staged = stage.put(books.iter().map(|book| SegmentTable::new(book, buffer)));
+        // SAFETY: the scratch has room for these tables, and the stage lasts as long as the call.
+        unsafe { stream.copy_to_device(params.tables, staged) }
+    }
+}
+
+/// Threads for a group that scans `items`.
+fn scan_threads(items: usize) -> usize {
+    items.clamp(1, SCAN_THREADS).next_multiple_of(WARP_LANES)
+}
+
+/// Finds the segments, and with a `level` their tables.
+unsafe fn plan(
+    call: &mut Call,
+    totals: &Totals,
+    &Scratch { params, for_training, .. }: &Scratch,
+    level: Option<Level>,
+) -> Result<()> {
+    let Call { gpu, stream, clock, .. } = call;
+    if let Some(level) = level.filter(|_| params.cuts != 0) {
+        let stamps = Stamps { start: clock.start(Phase::TableGeneration), end: 0 };
+        let (spans, count) = (params.host_spans, totals.windows);
+        // SAFETY: the promise of `Plan::launch`.
+        unsafe {
+            stream.launch_groups(
+                &STAMP_TIME,
+                1,
+                WARP_LANES,
+                &CompressParams { stamps, ..params },
+            )?;
+            train::queue_cuts(*stream, *gpu, level, spans, count, params.cuts, for_training)?;
+        }
+    }
+    let start = clock.start(Phase::Precomputation);
+    let end = level.map_or(0, |_| clock.start(Phase::TableGeneration));
+    let params = CompressParams { stamps: Stamps { start, end }, ..params };
+    let threads = scan_threads(totals.windows.max(totals.frames));
+    // SAFETY: as above.
+    unsafe { stream.launch_groups(&PLAN_SEGMENTS, 1, threads, &params) }?;
+    let Some(level) = level else { return Ok(()) };
+    let count = params.first_segments + (totals.windows * size_of::<u32>()) as u64;
+    let CompressParams { spans, tables, .. } = params;
+    // SAFETY: as above.
+    Stopwatch::in_span(Phase::TableGeneration, || unsafe {
+        train::queue_tables(
+            *stream,
+            *gpu,
+            level,
+            spans,
+            count,
+            totals.segments,
+            tables,
+            for_training,
+        )
+    })
+}
+
+unsafe fn encode(
+    call: &mut Call,
+    &Totals { len, blocks, .. }: &Totals,
+    tables: usize,
+    mut params: CompressParams,
+) -> Result<()> {
+    if blocks == 0 {
+        return Ok(());
+    }
+    params.stamps.start = call.clock.start(Phase::Encoding);
+    params.split_log = tuning::split_log(call.gpu, blocks);
+    let (kernel, warps) = match tuning::encodes_by_lane(call.gpu, len, blocks, tables) {
+        true => (&ENCODE_BY_LANE, blocks),
+        false => (&ENCODE_BY_WARP, (blocks * GROUP_WARPS) << params.split_log),
+    };
+    // SAFETY: the promise of `Plan::launch`.
+    unsafe { call.stream.launch(kernel, warps, &params) }
+}
+
+unsafe fn write(call: &mut Call, totals: &Totals, params: CompressParams) -> Result<()> {
+    let Totals { frames, windows, segments, blocks, .. } = *totals;
+    let (stream, start) = (call.stream, call.clock.start(Phase::Postprocessing));
+    let first = CompressParams { stamps: Stamps { start, end: 0 }, ..params };
+    let last = CompressParams { stamps: Stamps { start: 0, end: call.clock.end() }, ..params };
+    // Most windows are not cut. Groups go on to any segments beyond their number.
+    let groups = segments.min(windows + 4 * call.gpu.multiprocessors()).max(1);
+    let threads = scan_threads(blocks.div_ceil(windows.max(1)));
+    let gathering_threads = WARP_LANES * tuning::gathering_warps(call.gpu, blocks);
+    // SAFETY: the promise of `Plan::launch`, and a frame that outgrows its output is not placed.
+    unsafe {
+        stream.launch_groups(&MEASURE_SEGMENTS, groups, threads, &first)?;
+        stream.launch(&PLACE_SEGMENTS, frames, &params)?;
+        stream.launch_groups(&GATHER_BLOCKS, blocks, gathering_threads, &params)?;
+        stream.launch_groups(&SEAL_SEGMENTS, groups, GROUP_THREADS, &params)?;
+        stream.launch(&WRITE_INDEXES, frames, &last)
+    }
+}

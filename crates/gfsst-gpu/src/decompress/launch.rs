@@ -1,0 +1,122 @@
+//! Queues the two kernels that decompress any number of files.
+
+use gfsst_core::internal::context::Stopwatch;
+use gfsst_core::internal::format::BLOCK_LEN;
+use gfsst_core::{Error, Phase, Result};
+
+use super::layout::{DecompressParams, File, FileJob, STRETCH_LEN, Stretch};
+use crate::call::{Call, Carver};
+use crate::driver::{Kernel, Module, module};
+use crate::layout::{GROUP_THREADS, Stamps};
+use crate::tuning;
+
+static LIST: Module = module!("list_records");
+static LIST_RECORDS: Kernel<DecompressParams> = Kernel::new(&LIST, "list_records");
+static DECODE: Module = module!("decompress");
+static DECODE_BLOCKS: Kernel<DecompressParams> = Kernel::new(&DECODE, "decode_blocks");
+
+/// Kernels number files and groups in 31 bits.
+const MAX_GROUPS: usize = 1 << 30;
+
+/// A file, and the room for its contents.
+#[derive(Clone, Copy)]
+pub struct Job {
+    pub input: u64,
+    pub len: usize,
+    pub output: u64,
+    pub capacity: usize,
+}
+
+/// How far to go with each file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    Headers,
+    Blocks { verify: bool },
+}
+
+impl Job {
+    /// The most blocks that it has if we wrote it, bar the short one of each further segment.
+    fn likely_blocks(&self) -> usize {
+        self.capacity.min(self.len.saturating_mul(8)).div_ceil(BLOCK_LEN)
+    }
+}
+
+/// Each stretch but the last is long, or comes before a long one.
+fn max_stretches(len: usize) -> usize {
+    2 * (len / STRETCH_LEN) + 1
+}
+
+/// Lays out the scratch for files of these lengths, and returns the files and the stretches.
+pub fn carve(carver: &mut Carver, lens: impl Iterator<Item = usize>) -> (u64, u64) {
+    let add =
+        |(files, all): (usize, usize), len| (files + 1, all.saturating_add(max_stretches(len)));
+    let (files, stretches) = lens.fold((0, 0), add);
+    (carver.take::<File>(files), carver.take::<Stretch>(stretches))
+}
+
+/// # Safety
+///
+/// The jobs' memory must be lent to `call`.
+pub unsafe fn launch(
+    call: &mut Call,
+    jobs: impl ExactSizeIterator<Item = Job> + Clone,
+    depth: Depth,
+) -> Result<()> {
+    let (file_count, decodes) = (jobs.len(), depth != Depth::Headers);
+    let blocks = jobs.clone().map(|job| job.likely_blocks()).fold(0, usize::saturating_add);
+    let split_log = tuning::split_log(call.gpu, blocks);
+    let verify = depth == Depth::Blocks { verify: true };
+    let tasks_per_block = (1 << split_log) + usize::from(split_log > 0 && verify);
+    // Each record has a task for its body. A group takes more than one task if that is too few.
+    let groups_of =
+        |job: &Job| job.likely_blocks() * tasks_per_block + job.likely_blocks() / 128 + 2;
+    let groups = jobs.clone().map(|job| groups_of(&job)).fold(0, usize::saturating_add);
+    if groups > MAX_GROUPS {
+        let reason = format!("a call takes at most {MAX_GROUPS} inputs and blocks together");
+        return Err(Error::InvalidArgument(reason));
+    }
+
+    let listed_len = |job: Job| if decodes { job.len } else { 0 };
+    let (files, mut next_stretch) =
+        call.scratch(|carver| carve(carver, jobs.clone().map(listed_len)))?;
+    let mut next_group = 0;
+    let staged = call.stage(file_count * size_of::<FileJob>())?.put(jobs.map(|job| {
+        let staged = FileJob {
+            input: job.input,
+            len: job.len as u64,
+            output: job.output,
+            capacity: job.capacity as u64,
+            stretches: if decodes { next_stretch } else { 0 },
+            first_group: next_group,
+            groups: groups_of(&job) as u32,
+        };
+        next_stretch += (max_stretches(job.len) * size_of::<Stretch>()) as u64;
+        next_group += staged.groups;
+        staged
+    }));
+    let host_files = staged.as_ptr() as u64;
+
+    let start = call.clock.start(Phase::Precomputation);
+    let mut params = DecompressParams {
+        reports: call.reports,
+        stamps: Stamps { start, end: if decodes { 0 } else { call.clock.end() } },
+        host_files,
+        files,
+        file_count: file_count as u32,
+        verify: verify.into(),
+        split_log,
+        tasks_per_block: tasks_per_block as u32,
+    };
+    // SAFETY: the kernel reads only within each input, and the scratch suits their lengths.
+    let list = || unsafe { call.stream.launch(&LIST_RECORDS, file_count, &params) };
+    Stopwatch::in_span(Phase::Precomputation, list)?;
+    if !decodes {
+        return Ok(());
+    }
+    params.stamps = Stamps { start: call.clock.start(Phase::Decoding), end: call.clock.end() };
+    // SAFETY: only files whose headers are sound and whose contents fit have tasks, and the kernel
+    // checks all else before it relies on it.
+    let decode =
+        || unsafe { call.stream.launch_groups(&DECODE_BLOCKS, groups, GROUP_THREADS, &params) };
+    Stopwatch::in_span(Phase::Decoding, decode)
+}

@@ -1,0 +1,54 @@
+//! What the kernels that decompress frames share with the host.
+
+use crate::layout::{Reports, Stamps};
+use crate::shared::shared;
+
+shared! {
+    header "decompress_layout.cuh" includes "layout.cuh";
+    constants {
+        /// A record of this length is a stretch of its own. Shorter ones are gathered up to it, which
+        /// bounds the list by the file's length, whatever the file holds.
+        const STRETCH_LEN = 16 << 10;
+    }
+
+    struct FileJob {
+        input: u64,
+        len: u64,
+        output: u64,
+        capacity: u64,
+        /// Null if only the length is wanted.
+        stretches: u64,
+        /// The groups that share its tasks, however many those turn out to be.
+        first_group: u32,
+        groups: u32,
+    }
+
+    struct File {
+        job: FileJob,
+        tasks: u64,
+        /// Its offset, above the 16 bits of an outcome's detail. All ones if there is none.
+        first_flaw: u64,
+        stretch_count: u64,
+    }
+
+    /// Consecutive records of a file.
+    struct Stretch {
+        start: u64,
+        end: u64,
+        raw_pos: u64,
+        first_task: u64,
+    }
+
+    struct DecompressParams {
+        reports: Reports,
+        stamps: Stamps,
+        host_files: u64,
+        files: u64,
+        file_count: u32,
+        verify: u32,
+        /// The base-two logarithm of the tasks that share a block's tiles.
+        split_log: u32,
+        /// Those, and if there are several, one more for its checksum.
+        tasks_per_block: u32,
+    }
+}

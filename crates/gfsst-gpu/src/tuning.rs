@@ -1,0 +1,82 @@
+//! How work is spread over a card. Nothing here changes a byte of the output.
+//!
+//! Large input fills the card with the kernels that do the least work. Small input is cut finer, at
+//! some cost in work, so that a call does not last as long as one warp takes for a whole block.
+
+use std::cell::Cell;
+
+use gfsst_core::internal::format::{BLOCK_LEN, BLOCK_TILES, ROW_PIECE_LEN};
+
+use crate::Gpu;
+use crate::layout::{GROUP_WARPS, WARP_LANES};
+
+/// Groups that keep a multiprocessor busy.
+const RESIDENT_GROUPS: usize = 6;
+/// The input for each multiprocessor from which a lane to a tile is the faster encoder.
+const LEN_FOR_LANES: usize = 320 << 10;
+/// Bytes plus rows for a lane of the row encoder.
+const LANE_WORK: (usize, usize) = (128, ROW_PIECE_LEN);
+/// Codes for a warp of the row decoder.
+const CHUNK_CODES: (usize, usize) = (512, 16 << 10);
+
+/// Overrides the choices below, so that tests can run every kernel on any input and any card.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Spread {
+    /// As for input that is small for the card.
+    Fine,
+    /// As for input that fills the card.
+    Coarse,
+}
+
+thread_local! {
+    static FORCED: Cell<Option<Spread>> = const { Cell::new(None) };
+}
+
+/// Spreads this thread's calls as `spread` says, or as suits the card.
+pub fn force_spread(spread: Option<Spread>) {
+    FORCED.set(spread);
+}
+
+fn multiprocessors(gpu: Gpu) -> usize {
+    match FORCED.get() {
+        None => gpu.multiprocessors(),
+        Some(Spread::Fine) => 1 << 10,
+        Some(Spread::Coarse) => 0,
+    }
+}
+
+/// Whether a lane should encode a tile, in `len` bytes of `blocks` blocks under `tables` tables.
+pub fn encodes_by_lane(gpu: Gpu, len: usize, blocks: usize, tables: usize) -> bool {
+    // Each table that a group meets costs as much as four whole blocks.
+    let padded_len = (blocks + (tables - 1) * GROUP_WARPS) * BLOCK_LEN;
+    let is_dense = padded_len / 2 < len || FORCED.get() == Some(Spread::Coarse);
+    is_dense && len >= multiprocessors(gpu) * LEN_FOR_LANES
+}
+
+/// The base-two logarithm of the number of groups that share each of `blocks`. At the most, a warp
+/// gets one tile.
+pub fn split_log(gpu: Gpu, blocks: usize) -> u32 {
+    let wanted = 2 * RESIDENT_GROUPS * multiprocessors(gpu) / blocks.max(1);
+    wanted.clamp(1, BLOCK_TILES / GROUP_WARPS).ilog2()
+}
+
+/// The warps that gather each of `blocks`.
+pub fn gathering_warps(gpu: Gpu, blocks: usize) -> usize {
+    GROUP_WARPS << split_log(gpu, 4 * blocks)
+}
+
+/// The warps that encode rows, given their bytes plus their number.
+pub fn row_encoding_warps(gpu: Gpu, work: usize) -> usize {
+    warps_for(gpu, work.div_ceil(WARP_LANES), LANE_WORK)
+}
+
+/// The warps that decode rows of `codes` codes.
+pub fn row_decoding_warps(gpu: Gpu, codes: usize) -> usize {
+    warps_for(gpu, codes, CHUNK_CODES)
+}
+
+/// As many warps as fill the card a whole number of times, each with `least` to `most` of the work.
+fn warps_for(gpu: Gpu, work: usize, (least, most): (usize, usize)) -> usize {
+    let resident = (multiprocessors(gpu) * RESIDENT_GROUPS * GROUP_WARPS).max(1);
+    work.div_ceil(most).next_multiple_of(resident).min(work.div_ceil(least)).max(1)
+}
