@@ -28,7 +28,10 @@ pub mod codec {
 
 /// Cuts, samples and training. `gfsst-gpu` uses them to choose the tables that the CPU does.
 pub mod train {
-    pub use crate::train::{CHUNK_LEN, HostPlanner, Trainer, probe_ranges, sample_ranges};
+    pub use crate::train::{
+        CHUNK_LEN, Effort, HostPlanner, RowChunk, Trainer, constants, may_cut, piece_len,
+        probe_ranges, sample_ranges,
+    };
 }
 
 /// The records and sizes of the frame format. `gfsst-gpu` and `gfsst-pipeline` write and check

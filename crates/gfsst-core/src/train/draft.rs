@@ -1,15 +1,20 @@
-//! A table under construction, whose symbols come and go cheaply.
+//! A table under construction, whose symbols are replaced cheaply.
 
 use std::hint::select_unpredictable;
 
 use bytemuck::Zeroable;
 
-use crate::codebook::{Codebook, HASH_SLOTS, MAX_SYMBOL_LEN, Symbol, hash_slot};
+use super::slot::{SLOT_BITS, SLOTS, long_slot, slot_of};
+use crate::codebook::{Codebook, MAX_SYMBOL_LEN, Symbol};
 
-/// A symbol's place in a draft, from 1 to 255.
+/// A symbol's place in a draft, from 1 to 255: single bytes first, then pairs, then the rest, so
+/// that the greatest match is the longest. No result depends on it.
 pub(super) type Id = u8;
 /// Stands for no symbol, and so for an escape.
 pub(super) const NONE: Id = 0;
+
+/// Under a mask of zero, this matches nothing.
+pub(super) const NO_WORD: u64 = 1;
 
 /// The low `len` bytes of a word, for `len` up to 8.
 #[inline(always)]
@@ -25,141 +30,147 @@ pub(super) fn low_bytes(len: usize) -> u64 {
     MASKS[len % 16]
 }
 
-/// What a parse emits at some place.
+/// What a parse does at some place. Its fields are bytes of one word, which moves as a whole.
 #[derive(Clone, Copy, Zeroable)]
-#[repr(C, align(2))]
-pub(super) struct Match {
-    pub id: Id,
-    /// The input bytes that it consumes.
-    pub len: u8,
-}
+pub(super) struct Step(u32);
 
-impl Match {
-    /// The output bytes that it takes.
+impl Step {
+    const ESCAPE: Self = Self::new(NONE, 1);
+
+    const fn new(id: Id, len: u8) -> Self {
+        Self(u32::from_le_bytes([8 * (len - 1), len, id, if id == NONE { 2 } else { 1 }]))
+    }
+
+    /// The bits that it consumes after the first byte.
     #[inline(always)]
-    pub fn cost(self) -> u8 {
-        1 + u8::from(self.id == NONE)
+    pub fn further_bits(self) -> u32 {
+        self.0 % u64::BITS
+    }
+
+    /// The bytes that it consumes.
+    #[inline(always)]
+    pub fn len(self) -> u8 {
+        (self.0 >> 8) as u8
     }
 
     #[inline(always)]
-    fn unpack(packed: u32) -> Self {
-        Self { id: packed as u8, len: (packed >> 8) as u8 }
+    pub fn id(self) -> Id {
+        (self.0 >> 16) as u8
+    }
+
+    /// The bytes that it emits.
+    #[inline(always)]
+    pub fn cost(self) -> u8 {
+        (self.0 >> 24) as u8
     }
 }
 
 /// Symbols with the look-ups of the real encoder: one by hash, one by two bytes and one by one.
 #[derive(Zeroable)]
 pub(super) struct Draft {
+    count: usize,
     words: [u64; 256],
-    /// Zero where there is no symbol.
-    lens: [u8; 256],
-    slots: [Slot; HASH_SLOTS],
+    masks: [u64; 256],
+    steps: [Step; 256],
+    /// The step that would be taken in place of each symbol, if it were not one.
+    fallbacks: [Step; 256],
+    holders: [Id; SLOTS],
     pairs: [Id; 1 << 16],
-    singles: [Id; 256],
-}
-
-#[derive(Clone, Copy, Zeroable)]
-struct Slot {
-    word: u64,
-    mask: u64,
-    found: u32,
-}
-
-impl Slot {
-    /// No masked word has a bit set, so this matches nothing.
-    const EMPTY: Self = Self { word: 1, mask: 0, found: 0 };
 }
 
 impl Draft {
-    /// Every place, used or not.
-    pub fn ids() -> impl Iterator<Item = Id> {
-        (1..256).map(|id| id as Id)
+    pub fn new() -> Box<Self> {
+        let mut draft: Box<Self> = bytemuck::zeroed_box();
+        draft.words[0] = NO_WORD;
+        (draft.steps[0], draft.fallbacks[0]) = (Step::ESCAPE, Step::ESCAPE);
+        draft
     }
 
-    /// Removes every symbol. A zeroed draft needs this before use.
-    pub fn clear(&mut self) {
-        Self::ids().for_each(|id| self.remove(id));
-        self.slots.fill(Slot::EMPTY);
+    /// Replaces every symbol with `symbols`: at most 255, each in a slot of its own.
+    pub fn refill(&mut self, symbols: impl Iterator<Item = Symbol> + Clone) {
+        for id in 1..self.count + 1 {
+            let Some(symbol) = self.get(id as Id) else { continue };
+            self.index(symbol, NONE);
+        }
+        self.count = 0;
+        let class = |symbol: Symbol| symbol.len().min(3) - 1;
+        let before = |limit| symbols.clone().filter(|&symbol| class(symbol) < limit).count();
+        let mut next_ids = [1, 1 + before(1), 1 + before(2)];
+        for symbol in symbols {
+            let id = next_ids[class(symbol)];
+            next_ids[class(symbol)] += 1;
+            (self.words[id], self.masks[id]) = (symbol.word(), low_bytes(symbol.len()));
+            self.steps[id] = Step::new(id as Id, symbol.len() as u8);
+            self.index(symbol, id as Id);
+            self.count += 1;
+        }
+        for id in 1..self.count + 1 {
+            let (word, len) = (self.words[id], self.steps[id].len());
+            let single = select_unpredictable(len > 1, self.holders[usize::from(word as u8)], NONE);
+            self.fallbacks[id] = self.step(select_unpredictable(len > 2, self.short(word), single));
+        }
+    }
+
+    #[inline(always)]
+    fn index(&mut self, symbol: Symbol, id: Id) {
+        self.holders[slot_of(symbol)] = id;
+        if symbol.len() == 2 {
+            self.pairs[usize::from(symbol.word() as u16)] = id;
+        }
     }
 
     #[inline(always)]
     pub fn get(&self, id: Id) -> Option<Symbol> {
-        Symbol::new(self.words[usize::from(id)], self.lens[usize::from(id)].into())
+        Symbol::new(self.words[usize::from(id)], self.step(id).len().into()).filter(|_| id != NONE)
     }
 
-    /// The symbol that must go before `symbol` can come: itself, or one in its hash slot.
+    /// Whether the symbol at `id` is the string of two bytes or more whose bytes are `word`.
     #[inline(always)]
-    pub fn rival(&self, symbol: Symbol) -> Id {
-        match symbol.len() {
-            1 => self.singles[symbol.word() as u8 as usize],
-            2 => self.pairs[symbol.word() as u16 as usize],
-            _ => self.slots[hash_slot(symbol.word())].found as Id,
-        }
+    pub fn is(&self, id: Id, word: u64, len: usize) -> bool {
+        (self.words[usize::from(id)] == word) & (usize::from(self.step(id).len()) == len)
     }
 
-    /// Puts `symbol`, which has no rival, at the unused place `id`.
-    pub fn insert(&mut self, id: Id, symbol: Symbol) {
-        let (word, len) = (symbol.word(), symbol.len());
-        (self.words[usize::from(id)], self.lens[usize::from(id)]) = (word, len as u8);
-        let found = u32::from(id) | (len as u32) << 8;
-        self.index(symbol, Slot { word, mask: low_bytes(len), found });
+    pub fn symbols(&self) -> impl Iterator<Item = (Id, Symbol)> {
+        (1..self.count + 1).filter_map(|id| Some((id as Id, self.get(id as Id)?)))
     }
 
-    pub fn remove(&mut self, id: Id) {
-        if let Some(symbol) = self.get(id) {
-            self.lens[usize::from(id)] = 0;
-            self.index(symbol, Slot::EMPTY);
-        }
+    #[inline(always)]
+    pub fn holder(&self, slot: usize) -> Id {
+        self.holders[slot]
     }
 
-    /// Sets what is at `id`, and returns what was. Any rival of `symbol` is at `id`.
-    pub fn replace(&mut self, id: Id, symbol: Option<Symbol>) -> Option<Symbol> {
-        let old = self.get(id);
-        self.remove(id);
-        symbol.into_iter().for_each(|symbol| self.insert(id, symbol));
-        old
+    #[inline(always)]
+    pub fn step(&self, id: Id) -> Step {
+        self.steps[usize::from(id)]
     }
 
-    fn index(&mut self, symbol: Symbol, slot: Slot) {
-        match symbol.len() {
-            1 => self.singles[symbol.word() as u8 as usize] = slot.found as Id,
-            2 => self.pairs[symbol.word() as u16 as usize] = slot.found as Id,
-            _ => self.slots[hash_slot(symbol.word())] = slot,
-        }
+    #[inline(always)]
+    pub fn fallback(&self, id: Id) -> Step {
+        self.fallbacks[usize::from(id)]
     }
 
     /// The greedy match at the start of `word`.
     #[inline(always)]
-    pub fn longest(&self, word: u64) -> Match {
-        let slot = &self.slots[hash_slot(word)];
-        let short = self.short(word, true);
-        // The `max` changes nothing, but a bare load would be selected by a branch.
-        let long = slot.found.max(short);
-        Match::unpack(select_unpredictable(word & slot.mask == slot.word, long, short))
-    }
-
-    /// What would match `word` if its greedy match, `found`, were not a symbol.
-    #[inline(always)]
-    pub fn fallback(&self, word: u64, found: Match) -> Match {
-        let escape = u32::from(NONE) | 1 << 8;
-        Match::unpack(select_unpredictable(found.len > 1, self.short(word, found.len > 2), escape))
+    pub fn longest(&self, word: u64) -> Id {
+        let long = self.holders[long_slot(word)];
+        let is_long = word & self.masks[usize::from(long)] == self.words[usize::from(long)];
+        select_unpredictable(is_long, long, self.short(word))
     }
 
     #[inline(always)]
-    fn short(&self, word: u64, may_be_pair: bool) -> u32 {
-        let pair = u32::from(self.pairs[word as u16 as usize]);
-        let single = u32::from(self.singles[word as u8 as usize]);
-        // The sum carries unless `pair` is `NONE`. A comparison here compiles to a branch.
-        let pair = pair | ((pair + 255) & 256) << 1;
-        (pair * u32::from(may_be_pair)).max(single | 1 << 8)
+    fn short(&self, word: u64) -> Id {
+        self.pairs[usize::from(word as u16)].max(self.holders[usize::from(word as u8)])
     }
 
-    /// The symbols, ordered by length and then by word.
+    /// The symbols, ordered by length and then by slot.
     pub fn codebook(&self) -> Codebook {
-        let mut keys: [u128; 256] =
-            std::array::from_fn(|id| u128::from(self.lens[id]) << 64 | u128::from(self.words[id]));
+        let mut keys = [0; 256];
+        for (id, symbol) in self.symbols() {
+            keys[usize::from(id)] =
+                (symbol.len() << SLOT_BITS | slot_of(symbol)) << 8 | usize::from(id);
+        }
         keys.sort_unstable();
-        let symbols = keys.iter().filter_map(|&key| Symbol::new(key as u64, (key >> 64) as usize));
-        Codebook::from_symbols(symbols).unwrap_or_default()
+        Codebook::from_symbols(keys.iter().filter_map(|&key| self.get(key as Id)))
+            .unwrap_or_default()
     }
 }

@@ -1,43 +1,74 @@
 //! Chooses where segments end, what to sample from them, and their symbols.
 //!
-//! Positions depend on lengths alone, so a GPU gathers the same bytes as the CPU. All arithmetic is
-//! on integers and every order is total, so the result depends on nothing but the arguments.
+//! This is the CPU's trainer, and the plain twin of `kernels/train*` and `kernels/cut*`. Positions
+//! depend on lengths alone, and every step is a sum of integers or a maximum in a total order, so
+//! the result is the same whichever way the work is shared out.
 
 mod candidates;
 mod claims;
 mod cut;
 mod draft;
 mod effort;
-mod exchange;
-mod grow;
+mod entropy;
 mod host;
 mod sample;
+mod slot;
+mod standing;
 mod survey;
 #[cfg(test)]
 mod tests;
 
 use bytemuck::Zeroable;
 
+use self::candidates::{Challenger, Finder, add_single_bytes};
+use self::claims::Claims;
 use self::cut::Cutter;
-pub use self::cut::probe_ranges;
+pub use self::cut::{may_cut, piece_len, probe_ranges};
 use self::draft::Draft;
-use self::effort::Effort;
-use self::exchange::Exchanger;
-use self::grow::Grower;
+pub use self::effort::Effort;
 pub use self::host::HostPlanner;
-use self::sample::Sample;
-pub use self::sample::{CHUNK_LEN, sample_ranges};
+pub use self::sample::{CHUNK_LEN, RowChunk, sample_ranges};
+use self::sample::{RowSampler, Sample};
+use self::standing::Standing;
+use self::survey::{Parse, Survey};
 use crate::Level;
-use crate::codebook::Codebook;
+use crate::codebook::{Codebook, Symbol};
+
+/// The constants of the method, which the GPU's kernels share.
+pub mod constants {
+    pub use super::candidates::{MAX_ESTIMATE, MIN_BUCKETS};
+    pub use super::claims::MAX_PRIORITY;
+    pub use super::cut::{CLUSTER_PIECES, MAX_PIECES, PROBE_LEN};
+    pub use super::effort::MIN_ROUND_CHUNKS;
+    pub use super::entropy::LOG_BITS;
+    pub use super::sample::WHOLE_LEN;
+    pub use super::slot::{
+        FIRST_LONG_SLOT, FIRST_PAIR_SLOT, ROW_STARTS, ROW_STEP, SLOT_BITS, SLOTS,
+    };
+    pub use super::standing::MAX_RANKED_WORTH;
+    pub use super::{RANDOM_SINGLES, RANDOM_TOKENS};
+}
+
+/// Fewer tokens than this cannot show that input is random.
+pub const RANDOM_TOKENS: usize = 2000;
+/// Random input has more symbols of one byte than this.
+pub const RANDOM_SINGLES: usize = 192;
+
+/// One in each byte.
+const ONES: u64 = u64::MAX / 255;
 
 /// Working memory for training, reused from table to table. It is allocated on first use.
 #[derive(Default)]
 pub struct Trainer {
     cutter: Cutter,
+    rows: RowSampler,
     sample: Sample,
     draft: Option<Box<Draft>>,
-    grower: Grower,
-    exchanger: Exchanger,
+    survey: Survey,
+    finder: Option<Box<Finder>>,
+    claims: Claims,
+    challengers: Vec<Challenger>,
+    elected: Vec<(u32, Symbol)>,
 }
 
 impl Trainer {
@@ -50,7 +81,7 @@ impl Trainer {
 
     /// Trains on the `sample` of a segment of `len` bytes.
     ///
-    /// The symbols are distinct and shortest first, no two long ones share a hash slot, and some
+    /// The symbols are distinct and shortest first, no two share a slot, and some
     /// byte value occurs in none of them. There are none if the sample does not compress.
     pub fn train(&mut self, sample: &[u8], len: usize, level: Level) -> Codebook {
         self.sample.load_bytes(sample, len);
@@ -66,26 +97,45 @@ impl Trainer {
         row: impl Fn(usize) -> &'a [u8],
         level: Level,
     ) -> Codebook {
-        self.sample.load_rows(count, row, level);
+        let (chunks, len) = self.rows.gather(count, row, level);
+        self.sample.load_rows(chunks, len, level);
+        self.learn(level, false)
+    }
+
+    /// As [`Self::train_rows`], from the `chunks` at the [`sample_ranges`] of rows of `len` bytes.
+    pub fn train_row_chunks(&mut self, chunks: &[RowChunk], len: usize, level: Level) -> Codebook {
+        self.sample.load_rows(chunks, len, level);
         self.learn(level, false)
     }
 
     fn learn(&mut self, level: Level, may_give_up: bool) -> Codebook {
-        let draft = self.draft.get_or_insert_with(bytemuck::zeroed_box);
-        draft.clear();
+        let Self { sample, draft, survey, finder, claims, challengers, elected, .. } = self;
+        let draft = draft.get_or_insert_with(Draft::new);
+        let finder = finder.get_or_insert_with(bytemuck::zeroed_box);
+        draft.refill(std::iter::empty());
         let effort = Effort::of(level);
-        let mut rounds = self.sample.rounds();
-        for &kib in effort.grow {
-            let is_random = self.grower.grow(draft, rounds.next(kib));
-            if is_random && may_give_up {
+        for (round, text) in sample.texts(effort).enumerate() {
+            let parse = survey.take(draft, text, round < effort.leaning_rounds);
+            if may_give_up && looks_random(draft, &parse) {
                 return Codebook::EMPTY;
             }
-        }
-        for &kib in effort.exchange {
-            self.exchanger.exchange(draft, rounds.next(kib));
+            let standing = Standing::new(draft, text, &parse.savings, effort.bar_rank);
+            finder.find(&standing, &parse, (round, effort.max_buckets), challengers);
+            claims.settle(&standing, &parse, challengers);
+            add_single_bytes(&standing, &parse, challengers);
+            standing.elect(challengers, elected);
+            draft.refill(elected.iter().map(|&(_, symbol)| symbol));
         }
         draft.codebook()
     }
+}
+
+/// Whether single bytes fill `draft`, and hardly anything longer matched in `parse`.
+fn looks_random(draft: &Draft, parse: &Parse) -> bool {
+    let tokens = parse.tokens.len();
+    tokens >= RANDOM_TOKENS
+        && 128 * (tokens - parse.one_byte.len()) < tokens
+        && draft.symbols().filter(|(_, symbol)| symbol.len() == 1).count() > RANDOM_SINGLES
 }
 
 /// The eight bytes from `at`, the first being the lowest.

@@ -2,39 +2,43 @@
 
 use std::ops::Range;
 
-use super::effort::{Effort, round_len};
-use super::word_at;
+use bytemuck::{Pod, Zeroable};
+
+use super::ONES;
+use super::effort::Effort;
 use crate::Level;
 use crate::codebook::MAX_SYMBOL_LEN;
 
-/// The most bytes in one range of [`sample_ranges`] or [`probe_ranges`](super::probe_ranges).
+/// The most bytes in one range of [`sample_ranges`]. Rounds parse each chunk on its own.
 pub const CHUNK_LEN: usize = 128;
 /// Input up to this length is its own sample, in its own order.
-const WHOLE_LEN: usize = 16 << 10;
+pub const WHOLE_LEN: usize = 16 << 10;
 /// Rows per entry of the index that finds a byte position's row.
 const GROUP_ROWS: usize = 32;
-/// Separators after the sample, so that a word loads wherever a symbol may end.
-const PADDING: usize = 2 * MAX_SYMBOL_LEN;
+/// A chunk, and the bytes after it into which its last symbol may reach.
+pub(super) type Chunk = [u8; CHUNK_LEN + MAX_SYMBOL_LEN];
 
 /// The parts of a segment of `len` bytes which, joined in this order, are its sample.
 ///
 /// There is a chunk from each equal stratum of the segment. Strata come in bit-reversed order,
-/// which spreads any stretch of the sample over the whole segment.
-pub fn sample_ranges(len: usize, level: Level) -> impl Iterator<Item = Range<usize>> {
+/// which spreads any stretch of the sample over the whole segment. Only the last can be short.
+pub fn sample_ranges(len: usize, level: Level) -> impl Iterator<Item = Range<usize>> + Clone {
     let sample_len = Effort::of(level).sample_len;
-    let strata = len.min(sample_len).div_ceil(CHUNK_LEN);
+    let strata = len.min(sample_len) / CHUNK_LEN;
     let slots = strata.next_power_of_two();
     let shuffle = move |slot: usize| match len {
         ..=WHOLE_LEN => slot,
         _ => slot.reverse_bits() >> (usize::BITS - slots.ilog2()),
     };
-    (0..slots).map(shuffle).filter(move |&stratum| stratum < strata).map(move |stratum| {
-        if len <= sample_len {
-            return stratum * CHUNK_LEN..len.min((stratum + 1) * CHUNK_LEN);
-        }
-        let edge = |stratum: usize| stratum * (len / strata) + stratum.min(len % strata);
-        chunk_within(edge(stratum)..edge(stratum + 1), CHUNK_LEN)
-    })
+    let chunks =
+        (0..slots).map(shuffle).filter(move |&stratum| stratum < strata).map(move |stratum| {
+            if len <= sample_len {
+                return stratum * CHUNK_LEN..(stratum + 1) * CHUNK_LEN;
+            }
+            let edge = |stratum: usize| stratum * (len / strata) + stratum.min(len % strata);
+            chunk_within(edge(stratum)..edge(stratum + 1), CHUNK_LEN)
+        });
+    chunks.chain(Some(strata * CHUNK_LEN..len.min(sample_len)).filter(|rest| !rest.is_empty()))
 }
 
 /// Up to `len` bytes at a pseudo-random place in `stratum`, so no record length can alias.
@@ -47,155 +51,170 @@ pub(super) fn chunk_within(stratum: Range<usize>, len: usize) -> Range<usize> {
     start..start + len
 }
 
+/// A range of the sample of a column, with its rows laid end to end.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct RowChunk {
+    /// Junk past the end of the range.
+    pub bytes: [u8; CHUNK_LEN],
+    /// A bit for each byte, lowest first, that is set if a row ends with it.
+    pub row_ends: [u32; CHUNK_LEN / 32],
+}
+
+/// Samples columns by bytes and not by rows, so that skewed lengths cannot mislead.
+#[derive(Default)]
+pub(super) struct RowSampler {
+    /// The bytes before each group of rows.
+    group_starts: Vec<usize>,
+    chunks: Vec<RowChunk>,
+}
+
+impl RowSampler {
+    /// The chunk for each of the [`sample_ranges`] of `count` rows, and the rows' total length.
+    pub fn gather<'a>(
+        &mut self,
+        count: usize,
+        row: impl Fn(usize) -> &'a [u8],
+        level: Level,
+    ) -> (&[RowChunk], usize) {
+        let mut len = 0usize;
+        self.group_starts.clear();
+        self.group_starts.extend((0..count).step_by(GROUP_ROWS).map(|first| {
+            let (start, rows) = (len, first..count.min(first + GROUP_ROWS));
+            len = rows.fold(start, |len, index| len.saturating_add(row(index).len()));
+            start
+        }));
+
+        self.chunks.clear();
+        self.chunks.extend(sample_ranges(len, level).map(|range| {
+            let group = self.group_starts.partition_point(|&start| start <= range.start) - 1;
+            let mut skip = range.start - self.group_starts[group];
+            let (mut chunk, mut filled) = (RowChunk::zeroed(), 0);
+            for row in (group * GROUP_ROWS..count).map(&row) {
+                let rest = row.get(skip..).unwrap_or_default();
+                skip = skip.saturating_sub(row.len());
+                let taken = rest.len().min(range.len() - filled);
+                chunk.bytes[filled..][..taken].copy_from_slice(&rest[..taken]);
+                filled += taken;
+                if taken > 0 && taken == rest.len() {
+                    chunk.row_ends[(filled - 1) / 32] |= 1 << ((filled - 1) % 32);
+                }
+                if filled == range.len() {
+                    break;
+                }
+            }
+            chunk
+        }));
+        (&self.chunks, len)
+    }
+}
+
 /// Sampled text, in which the rarest byte value serves as a separator.
 ///
 /// No symbol may contain the separator, so none is learned or matched across a row's edge.
 #[derive(Default)]
 pub(super) struct Sample {
+    /// Separators fill the last chunk, and follow it.
     text: Vec<u8>,
+    /// The length of `text` without them.
+    len: usize,
     separator: u8,
     /// The length of the input that the sample stands for.
     input_len: usize,
-    /// Where each row's separator is in `text`.
-    row_ends: Vec<u32>,
-    /// The bytes before each group of rows.
-    group_starts: Vec<usize>,
 }
 
 impl Sample {
     pub fn load_bytes(&mut self, sample: &[u8], input_len: usize) {
+        self.separator = rarest_byte(std::iter::once(sample));
         self.text.clear();
-        self.text.reserve(sample.len() + PADDING);
+        self.text.reserve(sample.len() + size_of::<Chunk>());
         self.text.extend(sample);
-        self.row_ends.clear();
         self.finish(input_len);
     }
 
-    /// Samples by bytes and not by rows, so that skewed lengths cannot mislead.
-    ///
-    /// Rows are split into chunks from their starts. With the rows laid end to end, a chunk is
-    /// taken if it starts in one of the [`sample_ranges`].
-    pub fn load_rows<'a>(&mut self, count: usize, row: impl Fn(usize) -> &'a [u8], level: Level) {
-        let mut input_len = 0usize;
-        self.group_starts.clear();
-        self.group_starts.extend((0..count).step_by(GROUP_ROWS).map(|first| {
-            let start = input_len;
-            let rows = first..count.min(first + GROUP_ROWS);
-            input_len = rows.fold(start, |len, index| len.saturating_add(row(index).len()));
-            start
-        }));
-
-        // A range can take in a chunk that starts at its last byte, and a separator per byte.
-        let sample_len = input_len.min(Effort::of(level).sample_len);
+    /// Joins the `chunks` of rows that have `input_len` bytes, with a separator after each row.
+    pub fn load_rows(&mut self, chunks: &[RowChunk], input_len: usize, level: Level) {
+        let parts = || {
+            let chunks = chunks.iter().zip(sample_ranges(input_len, level));
+            chunks.map(|(chunk, range)| &chunk.bytes[..range.len()])
+        };
+        self.separator = rarest_byte(parts());
         self.text.clear();
-        self.text.reserve(3 * sample_len + PADDING);
-        self.row_ends.clear();
-        self.row_ends.reserve(sample_len);
-        for range in sample_ranges(input_len, level) {
-            let group = self.group_starts.partition_point(|&start| start <= range.start) - 1;
-            let mut row_start = self.group_starts[group];
-            for row in (group * GROUP_ROWS..count).map(&row) {
-                let chunk_edge = |position: usize| {
-                    let within = position.saturating_sub(row_start).min(row.len());
-                    within.next_multiple_of(CHUNK_LEN).min(row.len())
-                };
-                let taken = &row[chunk_edge(range.start)..chunk_edge(range.end)];
-                if !taken.is_empty() {
-                    self.text.extend(taken);
-                    self.row_ends.push(self.text.len() as u32);
-                    self.text.push(0);
-                }
-                row_start = row_start.saturating_add(row.len());
-                if row_start >= range.end {
-                    break;
-                }
+        self.text.reserve(2 * chunks.len() * CHUNK_LEN + size_of::<Chunk>());
+        let mut separators = 0;
+        for (bytes, chunk) in parts().zip(chunks) {
+            let mut ends =
+                chunk.row_ends.iter().rfold(0, |ends, &word| ends << 32 | u128::from(word));
+            // Nothing is to be learned across a gap in the sample either.
+            ends |= u128::from(input_len > WHOLE_LEN) << (bytes.len() - 1);
+            let mut start = 0;
+            while let Some(row) = bytes.get(start..=ends.trailing_zeros() as usize) {
+                self.text.extend(row);
+                self.text.push(self.separator);
+                (start, ends, separators) = (start + row.len(), ends & (ends - 1), separators + 1);
             }
+            self.text.extend(&bytes[start..]);
         }
-        self.finish(input_len.saturating_add(self.row_ends.len()));
+        self.finish(input_len.saturating_add(separators));
     }
 
-    /// Chooses the separator, and writes it after each row and after the whole.
     fn finish(&mut self, input_len: usize) {
-        self.separator = rarest_byte(&self.text, self.row_ends.len());
-        self.row_ends.iter().for_each(|&end| self.text[end as usize] = self.separator);
-        self.input_len = input_len.max(self.text.len());
-        self.text.extend([self.separator; PADDING]);
+        self.len = self.text.len();
+        self.input_len = input_len.max(self.len);
+        self.text.resize(self.len.next_multiple_of(CHUNK_LEN) + MAX_SYMBOL_LEN, self.separator);
     }
 
-    fn len(&self) -> usize {
-        self.text.len() - PADDING
-    }
-
-    pub fn rounds(&self) -> Rounds<'_> {
-        Rounds { sample: self, next: 0 }
+    /// The text of each round. Each goes on where the last stopped, and wraps at the end.
+    pub fn texts(&self, effort: Effort) -> impl Iterator<Item = Text<'_>> {
+        let (available, mut next) = (self.len.div_ceil(CHUNK_LEN), 0);
+        effort.round_chunks(available).filter(|&chunks| chunks > 0).map(move |chunks| {
+            let first = next;
+            next = (first + chunks) % available;
+            let share = ((chunks * CHUNK_LEN).min(self.len) << 8) / self.input_len;
+            Text { sample: &self.text, first, chunks, separator: self.separator, share }
+        })
     }
 }
 
-/// The highest of the byte values that occur least in `text`, of which `filler` zeros are no part.
-fn rarest_byte(text: &[u8], filler: usize) -> u8 {
-    if !text.contains(&u8::MAX) {
+/// The highest of the byte values that occur least in `parts`.
+fn rarest_byte<'a>(parts: impl Iterator<Item = &'a [u8]> + Clone) -> u8 {
+    if !parts.clone().any(|part| memchr::memchr(u8::MAX, part).is_some()) {
         return u8::MAX;
     }
     let mut counts = [0; 256];
-    text.iter().for_each(|&byte| counts[usize::from(byte)] += 1);
-    counts[0] -= filler;
+    parts.flatten().for_each(|&byte| counts[usize::from(byte)] += 1);
     (0..=u8::MAX).rev().min_by_key(|&byte| counts[usize::from(byte)]).unwrap_or(0)
-}
-
-/// Gives each round text that the last one did not see, as far as the sample allows.
-pub(super) struct Rounds<'a> {
-    sample: &'a Sample,
-    next: usize,
-}
-
-impl<'a> Rounds<'a> {
-    /// The text for a round of `kib`.
-    pub fn next(&mut self, kib: usize) -> Text<'a> {
-        let len = round_len(kib, self.sample.len());
-        let Sample { text, separator, input_len, .. } = self.sample;
-        let start = if self.next == self.sample.len() { 0 } else { self.next };
-        let start = start.min(self.sample.len() - len);
-        self.next = start + len;
-        Text {
-            bytes: &text[start..self.next + PADDING],
-            separator: *separator,
-            share: ((len as u64) << 8).checked_div(*input_len as u64).unwrap_or(0) as usize,
-        }
-    }
 }
 
 /// One round's part of the sample.
 #[derive(Clone, Copy)]
 pub(super) struct Text<'a> {
-    bytes: &'a [u8],
+    sample: &'a [u8],
+    first: usize,
+    chunks: usize,
     pub separator: u8,
     /// How much of the input this is, in 256ths.
     share: usize,
 }
 
-impl Text<'_> {
+impl<'a> Text<'a> {
     pub fn len(self) -> usize {
-        self.bytes.len() - PADDING
+        self.chunks * CHUNK_LEN
     }
 
-    /// The eight bytes from `at`.
-    #[inline(always)]
-    pub fn word(self, at: usize) -> u64 {
-        word_at(self.bytes, at)
+    pub fn chunks(self) -> impl Iterator<Item = &'a Chunk> {
+        let available = self.sample.len() / CHUNK_LEN;
+        (self.first..self.first + self.chunks).filter_map(move |index| {
+            let index = if index < available { index } else { index - available };
+            self.sample[index * CHUNK_LEN..].first_chunk()
+        })
     }
 
-    /// The word at each place.
+    /// Whether there is a separator among the bytes of `word` under `mask`.
     #[inline(always)]
-    pub fn words(self) -> impl DoubleEndedIterator<Item = u64> + ExactSizeIterator {
-        self.bytes[..self.len() + 7].windows(8).map(|bytes| word_at(bytes, 0))
-    }
-
-    /// How many of the first bytes of `word` come before a separator.
-    #[inline(always)]
-    pub fn room(self, word: u64) -> usize {
-        const ONES: u64 = u64::MAX / 255;
+    pub fn has_separator(self, word: u64, mask: u64) -> bool {
         let other = word ^ (ONES * u64::from(self.separator));
-        (other.wrapping_sub(ONES) & !other & (ONES << 7)).trailing_zeros() as usize / 8
+        other.wrapping_sub(ONES) & !other & (ONES << 7) & mask != 0
     }
 
     /// The part of a sampling `error` that remains: none if this text is the whole input.

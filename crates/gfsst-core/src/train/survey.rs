@@ -4,9 +4,9 @@ use std::hint::select_unpredictable;
 
 use bytemuck::Zeroable;
 
-use super::draft::{Draft, Match, NONE, low_bytes};
-use super::sample::Text;
-use super::{scratch, word_at};
+use super::draft::{Draft, Step};
+use super::sample::{CHUNK_LEN, Chunk, Text};
+use super::{ONES, scratch, word_at};
 use crate::codebook::MAX_SYMBOL_LEN;
 
 /// One step of the greedy parse.
@@ -14,105 +14,130 @@ use crate::codebook::MAX_SYMBOL_LEN;
 pub(super) struct Token {
     /// The text from here on.
     pub word: u64,
+    /// See [`Self::saving_with`]. The first is what the long symbol found here saves, or zero.
     savings: [u8; MAX_SYMBOL_LEN],
-    pub start: u32,
-    pub found: Match,
-    /// The output that the symbol found saves here.
-    pub saving: i8,
 }
 
 impl Token {
-    /// The output that a symbol of `len` bytes would save by starting here.
+    /// The output that a symbol of `len` bytes, two or more, would save by starting here.
     ///
     /// Only one long symbol can match at a place, so for those it is against a table with none.
     #[inline(always)]
     pub fn saving_with(&self, len: usize) -> i8 {
-        self.savings[len - 1].cast_signed()
+        self.savings[(len - 1) % MAX_SYMBOL_LEN].cast_signed()
+    }
+
+    #[inline(always)]
+    pub fn long_saving(&self) -> i8 {
+        self.savings[0].cast_signed()
     }
 }
 
-/// The greedy parse of a text, less its separators.
-#[derive(Clone, Copy)]
+/// The greedy parse of a text.
 pub(super) struct Parse<'a> {
     pub tokens: &'a [Token],
-    one_byte_tokens: &'a [Token],
-    pub text_len: usize,
-    /// Its output, separators included.
-    pub cost: i32,
-}
-
-impl<'a> Parse<'a> {
-    /// The tokens that a new symbol of `len` bytes could replace.
-    ///
-    /// A long one takes the hash slot of any that matches in its place; a short one yields to them.
-    pub fn open_to(self, len: usize) -> &'a [Token] {
-        if len > 2 { self.tokens } else { self.one_byte_tokens }
-    }
+    /// The bytes that each token consumes, and then junk enough to load a word.
+    pub lens: &'a [u8],
+    /// Which tokens consume one byte. Only there could a new pair match.
+    pub one_byte: &'a [u32],
+    /// What each symbol of the draft saves.
+    pub savings: [i32; 256],
 }
 
 #[derive(Default)]
 pub(super) struct Survey {
-    matches: Vec<Match>,
-    /// The output of a parse from each place to the end. It wraps: only neighbours are compared,
-    /// and the rare difference that does not fit just makes for a poorer estimate.
-    costs: Vec<u8>,
     tokens: Vec<Token>,
-    one_byte_tokens: Vec<Token>,
+    lens: Vec<u8>,
+    one_byte: Vec<u32>,
 }
 
 impl Survey {
     /// Parses `text` under `draft`.
-    pub fn take(&mut self, draft: &Draft, text: Text) -> Parse<'_> {
-        let matches = scratch(&mut self.matches, text.len());
-        let costs = scratch(&mut self.costs, text.len() + MAX_SYMBOL_LEN);
-        costs[text.len()..].fill(0);
-        // The next eight costs stay in a register, as each depends on one of them.
-        let mut ahead = 0;
-        let places = matches.iter_mut().zip(&mut *costs).zip(text.words());
-        for ((found, cost), word) in places.rev() {
-            *found = draft.longest(word);
-            *cost = cost_with(*found, ahead);
-            ahead = ahead << 8 | u64::from(*cost);
+    ///
+    /// If it `favours_length`, every eight bytes still to parse cost a toll of one. Longer symbols
+    /// then win ties, which frees regular text from tables that no single change would improve.
+    pub fn take(&mut self, draft: &Draft, text: Text, favours_length: bool) -> Parse<'_> {
+        let tokens = scratch(&mut self.tokens, text.len());
+        let lens = scratch(&mut self.lens, text.len() + MAX_SYMBOL_LEN);
+        let one_byte = scratch(&mut self.one_byte, text.len());
+        let (mut savings, mut count) = ([0; 256], 0);
+        let mut places = Places::zeroed();
+        for chunk in text.chunks() {
+            places.measure(draft, chunk, favours_length);
+            let room = tokens[count..].first_chunk_mut().zip(lens[count..].first_chunk_mut());
+            count += room
+                .map_or(0, |(tokens, lens)| places.walk(draft, chunk, tokens, lens, &mut savings));
         }
 
-        let tokens = scratch(&mut self.tokens, text.len());
-        let one_byte_tokens = scratch(&mut self.one_byte_tokens, text.len());
-        let (mut at, mut count, mut one_byte_count, mut total) = (0, 0, 0, 0);
-        while let Some(&found) = matches.get(at) {
-            let (word, cost, ahead) = (text.word(at), costs[at], word_at(costs, at + 1));
-            let without = cost_with(draft.fallback(word, found), ahead);
-            let after_code = select_unpredictable(found.len > 2, without, cost).wrapping_sub(1);
-            // A byte that has a symbol gains nothing from another.
-            let possible = low_bytes(text.room(word)) & !low_bytes(usize::from(found.id != NONE));
-            let savings = (subtract_each(after_code, ahead) & possible).to_le_bytes();
-            let saving = without.wrapping_sub(cost).cast_signed();
-            let token = Token { word, savings, start: at as u32, found, saving };
-            (tokens[count], one_byte_tokens[one_byte_count]) = (token, token);
-            let is_text = word as u8 != text.separator;
-            count += usize::from(is_text);
-            one_byte_count += usize::from(is_text & (found.len == 1));
-            total += i32::from(found.cost());
-            at += usize::from(found.len);
+        let mut one_byte_count = 0;
+        for (index, &len) in lens[..count].iter().enumerate() {
+            one_byte[one_byte_count] = index as u32;
+            one_byte_count += usize::from(len == 1);
         }
-        Parse {
-            tokens: &tokens[..count],
-            one_byte_tokens: &one_byte_tokens[..one_byte_count],
-            text_len: text.len(),
-            cost: total,
-        }
+        Parse { tokens: &tokens[..count], lens, one_byte: &one_byte[..one_byte_count], savings }
     }
 }
 
-/// The cost of a parse that starts with `found`, given the eight costs `ahead` of its place.
-#[inline(always)]
-fn cost_with(found: Match, ahead: u64) -> u8 {
-    (ahead.wrapping_shr(8 * u32::from(found.len) - 8) as u8).wrapping_add(found.cost())
+/// What a parse would do from each place of a chunk.
+#[derive(Zeroable)]
+struct Places {
+    /// The greedy match.
+    steps: [Step; CHUNK_LEN],
+    /// The output up to the chunk's end, and zero from there on, as far as any byte can index.
+    costs: [u8; CHUNK_LEN + 256],
 }
 
-/// `byte` minus each of `bytes`, wrapping.
-#[inline(always)]
-fn subtract_each(byte: u8, bytes: u64) -> u64 {
-    const HIGH: u64 = u64::from_le_bytes([0x80; 8]);
-    let from = u64::from_le_bytes([byte; 8]);
-    ((from | HIGH) - (bytes & !HIGH)) ^ ((from ^ !bytes) & HIGH)
+impl Places {
+    #[inline(never)]
+    fn measure(&mut self, draft: &Draft, chunk: &Chunk, favours_length: bool) {
+        // The costs of the next eight places stay in a register. Through memory the compiler would
+        // branch on each match, to shorten the chain.
+        let mut next_costs = 0u64;
+        for group in (0..CHUNK_LEN / 8).rev() {
+            for at in (0..8).rev().map(|at| 8 * group + at) {
+                let step = draft.step(draft.longest(word_at(chunk, at)));
+                let cost = ((next_costs >> step.further_bits()) as u8).wrapping_add(step.cost());
+                next_costs = next_costs << 8 | u64::from(cost);
+                self.steps[at] = step;
+            }
+            let toll = u64::from(favours_length) * (CHUNK_LEN / 8 - group) as u64;
+            let costs = next_costs.wrapping_add(toll * ONES);
+            self.costs[8 * group..][..8].copy_from_slice(&costs.to_le_bytes());
+        }
+    }
+
+    /// The cost of a parse that starts with `step` at `at`. Only a chunk of escapes wraps it.
+    #[inline(always)]
+    fn cost_with(&self, step: Step, at: usize) -> u8 {
+        self.costs[at + usize::from(step.len())].wrapping_add(step.cost())
+    }
+
+    /// Follows the parse from the chunk's start, and returns how many tokens it has.
+    #[inline(never)]
+    fn walk(
+        &self,
+        draft: &Draft,
+        chunk: &Chunk,
+        tokens: &mut [Token; CHUNK_LEN],
+        lens: &mut [u8; CHUNK_LEN],
+        symbol_savings: &mut [i32; 256],
+    ) -> usize {
+        let mut at = 0;
+        for (count, (token, token_len)) in tokens.iter_mut().zip(lens).enumerate() {
+            let Some(step) = self.steps.get(at) else { return count };
+            let (id, len, cost) = (step.id(), step.len(), self.cost_with(*step, at));
+            let saving = self.cost_with(draft.fallback(id), at).wrapping_sub(cost);
+            symbol_savings[usize::from(id)] += i32::from(saving.cast_signed());
+
+            let long_saving = select_unpredictable(len > 2, saving, 0);
+            let after_code = cost.wrapping_add(long_saving).wrapping_sub(1);
+            // A bias keeps each byte from borrowing. The rare saving too great for that is junk.
+            let biased = (u64::from(after_code) + 128).wrapping_mul(ONES);
+            let savings = biased.wrapping_sub(word_at(&self.costs, at + 1)) ^ (ONES << 7);
+            *token = Token { word: word_at(chunk, at), savings: savings.to_le_bytes() };
+            (token.savings[0], *token_len) = (long_saving, len);
+            at += usize::from(len);
+        }
+        CHUNK_LEN
+    }
 }

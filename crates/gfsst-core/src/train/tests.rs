@@ -3,7 +3,6 @@ use std::collections::BTreeSet;
 use fastrand::Rng;
 
 use super::*;
-use crate::codebook::hash_slot;
 use crate::codec::naive;
 use crate::geometry::{BLOCK_LEN, MIN_CUT_LEN};
 
@@ -34,9 +33,9 @@ fn noise(seed: u64, len: usize) -> Vec<u8> {
 /// Checks all that the encoders and the frame writer rely on.
 fn checked(book: Codebook) -> Codebook {
     let symbols: Vec<_> = book.symbols().collect();
-    assert!(symbols.is_sorted_by(|a, b| a < b), "symbols are distinct and shortest first");
+    assert!(symbols.is_sorted_by_key(|symbol| symbol.len()), "symbols are shortest first");
     let mut slots = BTreeSet::new();
-    assert!(symbols.iter().all(|s| s.len() < 3 || slots.insert(hash_slot(s.word()))));
+    assert!(symbols.iter().all(|&symbol| slots.insert(slot::slot_of(symbol))));
     let bytes: BTreeSet<u8> = symbols.iter().flat_map(|symbol| symbol.bytes()).collect();
     assert!(bytes.len() < 256, "a byte value is left for the encoder's separator");
     book
@@ -126,7 +125,7 @@ fn ties_give_one_table_whatever_was_trained_before() {
         crc32c::crc32c(&book.symbols().flat_map(|symbol| symbol.bytes()).collect::<Vec<_>>())
     });
     // These pin the tables across processes and platforms. They change with the method.
-    assert_eq!(checksums, [3_374_105_097, 2_962_628_338, 2_130_683_978]);
+    assert_eq!(checksums, [1_874_940_797, 2_055_547_757, 1_904_867_838]);
 }
 
 #[test]
