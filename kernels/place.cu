@@ -3,11 +3,6 @@
 #include "group.cuh"
 #include "segments.cuh"
 
-// For a phase that starts with another module's kernel.
-extern "C" __global__ void __launch_bounds__(WARP_LANES) stamp_time(const CompressParams p) {
-    const Stamper stamper(p.stamps);
-}
-
 // Word number `word` of a window's cuts, where bit `i` is set if a segment starts at piece `i`.
 DEVICE u32 cut_bits(const CompressParams& p, u32 window, u32 word) {
     return p.cuts == 0 ? word == 0 : at<const u32>(p.cuts)[u64(window) * CUT_WORDS + word];

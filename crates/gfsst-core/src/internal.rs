@@ -42,7 +42,7 @@ pub mod format {
         Block, BlockEntry, BlockRun, DIRECTORY_ENTRY_LEN, EMPTY_TABLE_LEN, FrameBuilder,
         HEADER_LEN, Header, Kind, MAGIC, MAX_INDEX_ENTRIES, MAX_TABLE_LEN, Output, Record, Scanner,
         Segment, Sequence, VERSION, check_body, check_capacity, directory_len, raw_segment_len,
-        records, table_len, write_table,
+        read_table, records, table_len, write_table,
     };
     pub use crate::geometry::{
         ALIGNMENT, BLOCK_LEN, BLOCK_TILES, MAX_SEGMENT_LEN, MIN_CUT_LEN, ROW_PIECE_LEN, TILE_LEN,

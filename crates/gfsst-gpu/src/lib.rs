@@ -15,6 +15,7 @@ mod pinned;
 mod rows;
 mod shared;
 mod tables;
+mod train;
 mod transfer;
 mod tuning;
 

@@ -17,7 +17,7 @@ pub use segment::{
     raw_segment_len,
 };
 pub use sequence::{MAX_INDEX_ENTRIES, Record, Sequence, check_body, records};
-pub use stored_table::{EMPTY_TABLE_LEN, MAX_TABLE_LEN, table_len, write_table};
+pub use stored_table::{EMPTY_TABLE_LEN, MAX_TABLE_LEN, read_table, table_len, write_table};
 
 /// Fails unless a result of `needed` bytes fits a buffer of `available`.
 pub fn check_capacity(needed: u64, available: u64) -> crate::Result<()> {

@@ -37,8 +37,8 @@ pub(super) fn unpadded_len(bytes: &[u8]) -> Option<usize> {
     (counts.iter().sum::<usize>() <= MAX_SYMBOLS).then_some(MAX_SYMBOL_LEN + symbol_bytes)
 }
 
-/// Reads a table that [`unpadded_len`] has measured and that `bytes` holds exactly.
-pub(super) fn read_table(bytes: &[u8]) -> Codebook {
+/// Reads a table whose counts are possible, from at most [`MAX_TABLE_LEN`] `bytes` that start with it.
+pub fn read_table(bytes: &[u8]) -> Codebook {
     // Room after the last symbol lets every one load as a whole word.
     let mut stored = [0; MAX_TABLE_LEN + MAX_SYMBOL_LEN];
     stored[..bytes.len()].copy_from_slice(bytes);

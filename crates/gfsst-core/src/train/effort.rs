@@ -76,6 +76,11 @@ impl Effort {
         self.sample_len / CHUNK_LEN
     }
 
+    /// The most chunks in a round. Rounds never shrink from one to the next.
+    pub const fn max_round_chunks(self) -> usize {
+        self.rounds[self.rounds.len() - 1]
+    }
+
     /// The chunks that each round parses, from a sample that has `available`.
     pub(super) fn round_chunks(self, available: usize) -> impl Iterator<Item = usize> {
         self.rounds.iter().map(move |chunks| {

@@ -4,20 +4,20 @@ use bytemuck::Zeroable;
 use gfsst_core::internal::context::Stopwatch;
 use gfsst_core::internal::format::BLOCK_LEN;
 use gfsst_core::internal::symbols::Codebook;
+use gfsst_core::internal::train::piece_len;
 use gfsst_core::{Error, Level, Phase, Result};
 
 use super::layout::{CompressParams, FrameJob, WindowJob};
-use super::train;
 use super::windows::{Job, Scratch, Totals, Window};
 use crate::call::Call;
 use crate::driver::{Kernel, Module, module};
 use crate::layout::{
     GROUP_THREADS, GROUP_WARPS, SCAN_THREADS, SECTOR_LEN, SegmentTable, Span, Stamps, WARP_LANES,
 };
+use crate::train::{Training, queue_cuts};
 use crate::tuning;
 
 static PLACE: Module = module!("place");
-static STAMP_TIME: Kernel<CompressParams> = Kernel::new(&PLACE, "stamp_time");
 static PLAN_SEGMENTS: Kernel<CompressParams> = Kernel::new(&PLACE, "plan_segments");
 static MEASURE_SEGMENTS: Kernel<CompressParams> = Kernel::new(&PLACE, "measure_segments");
 static PLACE_SEGMENTS: Kernel<CompressParams> = Kernel::new(&PLACE, "place_segments");
@@ -79,13 +79,14 @@ impl Plan<'_> {
             return Err(Error::InvalidArgument(reason));
         }
         let tables = if level.is_some() { totals.segments } else { self.tables.books().len() };
-        let mut scratch = call.scratch(|carver| totals.carve(carver, tables, level))?;
+        let training = level.map(|level| totals.training(call.gpu, level));
+        let mut scratch = call.scratch(|carver| totals.carve(carver, tables, training))?;
         scratch.params.reports = call.reports;
         self.stage(call, &mut scratch, buffer)?;
         let is_one_table = matches!(self.tables, Tables::Ready(_));
         // SAFETY: the scratch suits the totals, and the staged jobs name it and the caller's memory.
         unsafe {
-            Stopwatch::in_span(Phase::Precomputation, || plan(call, &totals, &scratch, level))?;
+            Stopwatch::in_span(Phase::Precomputation, || plan(call, &totals, &scratch, training))?;
             let tables = if is_one_table { 1 } else { totals.windows };
             Stopwatch::in_span(Phase::Encoding, || encode(call, &totals, tables, scratch.params))?;
             Stopwatch::in_span(Phase::Postprocessing, || write(call, &totals, scratch.params))
@@ -123,7 +124,7 @@ impl Plan<'_> {
                     Tables::ForEachWindow(_) => table(index),
                 },
                 raw_pos: window.address - jobs[window.job].0.address,
-                piece_len: train::piece_len(window.len) as u32,
+                piece_len: piece_len(window.len) as u32,
                 ..next
             };
             next.slots += window.len.next_multiple_of(SECTOR_LEN) as u64;
@@ -145,49 +146,31 @@ fn scan_threads(items: usize) -> usize {
     items.clamp(1, SCAN_THREADS).next_multiple_of(WARP_LANES)
 }
 
-/// Finds the segments, and with a `level` their tables.
+/// Finds the segments, and with `training` their tables.
 unsafe fn plan(
     call: &mut Call,
     totals: &Totals,
-    &Scratch { params, for_training, .. }: &Scratch,
-    level: Option<Level>,
+    &Scratch { params, slots }: &Scratch,
+    training: Option<Training>,
 ) -> Result<()> {
-    let Call { gpu, stream, clock, .. } = call;
-    if let Some(level) = level.filter(|_| params.cuts != 0) {
+    let Call { stream, clock, .. } = call;
+    if params.cuts != 0 {
         let stamps = Stamps { start: clock.start(Phase::TableGeneration), end: 0 };
-        let (spans, count) = (params.host_spans, totals.windows);
+        let addresses = [params.host_spans, params.host_windows, params.cuts];
         // SAFETY: the promise of `Plan::launch`.
-        unsafe {
-            stream.launch_groups(
-                &STAMP_TIME,
-                1,
-                WARP_LANES,
-                &CompressParams { stamps, ..params },
-            )?;
-            train::queue_cuts(*stream, *gpu, level, spans, count, params.cuts, for_training)?;
-        }
+        unsafe { queue_cuts(*stream, stamps, addresses, totals.windows, totals.longest) }?;
     }
     let start = clock.start(Phase::Precomputation);
-    let end = level.map_or(0, |_| clock.start(Phase::TableGeneration));
+    let end = training.map_or(0, |_| clock.start(Phase::TableGeneration));
     let params = CompressParams { stamps: Stamps { start, end }, ..params };
     let threads = scan_threads(totals.windows.max(totals.frames));
     // SAFETY: as above.
     unsafe { stream.launch_groups(&PLAN_SEGMENTS, 1, threads, &params) }?;
-    let Some(level) = level else { return Ok(()) };
+    let Some(training) = training else { return Ok(()) };
     let count = params.first_segments + (totals.windows * size_of::<u32>()) as u64;
-    let CompressParams { spans, tables, .. } = params;
     // SAFETY: as above.
     Stopwatch::in_span(Phase::TableGeneration, || unsafe {
-        train::queue_tables(
-            *stream,
-            *gpu,
-            level,
-            spans,
-            count,
-            totals.segments,
-            tables,
-            for_training,
-        )
+        training.queue(*stream, [params.spans, count, params.tables, slots])
     })
 }
 

@@ -3,7 +3,6 @@
 mod host_training;
 mod launch;
 mod layout;
-mod train;
 mod windows;
 
 use std::fmt;
@@ -19,7 +18,7 @@ use self::windows::{Job, Totals, Window};
 use crate::call::{Calls, Carver, reserve};
 use crate::layout::SegmentTable;
 use crate::tables::Resident;
-use crate::{DeviceSlice, DeviceSliceMut, Gpu, Queue, Stream};
+use crate::{DeviceSlice, DeviceSliceMut, Gpu, Queue, Stream, train};
 
 /// A context that compresses device memory to device memory, with the bytes that the CPU writes.
 ///
@@ -69,7 +68,8 @@ impl DeviceCompressor {
 
     /// The most device memory that the context holds to compress `len` bytes. Saturates.
     ///
-    /// It is a little more than `len`, and is enough for [`Queue::with_scratch`].
+    /// It is a little more than `len`, or than the 0.5 MiB that each table takes to train, of which a
+    /// multiprocessor trains one at a time. It is enough for [`Queue::with_scratch`].
     pub fn scratch_len(&self, len: usize) -> usize {
         self.batch_scratch_len([len])
     }
@@ -78,12 +78,11 @@ impl DeviceCompressor {
     pub fn batch_scratch_len(&self, lens: impl IntoIterator<Item = usize>) -> usize {
         let window_len = self.recipe.window_len;
         let level = matches!(self.source, Source::Device).then_some(self.recipe.level);
-        let (mut totals, mut longest) = (Totals::default(), 0);
+        let mut totals = Totals::default();
         for len in lens {
             totals.frames += 1;
             totals.add(len / window_len, window_len, level);
             totals.add(1, len % window_len, level);
-            longest = longest.max(len.min(window_len));
         }
         let held = match &self.source {
             Source::Ready(_) => size_of::<SegmentTable>(),
@@ -93,12 +92,13 @@ impl DeviceCompressor {
                 let windows = totals.windows;
                 totals.windows = windows.saturating_add(totals.len / MIN_CUT_LEN);
                 totals.segments = totals.windows;
-                training.scratch_len(windows, totals.segments, longest)
+                training.scratch_len(windows, totals.segments, totals.longest)
             }
         };
         let trained = if matches!(self.source, Source::Ready(_)) { 0 } else { totals.segments };
         let tables = trained.max(if self.recipe.table.is_some() { 0 } else { totals.frames });
-        Carver::measure(|carver| totals.carve(carver, tables, level)).saturating_add(held)
+        let training = level.map(|level| totals.training(self.calls.gpu, level));
+        Carver::measure(|carver| totals.carve(carver, tables, training)).saturating_add(held)
     }
 
     /// Compresses `input` to one frame at the start of `output`, and returns its length.

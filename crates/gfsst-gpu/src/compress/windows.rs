@@ -2,13 +2,14 @@
 
 use bytemuck::Zeroable;
 use gfsst_core::internal::format::{BLOCK_LEN, BLOCK_TILES, HEADER_LEN, MIN_CUT_LEN};
+use gfsst_core::internal::train::may_cut;
 use gfsst_core::{Level, Result};
 
 use super::layout::{CUT_WORDS, CompressParams, FrameJob, SegmentJob, SegmentLayout};
-use super::train;
 use crate::call::{Carver, reserve};
 use crate::layout::{DirectoryEntry, SECTOR_LEN, SegmentTable, Span};
-use crate::{DeviceSlice, DeviceSliceMut};
+use crate::train::Training;
+use crate::{DeviceSlice, DeviceSliceMut, Gpu};
 
 /// An input, and the room for its frame.
 pub type Job<'a> = (DeviceSlice<'a>, DeviceSliceMut<'a>);
@@ -44,20 +45,22 @@ pub struct Totals {
     pub segments: usize,
     pub blocks: usize,
     pub len: usize,
+    /// Of a window.
+    pub longest: usize,
     slots_len: usize,
 }
 
 /// The parts of the scratch that the kernels' parameters do not name.
 pub struct Scratch {
     pub params: CompressParams,
+    /// Cuts and training work there too, before anything is encoded.
     pub slots: u64,
-    pub for_training: u64,
 }
 
 impl Totals {
     /// Counts `count` windows of `len` bytes, which may be cut if they are trained at a `level`.
     pub fn add(&mut self, count: usize, len: usize, level: Option<Level>) {
-        let may_cut = level.is_some_and(|level| train::may_cut(len, level));
+        let may_cut = level.is_some_and(|level| may_cut(len, level));
         for (total, each) in [
             (&mut self.windows, usize::from(len > 0)),
             (&mut self.segments, if may_cut { len / MIN_CUT_LEN } else { usize::from(len > 0) }),
@@ -67,11 +70,17 @@ impl Totals {
         ] {
             *total = total.saturating_add(count.saturating_mul(each));
         }
+        self.longest = self.longest.max(if count > 0 { len } else { 0 });
     }
 
-    /// Lays out the scratch, with room for `tables`, and for the device to train at a `level`.
-    pub fn carve(&self, carver: &mut Carver, tables: usize, level: Option<Level>) -> Scratch {
-        let Self { frames, windows, segments, blocks, len, slots_len } = *self;
+    /// How `gpu` trains the tables at `level`.
+    pub fn training(&self, gpu: Gpu, level: Level) -> Training {
+        Training::of_segments(gpu, level, [self.segments, self.windows, self.longest, self.len])
+    }
+
+    /// Lays out the scratch, with room for `tables`, and for the device's `training`.
+    pub fn carve(&self, carver: &mut Carver, tables: usize, training: Option<Training>) -> Scratch {
+        let Self { frames, windows, segments, blocks, slots_len, .. } = *self;
         let params = CompressParams {
             cuts: if segments > windows { carver.take::<[u32; CUT_WORDS]>(windows) } else { 0 },
             frames: carver.take::<FrameJob>(frames),
@@ -88,9 +97,7 @@ impl Totals {
             block_count: blocks as u32,
             ..Zeroable::zeroed()
         };
-        let training_len =
-            level.map_or(0, |level| train::scratch_len(level, windows, segments, len));
-        let (slots, for_training) = (carver.take::<u8>(slots_len), carver.take::<u8>(training_len));
-        Scratch { params, slots, for_training }
+        let training_len = training.map_or(0, |training| training.scratch_len());
+        Scratch { params, slots: carver.take::<u8>(slots_len.max(training_len)) }
     }
 }

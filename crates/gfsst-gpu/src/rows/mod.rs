@@ -2,7 +2,6 @@
 
 mod launch;
 mod layout;
-mod train;
 
 use std::fmt;
 

@@ -7,6 +7,7 @@ mod memory;
 mod queued;
 mod resources;
 mod rows;
+mod training;
 
 use fastrand::Rng;
 use gfsst_gpu::internal::{Spread, force_spread};

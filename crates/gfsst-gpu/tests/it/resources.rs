@@ -21,7 +21,7 @@ fn a_warm_context_allocates_nothing_and_waits_once() {
             count_calls(|| decompressor.decompress_into(Stream::DEFAULT, from, to));
         assert_eq!(len, Ok(400_000));
         assert_eq!([packing, unpacking].map(|counts| counts.allocations == 0), [is_warm; 2]);
-        assert!(!is_warm || [packing.waits, unpacking.waits] == [3, 1]);
+        assert!(!is_warm || [packing.waits, unpacking.waits] == [1, 1]);
     }
     let phases: Vec<_> = compressor.stats().phases().map(|(phase, _)| phase).collect();
     use Phase::*;

@@ -164,28 +164,6 @@ fn bad_offsets_and_short_outputs_are_errors() {
 }
 
 #[test]
-fn a_table_trains_on_the_device_as_on_the_host() {
-    let bytes = text(3, 30_000);
-    let offsets: Vec<i64> = (0..=1000).map(|row| row * 30).collect();
-    let train = |offsets: &[i64]| {
-        let (bytes, offsets) = (upload(&bytes, 0), DeviceBuffer::from_host(gpu(), offsets)?);
-        DeviceRowCodec::train(
-            gpu(),
-            Stream::DEFAULT,
-            bytes.slice(..)?,
-            offsets.slice(..)?,
-            Level::Fast,
-        )
-    };
-    let expected = SymbolTable::train_rows(1000, |row| &bytes[row * 30..][..30], Level::Fast);
-    assert_eq!(train(&offsets), Ok(expected));
-    assert_eq!(train(&[0]).map(|table| table.len()), Ok(0));
-    for offsets in [[0, 30_001], [5, 4], [-1, 4]] {
-        assert!(matches!(train(&offsets), Err(Error::InvalidArgument(_))));
-    }
-}
-
-#[test]
 #[ignore = "needs 1 GiB of memory, and a minute without a GPU"]
 fn decoding_past_2_gib_needs_wide_offsets() {
     let codec = &mut DeviceRowCodec::new(gpu(), &table(["01234567"])).unwrap();
