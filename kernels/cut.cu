@@ -12,9 +12,13 @@ struct Window {
     Counts* counts;
     Run* runs;
 
+    // All threads call. The host's jobs cross the bus, so only one asks for them.
     DEVICE Window(const CutParams& p, u32 index) {
-        span = at<const Span>(p.spans)[index];
-        const WindowJob job = at<const WindowJob>(p.windows)[index];
+        __shared__ Span shared_span;
+        __shared__ WindowJob job;
+        if (threadIdx.x == 0) shared_span = at<const Span>(p.spans)[index], job = at<const WindowJob>(p.windows)[index];
+        __syncthreads();
+        span = shared_span;
         piece_len = job.piece_len;
         pieces = span.len >= 2 * MIN_CUT_LEN ? low_half(span.len) / piece_len : 0;
         counts = at<Counts>(job.slots);
@@ -27,7 +31,8 @@ DEVICE void probe(const Window& window, u32 piece, Counts& counts) {
     static_assert(PIECE_PROBES * PROBE_LEN == 8 * WARP_LANES, "a lane takes a word");
     const u32 stride = window.piece_len / PIECE_PROBES;
     const u32 start = piece * window.piece_len + 8 * lane_id() / PROBE_LEN * stride;
-    const u64 word = Input(window.span).word_at(start_within(start, start + stride, PROBE_LEN) + 8 * lane_id() % PROBE_LEN);
+    const u32 place = start_within(start, start + stride, PROBE_LEN) + 8 * lane_id() % PROBE_LEN;
+    const u64 word = Input(window.span).word_at(place);
     for (u32 byte = lane_id(); byte < 256; byte += WARP_LANES) counts.of[byte] = 0;
     __syncwarp();
 #pragma unroll
@@ -55,7 +60,8 @@ extern "C" __global__ void __launch_bounds__(CUT_THREADS) merge_clusters(const C
         merge_runs(runs, counts, count, PIECE_BYTES, {LEAST_CUT_SAVING / 2, 0});
         if (own < count && lane_id() == 0) window.runs[first + own] = runs[own];
         if (own < count && runs[own].pieces != 0) {
-            for (u32 byte = lane_id(); byte < 256; byte += WARP_LANES) window.counts[first + own].of[byte] = counts[own].of[byte];
+            Counts& kept = window.counts[first + own];
+            for (u32 byte = lane_id(); byte < 256; byte += WARP_LANES) kept.of[byte] = counts[own].of[byte];
         }
         __syncthreads();
     }
@@ -68,7 +74,8 @@ extern "C" __global__ void __launch_bounds__(CUT_THREADS) cut_windows(const CutP
     const u32 piece = threadIdx.x;
     if (piece < window.pieces) runs[piece] = window.runs[piece];
     __syncthreads();
-    merge_runs(runs, window.counts, window.pieces, PIECE_BYTES, {LEAST_CUT_SAVING, divide_up(MIN_CUT_LEN, window.piece_len)});
+    const Rule rule = {LEAST_CUT_SAVING, divide_up(MIN_CUT_LEN, window.piece_len)};
+    merge_runs(runs, window.counts, window.pieces, PIECE_BYTES, rule);
     const u32 cuts = __ballot_sync(ALL_LANES, piece == 0 || (piece < window.pieces && runs[piece].pieces != 0));
     if (lane_id() == 0 && piece < MAX_PIECES) at<u32>(p.cuts)[u64(blockIdx.x) * CUT_WORDS + warp_in_group()] = cuts;
 }

@@ -44,9 +44,10 @@ DEVICE void learn(TrainMemory& memory, const Schedule schedule, const Sample sam
     Draft& draft = memory.draft;
     ExchangeMemory& exchange = memory.exchange;
     const u32 available = sample.chunks();
+    const u32 effort = min(available, schedule.full_chunks);
     u32 first = 0;
     for (u32 round = 0; round < schedule.round_count; round++) {
-        const u32 scaled = u8(schedule.rounds >> 8 * round) * min(available, schedule.full_chunks) / schedule.full_chunks;
+        const u32 scaled = u8(schedule.rounds >> 8 * round) * effort / schedule.full_chunks;
         const Text text(sample, first, min(max(scaled, MIN_ROUND_CHUNKS), available));
         first = text.in_sample(text.chunks * CHUNK_LEN) / CHUNK_LEN;
         survey(memory.survey, draft, text, round < schedule.leaning_rounds, parse, memory.tally);
@@ -110,16 +111,16 @@ DEVICE void write_table(OutputMemory& memory, Draft& draft, SegmentTable& table)
 extern "C" __global__ void __launch_bounds__(TRAIN_THREADS) train_tables(const TrainParams p) {
     TrainMemory& memory = dynamic_shared<TrainMemory>();
     const u64 scratch = p.scratch + u64(blockIdx.x) * p.group_scratch_len;
-    const Parse parse = {at<Token>(scratch), at<u16>(scratch + p.max_tokens * sizeof(Token)), 0};
-    u64* const words = at<u64>(scratch + p.max_tokens * TOKEN_SCRATCH_LEN);
+    const Parse parse = {at<Token>(scratch), at<u16>(scratch + p.lens_at), at<u32>(scratch + p.hot_lists_at), 0};
+    u64* const words = at<u64>(scratch + p.sample_at);
+    const RowChunk* row_chunks = at<const RowChunk>(p.row_chunks);
     const bool is_rows = p.row_chunks != 0;
     const u32 count = is_rows ? 1 : *at<const u32>(p.count);
     for (u32 segment = blockIdx.x; segment < count; segment += gridDim.x) {
         const Span span = at<const Span>(p.segments)[segment];
         memory.draft.clear();
-        const Sample sample =
-            is_rows ? sample_rows(memory.sample, at<const RowChunk>(p.row_chunks), span.len, p.schedule.sample_len, words)
-                    : sample_segment(memory.sample, span, p.schedule.sample_len, words);
+        const Sample sample = is_rows ? sample_rows(memory.sample, row_chunks, span.len, p.schedule.sample_len, words)
+                                      : sample_segment(memory.sample, span, p.schedule.sample_len, words);
         if (sample.len != 0) learn(memory, p.schedule, sample, parse, !is_rows);
         write_table(memory.output, memory.draft, at<SegmentTable>(p.tables)[segment]);
     }

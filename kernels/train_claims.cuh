@@ -59,12 +59,16 @@ private:
         return {slot, tag != 0 && Symbol::starting(word, tag % 16).top == challengers.tops[slot] ? tag : 0};
     }
 
+    DEVICE void credit(Use use, i32 saving) const {
+        if (use.tag != 0) atomicAdd(&challengers.savings[use.slot], saving);
+    }
+
     DEVICE void count_uses(u32 index) const {
         const Token token = parse.tokens[index];
         const Use pair = use_of(token.word, standing.draft.pair_slot(token.word), parse.lens[index] == 1);
         const Use longer = use_of(token.word, long_slot(token.word), true);
-        if (pair.tag != 0) atomicAdd(&challengers.savings[pair.slot], token.saving_with(2));
-        if (longer.tag != 0) atomicAdd(&challengers.savings[longer.slot], token.saving_with(longer.len()));
+        credit(pair, token.saving_with(2));
+        credit(longer, token.saving_with(longer.len()));
     }
 
     // All lanes call, for consecutive tokens.
@@ -96,10 +100,9 @@ private:
             if (distance <= reach) rival = max(rival, later);
         }
 
+        if (pair_rival == pair_strength) credit(pair, token.saving_with(2));
         // One that loses still saves what the long symbol that it displaces did.
-        if (pair.tag != 0 && pair_rival == pair_strength) atomicAdd(&challengers.savings[pair.slot], token.saving_with(2));
-        if (longer.tag == 0) return;
-        atomicAdd(&challengers.savings[longer.slot], token.saving_with(rival == strength ? longer.len() : 1));
+        credit(longer, token.saving_with(rival == strength ? longer.len() : 1));
     }
 
     // Drops the challengers that gain nothing by the count that has just been made.

@@ -39,7 +39,8 @@ struct Draft {
 
     // The code in a `slot` of pairs or longer symbols, or else the escape.
     DEVICE u32 holder(u32 slot) const {
-        return token_code(slot < FIRST_LONG_SLOT ? table.pairs[slot - FIRST_PAIR_SLOT] : table.slots[slot - FIRST_LONG_SLOT]);
+        const bool is_pair = slot < FIRST_LONG_SLOT;
+        return token_code(is_pair ? table.pairs[slot - FIRST_PAIR_SLOT] : table.slots[slot - FIRST_LONG_SLOT]);
     }
 
     // The token of the greedy match at the start of `word`.

@@ -43,8 +43,8 @@ public:
         __syncthreads();
 #pragma unroll
         for (u32 turn = 0; turn < TURNS; turn++) {
-            const Runner runner = own[turn];
-            if (runner.key > limit) draft.insert(atomicAdd(&codes, 1), runner.symbol, (runner.key - 1) % (1 << SLOT_BITS));
+            const u32 slot = (own[turn].key - 1) % (1 << SLOT_BITS);
+            if (own[turn].key > limit) draft.insert(atomicAdd(&codes, 1), own[turn].symbol, slot);
         }
         __syncthreads();
     }

@@ -4,7 +4,7 @@
 
 constexpr u32 TRAIN_THREADS = 1024;
 constexpr u32 TRAIN_SHARED_LEN = 65280;
-constexpr u32 TOKEN_SCRATCH_LEN = 18;
+constexpr u32 TOKEN_LEN = 16;
 constexpr u32 MAX_SAMPLE_RANGES = 512;
 constexpr u32 MAX_ROUND_CHUNKS = 192;
 constexpr u32 MAX_BUCKETS = 4096;
@@ -49,8 +49,10 @@ struct TrainParams {
     u64 row_chunks;
     u64 tables;
     u64 scratch;
+    u32 lens_at;
+    u32 hot_lists_at;
+    u32 sample_at;
     u32 group_scratch_len;
-    u32 max_tokens;
 };
 
 struct RowChunk {

@@ -15,18 +15,18 @@ struct alignas(16) Token {
     u64 savings;
 
     DEVICE i32 saving_with(u32 len) const {
-        return static_cast<signed char>(__byte_perm(low_half(savings), high_half(savings), len - 1));
+        return static_cast<signed char>(__byte_perm(low_half(savings), high_half(savings), (len - 1) % 8));
     }
-
-    DEVICE i32 long_saving() const { return static_cast<signed char>(savings); }
 };
-static_assert(sizeof(Token) + sizeof(u16) == TOKEN_SCRATCH_LEN, "the host reserves it");
+static_assert(sizeof(Token) == TOKEN_LEN, "the host reserves it");
 
 // The greedy parse of a text, in global memory.
 struct Parse {
     Token* tokens;
     // The bytes that each token consumes. Until the survey knows that, the token's place.
     u16* lens;
+    // Room for `Finder`.
+    u32* hot_lists;
     u32 count;
 };
 
@@ -35,7 +35,7 @@ struct Tally {
     // What the symbol of each code saves. `Standing` takes its price off.
     i32 worths[256];
     // How often each byte is escaped.
-    u32 escapes[256];
+    i32 escapes[256];
     u32 one_byte_tokens;
 };
 
@@ -113,7 +113,7 @@ DEVICE u32 measure_token(
     const u32 cost = cost_with(step);
     const i32 saving = static_cast<signed char>(cost_with(draft.fallbacks[code]) - cost);
     const bool is_escape = code == ESCAPE;
-    atomicAdd(is_escape ? reinterpret_cast<i32*>(&tally.escapes[u8(word)]) : &tally.worths[code], is_escape ? 1 : saving);
+    atomicAdd(is_escape ? &tally.escapes[u8(word)] : &tally.worths[code], is_escape ? 1 : saving);
 
     const u32 long_saving = len > 2 ? saving : 0, after_code = __byte_perm(cost + long_saving - 1, 0, 0);
     const u64 savings = (join_halves(after_code, after_code) + (ONES << 7) - after) ^ ONES << 7;
@@ -122,7 +122,8 @@ DEVICE u32 measure_token(
 }
 
 // Parses `text` under `draft`, and sets `parse.count`. All threads call, and leave by a barrier.
-DEVICE void survey(SurveyMemory& memory, Draft& draft, const Text& text, bool favours_length, Parse& parse, Tally& tally) {
+DEVICE void survey(
+    SurveyMemory& memory, Draft& draft, const Text& text, bool favours_length, Parse& parse, Tally& tally) {
     const u32 thread = threadIdx.x, units = text.chunks * CHUNK_UNITS;
     if (thread < 256) tally.worths[thread] = tally.escapes[thread] = 0;
     if (thread == 0) tally.one_byte_tokens = 0;

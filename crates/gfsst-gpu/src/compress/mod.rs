@@ -68,7 +68,7 @@ impl DeviceCompressor {
 
     /// The most device memory that the context holds to compress `len` bytes. Saturates.
     ///
-    /// It is a little more than `len`, or than the 0.5 MiB that each table takes to train, of which a
+    /// It is a little more than `len`, or than the 0.6 MiB that each table takes to train, of which a
     /// multiprocessor trains one at a time. It is enough for [`Queue::with_scratch`].
     pub fn scratch_len(&self, len: usize) -> usize {
         self.batch_scratch_len([len])

@@ -16,7 +16,7 @@ shared! {
         const TRAIN_THREADS = 1024;
         /// What is left of 64 KiB beside the kernel's `__shared__` variables.
         const TRAIN_SHARED_LEN = (64 << 10) - 256;
-        const TOKEN_SCRATCH_LEN = 18;
+        const TOKEN_LEN = 16;
         const MAX_SAMPLE_RANGES = DEFAULT.max_ranges();
         const MAX_ROUND_CHUNKS = DEFAULT.max_round_chunks();
         const MAX_BUCKETS = DEFAULT.max_buckets;
@@ -68,10 +68,12 @@ shared! {
         /// The sample of a column. Null for segments.
         row_chunks: u64,
         tables: u64,
-        /// Each group has its tokens there, and then its sample.
+        /// Each group's starts with its tokens, and has the rest at these offsets.
         scratch: u64,
+        lens_at: u32,
+        hot_lists_at: u32,
+        sample_at: u32,
         group_scratch_len: u32,
-        max_tokens: u32,
     }
 
     /// The same as gfsst-core's.

@@ -4,9 +4,7 @@ use bytemuck::Zeroable;
 use gfsst_core::internal::train::Effort;
 use gfsst_core::{Level, Result};
 
-use super::layout::{
-    CHUNK_LEN, Schedule, TOKEN_SCRATCH_LEN, TRAIN_SHARED_LEN, TRAIN_THREADS, TrainParams,
-};
+use super::layout::{CHUNK_LEN, Schedule, TOKEN_LEN, TRAIN_SHARED_LEN, TRAIN_THREADS, TrainParams};
 use crate::driver::{Kernel, Module, module};
 use crate::{Gpu, Stream};
 
@@ -53,11 +51,15 @@ impl Training {
         };
         let chunks = max_sample_len.div_ceil(CHUNK_LEN);
         let max_tokens = chunks.min(effort.max_round_chunks()) * CHUNK_LEN;
-        let group_scratch_len = max_tokens * TOKEN_SCRATCH_LEN + (chunks + 1) * CHUNK_LEN;
+        let lens_at = max_tokens * TOKEN_LEN;
+        let hot_lists_at = lens_at + max_tokens * size_of::<u16>();
+        let sample_at = hot_lists_at + 7 * max_tokens.min(effort.max_buckets) * size_of::<u32>();
         let params = TrainParams {
             schedule,
-            group_scratch_len: group_scratch_len as u32,
-            max_tokens: max_tokens as u32,
+            lens_at: lens_at as u32,
+            hot_lists_at: hot_lists_at as u32,
+            sample_at: sample_at as u32,
+            group_scratch_len: (sample_at + (chunks + 1) * CHUNK_LEN) as u32,
             ..Zeroable::zeroed()
         };
         Self { groups: 1, params }
