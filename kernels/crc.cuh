@@ -25,7 +25,7 @@ __device__ constexpr u32 crc_multiply(u32 a, u32 b) {
 struct CrcTables {
     // Each digit of a state, advanced past one word for every lane.
     u32 advance[CRC_DIGITS][WARP_LANES];
-    // What advances a lane's last word to the end of the data.
+    // What advances each of the last 32 words to the end of the data.
     u32 finish[WARP_LANES];
     // What advances a checksum past each number of steps.
     u32 skip[CRC_STRIDE_STEPS + 1];
@@ -51,36 +51,43 @@ __device__ constexpr CrcTables make_crc_tables() {
 
 static __device__ constexpr CrcTables CRC_TABLES = make_crc_tables();
 
+// The first word is in lane `skew`, so that each round reads one line of the cache.
 template <class Load>
-DEVICE u32 warp_crc_of_words(u32 words, Load load) {
+DEVICE u32 warp_crc_of_words(u32 words, u32 skew, Load load) {
     const u32 lane = lane_id();
-    u32 advance[CRC_DIGITS];
+    u32 digits[CRC_DIGITS];
 #pragma unroll
-    for (u32 digit = 0; digit < CRC_DIGITS; digit++) advance[digit] = CRC_TABLES.advance[digit][lane];
-
-    // Leading zeros change nothing, so the first round is padded until the last ends in lane 31.
-    const u32 rounds = divide_up(words, WARP_LANES);
-    const i32 first = lane - (-words % WARP_LANES);
-    u32 state = first < 0 ? 0 : load(first);
-    if (first == 0) state = ~state;
-#pragma unroll 8
-    for (u32 round = 1; round < rounds; round++) {
-        u32 next = load(i64(first) + u64(round) * WARP_LANES);
+    for (u32 digit = 0; digit < CRC_DIGITS; digit++) digits[digit] = CRC_TABLES.advance[digit][lane];
+    const auto advance = [&](u32 state, u32 word) {
 #pragma unroll
         for (u32 digit = 0; digit < CRC_DIGITS; digit++) {
-            next ^= __shfl_sync(ALL_LANES, advance[digit], state >> 5 * digit);
+            word ^= __shfl_sync(ALL_LANES, digits[digit], state >> 5 * digit);
         }
-        state = next;
+        return word;
+    };
+
+    // Leading zeros change nothing, so they stand for the words before the first.
+    const i32 first = lane - skew;
+    const u32 whole_rounds = max((skew + words) / WARP_LANES, 1u), last = first + whole_rounds * WARP_LANES;
+    u32 state = u32(first) < words ? load(first) : 0;
+    const u32 last_word = last < words ? load(last) : 0;
+    if (first == 0) state = ~state;
+#pragma unroll 8
+    for (u32 round = 1; round < whole_rounds; round++) {
+        state = advance(state, load(i64(first) + u64(round) * WARP_LANES));
     }
-    return ~warp_xor(crc_multiply(state, CRC_TABLES.finish[lane]));
+    const u32 with_last = advance(state, last_word);
+    const u32 finish = CRC_TABLES.finish[(lane - skew - words) % WARP_LANES];
+    return ~warp_xor(crc_multiply(last < words ? with_last : state, finish));
 }
 
 // The checksum of `len` bytes at any `address`, in every lane. `len` is a positive multiple of 4.
 DEVICE u32 warp_crc(u64 address, u32 len) {
+    const u32 skew = address / 4 % WARP_LANES;
     if (address % 4 == 0) {
-        return warp_crc_of_words(len / 4, [=](i64 word) { return at<const u32>(address)[word]; });
+        return warp_crc_of_words(len / 4, skew, [=](i64 word) { return at<const u32>(address)[word]; });
     }
-    return warp_crc_of_words(len / 4, [=](i64 word) { return load_word(address + 4 * word); });
+    return warp_crc_of_words(len / 4, skew, [=](i64 word) { return load_word(address + 4 * word); });
 }
 
 // As `warp_crc`, where `len` may be zero. All threads must call, and only the first warp's get the result.

@@ -1,12 +1,14 @@
 // The decoder's inner loop, for tiles and for rows: a warp expands one run of codes.
 //
 // Lanes add up their symbols' lengths, scan the sums, and assemble whole words in registers. These
-// meet in shared memory and leave it as aligned vectors.
+// meet in shared memory and leave it in whole lines of the cache.
 #pragma once
 #include "codes.cuh"
 #include "group.cuh"
 #include "shared.cuh"
 
+constexpr u32 LINE_LEN = 128;
+constexpr u32 LINE_VECTORS = LINE_LEN / sizeof(uint4);
 constexpr u32 MAX_LANE_BYTES = LANE_CODES * 8;
 // What `decode_run` returns for an unknown code or too much output.
 constexpr u32 BAD_RUN = 0xffffffffu;
@@ -43,9 +45,9 @@ struct __align__(16) DecodeRows {
     }
 };
 
-// One warp's output: the part of a vector left over from the last window, then this window's bytes.
+// One warp's output: the part of a line left over from the last window, then this window's bytes.
 struct __align__(16) Staging {
-    u32 words[(WARP_LANES * MAX_LANE_BYTES + 32) / 4];
+    u32 words[(LINE_LEN + WARP_LANES * MAX_LANE_BYTES) / 4];
 };
 
 // Where a window's codes land in the output.
@@ -76,10 +78,11 @@ struct Window {
     }
 };
 
-// Writes bytes `from` to `to` of the staging area one by one. There are at most 16.
-DEVICE void write_edge(const Staging& staging, u64 vector_address, u32 from, u32 to) {
-    if (lane_id() >= from && lane_id() < to) {
-        at<u8>(vector_address)[lane_id()] = reinterpret_cast<const u8*>(staging.words)[lane_id()];
+// Writes bytes `from` to `to` of the staging area one by one.
+DEVICE void write_edge(const Staging& staging, u64 line, u32 from, u32 to) {
+#pragma unroll 1
+    for (u32 byte = from + lane_id(); byte < to; byte += WARP_LANES) {
+        at<u8>(line)[byte] = reinterpret_cast<const u8*>(staging.words)[byte];
     }
 }
 
@@ -88,15 +91,16 @@ DEVICE void write_edge(const Staging& staging, u64 vector_address, u32 from, u32
 DEVICE u32 stage_symbols(Staging& staging, const u64 (&symbols)[LANE_CODES], const u32 (&lens)[LANE_CODES],
                          u32 start, u32 carry) {
     const Shared words(&staging);
-    u32 address = words.start + start / 4 * 4, bit = start % 4 * 8;
+    u32 byte = words.start + start;
 #pragma unroll
     for (u32 code = 0; code < LANE_CODES; code++) {
         const u32 low = low_half(symbols[code]), high = high_half(symbols[code]);
-        const u32 filled = bit + lens[code] * 8;
-        carry = words.store_if_filled<32>(address, filled, carry | low << bit, __funnelshift_l(low, high, bit));
-        carry = words.store_if_filled<64>(address, filled, carry, __funnelshift_l(high, 0, bit));
-        address += filled / 32 * 4;
-        bit = filled % 32;
+        // Funnel shifts count modulo 32.
+        const u32 address = byte & ~3, bit = 8 * byte;
+        byte += lens[code];
+        const u32 filled = byte - address, first = carry | __funnelshift_l(0, low, bit);
+        carry = words.store_if_filled<4>(address, filled, first, __funnelshift_l(low, high, bit));
+        carry = words.store_if_filled<8>(address, filled, carry, __funnelshift_l(high, 0, bit));
     }
     return carry;
 }
@@ -111,10 +115,10 @@ DEVICE u32 decode_run(const DecodeRows& table, Staging& staging, CodeReader& cod
     const u32 lane = lane_id();
     uint4* vectors = reinterpret_cast<uint4*>(staging.words);
     // The first `skip` staged bytes lie before the output and are never written.
-    u32 skip = output % 16, staged = skip, total = 0;
-    u64 vector_address = output - skip;
+    u32 skip = output % LINE_LEN, staged = skip, total = 0;
+    u64 line = output - skip;
     __syncwarp();
-    if (lane == 0) vectors[0] = uint4{};
+    if (lane == 0) staging.words[skip / 4] = 0;
     while (codes.has_window()) {
         const u32 window_start = codes.position;
         const LaneCodes mine = codes.next_window();
@@ -141,21 +145,21 @@ DEVICE u32 decode_run(const DecodeRows& table, Staging& staging, CodeReader& cod
         __syncwarp();
         staged += window_len;
 
-        const u32 whole = staged / 16;
+        const u32 whole = staged / LINE_LEN * LINE_VECTORS;
         u32 vector = lane;
         if (skip != 0 && whole != 0) {
-            write_edge(staging, vector_address, skip, 16);
+            write_edge(staging, line, skip, LINE_LEN);
             skip = 0;
-            vector++;
+            vector += LINE_VECTORS;
         }
 #pragma unroll 1
-        for (; vector < whole; vector += WARP_LANES) at<uint4>(vector_address)[vector] = vectors[vector];
+        for (; vector < whole; vector += WARP_LANES) at<uint4>(line)[vector] = vectors[vector];
         __syncwarp();
-        if (lane == 0) vectors[0] = vectors[whole];
-        vector_address += 16 * whole;
-        staged %= 16;
+        if (lane < LINE_VECTORS) vectors[lane] = vectors[whole + lane];
+        __syncwarp();
+        line += sizeof(uint4) * whole;
+        staged %= LINE_LEN;
     }
-    __syncwarp();
-    write_edge(staging, vector_address, skip, staged);
+    write_edge(staging, line, skip, staged);
     return total;
 }

@@ -32,6 +32,7 @@ struct DecompressParams {
     Reports reports;
     Stamps stamps;
     u64 host_files;
+    FileJob first_file;
     u64 files;
     u32 file_count;
     u32 verify;

@@ -7,6 +7,7 @@
 #include "warp.cuh"
 
 constexpr u32 SECTOR_BITS = SECTOR_LEN * 8;
+constexpr u32 HALF_SECTOR_BITS = SECTOR_BITS / 2;
 constexpr u32 INPUT_WORDS = 32;
 constexpr u32 OUTPUT_WORDS = 16;
 // Symbols between votes, and the most that they can consume and produce.
@@ -23,23 +24,60 @@ struct Rings {
 
 constexpr u32 RING_ROW = WARP_LANES * sizeof(u32);
 
-// This lane's share of a ring of `WORDS`.
+// One lane's share of a ring of `WORDS`.
 template <u32 WORDS>
 struct LaneRing : Shared {
-    DEVICE explicit LaneRing(u32 (*ring)[WARP_LANES]) : Shared(&ring[0][lane_id()]) {}
+    DEVICE LaneRing(u32 (*ring)[WARP_LANES], u32 lane) : Shared(&ring[0][lane]) {}
 
     // The address of the word that holds bit `position`.
     DEVICE u32 word(u32 position) const { return start + (position & (WORDS - 1) * 32) * (RING_ROW / 32); }
 };
 
-// Feeds a lane's span to its input ring. Position zero is the start of the span's first sector.
+// Two neighbours move their sectors together, the even lane the first halves and the odd lane the
+// second, so that an access touches half as many lines. In the rings each starts with its own, or the
+// two would meet in a bank.
+DEVICE bool is_odd() { return lane_id() % 2; }
+
+DEVICE u32 my_half_of(u32 sector) { return sector + is_odd() * HALF_SECTOR_BITS; }
+
+template <class T>
+DEVICE T of_even_lane(T value) { return __shfl_sync(ALL_LANES, value, lane_id() & ~1); }
+
+template <class T>
+DEVICE T of_odd_lane(T value) { return __shfl_sync(ALL_LANES, value, lane_id() | 1); }
+
+// Loads a span by halves of sectors. Position zero is the start of its first sector.
+struct HalfLoader {
+    u64 origin;
+    u32 begin, end;
+
+    // The 16 bytes at `position`, reading only those within the span.
+    DEVICE uint4 load(u32 position) const {
+        if (position >= begin && position + HALF_SECTOR_BITS <= end) {
+            return __ldg(at<const uint4>(origin + position / 8));
+        }
+        uint4 v = {};
+#pragma unroll 1
+        for (u32 bit = position; position < end && bit < position + HALF_SECTOR_BITS; bit += 8) {
+            const u32 byte = bit >= begin && bit < end ? *at<const u8>(origin + bit / 8) : 0;
+            v = make_uint4(__funnelshift_r(v.x, v.y, 8), __funnelshift_r(v.y, v.z, 8),
+                           __funnelshift_r(v.z, v.w, 8), __funnelshift_r(v.w, byte, 8));
+        }
+        return v;
+    }
+};
+
+// Feeds a lane's span to its input ring.
 class SpanReader {
 public:
     const u32 begin, end;
 
+    // All lanes must call.
     DEVICE SpanReader(Rings& rings, u64 address, u32 len)
-        : begin(address % SECTOR_LEN * 8), end(begin + len * 8), ring(rings.input),
-          origin(address - address % SECTOR_LEN) {
+        : begin(address % SECTOR_LEN * 8), end(begin + len * 8), ring(rings.input, lane_id()),
+          neighbours_ring(rings.input, lane_id() ^ 1),
+          even{of_even_lane(address - begin / 8), of_even_lane(begin), of_even_lane(end)},
+          odd{of_odd_lane(address - begin / 8), of_odd_lane(begin), of_odd_lane(end)} {
         prefetch();
 #pragma unroll 1
         while (loaded < INPUT_WORDS * 32) refill();
@@ -60,53 +98,36 @@ public:
 
     // Replaces the oldest sector. All lanes refill together.
     DEVICE void refill() {
-        const u32 word = ring.word(loaded);
-        store_vector<0>(word, low);
-        store_vector<4>(word, high);
-        if (loaded % (INPUT_WORDS * 32) == 0) {
-            ring.store32<INPUT_WORDS * RING_ROW>(word, low.x);
-            ring.store32<(INPUT_WORDS + 1) * RING_ROW>(word, low.y);
-        }
+        __syncwarp();
+        store_half(ring, is_odd() ? of_odd : of_even);
+        store_half(neighbours_ring, is_odd() ? of_even : of_odd);
+        __syncwarp();
         loaded += SECTOR_BITS;
         prefetch();
     }
 
 private:
-    const LaneRing<INPUT_WORDS> ring;
-    const u64 origin;
+    const LaneRing<INPUT_WORDS> ring, neighbours_ring;
+    const HalfLoader even, odd;
     u32 loaded = 0;
-    // The next sector waits in registers, a refill early, which hides the latency of its load.
-    uint4 low = {}, high = {};
+    // The next halves wait in registers, a refill early, which hides the latency of their loads.
+    uint4 of_even, of_odd;
 
-    template <u32 FIRST>
-    DEVICE void store_vector(u32 word, uint4 vector) {
-        ring.store32<FIRST * RING_ROW>(word, vector.x);
-        ring.store32<(FIRST + 1) * RING_ROW>(word, vector.y);
-        ring.store32<(FIRST + 2) * RING_ROW>(word, vector.z);
-        ring.store32<(FIRST + 3) * RING_ROW>(word, vector.w);
+    DEVICE void store_half(const LaneRing<INPUT_WORDS>& to, uint4 half) const {
+        const u32 word = to.word(my_half_of(loaded));
+        to.store32(word, half.x);
+        to.store32<RING_ROW>(word, half.y);
+        to.store32<2 * RING_ROW>(word, half.z);
+        to.store32<3 * RING_ROW>(word, half.w);
+        if (my_half_of(loaded) % (INPUT_WORDS * 32) == 0) {
+            to.store32<INPUT_WORDS * RING_ROW>(word, half.x);
+            to.store32<(INPUT_WORDS + 1) * RING_ROW>(word, half.y);
+        }
     }
 
     DEVICE void prefetch() {
-        if (loaded >= begin && loaded + SECTOR_BITS <= end) {
-            const uint4* sector = at<const uint4>(origin + loaded / 8);
-            low = __ldg(sector);
-            high = __ldg(sector + 1);
-        } else if (loaded < end) {
-            low = load_edge(loaded);
-            high = load_edge(loaded + SECTOR_BITS / 2);
-        }
-    }
-
-    // The 16 bytes at `position`, reading only those within the span.
-    DEVICE uint4 load_edge(u32 position) const {
-        uint4 v = {};
-#pragma unroll 1
-        for (u32 bit = position; bit < position + 128; bit += 8) {
-            const u32 byte = bit >= begin && bit < end ? *at<const u8>(origin + bit / 8) : 0;
-            v = make_uint4(__funnelshift_r(v.x, v.y, 8), __funnelshift_r(v.y, v.z, 8),
-                           __funnelshift_r(v.z, v.w, 8), __funnelshift_r(v.w, byte, 8));
-        }
-        return v;
+        of_even = even.load(my_half_of(loaded));
+        of_odd = odd.load(my_half_of(loaded));
     }
 };
 
@@ -115,9 +136,10 @@ class SlotWriter {
 public:
     u32 position = 0;
 
-    // `slot` and `capacity` are multiples of the sector size.
+    // `slot` and `capacity` are multiples of the sector size. All lanes must call.
     DEVICE SlotWriter(Rings& rings, u64 slot, u32 capacity)
-        : ring(rings.output), slot(slot), capacity(capacity * 8) {}
+        : ring(rings.output, lane_id()), neighbours_ring(rings.output, lane_id() ^ 1), even_slot(of_even_lane(slot)),
+          odd_slot(of_odd_lane(slot)), capacity(capacity * 8) {}
 
     // Appends the low `bits` of `value`. Call `store` at least every 32 bits.
     DEVICE void push(u32 value, u32 bits) {
@@ -132,11 +154,10 @@ public:
 
     DEVICE bool is_nearly_full() const { return position + ROUND_OUTPUT_BITS > flushed + OUTPUT_WORDS * 32; }
 
-    DEVICE void flush_whole_sector() {
-        if (position >= flushed + SECTOR_BITS) flush();
-    }
+    // All lanes must call.
+    DEVICE void flush_whole_sector() { flush_if(position >= flushed + SECTOR_BITS); }
 
-    // Writes the rest, and returns the length in bytes.
+    // Writes the rest, and returns the length in bytes. All lanes must call.
     DEVICE u32 finish() {
         const u32 len = position / 8;
         if (position % 32 != 0) {
@@ -144,28 +165,38 @@ public:
             store();
         }
 #pragma unroll 1
-        while (flushed < position) flush();
+        while (__any_sync(ALL_LANES, flushed < position)) flush_if(flushed < position);
         return len;
     }
 
 private:
-    const LaneRing<OUTPUT_WORDS> ring;
-    const u64 slot;
+    static constexpr u32 NO_SECTOR = ~0u << 8;
+    const LaneRing<OUTPUT_WORDS> ring, neighbours_ring;
+    const u64 even_slot, odd_slot;
     const u32 capacity;
     u32 flushed = 0;
     // The last 64 bits pushed.
     u32 older = 0, newest = 0;
 
-    DEVICE void flush() {
-        if (flushed < capacity) {
-            const u32 word = ring.word(flushed), wrapped = ring.word(flushed + SECTOR_BITS);
-            uint4* sector = at<uint4>(slot + flushed / 8);
-            sector[0] = make_uint4(ring.load32<RING_ROW>(word), ring.load32<2 * RING_ROW>(word),
-                                   ring.load32<3 * RING_ROW>(word), ring.load32<4 * RING_ROW>(word));
-            sector[1] = make_uint4(ring.load32<5 * RING_ROW>(word), ring.load32<6 * RING_ROW>(word),
-                                   ring.load32<7 * RING_ROW>(word), ring.load32(wrapped));
-        }
-        flushed += SECTOR_BITS;
+    static DEVICE uint4 load_half(const LaneRing<OUTPUT_WORDS>& from, u32 sector) {
+        const u32 word = from.word(my_half_of(sector)), wrapped = from.word(my_half_of(sector) + HALF_SECTOR_BITS);
+        return make_uint4(from.load32<RING_ROW>(word), from.load32<2 * RING_ROW>(word),
+                          from.load32<3 * RING_ROW>(word), from.load32(wrapped));
+    }
+
+    static DEVICE void write_half(u64 slot, u32 sector, uint4 half) {
+        if (sector != NO_SECTOR) *at<uint4>(slot + my_half_of(sector) / 8) = half;
+    }
+
+    DEVICE void flush_if(bool is_due) {
+        const u32 mine = is_due && flushed < capacity ? flushed : NO_SECTOR;
+        const u32 neighbours = __shfl_xor_sync(ALL_LANES, mine, 1);
+        __syncwarp();
+        const uint4 my_codes = load_half(ring, mine), neighbours_codes = load_half(neighbours_ring, neighbours);
+        __syncwarp();
+        write_half(even_slot, is_odd() ? neighbours : mine, is_odd() ? neighbours_codes : my_codes);
+        write_half(odd_slot, is_odd() ? mine : neighbours, is_odd() ? my_codes : neighbours_codes);
+        if (is_due) flushed += SECTOR_BITS;
     }
 };
 

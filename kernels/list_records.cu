@@ -102,7 +102,7 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) list_records(const D
     const Stamper stamper(p.stamps);
     const u32 file = warp_in_grid();
     if (file >= p.file_count) return;
-    const FileJob job = at<const FileJob>(p.host_files)[file];
+    const FileJob job = file == 0 ? p.first_file : at<const FileJob>(p.host_files)[file];
     StretchList list{job.stretches == 0 ? nullptr : at<Stretch>(job.stretches), p.tasks_per_block};
     const Fault fault = walk(job, list);
     if (lane_id() != 0) return;

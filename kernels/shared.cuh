@@ -32,12 +32,12 @@ struct Shared {
         asm volatile("st.shared.u32 [%0+%1], %2;" ::"r"(address), "n"(OFFSET), "r"(value) : "memory");
     }
 
-    // If `filled` has reached `BITS`, stores `word` and returns `next`; otherwise returns `word`.
-    template <u32 BITS>
+    // If `filled` has reached `BYTES`, stores `word` and returns `next`; otherwise returns `word`.
+    template <u32 BYTES>
     DEVICE u32 store_if_filled(u32 address, u32 filled, u32 word, u32 next) const {
         asm volatile("{ .reg .pred p; setp.ge.u32 p, %2, %3; @p st.shared.u32 [%1+%4], %0; selp.b32 %0, %5, %0, p; }"
                      : "+r"(word)
-                     : "r"(address), "r"(filled), "n"(BITS), "n"(BITS / 8 - 4), "r"(next)
+                     : "r"(address), "r"(filled), "n"(BYTES), "n"(BYTES - 4), "r"(next)
                      : "memory");
         return word;
     }
@@ -63,10 +63,10 @@ struct Shared {
     template <u32 OFFSET = 0>
     void store32(u32 address, u32 value) const { *(u32*)(bytes + address + OFFSET) = value; }
 
-    template <u32 BITS>
+    template <u32 BYTES>
     u32 store_if_filled(u32 address, u32 filled, u32 word, u32 next) const {
-        if (filled < BITS) return word;
-        store32<BITS / 8 - 4>(address, word);
+        if (filled < BYTES) return word;
+        store32<BYTES - 4>(address, word);
         return next;
     }
 

@@ -57,10 +57,11 @@ public:
                 first_byte += count * each;
             }
             if (code >= first_code) return code == ESCAPE ? 0 : UNKNOWN_CODE_LEN;
-#pragma unroll
-            for (u32 byte = 0; byte < 8; byte++) {
-                symbol |= byte < len ? u64(at<const u8>(body + start)[byte]) << 8 * byte : 0;
-            }
+            // What this reads past the table is the directory.
+            const u64 words = body + start / 4 * 4;
+            const u32 a = load_word(words), b = load_word(words + 4), c = load_word(words + 8);
+            symbol = join_halves(__funnelshift_r(a, b, 8 * start), __funnelshift_r(b, c, 8 * start));
+            symbol &= ~0ull >> (64 - 8 * len);
             return len;
         });
     }

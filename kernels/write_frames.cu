@@ -33,7 +33,7 @@ extern "C" __global__ void __launch_bounds__(MAX_GROUP_THREADS) gather_blocks(co
 }
 
 // A group to a segment: writes its table, its directory and its header.
-extern "C" __global__ void __launch_bounds__(GROUP_THREADS) seal_segments(const CompressParams p) {
+extern "C" __global__ void __launch_bounds__(SCAN_THREADS) seal_segments(const CompressParams p) {
     for (u32 index = blockIdx.x; index < segment_count(p); index += gridDim.x) {
         const SegmentJob segment = at<const SegmentJob>(p.segments)[index];
         const SegmentLayout layout = at<const SegmentLayout>(p.layouts)[index];
@@ -44,7 +44,7 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) seal_segments(const 
         const u32 used_words = table_words + divide_up(segment.raw_len, BLOCK_LEN) * sizeof(DirectoryEntry) / 4;
         const u64 body = layout.record + HEADER_LEN;
 #pragma unroll 4
-        for (u32 word = threadIdx.x; word < len / 4; word += GROUP_THREADS) {
+        for (u32 word = threadIdx.x; word < len / 4; word += blockDim.x) {
             const bool is_table = word < layout.table_len / 4, is_directory = word >= table_words && word < used_words;
             store_word(body + 4 * word, is_table       ? __ldg(table + word)
                                         : is_directory ? __ldg(directory + word - table_words)

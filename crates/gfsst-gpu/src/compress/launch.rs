@@ -207,7 +207,7 @@ unsafe fn write(call: &mut Call, totals: &Totals, params: CompressParams) -> Res
         stream.launch_groups(&MEASURE_SEGMENTS, groups, threads, &first)?;
         stream.launch(&PLACE_SEGMENTS, frames, &params)?;
         stream.launch_groups(&GATHER_BLOCKS, blocks, gathering_threads, &params)?;
-        stream.launch_groups(&SEAL_SEGMENTS, groups, GROUP_THREADS, &params)?;
+        stream.launch_groups(&SEAL_SEGMENTS, groups, threads.max(GROUP_THREADS), &params)?;
         stream.launch(&WRITE_INDEXES, frames, &last)
     }
 }

@@ -94,13 +94,14 @@ pub unsafe fn launch(
         next_group += staged.groups;
         staged
     }));
-    let host_files = staged.as_ptr() as u64;
+    let (host_files, first_file) = (staged.as_ptr() as u64, staged[0]);
 
     let start = call.clock.start(Phase::Precomputation);
     let mut params = DecompressParams {
         reports: call.reports,
         stamps: Stamps { start, end: if decodes { 0 } else { call.clock.end() } },
         host_files,
+        first_file,
         files,
         file_count: file_count as u32,
         verify: verify.into(),

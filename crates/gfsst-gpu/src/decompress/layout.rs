@@ -43,6 +43,8 @@ shared! {
         reports: Reports,
         stamps: Stamps,
         host_files: u64,
+        /// A copy, which spares a call of one job a trip over the bus.
+        first_file: FileJob,
         files: u64,
         file_count: u32,
         verify: u32,
