@@ -37,9 +37,9 @@ impl Effort {
         match level {
             Level::Fast => Self {
                 sample_len: 16 * KIB,
-                rounds: &[4, 12, 24, 72],
+                rounds: &[4, 12, 24, 64],
                 leaning_rounds: 3,
-                full_chunks: 72,
+                full_chunks: 64,
                 bar_rank: 48,
                 max_buckets: 1 << 12,
                 probes_per_piece: 0,
