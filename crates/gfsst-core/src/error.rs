@@ -90,6 +90,14 @@ pub enum Error {
         /// The size of the failed allocation.
         requested: u64,
     },
+    /// The result would be larger than the caller allows.
+    #[error("the result needs {needed} bytes, which is over the limit of {limit}")]
+    LimitExceeded {
+        /// The size of the result, or of as much as was known.
+        needed: u64,
+        /// The most that is allowed.
+        limit: u64,
+    },
     /// The operating system refused a read or a thread.
     #[error("{message}")]
     Io {

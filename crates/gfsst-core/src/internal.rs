@@ -23,7 +23,12 @@ pub mod symbols {
 
 /// The bare encoders and decoders. Benchmarks time them, and tests hold kernels to them.
 pub mod codec {
-    pub use crate::codec::{Decoder, EncodeScratch, Encoder, Isa, naive};
+    pub use crate::codec::{Decoder, EncodeScratch, Encoder, Isa, naive, vectorised};
+
+    /// The decoder that `table` holds.
+    pub fn decoder_of(table: &crate::SymbolTable) -> &Decoder {
+        table.decoder()
+    }
 }
 
 /// Cuts, samples and training. `gfsst-gpu` uses them to choose the tables that the CPU does.
@@ -31,6 +36,14 @@ pub mod train {
     pub use crate::train::{
         CHUNK_LEN, Effort, HostPlanner, RowChunk, Trainer, constants, may_cut, piece_len,
         probe_ranges, sample_ranges,
+    };
+}
+
+/// Wide tables on batches of rows. `gfsst-strings` encodes and decodes its values with them.
+pub mod wide {
+    pub use crate::wide::{
+        NaiveWide, Parse, Sample, Sampler, WideDecoder, WideEncoder, decoder_of, encoder_of,
+        train_wide,
     };
 }
 
@@ -51,9 +64,11 @@ pub mod format {
 }
 
 /// A column's offsets, validity, filters and saved form, for any codec. `gfsst-cli` lists saved
-/// columns with it.
+/// columns with it, and `gfsst-strings` uses FSST as its codec.
 pub mod container {
-    pub use crate::container::{BATCH_ROWS, CodeFilter, Container, RowCodec, SavedOutline};
+    pub use crate::container::{
+        BATCH_ROWS, CodeFilter, Container, RowCodec, SavedOutline, check_fits,
+    };
 }
 
 /// Checked options, the plan, threads, clocks and allocation that can fail: what the contexts of
@@ -61,9 +76,10 @@ pub mod container {
 pub mod context {
     pub use crate::compress::plan::{Plan, PlannedSegment, Recipe};
     pub use crate::memory::{
-        concat, or_panic, reserve, resize, write_to_vec, zeroed, zeroed_items,
+        append, concat, or_panic, refused, reserve, resize, write_to_vec, zeroed, zeroed_items,
     };
     pub use crate::pool::{Pool, lock};
+    pub use crate::prefetch::prefetch;
     pub use crate::stats::Stopwatch;
 
     /// Whether `options` verify block checksums.

@@ -20,6 +20,7 @@ mod range;
 mod stats;
 mod table;
 mod train;
+mod wide;
 
 pub use column::Column;
 pub use compress::{Compressor, compress};
@@ -31,3 +32,4 @@ pub use options::{CompressOptions, DecompressOptions};
 pub use range::{RangeReader, ReadAt, SegmentInfo};
 pub use stats::{Phase, Stats};
 pub use table::SymbolTable;
+pub use wide::WideTable;

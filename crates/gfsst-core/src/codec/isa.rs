@@ -10,7 +10,7 @@ pub struct Isa(Kind);
 
 /// The sets that have code of their own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     #[cfg(target_arch = "x86_64")]
     Avx512,
     #[cfg(target_arch = "x86_64")]
@@ -57,11 +57,26 @@ impl Isa {
     }
 
     /// The fastest set, unless another was made the default.
-    pub(super) fn current() -> Self {
+    pub(crate) fn current() -> Self {
         *DEFAULT.get_or_init(|| Self::supported().next().unwrap_or(Self(Kind::Portable)))
     }
 
-    pub(super) fn kind(self) -> Kind {
+    pub(crate) fn kind(self) -> Kind {
         self.0
     }
+}
+
+/// Runs `work`, compiled for this CPU's population count and vectors as far as it is inlined.
+#[inline(always)]
+pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+    #[cfg(target_arch = "x86_64")]
+    if Isa::current().kind() != Kind::Portable {
+        #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+        fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+        // SAFETY: an `Isa` proves the CPU's support, and each set but the portable one has these.
+        return unsafe { with_avx2(work) };
+    }
+    work()
 }

@@ -11,4 +11,6 @@ mod tests;
 
 pub use decode::Decoder;
 pub use encode::{EncodeScratch, Encoder};
-pub use isa::Isa;
+#[cfg(target_arch = "x86_64")]
+pub(crate) use isa::Kind as IsaKind;
+pub use isa::{Isa, vectorised};

@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 pub use self::bitmap::Bitmap;
 pub use self::codec::{CodeFilter, RowCodec};
-pub use self::offset::Offset;
+pub use self::offset::{Offset, check_fits};
 use self::packed::PackedOffsets;
 pub use self::saved::SavedOutline;
 use crate::memory::reserve;
@@ -85,7 +85,7 @@ impl<C: RowCodec> Container<C> {
 
     /// Where each row starts in [`Self::codes`], and then where the last ends.
     pub fn code_offsets<O: Offset>(&self) -> Result<Vec<O>> {
-        offset::check_fits::<O>(self.codes().len() as u64)?;
+        check_fits::<O>(self.codes().len() as u64)?;
         let first = self.storage.offsets.start(self.rows.start);
         let mut offsets = Vec::new();
         reserve(&mut offsets, self.len() + 1)?;

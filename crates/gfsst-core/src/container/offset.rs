@@ -8,7 +8,7 @@ use crate::{Error, Result};
 pub trait Offset: Copy + Debug + Send + Sync + sealed::Convert + 'static {}
 
 mod sealed {
-    pub trait Convert {
+    pub trait Convert: bytemuck::Pod + Ord {
         const LIMIT: u64;
         /// The value, or more than any slice's length if it is negative or too large.
         fn widen(self) -> usize;
@@ -40,7 +40,7 @@ macro_rules! offset {
 offset!(i32, i64, u32, u64);
 
 /// Fails unless `O` can hold `needed`.
-pub(super) fn check_fits<O: Offset>(needed: u64) -> Result<()> {
+pub fn check_fits<O: Offset>(needed: u64) -> Result<()> {
     if needed > O::LIMIT {
         return Err(Error::OffsetOverflow { needed, limit: O::LIMIT });
     }

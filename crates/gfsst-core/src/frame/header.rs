@@ -29,6 +29,14 @@ impl Kind {
     pub const TABLE: Self = Self(5);
     /// A saved column, outside any frame.
     pub const COLUMN: Self = Self(6);
+    /// A saved wide table, outside any frame.
+    pub const WIDE_TABLE: Self = Self(7);
+    /// Some rows of saved strings.
+    pub const PART: Self = Self(8);
+    /// Copies of the outlines of the parts before it.
+    pub const PART_INDEX: Self = Self(9);
+    /// Closes that index, and the saved strings.
+    pub const PART_END: Self = Self(10);
 
     /// Whether readers pass over this kind, after checking its checksum.
     pub fn is_skippable(self) -> bool {
@@ -57,6 +65,11 @@ impl Header {
     /// A header of `kind` with every other field zero.
     pub fn new(kind: Kind) -> Self {
         Self { kind, tile_log: 0, body_len: 0, raw_len: 0, raw_pos: 0, meta_crc: 0 }
+    }
+
+    /// A header of `kind` with the length and checksum of `body`, and every other field zero.
+    pub fn of_body(kind: Kind, body: &[u8]) -> Self {
+        Self { body_len: body.len() as u32, meta_crc: crc32c::crc32c(body), ..Self::new(kind) }
     }
 
     /// Reads the header at the start of `bytes`, which lie at `offset` and end where the input

@@ -148,7 +148,8 @@ impl Decoder {
     ) -> Result<()> {
         reserve(ends, bounds.len().saturating_sub(1))?;
         let before = (output.len(), ends.len());
-        if self.append_rows(codes, bounds, output, ends).is_some() {
+        let append = |chunk: &[u8], _, starts: &mut _| self.append::<true>(chunk, output, starts);
+        if expand_rows(codes, bounds, before.0, ends, append).is_some() {
             return Ok(());
         }
         output.truncate(before.0);
@@ -160,59 +161,48 @@ impl Decoder {
         Ok(())
     }
 
-    /// Expands all rows as one string, which is right unless one ends inside an escape.
+    /// As [`Self::decode_rows`], but to the start of `output`, leaving junk in the rest.
     ///
-    /// `ends` has room for them.
-    fn append_rows(
+    /// Returns the length, unless a row is bad or they do not fit. `ends` must have room for them.
+    pub fn decode_rows_over(
         &self,
         codes: &[u8],
         bounds: &[usize],
-        output: &mut Vec<u8>,
+        output: &mut [u8],
         ends: &mut Vec<usize>,
-    ) -> Option<()> {
-        let (&first, mut row_ends) = bounds.split_first()?;
-        let codes = codes.get(first..*row_ends.last()?)?;
-        let starts = &mut [MaybeUninit::uninit(); _];
-        for_each_chunk(codes, |at, chunk| {
-            let (base, chunk_start) = (output.len(), first + at);
-            let expanded = self.append::<true>(chunk, output, starts)?;
-            let (mut count, mut flags) = (0, 0);
-            for (end, row_end) in ends.spare_capacity_mut().iter_mut().zip(row_ends) {
-                let code = row_end.wrapping_sub(chunk_start);
-                let Some(start) = starts[..chunk.len()].get(code) else { break };
-                // SAFETY: the expansion has filled a start for each code of the chunk.
-                let start = unsafe { start.assume_init() };
-                end.write(base + usize::from(start));
-                flags |= start;
-                count += 1;
-            }
-            // SAFETY: the loop has filled `count` spare places.
-            unsafe { ends.set_len(ends.len() + count) };
-            row_ends = &row_ends[count..];
-            (flags & IN_ESCAPE == 0).then_some(expanded)
-        })?;
-        ends.resize(ends.len() + row_ends.len(), output.len());
-        Some(())
+    ) -> Option<usize> {
+        expand_rows(codes, bounds, 0, ends, |chunk, len, starts| {
+            self.overwrite::<true>(chunk, &mut output[len..], starts)
+        })
     }
 
     /// Expands `codes` at the start of `output`, leaving junk in the rest. Returns the length.
     fn expand_over(&self, codes: &[u8], output: &mut [u8]) -> Option<usize> {
         let mut len = 0;
         for_each_chunk(codes, |_, chunk| {
-            let (spare, starts) = (&mut output[len..], &mut [MaybeUninit::uninit(); _]);
-            let expanded = if spare.len() >= room_for(chunk.len()) {
-                // SAFETY: there is room.
-                unsafe { self.expand::<false>(chunk, spare.as_mut_ptr(), starts)? }
-            } else {
-                let bounce = &mut [MaybeUninit::uninit(); _];
-                let (expanded, bytes) = self.expand_aside::<false>(chunk, bounce, starts)?;
-                spare.get_mut(..bytes.len())?.copy_from_slice(bytes);
-                expanded
-            };
-            len += expanded.len;
-            Some(expanded)
+            let starts = &mut [MaybeUninit::uninit(); _];
+            self.overwrite::<false>(chunk, &mut output[len..], starts)
+                .inspect(|done| len += done.len)
         })?;
         Some(len)
+    }
+
+    /// Expands a chunk at the start of `output`. `None` for an unknown code, or if it does not fit.
+    #[inline(always)]
+    fn overwrite<const ROWS: bool>(
+        &self,
+        chunk: &[u8],
+        output: &mut [u8],
+        starts: &mut Starts,
+    ) -> Option<Expanded> {
+        if output.len() >= room_for(chunk.len()) {
+            // SAFETY: there is room.
+            return unsafe { self.expand::<ROWS>(chunk, output.as_mut_ptr(), starts) };
+        }
+        let bounce = &mut [MaybeUninit::uninit(); _];
+        let (expanded, bytes) = self.expand_aside::<ROWS>(chunk, bounce, starts)?;
+        output.get_mut(..bytes.len())?.copy_from_slice(bytes);
+        Some(expanded)
     }
 
     /// Appends a chunk, growing `output` only if the bytes themselves do not fit.
@@ -303,6 +293,43 @@ fn markers(runs: u64) -> u64 {
     const ODD_BITS: u64 = 0xAAAA_AAAA_AAAA_AAAA;
     // The borrow of the subtraction flips the pattern through each run that starts on the wrong foot.
     ((runs << 1 | ODD_BITS).wrapping_sub(runs) ^ ODD_BITS) & runs
+}
+
+/// Expands all rows as one string, which is right unless one ends inside an escape.
+///
+/// `expand` is given each chunk and the length of the output so far, which starts at `len` and is
+/// returned. It fills the starts. `ends` has room for the rows.
+#[inline(always)]
+fn expand_rows(
+    codes: &[u8],
+    bounds: &[usize],
+    mut len: usize,
+    ends: &mut Vec<usize>,
+    mut expand: impl FnMut(&[u8], usize, &mut Starts) -> Option<Expanded>,
+) -> Option<usize> {
+    let (&first, mut row_ends) = bounds.split_first()?;
+    let codes = codes.get(first..*row_ends.last()?)?;
+    let starts = &mut [MaybeUninit::uninit(); _];
+    for_each_chunk(codes, |at, chunk| {
+        let (base, chunk_start) = (len, first + at);
+        let expanded = expand(chunk, len, starts)?;
+        let (mut count, mut flags) = (0, 0);
+        for (end, row_end) in ends.spare_capacity_mut().iter_mut().zip(row_ends) {
+            let code = row_end.wrapping_sub(chunk_start);
+            let Some(start) = starts[..chunk.len()].get(code) else { break };
+            // SAFETY: the expansion has filled a start for each code of the chunk.
+            let start = unsafe { start.assume_init() };
+            end.write(base + usize::from(start));
+            flags |= start;
+            count += 1;
+        }
+        // SAFETY: the loop has filled `count` spare places.
+        unsafe { ends.set_len(ends.len() + count) };
+        (row_ends, len) = (&row_ends[count..], len + expanded.len);
+        (flags & IN_ESCAPE == 0).then_some(expanded)
+    })?;
+    ends.resize(ends.len() + row_ends.len(), len);
+    Some(len)
 }
 
 /// Gives `expand` each chunk of `codes` and its place. An escape that ends one starts the next too.

@@ -1,0 +1,60 @@
+//! How hard each level trains a wide table.
+
+use super::parse::Parse;
+use crate::Level;
+
+/// Samples are counted in this many parts of the text.
+const SHARES: usize = 256;
+/// Shorter text is sampled as if it had this length, and longer as if it had that.
+const SAMPLED_LENS: (usize, usize) = (64 << 10, 3 << 20);
+
+/// One pass of parsing, counting and choosing.
+pub struct Round {
+    /// The size of its sample.
+    pub shares: usize,
+    pub parse: Parse,
+    /// What it is worth, in 256ths of a byte, to use one symbol fewer. Two short codes make a long
+    /// one at no gain, and only this lets such a symbol live until it has grown further.
+    pub bonus: i64,
+    /// Whether pairs are joined, or symbols only dropped.
+    pub grows: bool,
+}
+
+/// A plan for training.
+pub struct Effort {
+    /// The size of the sample for the first draft.
+    pub seed_shares: usize,
+    pub rounds: &'static [Round],
+    /// The most symbols, with the single bytes.
+    pub most_symbols: usize,
+}
+
+impl Effort {
+    pub fn of(level: Level) -> Self {
+        const fn round(shares: usize, parse: Parse, bonus: i64, grows: bool) -> Round {
+            Round { shares, parse, bonus, grows }
+        }
+        const QUICK: &[Round] =
+            &[round(20, Parse::Greedy, 32, true), round(40, Parse::Greedy, 0, true)];
+        const THOROUGH: &[Round] = &[
+            round(SHARES, Parse::Greedy, 64, true),
+            round(SHARES, Parse::Shortest, 64, true),
+            round(SHARES, Parse::Shortest, 32, true),
+            round(SHARES, Parse::Shortest, 16, true),
+            round(SHARES, Parse::Shortest, 0, true),
+            round(SHARES, Parse::Shortest, 0, false),
+        ];
+        match level {
+            // Sixteen pages decode from 68 KiB, which most GPUs can share within a block.
+            Level::Fast | Level::Default => {
+                Self { seed_shares: 28, rounds: QUICK, most_symbols: 255 * 16 }
+            }
+            Level::Best => Self { seed_shares: SHARES, rounds: THOROUGH, most_symbols: 255 * 64 },
+        }
+    }
+}
+
+/// The bytes in a sample of `shares` from a text of `len` bytes.
+pub fn sample_len(shares: usize, len: usize) -> usize {
+    len.clamp(SAMPLED_LENS.0, SAMPLED_LENS.1).div_ceil(SHARES) * shares
+}

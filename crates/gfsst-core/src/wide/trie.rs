@@ -1,0 +1,214 @@
+//! Finds the symbols that start a text: a trie in one array, walked a byte at a time.
+//!
+//! The child of a node under byte `b` is the cell at the node's *base* plus `b`, if that cell's
+//! *label* is `b`. No two nodes with children share a base, so the label is proof enough.
+
+use super::book::{MAX_WIDE_LEN, WideSymbol};
+
+/// Added to a byte that starts a piece. Only the root has children with such labels.
+pub const PIECE_START: u16 = 256;
+/// Labels are below this. The root's children take that many cells, and the root the next.
+pub const LABELS: usize = 512;
+/// The root's cell.
+pub const ROOT: usize = LABELS;
+/// The base of every node with no children.
+const LEAF_BASE: u32 = 1;
+/// How far from the end a node with several children looks for room. Single ones fill the gaps.
+const SEARCH_CELLS: usize = 24;
+
+/// What a walk needs of a node.
+#[derive(Clone, Copy)]
+pub struct Cell {
+    pub base: u32,
+    pub label: u16,
+    /// Minus the bytes by which the node lies beyond the longest symbol on the way to it.
+    pub rewind: i16,
+}
+
+/// The longest symbol on the way to a node.
+#[derive(Clone, Copy, Default)]
+pub struct Match {
+    /// What the trie was given with the symbol.
+    pub tag: u16,
+    pub len: u16,
+}
+
+const FREE: Cell = Cell { base: LEAF_BASE, label: u16::MAX, rewind: 0 };
+
+/// Symbols with a tag each.
+pub struct Trie {
+    cells: Vec<Cell>,
+    matches: Vec<Match>,
+}
+
+impl Trie {
+    /// The trie of `symbols`, which are sorted and distinct, and include every single byte.
+    pub fn new(symbols: &[(WideSymbol, u16)]) -> Self {
+        let nodes = list_nodes(symbols);
+        let mut cells = Cells::new(nodes.len());
+        // The base of each node's children, and the match that they inherit. The root is first.
+        let mut parents = vec![(0, Match::default()); nodes.len()];
+        let mut labels = Vec::new();
+        for (number, node) in nodes.iter().enumerate().skip(1) {
+            let (parent_base, inherited) = parents[node.parent as usize];
+            let found = node.tag.map_or(inherited, |tag| Match { tag, len: node.depth.into() });
+            assert!(found.len > 0, "a single byte is missing");
+            labels.clear();
+            let mut child = if node.has_children { number + 1 } else { 0 };
+            while child != 0 {
+                labels.push(nodes[child].label);
+                child = nodes[child].next_sibling as usize;
+            }
+            let base = if labels.is_empty() { LEAF_BASE } else { cells.take(&labels) };
+            parents[number] = (base, found);
+            let (at, trie) = (parent_base as usize + usize::from(node.label), &mut cells.trie);
+            let rewind = found.len.cast_signed() - i16::from(node.depth);
+            trie.cells[at] = Cell { base, label: node.label.into(), rewind };
+            trie.matches[at] = found;
+        }
+        cells.finish()
+    }
+
+    /// The cells. There are [`LABELS`] from each one's base, and none rewinds as far as the root.
+    pub fn cells(&self) -> &[Cell] {
+        &self.cells
+    }
+
+    /// The match of each cell.
+    pub fn matches(&self) -> &[Match] {
+        &self.matches
+    }
+
+    /// The cells on the way along `text`, for as long as there are any.
+    #[inline(always)]
+    pub fn walk(&self, text: impl Iterator<Item = u16>) -> impl Iterator<Item = usize> {
+        text.scan(0, |base, label| {
+            let at = *base + usize::from(label);
+            *base = self.cells[at].base as usize;
+            (self.cells[at].label == label).then_some(at)
+        })
+    }
+
+    /// The longest symbol that starts `bytes`.
+    #[inline]
+    pub fn longest(&self, bytes: &[u8]) -> Match {
+        self.matches[self.walk(bytes.iter().map(|&byte| byte.into())).last().unwrap_or(ROOT)]
+    }
+}
+
+/// A node before it has a cell. Its first child is the next node.
+#[derive(Clone, Copy, Default)]
+struct Node {
+    parent: u32,
+    /// Zero if there is none.
+    next_sibling: u32,
+    tag: Option<u16>,
+    label: u8,
+    depth: u8,
+    has_children: bool,
+}
+
+/// The root and a node for each prefix of `symbols`, in sorted order.
+fn list_nodes(symbols: &[(WideSymbol, u16)]) -> Vec<Node> {
+    let mut nodes = Vec::with_capacity(3 * symbols.len());
+    nodes.push(Node::default());
+    let (mut path, mut last) = ([0; MAX_WIDE_LEN + 1], None);
+    for &(symbol, tag) in symbols {
+        let (shared, bytes) = (last.map_or(0, |last| symbol.shared_len(last)), symbol.padded());
+        let has_sibling = last.is_some_and(|last: WideSymbol| shared < last.len());
+        let sibling = if has_sibling { path[shared + 1] } else { 0 };
+        nodes[sibling as usize].next_sibling = nodes.len() as u32;
+        nodes[path[shared] as usize].has_children = true;
+        for depth in shared + 1..=symbol.len() {
+            path[depth] = nodes.len() as u32;
+            nodes.push(Node {
+                parent: path[depth - 1],
+                next_sibling: 0,
+                tag: (depth == symbol.len()).then_some(tag),
+                label: bytes[depth - 1],
+                depth: depth as u8,
+                has_children: depth < symbol.len(),
+            });
+        }
+        last = Some(symbol);
+    }
+    nodes
+}
+
+/// A trie whose cells are being handed out.
+struct Cells {
+    trie: Trie,
+    /// A bit for each cell that is taken, and for each that is a base.
+    taken: Vec<u8>,
+    bases: Vec<u8>,
+    /// No cell before this is worth trying.
+    first_free: usize,
+    /// No cell from here on is taken.
+    end: usize,
+}
+
+impl Cells {
+    fn new(nodes: usize) -> Self {
+        let trie = Trie { cells: Vec::new(), matches: Vec::new() };
+        let (first_free, end) = (ROOT + 1, ROOT + 1 + SEARCH_CELLS);
+        let mut cells = Self { trie, taken: Vec::new(), bases: Vec::new(), first_free, end };
+        cells.grow(nodes + nodes / 4 + 3 * LABELS);
+        cells
+    }
+
+    fn grow(&mut self, len: usize) {
+        self.trie.cells.resize(len, FREE);
+        self.trie.matches.resize(len, Match::default());
+        self.taken.resize(len / 8, 0);
+        self.bases.resize(len / 8, 0);
+    }
+
+    /// Finds a base at which children with the rising `labels` fit, and takes their cells.
+    fn take(&mut self, labels: &[u8]) -> u32 {
+        /// Bases that are tried at once.
+        const TRIED: usize = 56;
+        let bits_from = |bits: &[u8], at: usize| {
+            u64::from_le(bytemuck::pod_read_unaligned(&bits[at / 8..][..8])) >> (at % 8)
+        };
+        if self.trie.cells.len() < self.end + 2 * LABELS {
+            self.grow(self.end + self.end / 4 + 2 * LABELS);
+        }
+        let from = match labels {
+            [_] => self.first_free.max(self.end - LABELS),
+            _ => self.first_free.max(self.end.saturating_sub(SEARCH_CELLS + 256)),
+        };
+        let mut base = from - usize::from(labels[0]);
+        loop {
+            let blocked = labels.iter().fold(bits_from(&self.bases, base), |blocked, &label| {
+                blocked | bits_from(&self.taken, base + usize::from(label))
+            });
+            let skipped = (blocked.trailing_ones() as usize).min(TRIED);
+            base += skipped;
+            if skipped < TRIED {
+                break;
+            }
+        }
+        self.bases[base / 8] |= 1 << (base % 8);
+        for cell in labels.iter().map(|&label| base + usize::from(label)) {
+            self.taken[cell / 8] |= 1 << (cell % 8);
+            self.end = self.end.max(cell + 1);
+        }
+        if labels.len() == 1 {
+            // Cells that were passed over would mostly be passed over again.
+            self.first_free = (base + usize::from(labels[0])).saturating_sub(TRIED / 2).max(from);
+        }
+        base as u32
+    }
+
+    fn finish(mut self) -> Trie {
+        self.grow(self.end + LABELS);
+        let Trie { cells, matches } = &mut self.trie;
+        for (byte, label) in (PIECE_START..2 * PIECE_START).enumerate() {
+            assert!(matches[byte].len == 1, "a single byte is missing");
+            (cells[usize::from(label)], matches[usize::from(label)]) =
+                (Cell { label, ..cells[byte] }, matches[byte]);
+        }
+        cells[ROOT].base = 0;
+        self.trie
+    }
+}
