@@ -71,7 +71,13 @@ fn peers_are_recorded_plotted_and_compared() {
             results.find(|result| result["codec"] == codec && result["operation"] == operation);
         found.unwrap_or_else(|| panic!("no {codec} {operation}"))
     };
-    for (codec, operation) in [("gfsst-cpu", "train"), ("fsst-rs", "decode"), ("lz4", "compress")] {
+    for (codec, operation) in [
+        ("gfsst-cpu", "train"),
+        ("fsst-rs", "decode"),
+        ("lz4", "compress"),
+        ("gfsst-cpu", "compress-strings"),
+        ("onpair", "take-strings"),
+    ] {
         let result = find(codec, operation);
         assert!(result["dataset"] == "a" && result["threads"] == 1 && result["stand_in"].is_null());
         assert!(result["seconds"].as_f64() > Some(0.0) && result["ratio"].as_f64() > Some(1.5));

@@ -3,9 +3,10 @@
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
-const TARGETS: [&str; 4] = ["frame", "column", "table", "codec"];
+const TARGETS: [&str; 5] = ["frame", "column", "strings", "table", "codec"];
 /// Valid files of every kind, from which the fuzzer starts.
-const SEEDS: &str = "crates/gfsst-core/tests/fixtures";
+const SEEDS: [&str; 2] =
+    ["crates/gfsst-core/tests/fixtures", "crates/gfsst-strings/tests/fixtures"];
 
 /// `arguments` are the seconds for each target, 300 by default, and then the targets if not all.
 pub fn run(sh: &Shell, arguments: &[&str]) -> Result<()> {
@@ -22,7 +23,8 @@ pub fn run(sh: &Shell, arguments: &[&str]) -> Result<()> {
         let tracing = (*target == "codec").then_some("--no-trace-compares");
         cmd!(sh, "cargo +nightly fuzz run --debug-assertions {tracing...} {target}")
             .arg(corpus)
-            .args([SEEDS, "--"])
+            .args(SEEDS)
+            .arg("--")
             .arg(format!("-max_total_time={seconds}"))
             // No input is long, so a larger allocation or a longer run is a fault.
             .args(["-max_len=8192", "-malloc_limit_mb=16", "-timeout=20", "-print_final_stats=1"])

@@ -7,7 +7,8 @@ use xshell::{Shell, cmd};
 
 use crate::CARGO;
 
-const LIBRARIES: [&str; 4] = ["gfsst-core", "gfsst-gpu", "gfsst-pipeline", "gfsst-arrow"];
+const LIBRARIES: [&str; 5] =
+    ["gfsst-core", "gfsst-strings", "gfsst-gpu", "gfsst-pipeline", "gfsst-arrow"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const REQUIRED_FILES: [&str; 3] = ["README.md", "LICENSE-MIT", "LICENSE-APACHE"];
 

@@ -9,6 +9,7 @@ mod filters;
 mod frames;
 mod gpu;
 mod rows;
+mod strings;
 
 use anyhow::Result;
 use gfsst_core::Level;
@@ -48,6 +49,8 @@ pub(crate) const SUITES: &[(&str, Suite)] = &[
     ("gpu-rows", gpu::rows),
     // Columns: encoding, decoding with offsets, and taking rows.
     ("rows", rows::contenders),
+    // Strings: compressing with training, decoding with offsets, and taking rows.
+    ("strings", strings::contenders),
     // Filters on columns.
     #[cfg(feature = "arrow")]
     ("filters", filters::contenders),

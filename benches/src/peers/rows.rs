@@ -10,6 +10,7 @@ use super::codes::TABLE_HEADER_LEN;
 use crate::data::Dataset;
 use crate::harness::{Contender, Round, ensure_same};
 
+const OPERATIONS: [&str; 3] = ["encode-rows", "decode-rows", "take"];
 /// The most input that is used, so that 32-bit offsets hold it and its codes.
 const MAX_LEN: usize = 1000 << 20;
 const TAKE_ROWS: usize = 1000;
@@ -62,9 +63,13 @@ impl Plain {
 }
 
 /// A codec with a trained table. Each step uses what the one before it made.
-trait RowCodec {
+pub(super) trait RowCodec {
     /// Returns the size of the codes and the table.
     fn encode(&mut self, input: &Plain) -> Result<usize>;
+    /// Corrects that size, and does what else should not be timed.
+    fn measure(&mut self, _input: &Plain, size: usize) -> usize {
+        size
+    }
     fn decode(&self, output: &mut Plain) -> Result<()>;
     fn take(&self, rows: &[usize], output: &mut Plain) -> Result<()>;
 }
@@ -77,17 +82,24 @@ pub(super) fn contenders<'a>(data: &'a Dataset, settings: &Settings) -> Result<V
     let mut contenders = Vec::new();
     for &level in &settings.levels {
         let column = input.encode(&input.train(level))?;
-        contenders.push(contender("gfsst-cpu", data, column).with_level(level));
+        contenders.push(contender("gfsst-cpu", OPERATIONS, data, column).with_level(level));
     }
     contenders.push(contender(
         "fsst-rs",
+        OPERATIONS,
         data,
         FsstRs::new(data.rows().take(input.len()).collect()),
     ));
     Ok(contenders)
 }
 
-fn contender<'a>(name: &str, data: &Dataset, mut codec: impl RowCodec + 'a) -> Contender<'a> {
+/// Times encoding, decoding and taking, under the names of those operations.
+pub(super) fn contender<'a>(
+    name: &str,
+    [encode, decode, take]: [&'static str; 3],
+    data: &Dataset,
+    mut codec: impl RowCodec + 'a,
+) -> Contender<'a> {
     let (input, mut output) = (Plain::new(data.rows()), Plain::default());
     let mut rng = fastrand::Rng::with_seed(1);
     // Fewer rows are taken of a column with fewer, which may be one huge line.
@@ -96,14 +108,14 @@ fn contender<'a>(name: &str, data: &Dataset, mut codec: impl RowCodec + 'a) -> C
     let taken_len = taken.iter().map(|&row| input.row(row).len()).sum::<usize>();
     Contender::new(name, move |round: &mut Round| {
         let len = input.bytes.len();
-        let size = round.time("encode-rows", len, || codec.encode(&input))?;
-        round.set_ratio(len, size);
-        round.time("decode-rows", len, || codec.decode(&mut output))?;
+        let size = round.time(encode, len, || codec.encode(&input))?;
+        round.set_ratio(len, codec.measure(&input, size));
+        round.time(decode, len, || codec.decode(&mut output))?;
         round.check(|| input.ensure_same(&output))?;
 
         let start = std::time::Instant::now();
         taken.chunks(count).try_for_each(|rows| codec.take(rows, &mut output))?;
-        round.record("take", taken_len.div_ceil(TAKES), start.elapsed() / TAKES as u32);
+        round.record(take, taken_len.div_ceil(TAKES), start.elapsed() / TAKES as u32);
         let last = taken[taken.len() - count..].iter().map(|&row| input.row(row));
         round.check(|| Plain::new(last).ensure_same(&output))
     })

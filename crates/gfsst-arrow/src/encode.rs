@@ -66,9 +66,13 @@ fn encode_contiguous<T: ByteArrayType<Offset: Offset>>(
     table: &SymbolTable,
     array: &GenericByteArray<T>,
 ) -> Result<Column> {
+    Column::encode(table, array.value_data(), array.value_offsets(), validity(array)?)
+}
+
+pub(crate) fn validity(array: &dyn Array) -> Result<Option<Bitmap>> {
     let validity = array.nulls().map(|nulls| {
         check_room(nulls.len().div_ceil(8))?;
         Bitmap::from_bytes(&nulls.inner().sliced(), nulls.len())
     });
-    Column::encode(table, array.value_data(), array.value_offsets(), validity.transpose()?)
+    validity.transpose()
 }

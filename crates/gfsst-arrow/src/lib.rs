@@ -1,9 +1,10 @@
 #![doc = include_str!("../README.md")]
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod decode;
 mod encode;
 mod filter;
+pub mod strings;
 
 use arrow_schema::DataType;
 pub use decode::decode;

@@ -7,7 +7,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use gfsst_pipeline::{
-    CompressOptions, Compressor, DecompressOptions, Decompressor, Reader, SymbolTable, Writer,
+    CompressOptions, Compressor, DecompressOptions, Decompressor, Reader, Stats, SymbolTable,
+    Writer,
 };
 
 use crate::args::Args;
@@ -16,7 +17,7 @@ use crate::input::{self, Input, MIN_MAPPED_LEN, Mapped};
 use crate::output::{Output, Target};
 use crate::report::{self, Progress, Watched, printable};
 use crate::saved::{MAX_TABLE_LEN, Start};
-use crate::spool;
+use crate::{lines, spool};
 
 /// Bytes moved at a time where nothing else decides.
 const CHUNK_LEN: usize = 256 << 10;
@@ -50,7 +51,8 @@ pub struct Job<'a> {
 }
 
 impl Job<'_> {
-    pub fn compress(&self, path: &Path, compressor: &mut Compressor) -> Result<()> {
+    /// Compresses the input at `path` to frames, or with no `compressor` to a column of its lines.
+    pub fn compress(&self, path: &Path, compressor: Option<&mut Compressor>) -> Result<()> {
         let input = Input::open(path)?;
         let with_suffix = |path: &Path| {
             let mut name = path.as_os_str().to_owned();
@@ -60,10 +62,15 @@ impl Job<'_> {
         let mut output = self.open_output(&input, with_suffix)?.for_compressed(self.args)?;
         let mut progress = self.progress(path, &input, Some(&output));
 
-        let mut writer = Writer::new(compressor, input.guard(&mut output));
-        write_mapped(&input, &mut writer, &mut progress)?;
-        pump(BufReader::with_capacity(CHUNK_LEN, Watched(&input, &mut progress)), &mut writer)?;
-        let (_, stats) = writer.finish()?;
+        let stats = if let Some(compressor) = compressor {
+            let mut writer = Writer::new(compressor, input.guard(&mut output));
+            write_mapped(&input, &mut writer, &mut progress)?;
+            pump(BufReader::with_capacity(CHUNK_LEN, Watched(&input, &mut progress)), &mut writer)?;
+            writer.finish()?.1
+        } else {
+            lines::compress(self.args, Watched(&input, &mut progress), input.guard(&mut output))?;
+            Stats::default()
+        };
 
         let (len, time) = progress.finish();
         let compressed_len = self.commit(&input, output)?;
@@ -92,15 +99,20 @@ impl Job<'_> {
             tracing::info!("{}: {}", input::name(path), saved.describe());
             return Ok(input.check_unchanged()?);
         }
-        let mut reader = Reader::new(decompressor, Watched(start.whole(), &mut progress));
-        let len = match &mut output {
-            Some(output) => pump(&mut reader, output),
-            None => pump(&mut reader, &mut io::sink()),
+        let source = Watched(start.whole(), &mut progress);
+        let (len, stats) = if start.is_strings() {
+            (lines::decompress(self.args, source, output.as_mut()), Stats::default())
+        } else {
+            let mut reader = Reader::new(decompressor, source);
+            let len = match &mut output {
+                Some(output) => pump(&mut reader, output),
+                None => pump(&mut reader, &mut io::sink()),
+            };
+            (len.map_err(Into::into), reader.stats().clone())
         };
         // A change is the cause of any damage that it brings.
-        let len = input.check_unchanged().and(len)?;
-        let stats = reader.stats().clone();
-        drop(reader);
+        input.check_unchanged()?;
+        let len = len?;
 
         let (compressed_len, time) = progress.finish();
         output.map(|output| self.commit(&input, output)).transpose()?;
@@ -115,6 +127,7 @@ impl Job<'_> {
         let mut output = self.open_output(&input, |_| Ok(Target::Stdout))?;
         let start = Start::read(&input)?;
         start.refuse_saved()?;
+        ensure!(!start.is_strings(), "holds lines, which have no byte ranges; decompress it whole");
         let reader = spool::open(&input, &start)?;
         let len = reader.decompressed_len();
         ensure!(range.start <= len, "offset {} is past the end of its {len} bytes", range.start);

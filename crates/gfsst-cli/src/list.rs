@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use gfsst_pipeline::{RangeReader, SymbolTable};
+use gfsst_strings::PartInfo;
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 
@@ -16,7 +17,7 @@ use crate::input::{self, Input};
 use crate::output::Output;
 use crate::report::ratio;
 use crate::saved::{Saved, Start};
-use crate::spool;
+use crate::{lines, spool};
 
 /// The width at which the symbols of `-lv` wrap.
 const LINE_WIDTH: usize = 100;
@@ -34,6 +35,26 @@ struct FileListing {
     segment_list: Option<Vec<Box<RawValue>>>,
     #[serde(flatten)]
     saved: Option<SavedListing>,
+    #[serde(flatten)]
+    strings: Option<StringsListing>,
+}
+
+#[derive(Serialize)]
+struct StringsListing {
+    kind: &'static str,
+    rows: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    part_list: Option<Vec<PartListing>>,
+}
+
+#[derive(Serialize)]
+struct PartListing {
+    encoding: String,
+    rows: usize,
+    nulls: usize,
+    values: usize,
+    compressed_bytes: u64,
+    decompressed_bytes: u64,
 }
 
 #[derive(Serialize)]
@@ -69,6 +90,9 @@ pub fn list(args: &Args, files: &Files) -> Result<ExitCode> {
         });
         let listing = match start.saved(false)? {
             Some(saved) => list_saved(args, path, &saved, text),
+            None if start.is_strings() => {
+                list_strings(args, path, lines::parts(&input, &start)?, text)
+            }
             None => list_frames(args, path, &spool::open(&input, &start)?, text),
         };
         output.flush()?;
@@ -129,6 +153,52 @@ fn list_saved(args: &Args, path: &Path, saved: &Saved, text: Option<Text>) -> Re
     Ok(FileListing { saved: Some(saved), ..listing })
 }
 
+fn list_strings(
+    args: &Args,
+    path: &Path,
+    (parts, compressed_len): (Vec<PartInfo>, u64),
+    text: Option<Text>,
+) -> Result<FileListing> {
+    let sum = |of: fn(&PartInfo) -> u64| parts.iter().map(of).fold(0, u64::saturating_add);
+    let (rows, len) = (sum(|part| part.rows as u64), sum(|part| part.lines_len));
+    let listing =
+        FileListing { segments: parts.len(), ..FileListing::new(path, compressed_len, len) };
+    let part_list = args.verbose.then(|| parts.iter().map(PartListing::new).collect::<Vec<_>>());
+    if let Some(mut text) = text {
+        text.name += &format!(" (strings, {rows} rows)");
+        listing.print(&mut text)?;
+        let mut parts = part_list.iter().flatten().enumerate();
+        parts.try_for_each(|(number, part)| part.print(number, text.output))?;
+    }
+    Ok(FileListing {
+        strings: Some(StringsListing { kind: "strings", rows, part_list }),
+        ..listing
+    })
+}
+
+impl PartListing {
+    fn new(part: &PartInfo) -> Self {
+        Self {
+            encoding: part.encoding.to_string(),
+            rows: part.rows,
+            nulls: part.nulls,
+            values: part.values,
+            compressed_bytes: part.compressed_len,
+            decompressed_bytes: part.lines_len,
+        }
+    }
+
+    fn print(&self, number: usize, output: &mut dyn Write) -> Result<()> {
+        let Self { encoding, rows, nulls, values, compressed_bytes, decompressed_bytes } = self;
+        let ratio = ratio(*decompressed_bytes, *compressed_bytes);
+        write!(output, "part {number}: {encoding}, {rows} rows, {nulls} nulls, {values} values, ")?;
+        Ok(writeln!(
+            output,
+            "{decompressed_bytes} bytes stored as {compressed_bytes}, ratio {ratio:.3}"
+        )?)
+    }
+}
+
 impl FileListing {
     fn new(path: &Path, compressed_bytes: u64, decompressed_bytes: u64) -> Self {
         Self {
@@ -140,6 +210,7 @@ impl FileListing {
             ratio: ratio(decompressed_bytes, compressed_bytes),
             segment_list: None,
             saved: None,
+            strings: None,
         }
     }
 

@@ -5,6 +5,7 @@ mod convert;
 mod files;
 mod identity;
 mod input;
+mod lines;
 mod list;
 mod manual;
 mod output;
@@ -65,8 +66,8 @@ fn run(args: &Args) -> Result<ExitCode> {
         let mut decompressor = convert::decompressor(args)?;
         files.for_each(|path| job.decompress(path, &mut decompressor))
     } else {
-        let mut compressor = convert::compressor(args)?;
-        files.for_each(|path| job.compress(path, &mut compressor))
+        let mut compressor = (!args.lines).then(|| convert::compressor(args)).transpose()?;
+        files.for_each(|path| job.compress(path, compressor.as_mut()))
     })
 }
 

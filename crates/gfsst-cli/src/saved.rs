@@ -47,6 +47,10 @@ impl<'a> Start<'a> {
         self.bytes.chain(self.input.take(if has_ended { 0 } else { u64::MAX }))
     }
 
+    pub fn is_strings(&self) -> bool {
+        matches!(self.kind(), Some(Kind::PART | Kind::PART_INDEX))
+    }
+
     /// Says what the input is, if it is something that does not decompress.
     pub fn refuse_saved(&self) -> Result<()> {
         match self.kind() {

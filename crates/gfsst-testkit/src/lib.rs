@@ -1,6 +1,6 @@
 //! What gfsst's tests, fuzz targets and `validate` command share.
 //!
-//! The frame writer and reader here follow `docs/format.md` and use no code of the product, so
+//! The writer and the readers here follow `docs/format.md` and use no code of the product, so
 //! agreeing with them shows that the product and its specification say the same.
 
 mod forge;
@@ -9,6 +9,7 @@ mod record;
 mod reference;
 mod reseal;
 mod scarce;
+mod strings;
 mod unusual;
 
 pub use forge::{Item, Segment, forge};
@@ -17,4 +18,5 @@ pub use record::{decoded_len_within, split_records};
 pub use reference::reference_decode;
 pub use reseal::{Index, mutate, reseal_column, reseal_frames, reseal_header, reseal_record};
 pub use scarce::{Scarce, refuse_each};
+pub use strings::{reference_rows, reseal_strings};
 pub use unusual::{Example, unusual_files};

@@ -14,6 +14,7 @@ use self::size::{parse_range, parse_size};
 pub const EXAMPLES: &str = "  \
   gfsst a.txt b.txt                    Write a.txt.gfsst and b.txt.gfsst
   gfsst -d a.txt.gfsst                 Write a.txt
+  gfsst --lines urls.txt               Save the lines as a column of strings
   gfsst -r -19 --rm logs               Replace each file under logs
   producer | gfsst > log.gfsst         Compress a pipe
   tar -I gfsst -cf src.tar.gfsst src   Make an archive; -xf unpacks it
@@ -44,13 +45,16 @@ pub struct Args {
     #[arg(short = 'z', long, overrides_with = "decompress")]
     #[arg(conflicts_with_all = ["test", "list", "range", "train"])]
     compress: bool,
+    /// Compress each line as a row of a column: smaller for lists and logs, and any row reads alone
+    #[arg(long, conflicts_with_all = ["range", "train", "table", "segment_size"])]
+    pub lines: bool,
     /// Decompress FILE.gfsst to FILE
     #[arg(short, long)]
     pub decompress: bool,
     /// Decode and check everything, and write nothing
     #[arg(short, long, conflicts_with_all = ["output", "rm", "range"])]
     pub test: bool,
-    /// List frames, segments and ratio; with -v, every segment's symbols
+    /// List frames, segments and ratio; with -v, every segment's symbols or part's encoding
     #[arg(short, long, conflicts_with_all = ["output", "rm", "range", "test"])]
     pub list: bool,
     /// With -l, print JSON

@@ -8,6 +8,7 @@ mod features;
 mod folder;
 mod habits;
 mod limits;
+mod lines;
 mod outputs;
 mod processes;
 mod saved;

@@ -1,0 +1,58 @@
+//! Files that hold the lines of a text as a column of strings.
+
+use std::io::{BufReader, Read, Write};
+
+use anyhow::{Result, ensure};
+use gfsst_strings::{Options, PartInfo, Reader, Strings, lines};
+
+use crate::args::{Args, Backend};
+use crate::input::Input;
+use crate::report::{Progress, Watched};
+use crate::saved::Start;
+
+const BUFFER_LEN: usize = 256 << 10;
+
+pub fn compress(args: &Args, source: impl Read, sink: impl Write) -> Result<()> {
+    refuse_gpu(args)?;
+    let options = Options::default().with_level(args.level().into()).with_threads(args.threads);
+    Ok(lines::compress(BufReader::with_capacity(BUFFER_LEN, source), sink, &options).map(drop)?)
+}
+
+/// Writes the lines to `sink`, or with none only checks the rows. Returns their length as lines.
+pub fn decompress(
+    args: &Args,
+    source: impl Read,
+    mut sink: Option<&mut impl Write>,
+) -> Result<u64> {
+    refuse_gpu(args)?;
+    let mut len = 0;
+    for strings in Reader::new(source).with_threads(args.threads)? {
+        let strings = strings?;
+        match &mut sink {
+            Some(sink) => lines::write(&strings, sink)?,
+            None => strings.check()?,
+        }
+        len += strings.parts().map(|part| part.lines_len).sum::<u64>();
+    }
+    Ok(len)
+}
+
+/// The parts of `input` and its length: from its index, or for a pipe from all of it.
+pub fn parts(input: &Input, start: &Start) -> Result<(Vec<PartInfo>, u64)> {
+    if let Some(file) = input.seekable() {
+        return Ok((Strings::open(file.try_clone()?)?.parts().collect(), file.metadata()?.len()));
+    }
+    let (mut parts, mut progress) = (Vec::new(), Progress::new("", None, false));
+    for strings in Reader::new(Watched(start.whole(), &mut progress)) {
+        parts.extend(strings?.parts());
+    }
+    Ok((parts, progress.finish().0))
+}
+
+fn refuse_gpu(args: &Args) -> Result<()> {
+    ensure!(
+        !matches!(args.backend, Backend::Gpu),
+        "lines are handled on the CPU; leave out --backend gpu"
+    );
+    Ok(())
+}

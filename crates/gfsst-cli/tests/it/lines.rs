@@ -1,0 +1,71 @@
+//! `--lines`, and the files that it makes.
+
+use gfsst_strings::{Options, Strings};
+use serde_json::{Value, json};
+
+use crate::folder::{Folder, text};
+
+#[test]
+fn any_text_comes_back_from_files_and_pipes() {
+    let inputs: [&[u8]; 5] = [b"", b"\n", b"\xEF\xBB\xBFa\r\nb\r\n", b"a\n\nb", &text(1, 300_000)];
+    for input in inputs {
+        let folder = Folder::with(&[("a", input)]);
+        folder.run("--lines --rm a").succeeds();
+        let saved = folder.read("a.gfsst");
+        assert!(folder.pipe("--lines -T 3", input).succeeds() == saved);
+        assert!(folder.pipe("--lines -d", &saved.repeat(2)).succeeds() == input.repeat(2));
+        folder.run("-t a.gfsst").succeeds();
+        folder.run("-d a.gfsst").succeeds();
+        assert!(folder.read("a") == input);
+    }
+}
+
+#[test]
+fn the_listing_shows_the_encodings() {
+    let folder = Folder::with(&[("a", &b"north\n".repeat(1000))]);
+    folder.run("--lines a").succeeds();
+    let listing = "  Frames  Segments     Compressed   Decompressed   Ratio  File
+       0         1            288           6000  20.833  a.gfsst (strings, 1000 rows)
+part 0: constant, 1000 rows, 0 nulls, 1 values, 6000 bytes stored as 144, ratio 41.667
+";
+    assert_eq!(folder.run("-lv a.gfsst").prints(), listing);
+    let piped = folder.pipe("-lv", &folder.read("a.gfsst")).prints();
+    assert_eq!(piped, listing.replace("a.gfsst", "standard input"));
+
+    let listed: Value =
+        serde_json::from_slice(&folder.run("-lv --json a.gfsst").succeeds()).unwrap();
+    let expected = json!([{
+        "file": "a.gfsst", "kind": "strings", "frames": 0, "segments": 1, "rows": 1000,
+        "compressed_bytes": 288, "decompressed_bytes": 6000, "ratio": listed[0]["ratio"],
+        "part_list": [{
+            "encoding": "constant", "rows": 1000, "nulls": 0, "values": 1,
+            "compressed_bytes": 144, "decompressed_bytes": 6000,
+        }],
+    }]);
+    assert_eq!(listed, expected);
+}
+
+#[test]
+fn faults_are_named_and_leave_no_output() {
+    let saved = Folder::with(&[]).pipe("--lines", &text(1, 100_000)).succeeds();
+    let mut flipped = saved.clone();
+    flipped[10_000] ^= 1;
+    let nulls = Strings::encode_iter([Some("a"), None], &Options::default()).unwrap();
+    let folder = Folder::with(&[
+        ("cut.gfsst", &saved[..saved.len() - 1]),
+        ("flipped.gfsst", &flipped),
+        ("nulls.gfsst", &nulls.to_bytes().unwrap()),
+    ]);
+    for flags in ["-t", "-d --rm"] {
+        folder
+            .run(&format!("{flags} cut.gfsst flipped.gfsst"))
+            .exits(1, &["truncated", "checksum mismatch"]);
+    }
+    folder.run("-l cut.gfsst").exits(1, &["truncated"]);
+    folder.run("-t nulls.gfsst").succeeds();
+    folder.run("-d --rm nulls.gfsst").exits(1, &["has a null"]);
+    folder.run("-d --range 0:1 nulls.gfsst").exits(1, &["holds lines"]);
+    folder.run("--lines --backend gpu cut.gfsst").exits(1, &["on the CPU"]);
+    folder.run("--lines --segment-size 1M cut.gfsst").exits(2, &["cannot be used with"]);
+    assert_eq!(folder.names(), ["cut.gfsst", "flipped.gfsst", "nulls.gfsst"]);
+}

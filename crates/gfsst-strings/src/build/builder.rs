@@ -1,0 +1,157 @@
+//! Takes rows as they come, and encodes them a few parts at a time.
+
+use std::fmt;
+use std::sync::Arc;
+
+use gfsst_core::internal::context::{Pool, append};
+
+use super::choose::encode_part;
+use super::text::{TextBuffer, Validity};
+use super::{PART_LEN, PART_ROWS, check_row_len, check_rows, push_part};
+#[cfg(doc)]
+use crate::Error;
+use crate::jobs::try_map;
+use crate::part::Part;
+use crate::{Bitmap, Offset, Options, Result, Strings};
+
+/// The most parts that wait to be encoded together. Threads also share the work within each.
+const MOST_WAITING: usize = 4;
+
+/// Makes a [`Strings`] from batch after batch of rows.
+///
+/// Besides the result it holds 32 MiB of rows for each of up to four threads. The result is that of
+/// [`Strings::encode`], wherever the batches end. A [`Writer`](crate::Writer) does not even hold that.
+pub struct Builder {
+    options: Options,
+    pool: Arc<Pool>,
+    /// The part that is being filled, and full ones that wait before it.
+    open: Gathered,
+    full: Vec<Gathered>,
+    /// Emptied ones, kept for their memory.
+    spare: Vec<Gathered>,
+    rows: u64,
+    pub(crate) parts: Vec<Part>,
+}
+
+/// The rows of a part.
+#[derive(Default)]
+struct Gathered {
+    text: TextBuffer,
+    validity: Vec<u8>,
+    rows: usize,
+}
+
+impl Builder {
+    /// Starts a column with no rows.
+    ///
+    /// # Errors
+    ///
+    /// If the threads of `options` are too many, or cannot be started.
+    pub fn new(options: &Options) -> Result<Self> {
+        let (options, pool) = (options.clone(), Arc::new(Pool::new(options.threads)?));
+        let (open, full, spare, parts) = Default::default();
+        Ok(Self { options, pool, open, full, spare, rows: 0, parts })
+    }
+
+    /// Adds one row, with `None` for null.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] if it is over 1 GiB, and [`Error::OutOfMemory`]. The builder is
+    /// then as it was.
+    #[inline]
+    pub fn push(&mut self, row: Option<&[u8]>) -> Result<()> {
+        let len = row.map_or(0, <[u8]>::len);
+        if self.open.text.len() + len > PART_LEN || self.open.rows == PART_ROWS {
+            check_row_len(self.rows, len)?;
+            self.close_part(self.pool.width(MOST_WAITING))?;
+        }
+        let Gathered { text, validity, rows } = &mut self.open;
+        if *rows == 8 * validity.len() {
+            append(validity, &[u8::MAX; 64])?;
+        }
+        match row {
+            Some(row) => text.push(row)?,
+            None => validity[*rows / 8] &= !(1 << (*rows % 8)),
+        }
+        (*rows, self.rows) = (*rows + 1, self.rows + 1);
+        Ok(())
+    }
+
+    /// Adds the rows that lie in `bytes` between consecutive `offsets`, as [`Strings::encode`] has them.
+    ///
+    /// # Errors
+    ///
+    /// As [`Strings::encode`]. Bad offsets or validity add no rows, and any other error leaves those
+    /// before it.
+    pub fn extend<O: Offset>(
+        &mut self,
+        bytes: &[u8],
+        offsets: &[O],
+        validity: Option<&Bitmap>,
+    ) -> Result<()> {
+        each_row(bytes, offsets, validity)?.try_for_each(|row| self.push(row))
+    }
+
+    /// How many rows have been added.
+    pub fn len(&self) -> u64 {
+        self.rows
+    }
+
+    /// Whether no row has been added.
+    pub fn is_empty(&self) -> bool {
+        self.rows == 0
+    }
+
+    /// Encodes the last rows, and returns the column.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`].
+    pub fn finish(mut self) -> Result<Strings> {
+        self.close_part(0)?;
+        Strings::new(self.parts, self.pool)
+    }
+
+    /// Ends the open part, and encodes those that wait if there are `enough`.
+    #[cold]
+    pub(crate) fn close_part(&mut self, enough: usize) -> Result<()> {
+        if self.open.rows > 0 {
+            self.full.push(std::mem::take(&mut self.open));
+        }
+        let waiting: usize = self.full.iter().map(|part| part.text.len()).sum();
+        if self.full.len() >= enough || waiting > enough * PART_LEN {
+            let encoded = try_map(&self.pool, self.full.iter().collect(), |(), part| {
+                let validity = Validity { bits: Some(&part.validity), rows: 0..part.rows };
+                encode_part(part.text.text(), &validity, &self.options, &self.pool)
+            })?;
+            encoded.into_iter().for_each(|part| push_part(&mut self.parts, part));
+            self.spare.extend(self.full.drain(..).filter(|part| part.text.len() <= PART_LEN));
+        }
+        self.open = self.spare.pop().unwrap_or_default();
+        self.open.text.clear();
+        self.open.validity.clear();
+        self.open.rows = 0;
+        Ok(())
+    }
+}
+
+/// Checks a caller's rows, and gives each.
+pub fn each_row<'a, O: Offset>(
+    bytes: &'a [u8],
+    offsets: &'a [O],
+    validity: Option<&'a Bitmap>,
+) -> Result<impl Iterator<Item = Option<&'a [u8]>>> {
+    check_rows(bytes, offsets, validity)?;
+    Ok(offsets.windows(2).enumerate().map(move |(row, span)| {
+        validity
+            .is_none_or(|bits| bits.is_set(row))
+            .then(|| &bytes[span[0].widen()..span[1].widen()])
+    }))
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder").field("rows", &self.rows).finish_non_exhaustive()
+    }
+}

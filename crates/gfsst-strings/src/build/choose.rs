@@ -1,0 +1,126 @@
+//! Chooses a part's encoding.
+//!
+//! Every choice is made on integers that follow from the rows alone, so it is the same on any
+//! machine and any number of threads.
+
+use gfsst_core::SymbolTable;
+use gfsst_core::internal::context::Pool;
+use gfsst_core::internal::wide::{Parse, Sample, Sampler, train_wide};
+
+use super::assemble::assemble;
+use super::distinct::Dictionary;
+use super::estimate::estimate;
+use super::text::{Text, Validity};
+use super::values::{EncodedValues, Encoder};
+use crate::jobs::try_map;
+use crate::part::Part;
+use crate::{Codec, Level, Options, Result};
+
+/// A dictionary slows encoding and decoding, so below level best it must save a byte in so many:
+/// by the first guess, and once it has been made.
+const WORTH_COUNTING: usize = 16;
+const WORTH_KEEPING: usize = 32;
+/// No table pays for fewer bytes than this, and no wide one clearly for fewer than that.
+const LEAST_FOR_TABLE: usize = 128;
+const LEAST_FOR_WIDE: usize = 8 << 10;
+/// Bytes on which a wide table and FSST are compared.
+const TRIAL_LEN: usize = 16 << 10;
+
+/// Encodes a part, of whose rows `text` holds those that are not null.
+pub fn encode_part(
+    text: Text,
+    validity: &Validity,
+    options: &Options,
+    pool: &Pool,
+) -> Result<Part> {
+    let encode = |dictionary: Option<&Dictionary>| {
+        let values = dictionary.map_or(text, |dictionary| dictionary.values.text());
+        assemble(encode_values(values, options, pool)?, dictionary, validity)
+    };
+    let is_best = options.level == Level::Best;
+    let mut expected = 0;
+    if options.dictionary == Some(false) || text.count() < 2 {
+        return encode(None);
+    } else if options.dictionary.is_none() && !is_best {
+        let guess = estimate(text, options.level)?;
+        if !guess.save_one_in(WORTH_COUNTING) {
+            return encode(None);
+        }
+        expected = guess.values;
+    }
+    let dictionary = Dictionary::of(text, expected)?;
+    let repeats = dictionary.repeats;
+    let could_save = (repeats.rows_len + repeats.rows) - (repeats.values_len + repeats.values);
+    match options.dictionary {
+        _ if repeats.values == repeats.rows => encode(None),
+        Some(_) => encode(Some(&dictionary)),
+        None if !is_best => encode(repeats.save_one_in(WORTH_KEEPING).then_some(&dictionary)),
+        None if could_save <= repeats.map_shape().len + repeats.rows_len / 256 => encode(None),
+        None if repeats.save_one_in(2) => encode(Some(&dictionary)),
+        None => {
+            let parts =
+                try_map(pool, vec![None, Some(&dictionary)], |(), dictionary| encode(dictionary))?;
+            Ok(smallest(parts, |part| part.outline.record_len()))
+        }
+    }
+}
+
+fn encode_values(text: Text, options: &Options, pool: &Pool) -> Result<EncodedValues> {
+    let (level, encode) =
+        (options.level, |encoder: Encoder| EncodedValues::new(text, &encoder, pool));
+    let sampler = || Sampler::new(text.bytes, text.offsets);
+    let parse = if level == Level::Best { Parse::Shortest } else { Parse::Greedy };
+    let fsst =
+        |level| Encoder::Fsst(SymbolTable::train_rows(text.count(), |row| text.row(row), level));
+    let wide = |sampler: &mut Sampler, level| Encoder::wide(train_wide(sampler, level), parse);
+    let encoder = match (options.codec, &options.wide_table) {
+        (_, Some(table)) => return encode(Encoder::wide(table.clone(), parse)),
+        (Some(Codec::Wide), _) => return encode(wide(&mut sampler(), level)),
+        (Some(Codec::Fsst), _) => return encode(fsst(level)),
+        (Some(Codec::Plain), _) => return encode(Encoder::Plain),
+        _ if text.len() < LEAST_FOR_TABLE => return encode(Encoder::Plain),
+        // Where a few symbols do nearly all the work, the default level's smaller table may win.
+        _ if level == Level::Best => {
+            let ways = [
+                (Codec::Plain, level),
+                (Codec::Fsst, level),
+                (Codec::Wide, Level::Default),
+                (Codec::Wide, level),
+            ];
+            let encoded = try_map(pool, ways.into(), |(), (codec, level)| match codec {
+                Codec::Plain => encode(Encoder::Plain),
+                Codec::Fsst => encode(fsst(level)),
+                Codec::Wide => encode(wide(&mut sampler(), level)),
+            })?;
+            return Ok(smallest(encoded, EncodedValues::stored_len));
+        }
+        _ if level == Level::Fast || text.len() < LEAST_FOR_WIDE => fsst(level),
+        _ => {
+            let mut sampler = sampler();
+            let wide = wide(&mut sampler, level);
+            let trial = sampler.next(TRIAL_LEN);
+            // FSST's quickest table stands in for its default one, which is some percent better.
+            let [wide_len, fsst_len] =
+                [&wide, &fsst(Level::Fast)].map(|encoder| expected_len(encoder, trial, text));
+            if wide_len? < fsst_len? / 16 * 15 { wide } else { fsst(level) }
+        }
+    };
+    let encoded = encode(encoder)?;
+    if encoded.stored_len() < text.len() - text.len() / 32 {
+        return Ok(encoded);
+    }
+    Ok(smallest(vec![encode(Encoder::Plain)?, encoded], EncodedValues::stored_len))
+}
+
+/// The bytes of table and codes that `text` would take, going by `trial`.
+fn expected_len(encoder: &Encoder, trial: &Sample, text: Text) -> Result<u64> {
+    let mut codes = Vec::new();
+    encoder.encode_rows(&trial.bytes, &trial.bounds, &mut codes, &mut Vec::new())?;
+    let code_len = codes.len() as u64 * text.len() as u64 / trial.bytes.len() as u64;
+    Ok(code_len + encoder.table().to_bytes().len() as u64)
+}
+
+/// The first of the smallest of `ways`.
+fn smallest<T>(ways: Vec<T>, len: impl Fn(&T) -> usize) -> T {
+    ways.into_iter().min_by_key(len).expect("there is always a way")
+}

@@ -1,0 +1,134 @@
+//! Encodes a part's values, on all threads.
+
+use std::ops::Range;
+
+use gfsst_core::SymbolTable;
+use gfsst_core::internal::codec::vectorised;
+use gfsst_core::internal::container::RowCodec;
+use gfsst_core::internal::context::{Pool, append, reserve};
+use gfsst_core::internal::wide::{Parse, WideEncoder, encoder_of};
+
+use super::text::Text;
+use crate::jobs::{cut_by_len, try_map};
+use crate::part::lengths::{PLANE_LEN, Packer};
+use crate::part::{STRIPE_VALUES, Table, copy_rows};
+use crate::{Result, WideTable};
+
+/// Bytes that a thread takes at a time.
+const JOB_LEN: usize = 256 << 10;
+/// Values handed to the encoder at once: enough to keep it busy when they are short.
+const BATCH_VALUES: usize = 8 * STRIPE_VALUES;
+
+/// A table that is ready to encode.
+pub enum Encoder {
+    Plain,
+    Fsst(SymbolTable),
+    Wide(WideTable, WideEncoder, Parse),
+}
+
+impl Encoder {
+    pub fn wide(table: WideTable, parse: Parse) -> Self {
+        Self::Wide(table.clone(), encoder_of(&table), parse)
+    }
+
+    pub fn table(&self) -> Table {
+        match self {
+            Self::Plain => Table::Plain,
+            Self::Fsst(table) => Table::Fsst(table.clone()),
+            Self::Wide(table, ..) => Table::Wide(table.clone()),
+        }
+    }
+
+    /// As [`RowCodec::encode_rows`].
+    pub fn encode_rows(
+        &self,
+        bytes: &[u8],
+        bounds: &[usize],
+        codes: &mut Vec<u8>,
+        ends: &mut Vec<usize>,
+    ) -> Result<()> {
+        match self {
+            Self::Plain => copy_rows(bytes, bounds, codes, ends),
+            Self::Fsst(table) => RowCodec::encode_rows(table, bytes, bounds, codes, ends),
+            Self::Wide(_, encoder, parse) => {
+                encoder.encode_rows(*parse, bytes, bounds, codes, ends)
+            }
+        }
+    }
+}
+
+/// The sections of a part that depend on its values alone.
+pub struct EncodedValues {
+    pub table: Table,
+    /// The saved table, and then the codes.
+    pub data: Vec<u8>,
+    pub table_len: usize,
+    pub lengths: Packer,
+    /// Where each stripe starts among the decoded values, and where the last ends.
+    pub stripes: Vec<u32>,
+    pub count: usize,
+}
+
+impl EncodedValues {
+    pub fn new(text: Text, encoder: &Encoder, pool: &Pool) -> Result<Self> {
+        let (table, count) = (encoder.table(), text.count());
+        let firsts = (0..count).step_by(STRIPE_VALUES).chain([count]);
+        let stripes: Vec<u32> = firsts.map(|first| text.offsets[first] - text.offsets[0]).collect();
+        let (mut data, mut lengths) = (table.to_bytes(), Packer::default());
+        let table_len = data.len();
+
+        let jobs = cut_by_len(&stripes, JOB_LEN);
+        if pool.width(jobs.len()) == 1 {
+            encode(text, 0..count, encoder, &mut data, &mut lengths)?;
+        } else {
+            let encoded = try_map(pool, jobs, |(), stripes| {
+                let (mut codes, mut lengths) = (Vec::new(), Packer::default());
+                let values = stripes.start * STRIPE_VALUES..count.min(stripes.end * STRIPE_VALUES);
+                encode(text, values, encoder, &mut codes, &mut lengths).map(|()| (codes, lengths))
+            })?;
+            reserve(&mut data, encoded.iter().map(|(codes, _)| codes.len()).sum())?;
+            for (codes, own_lengths) in encoded {
+                lengths.extend(&own_lengths, data.len())?;
+                append(&mut data, &codes)?;
+            }
+        }
+        Ok(Self { table, data, table_len, lengths, stripes, count })
+    }
+
+    /// The bytes that depend on the codec.
+    pub fn stored_len(&self) -> usize {
+        self.data.len() + PLANE_LEN * self.lengths.plane_count()
+    }
+}
+
+/// Appends the codes and lengths of `values`.
+fn encode(
+    text: Text,
+    values: Range<usize>,
+    encoder: &Encoder,
+    codes: &mut Vec<u8>,
+    lengths: &mut Packer,
+) -> Result<()> {
+    let (mut bounds, mut ends) = (Vec::new(), Vec::new());
+    let (start, len_to) =
+        (codes.len(), |end: usize| u64::from(text.offsets[end] - text.offsets[values.start]));
+    for first in values.clone().step_by(BATCH_VALUES) {
+        let end = values.end.min(first + BATCH_VALUES);
+        bounds.clear();
+        bounds.extend(text.offsets[first..=end].iter().map(|&offset| offset as usize));
+        ends.clear();
+        ends.push(codes.len());
+        encoder.encode_rows(text.bytes, &bounds, codes, &mut ends)?;
+        vectorised(
+            #[inline(always)]
+            || lengths.push(&ends),
+        )?;
+        if first == values.start && end < values.end {
+            // Growing by doubling would copy the codes. This is only a hint, so it may fail.
+            let expected = (codes.len() - start) as u64 * len_to(values.end) / len_to(end).max(1);
+            let _ = codes
+                .try_reserve_exact((expected + expected / 16) as usize + (values.len() * 3 / 4));
+        }
+    }
+    Ok(())
+}

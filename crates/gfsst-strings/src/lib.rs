@@ -1,0 +1,20 @@
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
+
+mod build;
+mod encoding;
+mod jobs;
+pub mod lines;
+mod options;
+mod part;
+mod read;
+mod saved;
+mod strings;
+
+pub use build::Builder;
+pub use encoding::{Codec, Encoding, PartInfo};
+pub use gfsst_core::{Bitmap, Corruption, Error, Level, Offset, ReadAt, Result, WideTable};
+pub use options::Options;
+pub use read::{Decoded, Unpacked};
+pub use saved::{Reader, Writer};
+pub use strings::Strings;

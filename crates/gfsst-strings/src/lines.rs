@@ -1,0 +1,98 @@
+//! Text as a column of its lines, and back to exactly the same bytes.
+//!
+//! A line ends at a newline byte, which is not part of the row. Nothing else is special: a carriage
+//! return or a byte-order mark stays in its row. The column notes whether the last newline was missing.
+//!
+//! ```
+//! use gfsst_strings::{Options, Strings, lines};
+//!
+//! let saved = lines::compress(&b"north\r\nsouth"[..], Vec::new(), &Options::default())?;
+//! let strings = Strings::from_bytes(saved)?;
+//! assert_eq!(strings.get(0)?.unwrap(), b"north\r");
+//!
+//! let mut text = Vec::new();
+//! lines::write(&strings, &mut text)?;
+//! assert_eq!(text, b"north\r\nsouth");
+//! # Ok::<(), gfsst_strings::Error>(())
+//! ```
+
+use std::io::{BufRead, ErrorKind, Write};
+
+use gfsst_core::internal::context::append;
+
+use crate::build::check_row_len;
+use crate::part::copy_value;
+use crate::{Error, Options, Result, Strings, Unpacked, Writer};
+
+/// Bytes of lines that are written at once.
+const BUFFER_LEN: usize = 256 << 10;
+
+/// Saves the lines of `source` to `sink` as a column, in bounded memory, and returns `sink`.
+///
+/// # Errors
+///
+/// [`Error::InvalidArgument`] if a line is over 1 GiB, and whatever `source` or `sink` reports.
+pub fn compress<W: Write>(mut source: impl BufRead, sink: W, options: &Options) -> Result<W> {
+    let (mut writer, mut begun) = (Writer::new(sink, options)?, Vec::new());
+    loop {
+        let bytes = match source.fill_buf() {
+            Ok([]) => break,
+            Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+            bytes => bytes?,
+        };
+        let mut start = 0;
+        for end in memchr::memchr_iter(b'\n', bytes) {
+            if begun.is_empty() {
+                writer.push(Some(&bytes[start..end]))?;
+            } else {
+                append(&mut begun, &bytes[..end])?;
+                writer.push(Some(&std::mem::take(&mut begun)))?;
+            }
+            start = end + 1;
+        }
+        check_row_len(writer.rows(), begun.len() + bytes.len() - start)?;
+        append(&mut begun, &bytes[start..])?;
+        let len = bytes.len();
+        source.consume(len);
+    }
+    let lacks_newline = !begun.is_empty();
+    if lacks_newline {
+        writer.push(Some(&std::mem::take(&mut begun)))?;
+    }
+    writer.finish_lines(lacks_newline)
+}
+
+/// Writes the rows of `strings` to `sink` as lines, a part at a time.
+///
+/// # Errors
+///
+/// [`Error::InvalidArgument`] for a part with a null or a newline in a row, which lines cannot
+/// hold; and whatever reading or `sink` reports.
+pub fn write(strings: &Strings, mut sink: impl Write) -> Result<()> {
+    let mut buffer = vec![0; BUFFER_LEN];
+    for (number, part) in strings.parts.iter().enumerate() {
+        let Unpacked { bytes, offsets, numbers } = strings.unpack(number)?;
+        if part.outline.valid < part.outline.rows || memchr::memchr(b'\n', &bytes).is_some() {
+            let fault = "the column has a null, or a newline within a row, so it is not lines";
+            return Err(Error::InvalidArgument(fault.into()));
+        }
+        let mut filled = 0;
+        for number in numbers {
+            let [start, end] = [number, number + 1].map(|at| offsets[at as usize] as usize);
+            if filled + end - start >= BUFFER_LEN {
+                sink.write_all(&buffer[..filled])?;
+                filled = 0;
+            }
+            if end - start >= BUFFER_LEN {
+                sink.write_all(&bytes[start..end])?;
+            } else {
+                copy_value(&bytes[start..], end - start, &mut buffer[filled..]);
+                filled += end - start;
+            }
+            buffer[filled] = b'\n';
+            filled += 1;
+        }
+        sink.write_all(&buffer[..filled - usize::from(part.outline.lacks_newline)])?;
+    }
+    Ok(())
+}

@@ -1,0 +1,51 @@
+//! What a caller can choose.
+
+use crate::{Codec, Level, WideTable};
+
+/// Settings for encoding. By default the smallest encoding is chosen, on all cores.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub(crate) level: Level,
+    pub(crate) dictionary: Option<bool>,
+    pub(crate) codec: Option<Codec>,
+    pub(crate) wide_table: Option<WideTable>,
+    pub(crate) threads: usize,
+}
+
+impl Options {
+    /// Sets the level. `Fast` never chooses a wide table, `Default` does where one clearly pays,
+    /// and `Best` encodes in several ways and keeps the smallest.
+    #[must_use]
+    pub fn with_level(self, level: Level) -> Self {
+        Self { level, ..self }
+    }
+
+    /// Fixes whether a value that repeats is stored only once.
+    #[must_use]
+    pub fn with_dictionary(self, dictionary: bool) -> Self {
+        Self { dictionary: Some(dictionary), ..self }
+    }
+
+    /// Fixes how values are stored, under a table that is trained for each part.
+    #[must_use]
+    pub fn with_codec(self, codec: Codec) -> Self {
+        Self { codec: Some(codec), wide_table: None, ..self }
+    }
+
+    /// Stores all values under `table`, and skips training.
+    ///
+    /// Columns in memory share its look-up structures. Each saved part still holds a copy of it.
+    #[must_use]
+    pub fn with_wide_table(self, table: WideTable) -> Self {
+        Self { codec: Some(Codec::Wide), wide_table: Some(table), ..self }
+    }
+
+    /// Sets the threads that encode, and that later decode the result: 0, the default, for rayon's
+    /// current pool; 1 for the calling thread alone; up to 1,024 for a pool of its own.
+    ///
+    /// The bytes do not depend on it.
+    #[must_use]
+    pub fn with_threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
+    }
+}

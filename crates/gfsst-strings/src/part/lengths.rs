@@ -1,0 +1,216 @@
+//! Where each value's codes lie, at a few bits a value.
+//!
+//! A *group* of 128 values has an entry: where its codes start, where its *planes* do, and its
+//! least length. Plane `k` holds bit `k` of what each length has over that. A start is then a sum
+//! of population counts, and on a GPU a plane is four ballots.
+
+use std::ops::Range;
+
+use bytemuck::must_cast;
+use gfsst_core::internal::context::append;
+
+use super::{Cursor, Section, View, u32_at};
+use crate::Result;
+
+pub const GROUP_VALUES: usize = 128;
+pub const ENTRY_LEN: usize = 8;
+pub const PLANE_LEN: usize = GROUP_VALUES / 8;
+/// The most planes in a group.
+pub const MAX_WIDTH: usize = 32;
+const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
+
+/// Bit `k` of the index, in byte `k`.
+static SPREAD: [u64; 256] = {
+    let (mut spread, mut index) = ([0; 256], 1);
+    while index < 256 {
+        spread[index] = spread[index / 2] << 8 | (index % 2) as u64;
+        index += 1;
+    }
+    spread
+};
+
+/// Packs the lengths of consecutive groups.
+#[derive(Default)]
+pub struct Packer {
+    /// Each entry as two words: the start, and the first plane above the least length.
+    entries: Vec<[u32; 2]>,
+    planes: Vec<u8>,
+}
+
+impl Packer {
+    /// Adds the groups of values between `bounds`. Only the last of a part may be short.
+    #[inline(always)]
+    pub fn push(&mut self, bounds: &[usize]) -> Result<()> {
+        for first in (0..bounds.len() - 1).step_by(GROUP_VALUES) {
+            let bounds = &bounds[first..bounds.len().min(first + GROUP_VALUES + 1)];
+            let mut lens = [0; GROUP_VALUES];
+            for ((len, start), end) in lens.iter_mut().zip(bounds).zip(&bounds[1..]) {
+                *len = (end - start) as u32;
+            }
+            let used = &mut lens[..bounds.len() - 1];
+            let least = used.iter().fold(255, |least, &len| len.min(least));
+            used.iter_mut().for_each(|len| *len -= least);
+            let entry = [bounds[0] as u32, (self.plane_count() as u32) << 8 | least];
+            append(&mut self.entries, &[entry])?;
+
+            let width = u32::BITS - lens.iter().fold(0, |bits, len| bits | len).leading_zeros();
+            for low in (0..width).step_by(8) {
+                let words: [u64; PLANE_LEN] = must_cast(lens.map(|len| (len >> low) as u8));
+                for bit in 0..8.min(width - low) {
+                    // The product gathers the low bit of each byte in its top byte.
+                    let gather = |word| {
+                        (u64::from_le(word) >> bit & EACH_BYTE).wrapping_mul(0x0102_0408_1020_4080)
+                    };
+                    append(&mut self.planes, &words.map(|word| (gather(word) >> 56) as u8))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds the groups of `next`, whose codes have moved on by `moved` bytes.
+    pub fn extend(&mut self, next: &Self, moved: usize) -> Result<()> {
+        let planes = (self.plane_count() as u32) << 8;
+        let entries =
+            next.entries.iter().map(|[start, rest]| [start + moved as u32, rest + planes]);
+        append(&mut self.entries, &entries.collect::<Vec<_>>())?;
+        append(&mut self.planes, &next.planes)
+    }
+
+    pub fn plane_count(&self) -> usize {
+        self.planes.len() / PLANE_LEN
+    }
+
+    /// The entries of groups whose codes lie in `codes`, from zero, and the planes.
+    pub fn finish(self, codes: Range<usize>) -> [Vec<u8>; 2] {
+        let last = [codes.end as u32, (self.plane_count() as u32) << 8];
+        let entries = self.entries.iter().chain([&last]);
+        let words = entries.flat_map(|&[start, rest]| [start - codes.start as u32, rest]);
+        [words.flat_map(u32::to_le_bytes).collect(), self.planes]
+    }
+}
+
+/// What a group's entry and the next one say.
+#[derive(Clone, Copy, Default)]
+pub struct Group {
+    start: u32,
+    end: u32,
+    first_plane: u32,
+    width: u8,
+    least: u8,
+}
+
+/// Reads stored lengths. The spans that it gives may lie outside the codes.
+pub struct Lengths<'a> {
+    entries: Cursor<'a>,
+    planes: Cursor<'a>,
+}
+
+impl<'a> Lengths<'a> {
+    #[inline]
+    pub fn new(view: &'a View) -> Self {
+        Self { entries: view.cursor(Section::Groups), planes: view.cursor(Section::Planes) }
+    }
+
+    /// Asks the CPU for what [`Self::group_of`] will need.
+    #[inline(always)]
+    pub fn prefetch(&self, value: usize) {
+        self.entries.prefetch(value / GROUP_VALUES * ENTRY_LEN);
+    }
+
+    /// The group of `value`, whose planes the CPU is asked for.
+    #[inline(always)]
+    pub fn group_of(&mut self, value: usize) -> Result<Group> {
+        let at = value / GROUP_VALUES * ENTRY_LEN;
+        let entries = self.entries.get(at..at + 2 * ENTRY_LEN)?;
+        let [start, rest, end, next] = std::array::from_fn(|word| u32_at(entries, word));
+        let (first_plane, width) = (rest >> 8, (next >> 8).wrapping_sub(rest >> 8));
+        if width as usize > MAX_WIDTH {
+            return Err(self.entries.out_of_range());
+        }
+        self.planes.prefetch(first_plane as usize * PLANE_LEN);
+        self.planes.prefetch(((next >> 8) as usize * PLANE_LEN).wrapping_sub(1));
+        Ok(Group { start, end, first_plane, width: width as u8, least: rest as u8 })
+    }
+
+    /// Where the codes of `value` start, and their length.
+    #[inline(always)]
+    pub fn span(&mut self, group: Group, value: usize) -> Result<(usize, usize)> {
+        let place = value % GROUP_VALUES;
+        let (bit, mut before, mut len) = (1u128 << place, 0, 0);
+        for plane in self.planes_of(group)?.iter().rev().map(|&plane| u128::from_le_bytes(plane)) {
+            before = 2 * before + u64::from((plane & (bit - 1)).count_ones());
+            len = 2 * len + u64::from(plane & bit != 0);
+        }
+        let least = u64::from(group.least);
+        let start = u64::from(group.start) + least * place as u64 + before;
+        let fit = |n| usize::try_from(n).unwrap_or(usize::MAX);
+        Ok((fit(start), fit(least + len)))
+    }
+
+    /// Replaces `bounds` with those of `values` from zero, and returns where their codes lie.
+    ///
+    /// The values start with a group, and end with one or with the part.
+    #[inline(always)]
+    pub fn read(&mut self, values: Range<usize>, bounds: &mut Vec<usize>) -> Result<Range<usize>> {
+        let start = self.group_of(values.start)?.start as usize;
+        bounds.resize(values.len() + 1, 0);
+        let mut end = 0;
+        for (ends, first) in bounds[1..].chunks_mut(GROUP_VALUES).zip(values.step_by(GROUP_VALUES))
+        {
+            let group = self.group_of(first)?;
+            let planes = self.planes_of(group)?;
+            let (low, high) = planes.split_at(planes.len().min(8));
+            let (mut sum, least) = (end as u64, u64::from(group.least));
+            if high.is_empty() {
+                let sums =
+                    running_sums(spread(low).map(|len| u16::from(len) + u16::from(group.least)));
+                ends.iter_mut().zip(&sums).for_each(|(to, &sum)| *to = end + usize::from(sum));
+                sum += u64::from(sums[ends.len() - 1]);
+            } else {
+                let bytes: Vec<_> = planes.chunks(8).map(spread).collect();
+                for (place, end) in ends.iter_mut().enumerate() {
+                    sum += least
+                        + bytes.iter().rfold(0, |len, bytes| len << 8 | u64::from(bytes[place]));
+                    *end = sum as usize;
+                }
+            }
+            if start as u64 + sum != group.end.into() {
+                return Err(self.entries.out_of_range());
+            }
+            end = sum as usize;
+        }
+        Ok(start..start + end)
+    }
+
+    #[inline(always)]
+    fn planes_of(&mut self, group: Group) -> Result<&[[u8; PLANE_LEN]]> {
+        let start = group.first_plane as usize * PLANE_LEN;
+        Ok(self.planes.get(start..start + usize::from(group.width) * PLANE_LEN)?.as_chunks().0)
+    }
+}
+
+/// The bytes whose bits are in up to eight `planes`.
+#[inline(always)]
+fn spread(planes: &[[u8; PLANE_LEN]]) -> [u8; GROUP_VALUES] {
+    let mut words = [0; PLANE_LEN];
+    for plane in planes.iter().rev() {
+        for (word, &bits) in words.iter_mut().zip(plane) {
+            *word = 2 * *word + SPREAD[usize::from(bits)];
+        }
+    }
+    must_cast(words.map(u64::to_le))
+}
+
+/// Each of `lens` plus those before it, found four at a time. They must all add up to 16 bits.
+#[inline(always)]
+fn running_sums(lens: [u16; GROUP_VALUES]) -> [u16; GROUP_VALUES] {
+    let (mut fours, mut before) =
+        (must_cast::<_, [u64; GROUP_VALUES / 4]>(lens.map(u16::to_le)), 0);
+    for four in &mut fours {
+        let sums = u64::from_le(*four).wrapping_mul(0x0001_0001_0001_0001);
+        *four = (sums + before * 0x0001_0001_0001_0001).to_le();
+        before += sums >> 48;
+    }
+    must_cast::<_, [u16; GROUP_VALUES]>(fours).map(u16::from_le)
+}

@@ -1,0 +1,40 @@
+//! A part: up to millions of rows that are encoded together, as `docs/format.md` specifies them.
+//!
+//! A row leads to a *value* through three sets of [`marks`] and a list of [`numbers`], which
+//! [`RowMap`] follows. A value leads to its codes through [`lengths`], which [`Values`] follows.
+//! Both read through a [`View`], and trust nothing that they read.
+
+pub mod lengths;
+pub mod marks;
+pub mod numbers;
+mod outline;
+mod row_map;
+mod store;
+mod table;
+mod values;
+mod view;
+
+use std::sync::OnceLock;
+
+pub use self::outline::{MAX_PART_ROWS, MAX_VALUES_LEN, OUTLINE_LEN, Outline, PAGE_LEN, Section};
+pub use self::row_map::{NULL, RowMap};
+pub use self::store::{Source, Store};
+pub use self::table::{Table, copy_rows};
+pub use self::values::{Batch, Values, copy_value};
+pub use self::view::{Cursor, View};
+
+/// Values whose decoded start is stored, so that a thread or a warp can decode them in place.
+pub const STRIPE_VALUES: usize = 512;
+
+pub struct Part {
+    pub outline: Outline,
+    pub store: Store,
+    /// Loaded on first use, unless the part was made here.
+    pub table: OnceLock<Table>,
+}
+
+/// The number at `index` among little-endian ones.
+#[inline(always)]
+fn u32_at(bytes: &[u8], index: usize) -> u32 {
+    u32::from_le(bytemuck::pod_read_unaligned(&bytes[4 * index..][..4]))
+}

@@ -1,0 +1,83 @@
+//! The numbers of values, packed in as few bits as the largest can need.
+
+use std::ops::Range;
+
+use gfsst_core::internal::context::{append, reserve};
+
+use super::{Cursor, u32_at};
+use crate::Result;
+
+/// The bits in a number below `values`: at most 24.
+fn width(values: usize) -> usize {
+    (usize::BITS - values.saturating_sub(1).leading_zeros()) as usize
+}
+
+/// The bytes that `count` numbers below `values` take. Any one can be read as part of four bytes.
+pub fn stored_len(count: usize, values: usize) -> usize {
+    match count * width(values) {
+        0 => 0,
+        bits => bits.div_ceil(8) + 3,
+    }
+}
+
+/// Appends the stored form of `count` `numbers` below `values`.
+pub fn write(
+    numbers: impl Iterator<Item = u32>,
+    count: usize,
+    values: usize,
+    data: &mut Vec<u8>,
+) -> Result<()> {
+    let (end, width) = (data.len() + stored_len(count, values), width(values));
+    let (mut word, mut bits) = (0u64, 0);
+    for number in numbers {
+        (word, bits) = (word | u64::from(number) << bits, bits + width);
+        if bits >= 32 {
+            append(data, &(word as u32).to_le_bytes())?;
+            (word, bits) = (word >> 32, bits - 32);
+        }
+    }
+    append(data, &word.to_le_bytes()[..end - data.len()])
+}
+
+/// Reads stored numbers. They may be too large.
+pub struct Numbers<'a> {
+    cursor: Cursor<'a>,
+    width: usize,
+}
+
+impl<'a> Numbers<'a> {
+    #[inline]
+    pub fn new(cursor: Cursor<'a>, values: usize) -> Self {
+        Self { cursor, width: width(values) }
+    }
+
+    #[inline(always)]
+    pub fn get(&mut self, index: usize) -> Result<u32> {
+        let (bit, width) = (index.saturating_mul(self.width), self.width);
+        if width == 0 {
+            Ok(0)
+        } else {
+            Ok(unpack(self.cursor.at_least(bit / 8, 4)?, bit % 8, width))
+        }
+    }
+
+    /// Appends the numbers at `indices`.
+    pub fn read(&mut self, indices: Range<usize>, numbers: &mut Vec<u32>) -> Result<()> {
+        reserve(numbers, indices.len())?;
+        let (first, width) = (indices.start * self.width, self.width);
+        if width == 0 || indices.is_empty() {
+            numbers.extend(indices.map(|_| 0));
+            return Ok(());
+        }
+        let bytes = self.cursor.get(first / 8..(indices.end - 1) * width / 8 + 4)?;
+        numbers.extend(
+            (0..indices.len()).map(|index| unpack(bytes, first % 8 + index * width, width)),
+        );
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn unpack(bytes: &[u8], bit: usize, width: usize) -> u32 {
+    u32_at(&bytes[bit / 8..], 0) >> (bit % 8) & ((1 << width) - 1)
+}

@@ -1,0 +1,131 @@
+//! Where a part's bytes are, and the checks that they pass on their way out.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+use gfsst_core::internal::context::zeroed;
+use gfsst_core::internal::format::{HEADER_LEN, Header};
+
+use super::{OUTLINE_LEN, Outline, PAGE_LEN, u32_at};
+use crate::{Corruption, Error, ReadAt, Result};
+
+/// Saved bytes.
+#[derive(Clone)]
+pub enum Source {
+    /// Bytes in memory, and where the first of them lay in the input.
+    Shared(Bytes, u64),
+    Lazy(Arc<dyn ReadAt + Send + Sync>),
+}
+
+impl Source {
+    /// The `len` bytes from `offset`, which the caller has seen to be there.
+    pub fn read(&self, offset: u64, len: usize) -> Result<Cow<'_, [u8]>> {
+        match self {
+            Self::Shared(bytes, first) => Ok(bytes[(offset - first) as usize..][..len].into()),
+            Self::Lazy(source) => {
+                let mut bytes = zeroed(len as u64)?;
+                source.fill_at(offset, &mut bytes)?;
+                Ok(bytes.into())
+            }
+        }
+    }
+}
+
+pub enum Store {
+    /// The data of a part that was made here, and needs no checks.
+    Built(Vec<u8>),
+    Saved(Saved),
+}
+
+pub struct Saved {
+    source: Source,
+    /// Where the record starts.
+    offset: u64,
+    /// The outline that it must start with.
+    expected: [u8; OUTLINE_LEN],
+    pages: OnceLock<Vec<Page>>,
+    /// Whether the source is memory, and all pages have passed.
+    is_checked: AtomicBool,
+}
+
+struct Page {
+    checksum: u32,
+    /// As [`Saved::is_checked`]. What is read again from a lazy source is checked again.
+    is_checked: AtomicBool,
+}
+
+impl Store {
+    /// The record at `offset` in `source`, which must start with `expected` and be there in full.
+    pub fn saved(source: Source, offset: u64, expected: [u8; OUTLINE_LEN]) -> Self {
+        let (pages, is_checked) = Default::default();
+        Self::Saved(Saved { source, offset, expected, pages, is_checked })
+    }
+
+    /// Where errors say that the part is.
+    pub fn offset(&self) -> u64 {
+        match self {
+            Self::Built(_) => 0,
+            Self::Saved(saved) => saved.offset,
+        }
+    }
+
+    /// Whether all data can be had without reading or checking any.
+    pub fn is_at_hand(&self) -> bool {
+        match self {
+            Self::Built(_) => true,
+            Self::Saved(saved) => saved.is_checked.load(Relaxed),
+        }
+    }
+
+    pub fn is_lazy(&self) -> bool {
+        matches!(self, Self::Saved(Saved { source: Source::Lazy(_), .. }))
+    }
+
+    /// The checked data in `range`, which starts at a page and ends at one or with the data.
+    pub fn read(&self, outline: &Outline, range: Range<usize>) -> Result<Cow<'_, [u8]>> {
+        let saved = match self {
+            Self::Built(data) => return Ok(data[range].into()),
+            Self::Saved(saved) => saved,
+        };
+        let offset = saved.offset + (outline.head_len() + range.start) as u64;
+        let pages = saved.pages(outline)?;
+        let bytes = saved.source.read(offset, range.len())?;
+        if self.is_at_hand() {
+            return Ok(bytes);
+        }
+        let offsets = (offset..).step_by(PAGE_LEN);
+        for ((bytes, page), offset) in
+            bytes.chunks(PAGE_LEN).zip(&pages[range.start / PAGE_LEN..]).zip(offsets)
+        {
+            if !page.is_checked.load(Relaxed) && crc32c::crc32c(bytes) != page.checksum {
+                return Err(Error::Corrupt { offset, cause: Corruption::BlockChecksum });
+            }
+            page.is_checked.store(!self.is_lazy(), Relaxed);
+        }
+        saved.is_checked.fetch_or(!self.is_lazy() && range.len() == outline.data_len(), Relaxed);
+        Ok(bytes)
+    }
+}
+
+impl Saved {
+    fn pages(&self, outline: &Outline) -> Result<&[Page]> {
+        if let Some(pages) = self.pages.get() {
+            return Ok(pages);
+        }
+        let (head, offset) = (self.source.read(self.offset, outline.head_len())?, self.offset);
+        if crc32c::crc32c(&head[HEADER_LEN..]) != Header::parse(&head, offset)?.meta_crc {
+            return Err(Error::Corrupt { offset, cause: Corruption::RecordChecksum });
+        }
+        if head[..OUTLINE_LEN] != self.expected {
+            return Err(Error::Corrupt { offset, cause: Corruption::Index });
+        }
+        let pages = (0..outline.data_len().div_ceil(PAGE_LEN)).map(|page| Page {
+            checksum: u32_at(&head[OUTLINE_LEN..], page),
+            is_checked: false.into(),
+        });
+        Ok(self.pages.get_or_init(|| pages.collect()))
+    }
+}

@@ -1,0 +1,115 @@
+//! The three codecs of values, behind one type.
+
+use gfsst_core::SymbolTable;
+use gfsst_core::internal::codec;
+use gfsst_core::internal::container::RowCodec;
+use gfsst_core::internal::context::{append, reserve};
+use gfsst_core::internal::wide::decoder_of;
+
+use crate::{Codec, Corruption, Error, Result, WideTable};
+
+/// A codec with its symbols.
+#[derive(Clone)]
+pub enum Table {
+    Plain,
+    Fsst(SymbolTable),
+    Wide(WideTable),
+}
+
+impl Table {
+    pub fn from_bytes(codec: Codec, bytes: &[u8]) -> Option<Self> {
+        match codec {
+            Codec::Plain => Some(Self::Plain),
+            Codec::Fsst => SymbolTable::from_bytes(bytes).ok().map(Self::Fsst),
+            Codec::Wide => WideTable::from_bytes(bytes).ok().map(Self::Wide),
+        }
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        match self {
+            Self::Plain => Vec::new(),
+            Self::Fsst(table) => table.to_bytes(),
+            Self::Wide(table) => table.to_bytes(),
+        }
+    }
+
+    pub fn codec(&self) -> Codec {
+        match self {
+            Self::Plain => Codec::Plain,
+            Self::Fsst(_) => Codec::Fsst,
+            Self::Wide(_) => Codec::Wide,
+        }
+    }
+
+    /// As [`RowCodec::decode_rows`], for codes that have not been checked.
+    pub fn decode_rows(
+        &self,
+        codes: &[u8],
+        bounds: &[usize],
+        bytes: &mut Vec<u8>,
+        ends: &mut Vec<usize>,
+    ) -> Result<()> {
+        match self {
+            Self::Plain => copy_rows(codes, bounds, bytes, ends),
+            Self::Fsst(table) => table.decode_rows(codes, bounds, bytes, ends),
+            Self::Wide(table) => decoder_of(table).decode_rows(codes, bounds, bytes, ends),
+        }
+    }
+
+    /// As [`Self::decode_rows`], but to the start of `output`, where the rows must take `len` bytes.
+    ///
+    /// `bounds` span all of `codes`. The rest of `output` is left with junk.
+    pub fn decode_rows_over(
+        &self,
+        codes: &[u8],
+        bounds: &[usize],
+        (output, len): (&mut [u8], usize),
+        ends: &mut Vec<usize>,
+    ) -> Result<()> {
+        reserve(ends, bounds.len())?;
+        let written = match self {
+            Self::Plain => output.get_mut(..codes.len()).map(|output| {
+                ends.extend(&bounds[1..]);
+                output.copy_from_slice(codes);
+                codes.len()
+            }),
+            Self::Fsst(table) => {
+                let written =
+                    codec::decoder_of(table).decode_rows_over(codes, bounds, output, ends);
+                if written.is_none() {
+                    table.check_rows(codes, bounds).map_err(Error::InvalidCodes)?;
+                }
+                written
+            }
+            Self::Wide(table) => {
+                Some(decoder_of(table).decode_rows_over(codes, bounds, output, ends)?)
+            }
+        };
+        if written == Some(len) {
+            Ok(())
+        } else {
+            Err(Error::InvalidCodes(Corruption::DecodedLength))
+        }
+    }
+
+    /// Appends the bytes of one value.
+    pub fn decode_row(&self, codes: &[u8], bytes: &mut Vec<u8>) -> Result<()> {
+        match self {
+            Self::Plain => append(bytes, codes),
+            Self::Fsst(table) => table.decode(codes, bytes),
+            Self::Wide(table) => decoder_of(table).decode_row(codes, bytes),
+        }
+    }
+}
+
+/// The plain codec, either way.
+pub fn copy_rows(
+    from: &[u8],
+    bounds: &[usize],
+    to: &mut Vec<u8>,
+    ends: &mut Vec<usize>,
+) -> Result<()> {
+    let (first, base) = (bounds[0], to.len());
+    ends.extend(bounds[1..].iter().map(|end| end - first + base));
+    append(to, &from[first..bounds[bounds.len() - 1]])
+}

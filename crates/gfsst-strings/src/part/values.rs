@@ -1,0 +1,165 @@
+//! From the numbers of values to their bytes.
+
+use std::ops::Range;
+
+use gfsst_core::internal::codec::vectorised;
+use gfsst_core::internal::context::resize;
+
+use super::lengths::{Group, Lengths};
+use super::{Cursor, NULL, STRIPE_VALUES, Section, View, u32_at};
+use crate::{Corruption, Error, Result};
+
+/// This much is copied for any value that fits, which spares a branch on its length.
+const SHORT_LEN: usize = 32;
+/// Scattered values whose cache misses are made to overlap.
+const AHEAD: usize = 64;
+
+/// Decoded values.
+#[derive(Default)]
+pub struct Batch {
+    pub bytes: Vec<u8>,
+    /// Where each ends in `bytes`.
+    pub ends: Vec<usize>,
+}
+
+impl Batch {
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.ends.clear();
+    }
+}
+
+pub struct Values<'a> {
+    view: &'a View<'a>,
+    lengths: Lengths<'a>,
+    codes: Cursor<'a>,
+    /// Codes that were scattered, and the bounds of whichever are being decoded.
+    gathered: Vec<u8>,
+    bounds: Vec<usize>,
+}
+
+impl<'a> Values<'a> {
+    #[inline]
+    pub fn new(view: &'a View) -> Self {
+        let (lengths, codes) = (Lengths::new(view), view.cursor(Section::Codes));
+        Self { view, lengths, codes, gathered: Vec::new(), bounds: Vec::new() }
+    }
+
+    /// Where each stripe starts among the decoded values, rising from zero, and where the last ends.
+    pub fn stripe_starts(view: &View) -> Result<Vec<u32>> {
+        let count = view.outline().values.div_ceil(STRIPE_VALUES) + 1;
+        let mut cursor = view.cursor(Section::Stripes);
+        let stored = cursor.get(0..4 * count)?;
+        let starts: Vec<u32> = (0..count).map(|stripe| u32_at(stored, stripe)).collect();
+        let ends = [starts[0], starts[count - 1]].map(|end| end as usize);
+        if !starts.is_sorted() || ends != [0, view.outline().values_len] {
+            return Err(view.corrupt(Corruption::Offsets));
+        }
+        Ok(starts)
+    }
+
+    /// The numbers of the values in `stripes`.
+    pub fn of_stripes(view: &View, stripes: Range<usize>) -> Range<usize> {
+        stripes.start * STRIPE_VALUES..view.outline().values.min(stripes.end * STRIPE_VALUES)
+    }
+
+    /// Writes the values of `stripe` to the start of `output`, where they must take `len` bytes.
+    ///
+    /// Replaces `ends` with where each ends, and leaves junk in the rest of `output`.
+    pub fn decode_stripe(
+        &mut self,
+        stripe: usize,
+        output: &mut [u8],
+        len: usize,
+        ends: &mut Vec<usize>,
+    ) -> Result<()> {
+        let values = Self::of_stripes(self.view, stripe..stripe + 1);
+        let span = vectorised(
+            #[inline(always)]
+            || self.lengths.read(values, &mut self.bounds),
+        )?;
+        ends.clear();
+        let (codes, table) = (self.codes.get(span)?, self.view.table());
+        placed(self.view, table.decode_rows_over(codes, &self.bounds, (output, len), ends))
+    }
+
+    /// Appends the bytes of value `number`.
+    #[inline(always)]
+    pub fn get(&mut self, number: u32, bytes: &mut Vec<u8>) -> Result<()> {
+        let group = self.lengths.group_of(number as usize)?;
+        let (start, len) = self.lengths.span(group, number as usize)?;
+        placed(
+            self.view,
+            self.view.table().decode_row(&self.codes.at_least(start, len)?[..len], bytes),
+        )
+    }
+
+    /// Appends as many values of `numbers` as have about `most` bytes of codes, and says how many.
+    ///
+    /// [`NULL`] gives an empty one.
+    pub fn gather(&mut self, numbers: &[u32], most: usize, batch: &mut Batch) -> Result<usize> {
+        let count = vectorised(
+            #[inline(always)]
+            || self.gather_codes(numbers, most),
+        )?;
+        let (codes, bounds) = (&self.gathered, &self.bounds[..=count]);
+        placed(
+            self.view,
+            self.view.table().decode_rows(codes, bounds, &mut batch.bytes, &mut batch.ends),
+        )?;
+        Ok(count)
+    }
+
+    #[inline(always)]
+    fn gather_codes(&mut self, numbers: &[u32], most: usize) -> Result<usize> {
+        resize(&mut self.bounds, numbers.len() + 1, 0)?;
+        let (mut groups, mut spans) = ([Group::default(); AHEAD], [(0, 0); AHEAD]);
+        let (mut count, mut end) = (0, 0);
+        // Each loop asks for what the next one reads.
+        for numbers in numbers.chunks(AHEAD) {
+            numbers.iter().for_each(|&number| self.lengths.prefetch(number as usize));
+            for (group, &number) in groups.iter_mut().zip(numbers) {
+                *group = match number {
+                    NULL => Group::default(),
+                    _ => self.lengths.group_of(number as usize)?,
+                };
+            }
+            for ((span, &group), &number) in spans.iter_mut().zip(&groups).zip(numbers) {
+                *span = self.lengths.span(group, number as usize)?;
+                self.codes.prefetch(span.0);
+                self.codes.prefetch(span.0.wrapping_add(SHORT_LEN - 1));
+            }
+            for &(start, len) in &spans[..numbers.len()] {
+                let codes = if len == 0 { &[] } else { self.codes.at_least(start, len)? };
+                if self.gathered.len() < end + len + SHORT_LEN {
+                    if count > 0 && end + len > most {
+                        return Ok(count);
+                    }
+                    resize(&mut self.gathered, end + len + (end + SHORT_LEN).min(most), 0)?;
+                }
+                copy_value(codes, len, &mut self.gathered[end..]);
+                (count, end) = (count + 1, end + len);
+                self.bounds[count] = end;
+            }
+        }
+        Ok(count)
+    }
+}
+
+/// Copies `len` bytes, and junk after them if that is quicker and there is room.
+#[inline(always)]
+pub fn copy_value(from: &[u8], len: usize, to: &mut [u8]) {
+    match (from.first_chunk::<SHORT_LEN>(), to.first_chunk_mut()) {
+        (Some(from), Some(to)) if len <= SHORT_LEN => *to = *from,
+        _ => to[..len].copy_from_slice(&from[..len]),
+    }
+}
+
+/// Says which part any bad codes are in.
+#[inline]
+fn placed(view: &View, result: Result<()>) -> Result<()> {
+    result.map_err(|error| match error {
+        Error::InvalidCodes(cause) => view.corrupt(cause),
+        error => error,
+    })
+}

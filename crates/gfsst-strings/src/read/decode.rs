@@ -1,0 +1,193 @@
+//! Decodes all rows, each part straight to its place in the result.
+
+use gfsst_core::internal::container::check_fits;
+use gfsst_core::internal::context::{Pool, zeroed, zeroed_items};
+
+use super::Decoded;
+use super::unpack::{BATCH_ROWS, Content, batches, decode_values, rows_len, take, unpack_values};
+#[cfg(doc)]
+use crate::Error;
+use crate::jobs::try_map;
+use crate::part::{RowMap, View, copy_value};
+use crate::{Bitmap, Corruption, Offset, Result, Strings};
+
+/// Rows of a dictionary that a thread takes at a time.
+const JOB_ROWS: usize = 8 * BATCH_ROWS;
+
+/// Decoding all rows.
+impl Strings {
+    /// Decodes all rows.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OffsetOverflow`] if the bytes are too many for `O`, before anything is decoded.
+    pub fn decode<O: Offset>(&self) -> Result<Decoded<O>> {
+        let mut rows = Decoded::default();
+        self.decode_into(&mut rows).map(|()| rows)
+    }
+
+    /// As [`Self::decode`], and every row of the result is UTF-8. A repeated value is checked once.
+    ///
+    /// # Errors
+    ///
+    /// Also [`Error::InvalidUtf8`], with the first such row.
+    pub fn decode_utf8<O: Offset>(&self) -> Result<Decoded<O>> {
+        let mut rows = Decoded::default();
+        self.decode_as(Content::Utf8, &mut rows).map(|()| rows)
+    }
+
+    /// As [`Self::decode`], but replaces the contents of `rows`, reusing their memory.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::decode`]. No rows are left then.
+    pub fn decode_into<O: Offset>(&self, rows: &mut Decoded<O>) -> Result<()> {
+        self.decode_as(Content::Bytes, rows).inspect_err(|_| rows.clear())
+    }
+
+    fn decode_as<O: Offset>(&self, content: Content, rows: &mut Decoded<O>) -> Result<()> {
+        self.check_limit(self.decoded_len() + (self.len() as u64 + 1) * size_of::<O>() as u64)?;
+        check_fits::<O>(self.decoded_len())?;
+        overwritable(&mut rows.bytes, self.decoded_len())?;
+        overwritable(&mut rows.offsets, self.len() as u64 + 1)?;
+        rows.offsets[0] = O::narrow(0);
+
+        let (mut bytes, mut ends, mut base) = (&mut rows.bytes[..], &mut rows.offsets[1..], 0);
+        let jobs = self.parts.iter().enumerate().map(|(number, part)| {
+            let bytes = take(&mut bytes, part.outline.decoded_len as usize);
+            base += bytes.len();
+            (
+                number,
+                Place { base: base - bytes.len(), bytes, ends: take(&mut ends, part.outline.rows) },
+            )
+        });
+        let validities = try_map(&self.pool, jobs.collect(), |(), (number, place)| {
+            let view = View::whole(&self.parts[number])?;
+            let validity = read_validity(&view)?;
+            let decoded = match view.outline().is_direct() {
+                true => decode_direct(&view, &self.pool, content, validity.as_deref(), place),
+                false => decode_repeats(&view, &self.pool, content, place),
+            };
+            decoded.map_err(|error| self.name_row(number, error)).map(|()| validity)
+        })?;
+        rows.validity = self.join_validities(&validities)?;
+        Ok(())
+    }
+
+    fn join_validities(&self, validities: &[Option<Vec<u8>>]) -> Result<Option<Bitmap>> {
+        if validities.iter().all(Option::is_none) {
+            return Ok(None);
+        }
+        let mut bits = zeroed(self.len() as u64 / 8 + 2)?;
+        for (rows, validity) in self.starts.windows(2).zip(validities) {
+            for (index, first) in (rows[0]..rows[1]).step_by(8).enumerate() {
+                let all = u8::MAX >> (8 - (rows[1] - first).min(8));
+                let byte = validity.as_ref().map_or(all, |validity| validity[index]);
+                let [low, high] = (u16::from(byte) << (first % 8)).to_le_bytes();
+                (bits[first / 8], bits[first / 8 + 1]) = (bits[first / 8] | low, high);
+            }
+        }
+        Bitmap::from_bytes(&bits, self.len()).map(Some)
+    }
+}
+
+/// Where some rows go in the result.
+struct Place<'a, O> {
+    bytes: &'a mut [u8],
+    ends: &'a mut [O],
+    /// The bytes before.
+    base: usize,
+}
+
+/// Gives `items` the length `len`, and any contents. New memory is not touched.
+fn overwritable<T: bytemuck::Zeroable + Copy>(items: &mut Vec<T>, len: u64) -> Result<()> {
+    match usize::try_from(len).ok().filter(|&len| len <= items.capacity()) {
+        Some(len) => items.resize(len, T::zeroed()),
+        None => {
+            *items = Vec::new();
+            *items = zeroed_items(len)?;
+        }
+    }
+    Ok(())
+}
+
+/// A bit for each row of a part, unless all would be set.
+fn read_validity(view: &View) -> Result<Option<Vec<u8>>> {
+    let (rows, mut valid, mut flags) = (view.outline().rows, RowMap::new(view).valid, Vec::new());
+    if valid.is_full() {
+        return Ok(None);
+    }
+    let mut bits = zeroed(rows.div_ceil(8) as u64)?;
+    for (rows, bits) in batches(0..rows).zip(bits.chunks_mut(BATCH_ROWS / 8)) {
+        valid.read(rows, &mut flags)?;
+        for (byte, flags) in bits.iter_mut().zip(flags.chunks(8)) {
+            *byte = flags.iter().rfold(0, |byte, &flag| byte << 1 | u8::from(flag));
+        }
+    }
+    Ok(Some(bits))
+}
+
+/// Decodes a part whose rows are its values, but for nulls.
+fn decode_direct<O: Offset>(
+    view: &View,
+    pool: &Pool,
+    content: Content,
+    validity: Option<&[u8]>,
+    Place { bytes, ends, base }: Place<O>,
+) -> Result<()> {
+    // The values' ends are put last, and then spread forward over the null rows.
+    let mut next = ends.len() - view.outline().values;
+    decode_values(view, pool, content, bytes, &mut ends[next..], base)?;
+    if let Some(bits) = validity {
+        let mut end = O::narrow(base);
+        for row in 0..ends.len() {
+            let is_valid = bits[row / 8] >> (row % 8) & 1 == 1;
+            end = std::hint::select_unpredictable(is_valid, ends[next.min(ends.len() - 1)], end);
+            (ends[row], next) = (end, next + usize::from(is_valid));
+        }
+    }
+    Ok(())
+}
+
+/// Decodes each value of a part once, and copies it for each of its rows.
+fn decode_repeats<O: Offset>(
+    view: &View,
+    pool: &Pool,
+    content: Content,
+    mut place: Place<O>,
+) -> Result<()> {
+    let values = unpack_values(view, pool, content)?;
+    // The numbers wait where the rows' ends will go.
+    let jobs = place.ends.chunks_mut(JOB_ROWS).zip((0..).step_by(JOB_ROWS));
+    let lens = try_map(pool, jobs.collect(), |numbers: &mut Vec<u32>, (ends, first)| {
+        let (mut map, mut len) = (RowMap::new(view), 0);
+        for (rows, ends) in batches(first..first + ends.len()).zip(ends.chunks_mut(BATCH_ROWS)) {
+            map.read(rows, numbers)?;
+            len += rows_len(&values, numbers);
+            ends.iter_mut()
+                .zip(&*numbers)
+                .for_each(|(end, &number)| *end = O::narrow(number as usize));
+        }
+        Ok(len)
+    })?;
+    if lens.iter().sum::<u64>() != view.outline().decoded_len {
+        return Err(view.corrupt(Corruption::DecodedLength));
+    }
+
+    let jobs = place.ends.chunks_mut(JOB_ROWS).zip(lens).map(|(ends, len)| {
+        place.base += len as usize;
+        Place { bytes: take(&mut place.bytes, len as usize), ends, base: place.base - len as usize }
+    });
+    try_map(pool, jobs.collect(), |(), Place { bytes, ends, base }| {
+        let (from, offsets, mut filled) = (&values.bytes[..], &values.offsets[..], 0);
+        for end in ends {
+            if let Some(&[start, stop]) = offsets.get(end.widen()..).and_then(<[_]>::first_chunk) {
+                copy_value(&from[start as usize..], (stop - start) as usize, &mut bytes[filled..]);
+                filled += (stop - start) as usize;
+            }
+            *end = O::narrow(base + filled);
+        }
+        Ok(())
+    })
+    .map(drop)
+}

@@ -1,0 +1,199 @@
+//! Decodes the rows that a caller names, and reads nothing else.
+
+use gfsst_core::internal::codec::vectorised;
+use gfsst_core::internal::container::check_fits;
+use gfsst_core::internal::context::{reserve, resize, zeroed};
+
+use super::Decoded;
+#[cfg(doc)]
+use crate::Error;
+use crate::part::{Batch, NULL, RowMap, Values, View, copy_value};
+use crate::{Bitmap, Offset, Result, Strings};
+
+/// Rows that are sorted by part at a time: few enough that they stay in the second-level cache.
+const SORTED_ROWS: usize = 8 << 10;
+/// Rows, and bytes of their codes, that are decoded at once.
+const BATCH_ROWS: usize = 512;
+const BATCH_LEN: usize = 64 << 10;
+
+/// Decoding some rows, on the calling thread.
+impl Strings {
+    /// Decodes one row, which is `None` if it is null.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::RowOutOfRange`].
+    pub fn get(&self, row: usize) -> Result<Option<Vec<u8>>> {
+        let mut bytes = Vec::new();
+        Ok(self.get_into(row, &mut bytes)?.is_some().then_some(bytes))
+    }
+
+    /// As [`Self::get`], but replaces the contents of `buffer`, reusing its memory.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::RowOutOfRange`].
+    pub fn get_into<'a>(&self, row: usize, buffer: &'a mut Vec<u8>) -> Result<Option<&'a [u8]>> {
+        buffer.clear();
+        let (part, row) = self.locate(row)?;
+        let view = View::for_rows(&self.parts[part], 1)?;
+        let is_valid = vectorised(
+            #[inline(always)]
+            || match RowMap::new(&view).get(row)? {
+                NULL => Ok(false),
+                number => Values::new(&view).get(number, buffer).map(|()| true),
+            },
+        )?;
+        self.check_limit(buffer.len() as u64)?;
+        Ok(is_valid.then_some(buffer))
+    }
+
+    /// Decodes `rows`, in their order and with any repeats. That is far faster than a `get` each.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::RowOutOfRange`], and [`Error::OffsetOverflow`] if the bytes are too many for `O`.
+    pub fn gather<O: Offset>(&self, rows: &[usize]) -> Result<Decoded<O>> {
+        let mut decoded = Decoded::default();
+        self.gather_into(rows, &mut decoded).map(|()| decoded)
+    }
+
+    /// As [`Self::gather`], but replaces the contents of `decoded`, reusing its memory.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::gather`]. No rows are left then.
+    pub fn gather_into<O: Offset>(&self, rows: &[usize], decoded: &mut Decoded<O>) -> Result<()> {
+        decoded.clear();
+        self.append_rows(rows, decoded).inspect_err(|_| decoded.clear())
+    }
+
+    fn append_rows<O: Offset>(&self, rows: &[usize], decoded: &mut Decoded<O>) -> Result<()> {
+        let offsets_len = (rows.len() as u64 + 1) * size_of::<O>() as u64;
+        let check = |len: usize| {
+            check_fits::<O>(len as u64).and(self.check_limit(offsets_len + len as u64))
+        };
+        check(0)?;
+        reserve(&mut decoded.offsets, rows.len())?;
+        let mut nulls = Vec::new();
+        let (mut sorted, mut staged) = (Sorted::default(), Batch::default());
+        for (rows, first) in rows.chunks(SORTED_ROWS).zip((0..).step_by(SORTED_ROWS)) {
+            sorted.fill(self, rows)?;
+            let before = decoded.bytes.len();
+            staged.clear();
+            if sorted.is_in_order {
+                std::mem::swap(&mut staged.bytes, &mut decoded.bytes);
+                let gathered = self.gather_sorted(&mut sorted, &mut staged, &check);
+                std::mem::swap(&mut staged.bytes, &mut decoded.bytes);
+                gathered?;
+                decoded.offsets.extend(staged.ends.iter().map(|&end| O::narrow(end)));
+            } else {
+                staged.ends.push(0);
+                self.gather_sorted(&mut sorted, &mut staged, &|len| check(before + len))?;
+                resize(&mut decoded.bytes, before + staged.bytes.len(), 0)?;
+                let (to, from, mut end) = (&mut decoded.bytes[..], &staged.bytes[..], before);
+                decoded.offsets.extend(sorted.places.iter().map(|&place| {
+                    let (start, stop) =
+                        (staged.ends[place as usize], staged.ends[place as usize + 1]);
+                    copy_value(&from[start..], stop - start, &mut to[end..]);
+                    end += stop - start;
+                    O::narrow(end)
+                }));
+            }
+            if sorted.has_nulls {
+                resize(&mut nulls, (first + rows.len()).div_ceil(8), 0u8)?;
+                for (&place, row) in sorted.places.iter().zip(first..) {
+                    nulls[row / 8] |= u8::from(sorted.rows[place as usize] == NULL) << (row % 8);
+                }
+            }
+        }
+        if !nulls.is_empty() {
+            let mut bits = zeroed(rows.len().div_ceil(8) as u64)?;
+            bits.iter_mut().enumerate().for_each(|(at, byte)| *byte = !nulls.get(at).unwrap_or(&0));
+            decoded.validity = Some(Bitmap::from_bytes(&bits, rows.len())?);
+        }
+        Ok(())
+    }
+
+    /// Appends the `sorted` rows to `batch`, whose length must pass `check` as it grows.
+    fn gather_sorted(
+        &self,
+        sorted: &mut Sorted,
+        batch: &mut Batch,
+        check: &dyn Fn(usize) -> Result<()>,
+    ) -> Result<()> {
+        let mut start = 0;
+        for (part, &end) in self.parts[sorted.first_part..].iter().zip(&sorted.ends) {
+            let numbers = &mut sorted.rows[start..end as usize];
+            start = end as usize;
+            if numbers.is_empty() {
+                continue;
+            }
+            let view = View::for_rows(part, numbers.len())?;
+            if part.outline.firsts < part.outline.rows {
+                let mut map = RowMap::new(&view);
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        for row in &mut *numbers {
+                            *row = map.get(*row as usize)?;
+                        }
+                        Result::<()>::Ok(())
+                    },
+                )?;
+                sorted.has_nulls |= numbers.contains(&NULL);
+            }
+            let (mut values, mut numbers) = (Values::new(&view), &*numbers);
+            while !numbers.is_empty() {
+                let some = &numbers[..numbers.len().min(BATCH_ROWS)];
+                numbers = &numbers[values.gather(some, BATCH_LEN, batch)?..];
+                check(batch.bytes.len())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Rows in order of their parts, so that each part's table is used for many at once.
+#[derive(Default)]
+struct Sorted {
+    /// Each row's place in its part, and later the number of its value.
+    rows: Vec<u32>,
+    /// Where each of the caller's rows went among those.
+    places: Vec<u32>,
+    /// Where the rows of each part end, from `first_part` on.
+    ends: Vec<u32>,
+    first_part: usize,
+    /// Whether no row moved.
+    is_in_order: bool,
+    has_nulls: bool,
+}
+
+impl Sorted {
+    fn fill(&mut self, strings: &Strings, rows: &[usize]) -> Result<()> {
+        let (least, most) = rows
+            .iter()
+            .fold((usize::MAX, 0), |(least, most), &row| (row.min(least), row.max(most)));
+        if most >= strings.len() {
+            rows.iter().try_for_each(|&row| strings.locate(row).map(drop))?;
+        }
+        self.first_part = strings.locate(least)?.0;
+        let starts = &strings.starts[self.first_part..=strings.locate(most)?.0];
+        // At first `places` holds the rows' parts, and `ends` their counts and then their starts.
+        self.places.clear();
+        let part_of = |&row: &usize| starts[1..].partition_point(|&start| start <= row) as u32;
+        self.places.extend(rows.iter().map(part_of));
+        (self.is_in_order, self.has_nulls) = (self.places.is_sorted(), false);
+        self.ends.clear();
+        resize(&mut self.ends, starts.len(), 0)?;
+        self.places.iter().for_each(|&part| self.ends[part as usize] += 1);
+        self.ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+        self.rows.resize(rows.len(), 0);
+        for (place, row) in self.places.iter_mut().zip(rows) {
+            let (start, end) = (starts[*place as usize], &mut self.ends[*place as usize]);
+            (self.rows[*end as usize], *place) = ((row - start) as u32, *end);
+            *end += 1;
+        }
+        Ok(())
+    }
+}

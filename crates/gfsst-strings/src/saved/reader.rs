@@ -1,0 +1,126 @@
+//! Reads the saved form from its start, as from a pipe.
+
+use std::fmt;
+use std::io::Read;
+use std::sync::Arc;
+
+use gfsst_core::internal::context::{Pool, append, reserve};
+use gfsst_core::internal::format::{HEADER_LEN, Header, Kind};
+
+use super::index_headers;
+use crate::part::{OUTLINE_LEN, Outline, Part, Source, Store};
+use crate::{Corruption, Error, Result, Strings};
+
+/// The least by which a record's buffer grows. Its header alone cannot make it any larger.
+const READ_LEN: usize = 1 << 20;
+
+/// Gives a saved column one part at a time, each as a [`Strings`], from a source that cannot seek.
+///
+/// Columns that were joined as by `cat` are read in turn. Whether parts were lost or moved shows
+/// only at a column's end. After an error there are no more items.
+pub struct Reader<R> {
+    source: R,
+    pool: Arc<Pool>,
+    offset: u64,
+    /// Those of the current column's parts so far.
+    outlines: Vec<u8>,
+    is_done: bool,
+}
+
+impl<R: Read> Reader<R> {
+    /// Reads nothing yet.
+    pub fn new(source: R) -> Self {
+        Self {
+            source,
+            pool: Arc::new(Pool::Current),
+            offset: 0,
+            outlines: Vec::new(),
+            is_done: false,
+        }
+    }
+
+    /// Sets the threads of the parts, as [`Strings::with_threads`] does.
+    ///
+    /// # Errors
+    ///
+    /// As that does.
+    pub fn with_threads(self, threads: usize) -> Result<Self> {
+        Ok(Self { pool: Arc::new(Pool::new(threads)?), ..self })
+    }
+
+    fn next_part(&mut self) -> Result<Option<Strings>> {
+        loop {
+            let (offset, mut record) = (self.offset, Vec::new());
+            self.fill(&mut record, HEADER_LEN)?;
+            if record.is_empty() && offset > 0 && self.outlines.is_empty() {
+                return Ok(None);
+            }
+            match Header::parse(&record, offset)?.kind {
+                Kind::PART_INDEX | Kind::PART_END => self.check_index(record, offset)?,
+                Kind::PART => return self.read_part(record, offset).map(Some),
+                Kind(kind) => return Err(Error::UnsupportedRecord { offset, kind }),
+            }
+        }
+    }
+
+    fn read_part(&mut self, mut record: Vec<u8>, offset: u64) -> Result<Strings> {
+        self.fill_exactly(&mut record, OUTLINE_LEN)?;
+        let (outline, stored) =
+            (Outline::parse(&record, offset)?, bytemuck::pod_read_unaligned(&record));
+        append(&mut self.outlines, &record)?;
+        self.fill_exactly(&mut record, outline.record_len())?;
+        let store = Store::saved(Source::Shared(record.into(), offset), offset, stored);
+        // The outline must be checked before a caller sees what it says.
+        store.read(&outline, 0..0)?;
+        Strings::new(vec![Part { outline, store, table: Default::default() }], self.pool.clone())
+    }
+
+    /// Reads the index and the end, whose every byte the parts have fixed.
+    fn check_index(&mut self, mut records: Vec<u8>, offset: u64) -> Result<()> {
+        let outlines = std::mem::take(&mut self.outlines);
+        let [index, end] = index_headers(&outlines);
+        if records != index {
+            return Err(Error::Corrupt { offset, cause: Corruption::Sequence });
+        }
+        self.fill_exactly(&mut records, 2 * HEADER_LEN + outlines.len())?;
+        if records[HEADER_LEN..].split_at(outlines.len()) != (&outlines, &end) {
+            return Err(Error::Corrupt { offset, cause: Corruption::Index });
+        }
+        Ok(())
+    }
+
+    /// Reads until `bytes` have `len`, or the source ends.
+    fn fill(&mut self, bytes: &mut Vec<u8>, len: usize) -> Result<()> {
+        while bytes.len() < len {
+            let wanted = (len - bytes.len()).min(bytes.len().max(READ_LEN));
+            reserve(bytes, wanted)?;
+            let read = self.source.by_ref().take(wanted as u64).read_to_end(bytes)?;
+            self.offset += read as u64;
+            if read < wanted {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn fill_exactly(&mut self, bytes: &mut Vec<u8>, len: usize) -> Result<()> {
+        self.fill(bytes, len)?;
+        if bytes.len() < len { Err(Error::Truncated { offset: self.offset }) } else { Ok(()) }
+    }
+}
+
+impl<R: Read> Iterator for Reader<R> {
+    type Item = Result<Strings>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let item = if self.is_done { None } else { self.next_part().transpose() };
+        self.is_done = !matches!(item, Some(Ok(_)));
+        item
+    }
+}
+
+impl<R> fmt::Debug for Reader<R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reader").field("offset", &self.offset).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,124 @@
+//! The column as users hold it.
+
+use std::fmt;
+use std::sync::Arc;
+
+use gfsst_core::internal::context::Pool;
+
+use crate::part::Part;
+use crate::{Error, PartInfo, Result};
+
+/// A compressed column of strings, any of which can be read without the others.
+///
+/// A row is any bytes up to 1 GiB, or null. Rows are stored in *parts* of up to 32 MiB, each in the
+/// [`Encoding`](crate::Encoding) that suits it. Clones are cheap and share their memory.
+///
+/// A column that was opened reads and checks its bytes only as they are needed. Any call that reads
+/// rows can therefore meet damage, or a failing source, and says so. All of them can also give
+/// [`Error::OutOfMemory`] and [`Error::LimitExceeded`].
+#[derive(Clone)]
+pub struct Strings {
+    pub(crate) parts: Arc<[Part]>,
+    /// The first row of each part, and then the number of rows.
+    pub(crate) starts: Arc<[usize]>,
+    decoded_len: u64,
+    limit: u64,
+    pub(crate) pool: Arc<Pool>,
+}
+
+impl Strings {
+    pub(crate) fn new(parts: Vec<Part>, pool: Arc<Pool>) -> Result<Self> {
+        let (mut starts, mut rows, mut decoded_len) = (vec![0], 0usize, 0u64);
+        for part in &parts {
+            rows = rows.saturating_add(part.outline.rows);
+            decoded_len = decoded_len.saturating_add(part.outline.decoded_len);
+            starts.push(rows);
+        }
+        // No sum of lengths and offsets can overflow below this.
+        let limit = (isize::MAX as u64).max(1 << 40) / 16;
+        match decoded_len.max(rows as u64) {
+            needed if needed > limit || rows == usize::MAX => {
+                Err(Error::LimitExceeded { needed, limit })
+            }
+            _ => Ok(Self {
+                parts: parts.into(),
+                starts: starts.into(),
+                decoded_len,
+                limit: u64::MAX,
+                pool,
+            }),
+        }
+    }
+
+    /// Sets the threads that decode, as [`Options::with_threads`](crate::Options::with_threads) does.
+    ///
+    /// # Errors
+    ///
+    /// If there are too many, or they cannot be started.
+    pub fn with_threads(self, threads: usize) -> Result<Self> {
+        Ok(Self { pool: Arc::new(Pool::new(threads)?), ..self })
+    }
+
+    /// Refuses any result of more than `bytes`, offsets included, before making room for it.
+    ///
+    /// Set it for data from others: a few hundred bytes can hold millions of copies of a value.
+    #[must_use]
+    pub fn with_limit(self, bytes: u64) -> Self {
+        Self { limit: bytes, ..self }
+    }
+
+    /// What [`Self::with_limit`] set, or else `u64::MAX`.
+    pub fn limit(&self) -> u64 {
+        self.limit
+    }
+
+    /// How many rows there are.
+    pub fn len(&self) -> usize {
+        self.starts[self.parts.len()]
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// How many rows are null.
+    pub fn null_count(&self) -> usize {
+        self.parts().map(|part| part.nulls).sum()
+    }
+
+    /// The bytes in all rows once decoded. Nothing is read to find it.
+    pub fn decoded_len(&self) -> u64 {
+        self.decoded_len
+    }
+
+    /// The parts in order, with the encoding that each was given.
+    pub fn parts(&self) -> impl ExactSizeIterator<Item = PartInfo> {
+        self.parts.iter().map(|part| part.outline.info())
+    }
+
+    /// The number of the part that holds `row`, and the row's place in it.
+    #[inline]
+    pub(crate) fn locate(&self, row: usize) -> Result<(usize, usize)> {
+        if row >= self.len() {
+            return Err(Error::RowOutOfRange { row: row as u64, rows: self.len() as u64 });
+        }
+        let part = self.starts[1..].partition_point(|&start| start <= row);
+        Ok((part, row - self.starts[part]))
+    }
+
+    /// Fails if a result of `needed` bytes is over the limit.
+    pub(crate) fn check_limit(&self, needed: u64) -> Result<()> {
+        if needed > self.limit {
+            return Err(Error::LimitExceeded { needed, limit: self.limit });
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Strings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Strings");
+        fields.field("rows", &self.len()).field("parts", &self.parts.len()).finish_non_exhaustive()
+    }
+}

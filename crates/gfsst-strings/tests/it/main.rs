@@ -1,0 +1,11 @@
+//! Strings, as their users and their specification see them.
+
+mod choices;
+mod faults;
+mod lines;
+mod memory;
+mod parts;
+mod round_trips;
+mod rows;
+mod saved;
+mod version_1;

@@ -1,0 +1,96 @@
+//! Seeded rows of every shape, and the ways to read them back.
+
+use fastrand::Rng;
+use gfsst_strings::{Bitmap, Codec, Decoded, Encoding, Offset, Options, Strings};
+use gfsst_testkit::{noise, text};
+
+pub type Rows = Vec<Option<Vec<u8>>>;
+
+pub const CODECS: [Codec; 3] = [Codec::Plain, Codec::Fsst, Codec::Wide];
+
+/// `count` rows, with a random share each of nulls, runs, repeats and long or random values.
+pub fn random_rows(rng: &mut Rng, count: usize) -> Rows {
+    let mut share = || [0.0, 0.0, 0.01, 0.5, 0.99][rng.usize(..5)];
+    let (nulls, runs, repeats, odd) = (share(), share(), share(), share() / 50.0);
+    let (words, mut values) = (text(rng.u64(..), 1 << 16), Vec::<Vec<u8>>::new());
+    let mut value = |rng: &mut Rng| {
+        let value = match values.last() {
+            Some(last) if rng.f64() < runs => last.clone(),
+            Some(_) if rng.f64() < repeats => values[rng.usize(..values.len())].clone(),
+            _ if rng.f64() < odd => noise(rng.u64(..), [255, 256, 300, 5000][rng.usize(..4)]),
+            _ => words[rng.usize(..60_000)..][..rng.usize(..40)].to_vec(),
+        };
+        values.push(value.clone());
+        value
+    };
+    (0..count).map(|_| (rng.f64() >= nulls).then(|| value(rng))).collect()
+}
+
+/// `count` distinct rows of about `len` bytes, from a vocabulary of a thousand words.
+pub fn sentences(seed: u64, count: usize, len: usize) -> Rows {
+    let mut rng = Rng::with_seed(seed);
+    let words: Vec<Vec<u8>> =
+        (0..1000).map(|_| (0..6).map(|_| rng.u8(b'a'..=b'z')).chain([b' ']).collect()).collect();
+    let mut sentence =
+        || (0..len / 7).map(|_| &words[rng.usize(..1000)][..]).collect::<Vec<_>>().concat();
+    (0..count).map(|_| Some(sentence())).collect()
+}
+
+pub fn encode(rows: &Rows, options: &Options) -> Strings {
+    Strings::encode_iter(rows.iter().map(Option::as_ref), options).unwrap()
+}
+
+pub fn encodings(strings: &Strings) -> Vec<Encoding> {
+    strings.parts().map(|part| part.encoding).collect()
+}
+
+/// The rows in Arrow's layout, after some junk, with `in_nulls` in each null row.
+pub fn flatten<O: TryFrom<usize, Error: std::fmt::Debug>>(
+    rows: &Rows,
+    in_nulls: &[u8],
+) -> (Vec<u8>, Vec<O>, Bitmap) {
+    let (mut bytes, mut offsets) = (b"junk".to_vec(), vec![4.try_into().unwrap()]);
+    for row in rows {
+        bytes.extend(row.as_deref().unwrap_or(in_nulls));
+        offsets.push(bytes.len().try_into().unwrap());
+    }
+    (bytes, offsets, rows.iter().map(Option::is_some).collect())
+}
+
+pub fn rows_of<O: Offset>(decoded: &Decoded<O>) -> Rows {
+    decoded.rows().map(|row| row.map(<[u8]>::to_vec)).collect()
+}
+
+/// Checks that every way of reading `strings` gives `rows`.
+#[track_caller]
+pub fn assert_holds(strings: &Strings, rows: &Rows) {
+    let mut rng = Rng::with_seed(rows.len() as u64);
+    // Few rows come first, while nothing has been read whole.
+    for count in [0, 1, 5, 700, 9000].map(|count| if rows.is_empty() { 0 } else { count }) {
+        let mut picks: Vec<_> = (0..count).map(|_| rng.usize(..rows.len())).collect();
+        for row in picks.iter().copied().take(20) {
+            assert!(strings.get(row).unwrap() == rows[row], "row {row}");
+        }
+        if rng.bool() {
+            picks.sort();
+        }
+        let gathered = strings.gather::<u64>(&picks).unwrap();
+        assert!(rows_of(&gathered).iter().eq(picks.iter().map(|&row| &rows[row])), "{count} rows");
+    }
+    let nulls = rows.iter().filter(|row| row.is_none()).count();
+    let mut decoded = strings.gather::<i32>(&[0, 0][..rows.len().min(2)]).unwrap();
+    strings.decode_into(&mut decoded).unwrap();
+    assert!(rows_of(&decoded) == *rows);
+    assert_eq!((strings.len(), strings.null_count()), (rows.len(), nulls));
+    assert_eq!(strings.decoded_len(), rows.iter().flatten().map(|row| row.len() as u64).sum());
+    assert_eq!(
+        (decoded.bytes.len() as u64, decoded.validity.is_some()),
+        (strings.decoded_len(), nulls > 0)
+    );
+
+    let mut expected = rows.iter().map(Option::as_deref);
+    for part in (0..strings.parts().len()).map(|part| strings.unpack(part).unwrap()) {
+        assert!(part.numbers.iter().all(|&number| Some(part.value(number)) == expected.next()));
+    }
+    assert_eq!(expected.next(), None);
+}
