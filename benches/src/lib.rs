@@ -24,3 +24,7 @@ pub use validate::ValidateArgs;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/library.md")]
 struct LibraryManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/gpu.md")]
+struct GpuManual;

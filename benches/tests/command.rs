@@ -119,7 +119,11 @@ fn validate_says_that_it_uses_the_emulator() {
 #[test]
 fn once_runs_each_operation() {
     let folder = workspace();
-    for operation in ["compress", "decompress", "encode-rows", "decode-rows"] {
+    let frames = ["--warm", "--batch 4KiB --ready-table", "--pinned"];
+    let frames = frames
+        .iter()
+        .flat_map(|how| ["compress", "decompress"].map(|what| format!("{what} {how}")));
+    for operation in frames.chain(["encode-rows".into(), "decode-rows --warm".into()]) {
         assert!(run(&folder, &format!("once {operation} data/a"), 0).contains("same as the CPU's"));
     }
 }

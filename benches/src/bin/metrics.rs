@@ -10,8 +10,9 @@ use anyhow::{Context, Result, ensure};
 use gfsst_bench::data::{Dataset, tpch_comments};
 use gfsst_bench::peers::{Settings, observe};
 use gfsst_bench::{Device, LEVELS};
-use gfsst_core::{CompressOptions, Compressor, Level};
+use gfsst_core::{CompressOptions, Compressor, DecompressOptions, Level, SymbolTable};
 use gfsst_gpu::internal::count_calls;
+use gfsst_gpu::{DeviceCompressor, DeviceDecompressor, DeviceRowCodec, Gpu};
 
 const COUNTED_LEN: usize = 1 << 20;
 const SIZED_LEN: usize = 4 << 20;
@@ -24,6 +25,7 @@ fn main() -> Result<()> {
     let data = Dataset::new("tpch-comments", comments[..COUNTED_LEN].to_vec());
     print_sizes(comments)?;
     print_calls(&data)?;
+    print_scratch()?;
     print_instructions(&data)
 }
 
@@ -56,6 +58,30 @@ fn print_calls(data: &Dataset) -> Result<()> {
             println!("waits: {name} = {}", driver.waits);
         }
     })
+}
+
+fn print_scratch() -> Result<()> {
+    let (gpu, table) = (Gpu::new(0)?, SymbolTable::from_symbols(["a"])?);
+    let decompressor = DeviceDecompressor::new(gpu, &DecompressOptions::default())?;
+    let rows = DeviceRowCodec::new(gpu, &table)?;
+    let at = |level| CompressOptions::default().with_level(level);
+    for mib in [1, 256] {
+        let len = mib << 20;
+        let compress = |options| {
+            Ok::<_, gfsst_gpu::Error>(DeviceCompressor::new(gpu, &options)?.scratch_len(len))
+        };
+        for (name, bytes) in [
+            ("compress", compress(at(Level::Default))?),
+            ("compress fast", compress(at(Level::Fast))?),
+            ("compress-ready", compress(at(Level::Default).with_table(table.clone()))?),
+            ("decompress", decompressor.batch_scratch_len([len])),
+            ("encode-rows", rows.encode_scratch_len(len, len / 32)),
+            ("decode-rows", rows.decode_scratch_len(len)),
+        ] {
+            println!("scratch bytes: {name}, {mib} MiB in = {bytes}");
+        }
+    }
+    Ok(())
 }
 
 /// Valgrind presents the same AVX2 processor on every recent x86-64 machine, so counts carry over.

@@ -17,8 +17,8 @@ const STAGING_RATE: f64 = 6e9;
 const BUS_RATE: f64 = 20e9;
 const CALL_TIME: f64 = 200e-6;
 /// The GPU trains about this many tables at once, in [`DEVICE_TRAINING_TIME`].
-const DEVICE_TABLES: usize = 64;
-const DEVICE_TRAINING_TIME: f64 = 400e-6;
+const DEVICE_TABLES: usize = 100;
+const DEVICE_TRAINING_TIME: f64 = 250e-6;
 /// The input whose tables the CPU trains together for the GPU, at [`Level::Best`].
 const HOST_PLAN_LEN: usize = 64 << 20;
 /// Starting the driver and pinning buffers.
@@ -35,9 +35,9 @@ pub fn compression(recipe: &Recipe, pool: &Pool, lens: impl Iterator<Item = usiz
     }
     let table_len = len / tables;
     let table_time = match recipe.level {
-        Level::Fast => 0.3e-3,
+        Level::Fast => 0.2e-3,
         Level::Best => 35e-3,
-        _ => 1e-3,
+        _ => 0.7e-3,
     } * (table_len as f64 / BLOCK_LEN as f64).min(1.0);
     let on_threads = |at_once: usize| tables.div_ceil(pool.width(at_once)) as f64 * table_time;
     let with_gpu = match recipe.level {

@@ -59,20 +59,6 @@ impl Stream<'_> {
         unsafe { call!(cuStreamWaitEvent(self.raw, event.raw(), 0)) }
     }
 
-    /// Queues the setting of `len` bytes at `address` to `byte`.
-    ///
-    /// # Safety
-    ///
-    /// They must be writable device memory until that is done.
-    #[allow(dead_code)]
-    pub(crate) unsafe fn fill(self, address: u64, byte: u8, len: usize) -> Result<()> {
-        if len == 0 {
-            return Ok(());
-        }
-        // SAFETY: the caller's promise.
-        unsafe { call!(cuMemsetD8Async(address, byte, len, self.raw)) }
-    }
-
     /// Queues `kernel` on `groups` groups of `threads`.
     ///
     /// # Safety

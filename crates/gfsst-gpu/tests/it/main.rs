@@ -5,6 +5,7 @@ mod cudarc_interop;
 mod frames;
 mod memory;
 mod queued;
+mod readme;
 mod resources;
 mod rows;
 mod training;

@@ -1,6 +1,8 @@
 //! Damaged, forged and awkward frames, through every reader of every backend.
 
 mod damage;
+#[cfg(feature = "gpu")]
+mod device;
 mod forged;
 mod inputs;
 
@@ -56,6 +58,10 @@ impl Readers {
         });
         let unchecked =
             agreed(&mut self.unchecked[..used], |context| into_exact_buffer(context, file));
+        #[cfg(feature = "gpu")]
+        if used > 1 {
+            device::check(file, [&whole, &unchecked], self.rng.bool());
+        }
         let verified = RangeReader::open(file).and_then(|reader| reader.verify());
 
         // With several faults in a file, readers may meet different ones first.
