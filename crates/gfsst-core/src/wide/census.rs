@@ -5,6 +5,9 @@ use super::sample::Sample;
 use super::trie::Trie;
 use crate::codec::Isa;
 
+/// The most symbols that tags can number, and that short and long codes have room for.
+pub const MAX_SYMBOLS: usize = 32_000;
+
 /// The tag of the symbol with `number` in a trie for training.
 pub fn tag_of(number: u16, is_short: bool) -> u16 {
     number << 1 | u16::from(is_short)

@@ -5,8 +5,8 @@ use crate::Level;
 
 /// Samples are counted in this many parts of the text.
 const SHARES: usize = 256;
-/// Shorter text is sampled as if it had this length, and longer as if it had that.
-const SAMPLED_LENS: (usize, usize) = (64 << 10, 3 << 20);
+/// Shorter text is sampled as if it had this length.
+const LEAST_LEN: usize = 64 << 10;
 
 /// One pass of parsing, counting and choosing.
 pub struct Round {
@@ -27,6 +27,8 @@ pub struct Effort {
     pub rounds: &'static [Round],
     /// The most symbols, with the single bytes.
     pub most_symbols: usize,
+    /// Longer text is sampled as if it had this length.
+    most_len: usize,
 }
 
 impl Effort {
@@ -47,14 +49,19 @@ impl Effort {
         match level {
             // Sixteen pages decode from 68 KiB, which most GPUs can share within a block.
             Level::Fast | Level::Default => {
-                Self { seed_shares: 28, rounds: QUICK, most_symbols: 255 * 16 }
+                Self { seed_shares: 28, rounds: QUICK, most_symbols: 255 * 16, most_len: 3 << 20 }
             }
-            Level::Best => Self { seed_shares: SHARES, rounds: THOROUGH, most_symbols: 255 * 64 },
+            Level::Best => Self {
+                seed_shares: SHARES,
+                rounds: THOROUGH,
+                most_symbols: 255 * 96,
+                most_len: 5 << 20,
+            },
         }
     }
-}
 
-/// The bytes in a sample of `shares` from a text of `len` bytes.
-pub fn sample_len(shares: usize, len: usize) -> usize {
-    len.clamp(SAMPLED_LENS.0, SAMPLED_LENS.1).div_ceil(SHARES) * shares
+    /// The bytes in a sample of `shares` from a text of `len` bytes.
+    pub fn sample_len(&self, shares: usize, len: usize) -> usize {
+        len.clamp(LEAST_LEN, self.most_len).div_ceil(SHARES) * shares
+    }
 }

@@ -8,9 +8,9 @@
 use std::cmp::Reverse;
 
 use super::book::{MAX_WIDE_LEN, WideBook, WideSymbol};
-use super::census::{Census, Pair, number_of};
+use super::census::{Census, MAX_SYMBOLS, Pair, number_of};
 use super::draft::{Candidate, Draft};
-use super::effort::{Effort, sample_len};
+use super::effort::Effort;
 use super::sample::Sampler;
 use super::seed::seed;
 use super::trie::Trie;
@@ -21,15 +21,17 @@ const PARTS: i64 = 256;
 
 pub fn train(sampler: &mut Sampler, level: Level) -> WideBook {
     let (effort, total_len) = (Effort::of(level), sampler.total_len());
-    let seeds = seed(sampler.next(sample_len(effort.seed_shares, total_len)), effort.most_symbols);
+    let seeds =
+        seed(sampler.next(effort.sample_len(effort.seed_shares, total_len)), effort.most_symbols);
     let seeds = seeds.map(|(symbol, count)| {
         let gain = if symbol.len() == 1 { i64::MAX } else { count.into() };
         Candidate { symbol, count, gain }
     });
-    let mut draft = Draft::new(seeds.collect(), effort.most_symbols * 3 / 2);
+    let mut draft = Draft::new(seeds.collect(), MAX_SYMBOLS.min(effort.most_symbols * 3 / 2));
     let mut census = Census::default();
     for round in effort.rounds {
-        let (sample, trie) = (sampler.next(sample_len(round.shares, total_len)), draft.trie());
+        let (sample, trie) =
+            (sampler.next(effort.sample_len(round.shares, total_len)), draft.trie());
         census.take(sample, &trie, round.parse, draft.symbols.len());
         draft.symbols.iter_mut().zip(&census.counts).for_each(|(kept, &count)| kept.count = count);
 

@@ -23,8 +23,9 @@ const WORTH_KEEPING: usize = 32;
 /// No table pays for fewer bytes than this, and no wide one clearly for fewer than that.
 const LEAST_FOR_TABLE: usize = 128;
 const LEAST_FOR_WIDE: usize = 8 << 10;
-/// Bytes on which a wide table and FSST are compared.
+/// Bytes on which tables are compared: at the default level, and at the best.
 const TRIAL_LEN: usize = 16 << 10;
+const LONG_TRIAL_LEN: usize = 1 << 20;
 
 /// Encodes a part, of whose rows `text` holds those that are not null.
 pub fn encode_part(
@@ -33,10 +34,11 @@ pub fn encode_part(
     options: &Options,
     pool: &Pool,
 ) -> Result<Part> {
-    let encode = |dictionary: Option<&Dictionary>| {
+    let encode_with = |dictionary: Option<&Dictionary>, options: &Options| {
         let values = dictionary.map_or(text, |dictionary| dictionary.values.text());
         assemble(encode_values(values, options, pool)?, dictionary, validity)
     };
+    let encode = |dictionary: Option<&Dictionary>| encode_with(dictionary, options);
     let is_best = options.level == Level::Best;
     let mut expected = 0;
     if options.dictionary == Some(false) || text.count() < 2 {
@@ -58,9 +60,12 @@ pub fn encode_part(
         None if could_save <= repeats.map_shape().len + repeats.rows_len / 256 => encode(None),
         None if repeats.save_one_in(2) => encode(Some(&dictionary)),
         None => {
-            let parts =
-                try_map(pool, vec![None, Some(&dictionary)], |(), dictionary| encode(dictionary))?;
-            Ok(smallest(parts, |part| part.outline.record_len()))
+            // The default level's tables are enough to tell which way is smaller.
+            let quick = options.clone().with_level(Level::Default);
+            let ways = try_map(pool, vec![None, Some(&dictionary)], |(), dictionary| {
+                Ok((dictionary, encode_with(dictionary, &quick)?.outline.record_len()))
+            })?;
+            encode(smallest(ways, |&(_, len)| len).0)
         }
     }
 }
@@ -79,19 +84,25 @@ fn encode_values(text: Text, options: &Options, pool: &Pool) -> Result<EncodedVa
         (Some(Codec::Fsst), _) => return encode(fsst(level)),
         (Some(Codec::Plain), _) => return encode(Encoder::Plain),
         _ if text.len() < LEAST_FOR_TABLE => return encode(Encoder::Plain),
-        // Where a few symbols do nearly all the work, the default level's smaller table may win.
         _ if level == Level::Best => {
-            let ways = [
-                (Codec::Plain, level),
-                (Codec::Fsst, level),
-                (Codec::Wide, Level::Default),
-                (Codec::Wide, level),
-            ];
-            let encoded = try_map(pool, ways.into(), |(), (codec, level)| match codec {
-                Codec::Plain => encode(Encoder::Plain),
-                Codec::Fsst => encode(fsst(level)),
-                Codec::Wide => encode(wide(&mut sampler(), level)),
-            })?;
+            let encoded = try_map(
+                pool,
+                vec![Codec::Plain, Codec::Fsst, Codec::Wide],
+                |(), codec| match codec {
+                    Codec::Plain => encode(Encoder::Plain),
+                    Codec::Fsst => encode(fsst(level)),
+                    Codec::Wide => {
+                        // Where a few symbols do nearly all the work, the smaller table may win.
+                        let mut sampler = sampler();
+                        let [large, small] =
+                            [level, Level::Default].map(|level| wide(&mut sampler, level));
+                        let trial = sampler.next(LONG_TRIAL_LEN);
+                        let [large_len, small_len] =
+                            [&large, &small].map(|encoder| expected_len(encoder, trial, text));
+                        encode(if large_len? < small_len? { large } else { small })
+                    }
+                },
+            )?;
             return Ok(smallest(encoded, EncodedValues::stored_len));
         }
         _ if level == Level::Fast || text.len() < LEAST_FOR_WIDE => fsst(level),
