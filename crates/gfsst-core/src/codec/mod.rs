@@ -11,6 +11,5 @@ mod tests;
 
 pub use decode::Decoder;
 pub use encode::{EncodeScratch, Encoder};
-#[cfg(target_arch = "x86_64")]
 pub(crate) use isa::Kind as IsaKind;
 pub use isa::{Isa, vectorised};

@@ -1,8 +1,9 @@
 //! Writes the codes of rows under a wide table.
 
 use super::book::{WideBook, code_len};
-use super::parse::{Parse, SPAN_ROOM, with_span};
+use super::parse::{Parse, with_span};
 use super::trie::Trie;
+use super::walk::SPAN_ROOM;
 use crate::Result;
 use crate::codec::Isa;
 use crate::memory::{append, reserve};

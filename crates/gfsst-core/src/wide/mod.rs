@@ -16,6 +16,7 @@ mod split;
 mod tests;
 mod train;
 mod trie;
+mod walk;
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
