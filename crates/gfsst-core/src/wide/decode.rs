@@ -1,7 +1,7 @@
 //! Expands wide codes, a *window* at a time: first to entries of the table, then to their bytes.
 
 use super::book::{MAX_WIDE_LEN, WideBook};
-use super::split::{INSIDE_CODE, Split, WINDOW_LEN, entry_of};
+use super::split::{INSIDE_CODE, ROOM, Split, entry_of};
 use crate::codec::Isa;
 use crate::memory::reserve;
 use crate::prefetch::prefetch;
@@ -105,7 +105,7 @@ impl WideDecoder {
         reserve(ends, rows.len())?;
         let mut split = Split::new();
         // The window's bytes before each of its codes. No place inside a code has a valid one.
-        let mut before = [0u16; 2 * WINDOW_LEN];
+        let mut before = [0u16; ROOM];
         before[usize::from(INSIDE_CODE)] = u16::MAX;
         while !rows.is_empty() {
             let taken = split.load(&codes[start..last], self.pages, self.isa).ok_or(CUT_CODE)?;

@@ -80,7 +80,7 @@ fn any_codes_decode_as_the_plain_decoder_has_it() {
         let naive = NaiveWide::new(&table);
         for _ in 0..20 {
             // Few letters give long runs of bytes that could each start a long code.
-            let (letters, most) = (rng.u16(2..=256), *rng.choice(&[4, 70, 1030, 3000]).unwrap());
+            let (letters, most) = (rng.u16(2..=256), *rng.choice(&[4, 70, 970, 3000]).unwrap());
             let lens: Vec<_> = (0..rng.usize(..4)).map(|_| rng.usize(most / 2..most)).collect();
             let rows: Vec<_> = lens
                 .iter()

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use gfsst_core::internal::codec::vectorised;
-use gfsst_core::internal::context::{Pool, append, reserve, zeroed, zeroed_items};
+use gfsst_core::internal::context::{Pool, append, prefetch, reserve, zeroed, zeroed_items};
 
 use crate::jobs::{cut_by_len, try_map};
-use crate::part::{NULL, RowMap, Values, View};
+use crate::part::{NULL, RowMap, STRIPE_VALUES, Values, View};
 use crate::{Corruption, Error, Offset, Result, Strings};
 
 /// Decoded bytes that a thread takes at a time.
@@ -149,6 +149,7 @@ pub fn decode_values<O: Offset>(
         let mut values = Values::new(view);
         for stripe in stripes {
             let len = len_of(stripe..stripe + 1);
+            prefetch(ends.as_ptr().cast(), STRIPE_VALUES * size_of::<O>());
             values.decode_stripe(stripe, bytes, len, own_ends)?;
             let decoded = take(&mut bytes, len);
             if content == Content::Utf8 && !is_utf8(decoded, own_ends) {
