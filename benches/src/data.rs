@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use memmap2::Mmap;
 use rayon::prelude::*;
-use tpchgen::generators::LineItemGenerator;
+use tpchgen::generators::{LineItemGenerator, OrderGenerator};
 use walkdir::WalkDir;
 
 const DEFAULT_SIZE: &str = "64MiB";
@@ -32,6 +32,11 @@ pub fn tpch_comments(len: usize) -> Vec<u8> {
     assert!(text.len() >= len, "the parts are long enough");
     text.truncate(len);
     text
+}
+
+fn order_comments() -> Vec<u8> {
+    let orders = OrderGenerator::new(1.0, 1, 1).into_iter();
+    orders.flat_map(|order| order.o_comment.bytes().chain([b'\n'])).collect()
 }
 
 /// Named input.
@@ -104,13 +109,17 @@ pub struct GenerateArgs {
     /// How much to generate, such as 4MiB or 2GB. Unlike in `gfsst`, 1M is 1,000,000
     #[arg(long, default_value = DEFAULT_SIZE, value_parser = parse_size)]
     size: usize,
+    /// Print `o_comment` at scale factor 1 in place of `l_comment`
+    #[arg(long, conflicts_with = "size")]
+    orders: bool,
 }
 
 impl GenerateArgs {
     /// Writes the comments to standard output.
     pub fn run(&self) -> Result<()> {
         let mut output = std::io::stdout().lock();
-        Ok(output.write_all(&tpch_comments(self.size)).and_then(|()| output.flush())?)
+        let text = if self.orders { order_comments() } else { tpch_comments(self.size) };
+        Ok(output.write_all(&text).and_then(|()| output.flush())?)
     }
 }
 

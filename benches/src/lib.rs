@@ -28,3 +28,7 @@ struct LibraryManual;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/gpu.md")]
 struct GpuManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/queries.md")]
+struct QueriesManual;

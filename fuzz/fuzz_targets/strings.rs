@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use gfsst_strings::{Codec, Error, Options, Reader, Strings, WideTable};
+use gfsst_strings::{Codec, Error, Options, Predicate, Reader, SortOrder, Strings, WideTable};
 use gfsst_testkit::{reference_rows, reseal_record, reseal_strings};
 
 const LIMIT: u64 = 1 << 20;
@@ -23,6 +23,13 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let rows = || input.split(|&byte| byte == 0).map(|row| (row.len() != 1).then_some(row));
     let strings = Strings::encode_iter(rows(), &options).unwrap();
     assert!(strings.decode::<u32>().unwrap().rows().eq(rows()));
+    let needle = &input[..input.len().min(choice % 8)];
+    let holds = |test: fn(&[u8], &[u8]) -> bool| {
+        Ok(rows().map(|row| row.is_some_and(|row| test(row, needle))).collect())
+    };
+    assert_eq!(strings.matches(Predicate::Less(needle)), holds(|row, needle| row < needle));
+    assert_eq!(strings.matches(Predicate::Equal(needle)), holds(|row, needle| row == needle));
+    assert_eq!(strings.matches(Predicate::EndsWith(needle)), holds(<[u8]>::ends_with));
 });
 
 fn check(file: &[u8]) {
@@ -32,6 +39,9 @@ fn check(file: &[u8]) {
     let picks: Vec<_> = (0..strings.len()).rev().step_by(3).take(1000).collect();
     let first = strings.get(0);
     let gathered = strings.gather::<u32>(&picks);
+    if strings.len() < 1 << 16 {
+        query(&strings, &picks);
+    }
     match strings.decode::<u32>() {
         Ok(decoded) => {
             let rows: Vec<_> = decoded.rows().collect();
@@ -43,4 +53,15 @@ fn check(file: &[u8]) {
         Err(Error::LimitExceeded { .. }) => {}
         Err(_) => assert!(strings.check().is_err()),
     }
+}
+
+/// Queries do not decode everything, so they may answer where decoding would fail. None may panic.
+fn query(strings: &Strings, picks: &[usize]) {
+    use Predicate::*;
+    for predicate in [Equal(b""), Less(b"north"), EndsWith(b"e"), In(&[b"a"]), ILike("%k_")] {
+        let _ =
+            strings.matches(predicate).and_then(|rows| strings.matches_among(Equal(b"a"), &rows));
+    }
+    let _ = (strings.min(), strings.lengths(), strings.sort_indices(SortOrder::default()));
+    let _ = strings.take(picks.iter().copied().map(Some)).and_then(|taken| taken.check());
 }

@@ -15,8 +15,9 @@ const MAX_KIT_BYTES: u64 = 60 << 20;
 pub fn forward(sh: &Shell, arguments: &[OsString]) -> Result<ExitCode> {
     let mut command = Command::new(CARGO);
     command.args(["run", "--release", "--package", "gfsst-bench"]);
-    // Only `--suite filters` pays for compiling Arrow.
-    if arguments.iter().any(|word| word.to_string_lossy().contains("filters")) {
+    // Only the suites that need Arrow pay for compiling it.
+    let is_named = |suite| arguments.iter().any(|word| word.to_string_lossy().contains(suite));
+    if is_named("filters") || is_named("queries") {
         command.args(["--features", "arrow"]);
     }
     command.arg("--").args(arguments);

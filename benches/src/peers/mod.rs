@@ -8,6 +8,8 @@ pub mod codes;
 mod filters;
 mod frames;
 mod gpu;
+#[cfg(feature = "arrow")]
+mod queries;
 mod rows;
 mod strings;
 
@@ -54,6 +56,9 @@ pub(crate) const SUITES: &[(&str, Suite)] = &[
     // Filters on columns.
     #[cfg(feature = "arrow")]
     ("filters", filters::contenders),
+    // Queries on Strings.
+    #[cfg(feature = "arrow")]
+    ("queries", queries::contenders),
 ];
 
 /// Races each suite in `chosen`, with the memcpy control in all of them.

@@ -17,7 +17,7 @@ use crate::input::{self, Input, MIN_MAPPED_LEN, Mapped};
 use crate::output::{Output, Target};
 use crate::report::{self, Progress, Watched, printable};
 use crate::saved::{MAX_TABLE_LEN, Start};
-use crate::{lines, spool};
+use crate::{lines, select, spool};
 
 /// Bytes moved at a time where nothing else decides.
 const CHUNK_LEN: usize = 256 << 10;
@@ -127,7 +127,7 @@ impl Job<'_> {
         let mut output = self.open_output(&input, |_| Ok(Target::Stdout))?;
         let start = Start::read(&input)?;
         start.refuse_saved()?;
-        ensure!(!start.is_strings(), "holds lines, which have no byte ranges; decompress it whole");
+        ensure!(!start.is_strings(), "holds lines, which have no byte ranges; use --rows");
         let reader = spool::open(&input, &start)?;
         let len = reader.decompressed_len();
         ensure!(range.start <= len, "offset {} is past the end of its {len} bytes", range.start);
@@ -145,6 +145,15 @@ impl Job<'_> {
         }
         progress.finish();
         self.commit(&input, output).map(drop)
+    }
+
+    /// Prints the chosen rows of the input at `path`, by default to standard output.
+    pub fn select(&self, path: &Path) -> Result<()> {
+        let input = Input::open_compressed(self.args, path)?;
+        let mut output = self.open_output(&input, |_| Ok(Target::Stdout))?;
+        let printed = select::print(self.args, &input, &Start::read(&input)?, &mut output);
+        input.check_unchanged()?;
+        printed.and_then(|()| self.commit(&input, output).map(drop))
     }
 
     /// Opens the output for `input`. Unless flags name one, `default` does, from the input's path.

@@ -49,7 +49,7 @@ pub fn parts(input: &Input, start: &Start) -> Result<(Vec<PartInfo>, u64)> {
     Ok((parts, progress.finish().0))
 }
 
-fn refuse_gpu(args: &Args) -> Result<()> {
+pub fn refuse_gpu(args: &Args) -> Result<()> {
     ensure!(
         !matches!(args.backend, Backend::Gpu),
         "lines are handled on the CPU; leave out --backend gpu"

@@ -11,6 +11,7 @@ mod manual;
 mod output;
 mod report;
 mod saved;
+mod select;
 #[cfg(unix)]
 mod signals;
 mod spool;
@@ -62,6 +63,8 @@ fn run(args: &Args) -> Result<ExitCode> {
     let job = Job { args, files };
     Ok(if let Some(range) = &args.range {
         files.for_each(|path| job.extract(path, range.clone()))
+    } else if args.selects_rows() {
+        files.for_each(|path| job.select(path))
     } else if args.reads_compressed() {
         let mut decompressor = convert::decompressor(args)?;
         files.for_each(|path| job.decompress(path, &mut decompressor))
@@ -74,6 +77,7 @@ fn run(args: &Args) -> Result<ExitCode> {
 /// The output that is not one input's own, if there is one. It is checked before any work starts.
 fn shared_target(args: &Args, files: &Files) -> Option<Target> {
     let is_filter = files.paths.iter().any(|path| input::is_stdin(path));
-    let by_default = (args.list || args.range.is_some() || is_filter).then_some(Target::Stdout);
+    let by_default = (args.list || args.range.is_some() || args.selects_rows() || is_filter)
+        .then_some(Target::Stdout);
     Target::from_flags(args).or(by_default).filter(|_| !args.test)
 }

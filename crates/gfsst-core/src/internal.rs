@@ -63,11 +63,24 @@ pub mod format {
     };
 }
 
+/// Tests of rows in any codec, and the words of bits that they work on. `gfsst-strings` runs its
+/// queries with them.
+pub mod filter {
+    pub use crate::filter::{Alphabet, Batch, Batches, Filter, Fold, Plain, Prepared, Scratch};
+
+    /// Sets of bits in 64-bit words.
+    pub mod bits {
+        pub use crate::bits::{
+            all_places, deposit, fill_ones, is_set, ones, pack, places, unpack, zeros,
+        };
+    }
+}
+
 /// A column's offsets, validity, filters and saved form, for any codec. `gfsst-cli` lists saved
 /// columns with it, and `gfsst-strings` uses FSST as its codec.
 pub mod container {
     pub use crate::container::{
-        BATCH_ROWS, CodeFilter, Container, RowCodec, SavedOutline, check_fits,
+        BATCH_ROWS, Container, RowCodec, SavedOutline, bitmap_of, check_fits, words_of,
     };
 }
 

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod bits;
 mod codebook;
 mod codec;
 mod column;
@@ -7,6 +8,7 @@ mod compress;
 mod container;
 mod decompress;
 mod error;
+mod filter;
 mod frame;
 mod geometry;
 #[doc(hidden)]

@@ -7,7 +7,9 @@ mod jobs;
 pub mod lines;
 mod options;
 mod part;
+mod query;
 mod read;
+mod reshape;
 mod saved;
 mod strings;
 
@@ -15,6 +17,7 @@ pub use build::Builder;
 pub use encoding::{Codec, Encoding, PartInfo};
 pub use gfsst_core::{Bitmap, Corruption, Error, Level, Offset, ReadAt, Result, WideTable};
 pub use options::Options;
+pub use query::{Groups, Predicate, SortOrder};
 pub use read::{Decoded, Unpacked};
 pub use saved::{Reader, Writer};
 pub use strings::Strings;

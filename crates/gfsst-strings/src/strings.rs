@@ -18,7 +18,7 @@ use crate::{Error, PartInfo, Result};
 /// [`Error::OutOfMemory`] and [`Error::LimitExceeded`].
 #[derive(Clone)]
 pub struct Strings {
-    pub(crate) parts: Arc<[Part]>,
+    pub(crate) parts: Arc<[Arc<Part>]>,
     /// The first row of each part, and then the number of rows.
     pub(crate) starts: Arc<[usize]>,
     decoded_len: u64,
@@ -27,9 +27,10 @@ pub struct Strings {
 }
 
 impl Strings {
-    pub(crate) fn new(parts: Vec<Part>, pool: Arc<Pool>) -> Result<Self> {
+    pub(crate) fn new(parts: Vec<impl Into<Arc<Part>>>, pool: Arc<Pool>) -> Result<Self> {
+        let parts: Arc<[Arc<Part>]> = parts.into_iter().map(Into::into).collect();
         let (mut starts, mut rows, mut decoded_len) = (vec![0], 0usize, 0u64);
-        for part in &parts {
+        for part in &*parts {
             rows = rows.saturating_add(part.outline.rows);
             decoded_len = decoded_len.saturating_add(part.outline.decoded_len);
             starts.push(rows);
@@ -40,13 +41,7 @@ impl Strings {
             needed if needed > limit || rows == usize::MAX => {
                 Err(Error::LimitExceeded { needed, limit })
             }
-            _ => Ok(Self {
-                parts: parts.into(),
-                starts: starts.into(),
-                decoded_len,
-                limit: u64::MAX,
-                pool,
-            }),
+            _ => Ok(Self { parts, starts: starts.into(), decoded_len, limit: u64::MAX, pool }),
         }
     }
 

@@ -7,11 +7,13 @@ mod decode;
 mod dictionary;
 mod encode;
 mod layout;
+mod query;
 
-pub use gfsst_strings::{Builder, Codec, Encoding, Options, Strings, Writer};
+pub use gfsst_strings::{Builder, Codec, Encoding, Options, Predicate, SortOrder, Strings, Writer};
 
 pub use self::decode::decode;
 pub use self::encode::{encode, for_each_row};
+pub use self::query::{filter, matches, take};
 use crate::Error;
 
 fn unsupported(data_type: &arrow_schema::DataType) -> Error {

@@ -3,6 +3,7 @@
 mod arrays;
 mod filters;
 mod memory;
+mod queries;
 mod strings;
 
 use fastrand::Rng;

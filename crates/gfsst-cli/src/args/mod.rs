@@ -9,12 +9,13 @@ use std::path::PathBuf;
 use clap::{CommandFactory, FromArgMatches, Parser, ValueEnum, ValueHint};
 
 use self::level::Level;
-use self::size::{parse_range, parse_size};
+use self::size::{parse_range, parse_rows, parse_size};
 
 pub const EXAMPLES: &str = "  \
   gfsst a.txt b.txt                    Write a.txt.gfsst and b.txt.gfsst
   gfsst -d a.txt.gfsst                 Write a.txt
   gfsst --lines urls.txt               Save the lines as a column of strings
+  gfsst -d --like %.pdf urls.txt.gfsst Print the lines that match
   gfsst -r -19 --rm logs               Replace each file under logs
   producer | gfsst > log.gfsst         Compress a pipe
   tar -I gfsst -cf src.tar.gfsst src   Make an archive; -xf unpacks it
@@ -23,6 +24,8 @@ pub const EXAMPLES: &str = "  \
   gfsst -lv a.txt.gfsst                Show segments and their symbols
   gfsst --train -o en.table a.txt      Train a table once...
   gfsst --table en.table b.txt         ...and use it in place of training";
+
+const NOT_WITH_ROWS: [&str; 6] = ["compress", "test", "list", "train", "range", "rm"];
 
 pub const NOTES: &str = "\
 Sizes are bytes, or take a suffix: K, M, G and T are powers of 1024.
@@ -64,6 +67,14 @@ pub struct Args {
     #[arg(long, value_name = "OFFSET:LENGTH", value_parser = parse_range)]
     #[arg(requires = "decompress", conflicts_with = "rm")]
     pub range: Option<Range<u64>>,
+    /// With -d, print only these rows of a file from --lines, counted from 0; FIRST: runs to the end
+    #[arg(long, value_name = "FIRST:COUNT", value_parser = parse_rows)]
+    #[arg(requires = "decompress", conflicts_with_all = NOT_WITH_ROWS)]
+    pub rows: Option<Range<u64>>,
+    /// With -d, print only the rows that match, as in SQL: % is any text, _ one character, \ escapes
+    #[arg(long, value_name = "PATTERN", allow_hyphen_values = true)]
+    #[arg(requires = "decompress", conflicts_with_all = NOT_WITH_ROWS)]
+    pub like: Option<String>,
     /// Train one symbol table on all inputs, and save it with -o
     #[arg(long, conflicts_with_all = ["decompress", "test", "list", "table", "rm"])]
     pub train: bool,
@@ -141,6 +152,10 @@ impl Args {
             (_, true) => Level::Best,
             _ => self.level,
         }
+    }
+
+    pub fn selects_rows(&self) -> bool {
+        self.rows.is_some() || self.like.is_some()
     }
 
     pub fn reads_compressed(&self) -> bool {

@@ -40,6 +40,15 @@ pub fn parse_range(text: &str) -> Result<Range<u64>, String> {
     Ok(start..start.saturating_add(len))
 }
 
+pub fn parse_rows(text: &str) -> Result<Range<u64>, &'static str> {
+    let parse = || {
+        let (first, count) = text.split_once(':')?;
+        let count = if count.is_empty() { u64::MAX } else { count.parse().ok()? };
+        first.parse().ok().map(|first: u64| first..first.saturating_add(count))
+    };
+    parse().ok_or("expected FIRST:COUNT in whole numbers, such as 1000:10")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

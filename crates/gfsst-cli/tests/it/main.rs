@@ -12,3 +12,4 @@ mod lines;
 mod outputs;
 mod processes;
 mod saved;
+mod select;

@@ -1,8 +1,7 @@
 //! Plain FSST as the codec of a container.
 
-use super::anchored::Anchored;
 use crate::codebook::{ESCAPE, MAX_SYMBOL_LEN};
-use crate::container::{CodeFilter, RowCodec};
+use crate::container::RowCodec;
 use crate::frame::Kind;
 use crate::{Corruption, Result, SymbolTable};
 
@@ -44,11 +43,6 @@ impl RowCodec for SymbolTable {
             }
         }
         measure(self.codebook().lens(), &codes[bounds[0]..bounds[bounds.len() - 1]])
-    }
-
-    fn anchored(&self, needle: &[u8], is_whole: bool) -> Result<impl CodeFilter> {
-        let book = self.codebook();
-        if is_whole { Anchored::whole(book, needle) } else { Anchored::prefix(book, needle) }
     }
 
     fn to_record(&self) -> Vec<u8> {

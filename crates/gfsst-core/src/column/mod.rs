@@ -1,14 +1,15 @@
 //! Strings encoded one by one under a table, so that any row decodes alone.
 
-mod anchored;
 mod codec;
 
+use std::cmp::Ordering;
 use std::fmt;
 use std::ops::Range;
 
 #[cfg(doc)]
 use crate::Error;
 use crate::container::{Bitmap, Container, Offset};
+use crate::filter::Filter;
 use crate::memory::or_panic;
 use crate::{Result, SymbolTable};
 
@@ -243,17 +244,17 @@ impl Column {
 impl Column {
     /// Which rows are exactly `value`. Nothing is decoded.
     pub fn equals(&self, value: &[u8]) -> Bitmap {
-        or_panic(self.0.equals(value))
+        self.matches(Filter::compare(value, Ordering::is_eq))
     }
 
     /// Which rows start with `prefix`. Nothing is decoded.
     pub fn starts_with(&self, prefix: &[u8]) -> Bitmap {
-        or_panic(self.0.starts_with(prefix))
+        self.matches(Filter::starts_with(prefix))
     }
 
     /// Which rows contain `needle`.
     pub fn contains(&self, needle: &[u8]) -> Bitmap {
-        or_panic(self.0.contains(needle))
+        self.matches(Filter::contains(needle))
     }
 
     /// Which rows match the SQL `LIKE` `pattern`, read as Arrow's `like` kernel reads it.
@@ -264,7 +265,11 @@ impl Column {
     ///
     /// Time is at worst the product of the pattern's length and the rows'.
     pub fn like(&self, pattern: &str) -> Bitmap {
-        or_panic(self.0.like(pattern))
+        self.matches(Filter::like(pattern, None))
+    }
+
+    fn matches(&self, filter: Result<Filter>) -> Bitmap {
+        or_panic(filter.and_then(|filter| self.0.matches(&filter)))
     }
 }
 

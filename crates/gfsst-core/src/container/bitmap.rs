@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::memory::{append, concat, or_panic, reserve, zeroed};
-use crate::{Error, Result};
+use crate::{Error, Result, bits};
 
 /// One bit for each row, least significant first as in Arrow: which are valid, or which match.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -69,19 +69,10 @@ impl Bitmap {
         self.bytes
     }
 
-    pub(super) fn zeros(len: usize) -> Result<Self> {
-        Ok(Self { bytes: zeroed(len.div_ceil(8) as u64)?, len })
-    }
-
     pub(super) fn collect(bits: impl IntoIterator<Item = bool>) -> Result<Self> {
         let mut bitmap = Self::default();
         bits.into_iter().try_for_each(|bit| bitmap.push(bit))?;
         Ok(bitmap)
-    }
-
-    #[inline]
-    pub(super) fn set(&mut self, index: usize) {
-        self.bytes[index / 8] |= 1 << (index % 8);
     }
 
     #[inline]
@@ -92,11 +83,6 @@ impl Bitmap {
         self.bytes[self.len / 8] |= u8::from(bit) << (self.len % 8);
         self.len += 1;
         Ok(())
-    }
-
-    /// Clears the bits that are clear in `mask`.
-    pub(super) fn intersect(&mut self, mask: &Self) {
-        self.bytes.iter_mut().zip(&mask.bytes).for_each(|(byte, mask)| *byte &= mask);
     }
 
     pub(super) fn slice(&self, bits: Range<usize>) -> Result<Self> {
@@ -121,4 +107,38 @@ impl FromIterator<bool> for Bitmap {
     fn from_iter<I: IntoIterator<Item = bool>>(bits: I) -> Self {
         or_panic(Self::collect(bits))
     }
+}
+
+/// The bits of `bitmap` in `range`, as words whose other bits are clear.
+pub fn words_of(bitmap: &Bitmap, range: Range<usize>) -> Result<Vec<u64>> {
+    let mut words = bits::ones(range.len())?;
+    for (word, start) in words.iter_mut().zip(range.step_by(64)) {
+        let (bytes, mut window) = (&bitmap.bytes[start / 8..], [0; 16]);
+        match bytes.first_chunk() {
+            Some(&whole) => window = whole,
+            None => window[..bytes.len()].copy_from_slice(bytes),
+        }
+        *word &= (u128::from_le_bytes(window) >> (start % 8)) as u64;
+    }
+    Ok(words)
+}
+
+/// Joins `pieces`: each some words, and how many bits they hold. Their other bits are clear.
+pub fn bitmap_of<'a>(
+    pieces: impl IntoIterator<Item = (&'a [u64], usize), IntoIter: Clone>,
+) -> Result<Bitmap> {
+    let pieces = pieces.into_iter();
+    let len: usize = pieces.clone().map(|(_, len)| len).sum();
+    let (mut bytes, mut start) = (zeroed(len as u64 / 8 + 24)?, 0);
+    for (words, len) in pieces {
+        let places = bytes[start / 8..].as_chunks_mut().0;
+        let mut carry = u64::from(places[0][0]);
+        for (place, &word) in places.iter_mut().zip(words.iter().chain([&0])) {
+            let shifted = u128::from(word) << (start % 8);
+            (*place, carry) = ((shifted as u64 | carry).to_le_bytes(), (shifted >> 64) as u64);
+        }
+        start += len;
+    }
+    bytes.truncate(len.div_ceil(8));
+    Ok(Bitmap { bytes, len })
 }

@@ -6,7 +6,7 @@ use crate::{Corruption, Result};
 /// A way of encoding rows, each to whole bytes that decode alone. An empty row has no codes.
 ///
 /// Rows come in batches: bytes, and rising `bounds` between which the rows lie. The codes that are
-/// to be decoded, measured or matched came from the encoder or have passed [`Self::check_rows`].
+/// to be decoded or measured came from the encoder or have passed [`Self::check_rows`].
 pub trait RowCodec: Clone {
     /// The most bytes that one byte of codes stands for.
     const MAX_EXPANSION: usize;
@@ -37,19 +37,9 @@ pub trait RowCodec: Clone {
     /// Checks that each row decodes alone, and returns the decoded length of them all.
     fn check_rows(&self, codes: &[u8], bounds: &[usize]) -> Result<u64, Corruption>;
 
-    /// Prepares to find the rows that start with `needle`, or if `is_whole`, those that are it.
-    fn anchored(&self, needle: &[u8], is_whole: bool) -> Result<impl CodeFilter>;
-
     /// The codec as one record.
     fn to_record(&self) -> Vec<u8>;
 
     /// Reads that record at `start` in `bytes`, and says where it ends.
     fn read_record(bytes: &[u8], start: usize) -> Result<(Self, usize)>;
-}
-
-/// A test on rows that looks only at their codes.
-pub trait CodeFilter {
-    /// Calls `found` with the place of each row that passes, in a batch of at most
-    /// [`BATCH_ROWS`](super::BATCH_ROWS).
-    fn find(&self, codes: &[u8], bounds: &[usize], found: impl FnMut(usize));
 }

@@ -6,7 +6,6 @@ mod bitmap;
 mod build;
 mod codec;
 mod filter;
-mod like;
 mod offset;
 mod packed;
 mod read;
@@ -15,8 +14,8 @@ mod saved;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use self::bitmap::Bitmap;
-pub use self::codec::{CodeFilter, RowCodec};
+pub use self::bitmap::{Bitmap, bitmap_of, words_of};
+pub use self::codec::RowCodec;
 pub use self::offset::{Offset, check_fits};
 use self::packed::PackedOffsets;
 pub use self::saved::SavedOutline;

@@ -3,6 +3,7 @@
 use super::book::{MAX_WIDE_LEN, WideBook};
 use super::split::{INSIDE_CODE, ROOM, Split, entry_of};
 use crate::codec::Isa;
+use crate::filter::{Alphabet, Symbol};
 use crate::memory::reserve;
 use crate::prefetch::prefetch;
 use crate::{Corruption, Error, Result};
@@ -90,6 +91,33 @@ impl WideDecoder {
         })
     }
 
+    /// As [`Self::decode_rows`], but only finds where the rows would end, from zero.
+    pub fn measure_rows(
+        &self,
+        codes: &[u8],
+        bounds: &[usize],
+        ends: &mut Vec<usize>,
+    ) -> Result<()> {
+        let measure = |entries: &[u16], _, before: &mut [u16]| {
+            let (len_of, mut len) = (|entry: u16| u64::from(self.lens[usize::from(entry)]), 0);
+            // One product adds up four lengths, in the quarters of a word.
+            let (fours, rest) = entries.as_chunks::<4>();
+            for (four, before) in fours.iter().zip(before.as_chunks_mut::<4>().0) {
+                let [a, b, c, d] = four.map(len_of);
+                let starts =
+                    (len | a << 16 | b << 32 | c << 48).wrapping_mul(0x0001_0001_0001_0001);
+                *before = bytemuck::must_cast::<_, [u16; 4]>(starts.to_le()).map(u16::from_le);
+                len += a + b + c + d;
+            }
+            for (&entry, before) in rest.iter().zip(&mut before[4 * fours.len()..]) {
+                (*before, len) = (len as u16, len + len_of(entry));
+            }
+            before[entries.len()] = len as u16;
+            Ok(len as usize)
+        };
+        self.expand_rows(codes, bounds, 0, ends, measure).map(drop)
+    }
+
     /// Has `expand` write each window's entries after an output of `len` bytes, which it returns.
     #[inline(always)]
     fn expand_rows(
@@ -175,3 +203,29 @@ impl WideDecoder {
 }
 
 const CUT_CODE: Error = Error::InvalidCodes(Corruption::DanglingEscape);
+
+impl Alphabet for WideDecoder {
+    fn entries(&self) -> usize {
+        self.lens.len()
+    }
+
+    #[inline(always)]
+    fn entry(&self, first: u8, second: u8) -> (usize, usize) {
+        (entry_of(first, second, self.pages).into(), 1 + usize::from(first < self.pages))
+    }
+
+    #[inline(always)]
+    fn symbol(&self, entry: usize) -> Symbol {
+        Symbol { word: u128::from_le_bytes(self.symbols[entry].0), len: self.lens[entry].into() }
+    }
+
+    fn expand(
+        &self,
+        codes: &[u8],
+        bounds: &[usize],
+        bytes: &mut Vec<u8>,
+        ends: &mut Vec<usize>,
+    ) -> Result<()> {
+        self.decode_rows(codes, bounds, bytes, ends)
+    }
+}

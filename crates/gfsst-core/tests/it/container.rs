@@ -1,11 +1,11 @@
 //! The container under a codec that is not FSST.
 
 use fastrand::Rng;
-use gfsst_core::internal::container::{CodeFilter, Container, RowCodec};
+use gfsst_core::internal::container::{Container, RowCodec};
 use gfsst_core::internal::format::Kind;
 use gfsst_core::{Column, Corruption, Error, Result};
 
-use crate::rows::{Rows, encode, flatten, random_rows, train};
+use crate::rows::{Rows, flatten, random_rows};
 
 /// Two codes for each run of one byte: its length, and the byte.
 #[derive(Clone)]
@@ -67,10 +67,6 @@ impl RowCodec for Runs {
         is_whole.then(len).ok_or(Corruption::DecodedLength)
     }
 
-    fn anchored(&self, needle: &[u8], is_whole: bool) -> Result<impl CodeFilter> {
-        Ok(Needle(needle, is_whole))
-    }
-
     fn to_record(&self) -> Vec<u8> {
         Vec::new()
     }
@@ -80,18 +76,8 @@ impl RowCodec for Runs {
     }
 }
 
-struct Needle<'a>(&'a [u8], bool);
-
-impl CodeFilter for Needle<'_> {
-    fn find(&self, codes: &[u8], bounds: &[usize], found: impl FnMut(usize)) {
-        let passes = |row: Vec<u8>| if self.1 { row == self.0 } else { row.starts_with(self.0) };
-        let rows = 0..bounds.len() - 1;
-        rows.filter(|&row| passes(expand(&codes[bounds[row]..bounds[row + 1]]))).for_each(found);
-    }
-}
-
 #[test]
-fn another_codec_gets_all_that_a_column_does() {
+fn another_codec_gets_the_same_container() {
     for seed in 0..10 {
         let rng = &mut Rng::with_seed(seed);
         let all: Rows = random_rows(rng, b"aaab", 3000);
@@ -111,10 +97,6 @@ fn another_codec_gets_all_that_a_column_does() {
         assert!((bytes, offsets, loaded.validity().cloned()) == flatten(&rows, b""));
         for (index, row) in rows.iter().enumerate() {
             assert_eq!(loaded.get_into(index, &mut Vec::new()).unwrap(), row.as_deref());
-        }
-        let column = encode(&train(&rows), &rows);
-        for pattern in ["ab", "aab%", "%bab%", "a_%b"] {
-            assert_eq!(loaded.like(pattern).unwrap(), column.like(pattern), "{pattern}");
         }
     }
 }

@@ -134,6 +134,14 @@ impl Builder {
         self.open.rows = 0;
         Ok(())
     }
+
+    /// A builder at the level `Fast`, on the threads of `pool`.
+    pub(crate) fn quick(pool: Arc<Pool>) -> Result<Self> {
+        Ok(Self {
+            pool,
+            ..Self::new(&Options::default().with_level(crate::Level::Fast).with_threads(1))?
+        })
+    }
 }
 
 /// Checks a caller's rows, and gives each.

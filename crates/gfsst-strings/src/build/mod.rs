@@ -6,6 +6,7 @@ mod builder;
 mod choose;
 mod distinct;
 mod estimate;
+mod pick;
 mod text;
 mod values;
 
@@ -16,6 +17,7 @@ use gfsst_core::internal::context::{Pool, reserve};
 
 pub use self::builder::{Builder, each_row};
 use self::choose::encode_part;
+pub use self::pick::pick;
 use self::text::{Text, Validity};
 use crate::jobs::try_map;
 use crate::part::{MAX_PART_ROWS, MAX_VALUES_LEN, Part, Store};

@@ -6,12 +6,13 @@ use gfsst_core::SymbolTable;
 use gfsst_core::internal::codec::vectorised;
 use gfsst_core::internal::container::RowCodec;
 use gfsst_core::internal::context::{Pool, append, reserve};
+use gfsst_core::internal::filter::{Alphabet, Plain};
 use gfsst_core::internal::wide::{Parse, WideEncoder, encoder_of};
 
 use super::text::Text;
 use crate::jobs::{cut_by_len, try_map};
 use crate::part::lengths::{PLANE_LEN, Packer};
-use crate::part::{STRIPE_VALUES, Table, copy_rows};
+use crate::part::{STRIPE_VALUES, Table};
 use crate::{Result, WideTable};
 
 /// Bytes that a thread takes at a time.
@@ -48,7 +49,7 @@ impl Encoder {
         ends: &mut Vec<usize>,
     ) -> Result<()> {
         match self {
-            Self::Plain => copy_rows(bytes, bounds, codes, ends),
+            Self::Plain => Plain.expand(bytes, bounds, codes, ends),
             Self::Fsst(table) => RowCodec::encode_rows(table, bytes, bounds, codes, ends),
             Self::Wide(_, encoder, parse) => {
                 encoder.encode_rows(*parse, bytes, bounds, codes, ends)

@@ -183,6 +183,14 @@ impl<'a> Lengths<'a> {
         Ok(start..start + end)
     }
 
+    /// A bit for each value in the group of `value`, set if it has no codes. Spare ones may be set.
+    #[inline(always)]
+    pub fn empties(&mut self, value: usize) -> Result<u128> {
+        let group = self.group_of(value)?;
+        let planes = self.planes_of(group)?.iter().map(|&plane| u128::from_le_bytes(plane));
+        Ok(if group.least == 0 { !planes.fold(0, |any, plane| any | plane) } else { 0 })
+    }
+
     #[inline(always)]
     fn planes_of(&mut self, group: Group) -> Result<&[[u8; PLANE_LEN]]> {
         let start = group.first_plane as usize * PLANE_LEN;

@@ -5,7 +5,9 @@
 
 use std::ops::Range;
 
+use gfsst_core::internal::codec::vectorised;
 use gfsst_core::internal::context::{append, resize};
+use gfsst_core::internal::filter::bits;
 
 use super::{Cursor, u32_at};
 use crate::Result;
@@ -156,6 +158,42 @@ impl<'a> Marks<'a> {
         // A count that is too high at the very start would shift every number.
         is_sound &= places.start > 0 || marks.start == 0;
         if is_sound { Ok(marks) } else { Err(self.cursor.out_of_range()) }
+    }
+
+    /// A bit for each place, set if it is marked.
+    pub fn words(&mut self) -> Result<Vec<u64>> {
+        let mut words = bits::ones(self.places)?;
+        match self.form {
+            Form::List { of_marked, count } => {
+                if of_marked {
+                    words.fill(0);
+                }
+                for index in 0..count {
+                    let place = self.listed(index)?;
+                    if place >= self.places {
+                        return Err(self.cursor.out_of_range());
+                    }
+                    words[place / 64] ^= 1 << (place % 64);
+                }
+            }
+            Form::Blocks => {
+                let stored = self.cursor.get(0..stored_len(self.places, self.marks))?;
+                for (words, block) in
+                    words.chunks_mut(BLOCK_PLACES / 64).zip(stored.chunks(BLOCK_LEN))
+                {
+                    let stored = block[4..].as_chunks().0;
+                    words
+                        .iter_mut()
+                        .zip(stored)
+                        .for_each(|(word, &bits)| *word &= u64::from_le_bytes(bits));
+                }
+            }
+        }
+        let marks: usize = vectorised(
+            #[inline(always)]
+            || words.iter().map(|word| word.count_ones() as usize).sum(),
+        );
+        if marks == self.marks { Ok(words) } else { Err(self.cursor.out_of_range()) }
     }
 
     /// The marks before `place`, which may be the end.

@@ -19,8 +19,9 @@ use std::sync::OnceLock;
 pub use self::outline::{MAX_PART_ROWS, MAX_VALUES_LEN, OUTLINE_LEN, Outline, PAGE_LEN, Section};
 pub use self::row_map::{NULL, RowMap};
 pub use self::store::{Source, Store};
-pub use self::table::{Table, copy_rows};
-pub use self::values::{Batch, Values, copy_value};
+pub use self::table::Table;
+pub(crate) use self::table::with_alphabet;
+pub use self::values::{Values, copy_value};
 pub use self::view::{Cursor, View};
 
 /// Values whose decoded start is stored, so that a thread or a warp can decode them in place.

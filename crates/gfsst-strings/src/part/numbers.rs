@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use gfsst_core::internal::context::{append, reserve};
+use gfsst_core::internal::context::{append, reserve, resize};
+use gfsst_core::internal::filter::bits;
 
 use super::{Cursor, u32_at};
 use crate::Result;
@@ -74,6 +75,46 @@ impl<'a> Numbers<'a> {
             (0..indices.len()).map(|index| unpack(bytes, first % 8 + index * width, width)),
         );
         Ok(())
+    }
+
+    /// For each of the first `count` numbers, its bit among the `values` bits of `of_values`.
+    #[inline(always)]
+    pub fn look_up(&mut self, count: usize, of_values: &[u64], values: usize) -> Result<Vec<u64>> {
+        // A byte for each number there could be, so that one load both checks it and finds its bit.
+        const TOO_LARGE: u8 = 2;
+        let (width, mut table) = (self.width, Vec::new());
+        resize(&mut table, (1usize << width).max(64), 0)?;
+        for (bytes, word) in table.as_chunks_mut::<64>().0.iter_mut().zip(of_values) {
+            *bytes = bits::unpack(*word);
+        }
+        table[values..].fill(TOO_LARGE);
+
+        let (mut found, mut too_large) = (bits::zeros(count)?, 0);
+        let stored = self.cursor.get(0..stored_len(count, values))?;
+        for (word, index) in found.iter_mut().zip(0..) {
+            // Sixty-four numbers fill whole bytes. The copy lets the last of them load without a check.
+            let (own, mut window, mut bytes) =
+                (&stored[8 * width * index..], [0; 256 + 8], [0; 64]);
+            let window = own.first_chunk().unwrap_or_else(|| {
+                window[..own.len()].copy_from_slice(own);
+                &window
+            });
+            let mask = table.len().min(1 << width) - 1;
+            let table = &table[..=mask];
+            for (pair, first) in bytes.as_chunks_mut::<2>().0.iter_mut().zip((0..).step_by(2)) {
+                let bit = first * width;
+                let both =
+                    u64::from_le(bytemuck::pod_read_unaligned(&window[bit / 8 % 256..][..8]))
+                        >> (bit % 8);
+                *pair = [both, both >> width].map(|number| table[number as usize & mask]);
+            }
+            let used = u64::MAX >> (64 - (count - 64 * index).min(64));
+            (*word, too_large) = (
+                bits::pack(&bytes, 0) & used,
+                too_large | bits::pack(&bytes, TOO_LARGE.ilog2()) & used,
+            );
+        }
+        if too_large == 0 { Ok(found) } else { Err(self.cursor.out_of_range()) }
     }
 }
 

@@ -139,6 +139,11 @@ impl Outline {
         self.firsts == self.valid && self.values == self.valid
     }
 
+    /// Whether each row is the value of its own number.
+    pub fn rows_are_values(&self) -> bool {
+        self.is_direct() && self.valid == self.rows
+    }
+
     /// The bytes of each section, without its padding.
     fn section_lens(&self) -> [usize; 9] {
         [

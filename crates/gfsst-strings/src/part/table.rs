@@ -4,6 +4,7 @@ use gfsst_core::SymbolTable;
 use gfsst_core::internal::codec;
 use gfsst_core::internal::container::RowCodec;
 use gfsst_core::internal::context::{append, reserve};
+use gfsst_core::internal::filter::{Alphabet, Batch, Plain};
 use gfsst_core::internal::wide::decoder_of;
 
 use crate::{Codec, Corruption, Error, Result, WideTable};
@@ -50,7 +51,7 @@ impl Table {
         ends: &mut Vec<usize>,
     ) -> Result<()> {
         match self {
-            Self::Plain => copy_rows(codes, bounds, bytes, ends),
+            Self::Plain => Plain.expand(codes, bounds, bytes, ends),
             Self::Fsst(table) => table.decode_rows(codes, bounds, bytes, ends),
             Self::Wide(table) => decoder_of(table).decode_rows(codes, bounds, bytes, ends),
         }
@@ -100,16 +101,34 @@ impl Table {
             Self::Wide(table) => decoder_of(table).decode_row(codes, bytes),
         }
     }
+
+    /// Replaces the ends of `batch` with those that decoding would give. Its bytes are left with junk.
+    pub fn measure_rows(&self, codes: &[u8], bounds: &[usize], batch: &mut Batch) -> Result<()> {
+        batch.clear();
+        match self {
+            Self::Plain => append(&mut batch.ends, &bounds[1..]),
+            Self::Fsst(table) => {
+                table.decode_rows(codes, bounds, &mut batch.bytes, &mut batch.ends)
+            }
+            Self::Wide(table) => decoder_of(table).measure_rows(codes, bounds, &mut batch.ends),
+        }
+    }
 }
 
-/// The plain codec, either way.
-pub fn copy_rows(
-    from: &[u8],
-    bounds: &[usize],
-    to: &mut Vec<u8>,
-    ends: &mut Vec<usize>,
-) -> Result<()> {
-    let (first, base) = (bounds[0], to.len());
-    ends.extend(bounds[1..].iter().map(|end| end - first + base));
-    append(to, &from[first..bounds[bounds.len() - 1]])
+/// Evaluates `$body` with `$alphabet` as the `Alphabet` of `$table`, compiled for each codec.
+macro_rules! with_alphabet {
+    ($table:expr, |$alphabet:ident| $body:expr) => {
+        match $table {
+            $crate::part::Table::Plain => {
+                let $alphabet = &gfsst_core::internal::filter::Plain;
+                $body
+            }
+            $crate::part::Table::Fsst($alphabet) => $body,
+            $crate::part::Table::Wide(table) => {
+                let $alphabet = gfsst_core::internal::wide::decoder_of(table);
+                $body
+            }
+        }
+    };
 }
+pub(crate) use with_alphabet;

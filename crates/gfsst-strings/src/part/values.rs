@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use gfsst_core::internal::codec::vectorised;
 use gfsst_core::internal::context::resize;
+use gfsst_core::internal::filter::Batch;
 
 use super::lengths::{Group, Lengths};
 use super::{Cursor, NULL, STRIPE_VALUES, Section, View, u32_at};
@@ -13,21 +14,6 @@ use crate::{Corruption, Error, Result};
 const SHORT_LEN: usize = 32;
 /// Scattered values whose cache misses are made to overlap.
 const AHEAD: usize = 64;
-
-/// Decoded values.
-#[derive(Default)]
-pub struct Batch {
-    pub bytes: Vec<u8>,
-    /// Where each ends in `bytes`.
-    pub ends: Vec<usize>,
-}
-
-impl Batch {
-    pub fn clear(&mut self) {
-        self.bytes.clear();
-        self.ends.clear();
-    }
-}
 
 pub struct Values<'a> {
     view: &'a View<'a>,
@@ -108,6 +94,33 @@ impl<'a> Values<'a> {
             self.view.table().decode_rows(codes, bounds, &mut batch.bytes, &mut batch.ends),
         )?;
         Ok(count)
+    }
+
+    /// Calls `visit` with the codes of `stripe`, and the bounds of its values in them.
+    pub fn with_stripe(
+        &mut self,
+        stripe: usize,
+        visit: impl FnOnce(&[u8], &[usize]) -> Result<()>,
+    ) -> Result<()> {
+        let values = Self::of_stripes(self.view, stripe..stripe + 1);
+        let span = vectorised(
+            #[inline(always)]
+            || self.lengths.read(values, &mut self.bounds),
+        )?;
+        placed(self.view, visit(self.codes.get(span)?, &self.bounds))
+    }
+
+    /// As [`Self::with_stripe`], for the values of `numbers`, none of which is [`NULL`].
+    pub fn with_codes(
+        &mut self,
+        numbers: &[u32],
+        visit: impl FnOnce(&[u8], &[usize]) -> Result<()>,
+    ) -> Result<()> {
+        let count = vectorised(
+            #[inline(always)]
+            || self.gather_codes(numbers, usize::MAX),
+        )?;
+        placed(self.view, visit(&self.gathered[..self.bounds[count]], &self.bounds[..=count]))
     }
 
     #[inline(always)]

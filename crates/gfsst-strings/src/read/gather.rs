@@ -3,11 +3,12 @@
 use gfsst_core::internal::codec::vectorised;
 use gfsst_core::internal::container::check_fits;
 use gfsst_core::internal::context::{reserve, resize, zeroed};
+use gfsst_core::internal::filter::Batch;
 
 use super::Decoded;
 #[cfg(doc)]
 use crate::Error;
-use crate::part::{Batch, NULL, RowMap, Values, View, copy_value};
+use crate::part::{NULL, RowMap, Values, View, copy_value};
 use crate::{Bitmap, Offset, Result, Strings};
 
 /// Rows that are sorted by part at a time: few enough that they stay in the second-level cache.

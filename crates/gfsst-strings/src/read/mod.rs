@@ -4,7 +4,7 @@ mod decode;
 mod gather;
 mod unpack;
 
-pub use self::unpack::Unpacked;
+pub use self::unpack::{BATCH_ROWS, Unpacked, take};
 use crate::{Bitmap, Offset};
 
 /// Rows in Arrow's layout. Calls that fill one reuse its memory.

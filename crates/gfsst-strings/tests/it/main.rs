@@ -5,6 +5,7 @@ mod faults;
 mod lines;
 mod memory;
 mod parts;
+mod queries;
 mod round_trips;
 mod rows;
 mod saved;

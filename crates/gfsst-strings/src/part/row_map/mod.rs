@@ -4,6 +4,8 @@
 //! those, the ones that start a run; and of the runs, those whose value is the next new one. Each
 //! other run has a stored number.
 
+mod words;
+
 use std::hint::select_unpredictable;
 use std::ops::Range;
 

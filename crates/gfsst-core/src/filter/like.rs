@@ -12,6 +12,7 @@ const SHORT_TEXT: usize = 32;
 pub enum Shape<'a> {
     Whole(&'a [u8]),
     Prefix(&'a [u8]),
+    Suffix(&'a [u8]),
     Substring(&'a [u8]),
     Other,
 }
@@ -58,6 +59,7 @@ impl Pattern {
         match (self.first.literal(), &self.middle[..], self.last.as_ref().map(Run::literal)) {
             (Some(value), [], None) => Shape::Whole(value),
             (Some(prefix), [], Some(Some([]))) => Shape::Prefix(prefix),
+            (Some([]), [], Some(Some(suffix))) => Shape::Suffix(suffix),
             (Some([]), [(run, _)], Some(Some([]))) => {
                 run.literal().map_or(Shape::Other, Shape::Substring)
             }

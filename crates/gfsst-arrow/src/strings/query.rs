@@ -1,0 +1,47 @@
+//! Queries whose arguments or results are arrays. [`Strings`] has the others.
+
+use arrow_array::types::ArrowPrimitiveType;
+use arrow_array::{BooleanArray, PrimitiveArray};
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer};
+use gfsst_core::{Bitmap, Error, Result};
+
+use super::{Predicate, Strings};
+
+/// Whether `predicate` holds for each row, as by Arrow's kernels: null for a null row.
+///
+/// # Errors
+///
+/// Whatever reading `strings` meets.
+pub fn matches(strings: &Strings, predicate: Predicate) -> Result<BooleanArray> {
+    let buffer =
+        |bits: Bitmap| BooleanBuffer::new(Buffer::from_vec(bits.into_bytes()), 0, strings.len());
+    let nulls = strings.validity()?.map(buffer).map(NullBuffer::new);
+    Ok(BooleanArray::new(buffer(strings.matches(predicate)?), nulls))
+}
+
+/// The rows for which `mask` is true, as by Arrow's `filter`. See [`Strings::filter`].
+///
+/// # Errors
+///
+/// [`Error::InvalidArgument`] unless `mask` is as long as the column.
+pub fn filter(strings: &Strings, mask: &BooleanArray) -> Result<Strings> {
+    let (values, nulls) = mask.clone().into_parts();
+    crate::check_room(mask.len() / 4)?;
+    let values = nulls.map_or_else(|| values.clone(), |valid| &values & valid.inner());
+    strings.filter(&Bitmap::from_bytes(&values.sliced(), mask.len())?)
+}
+
+/// The rows at `indices`, as by Arrow's `take`: a null index gives a null. See [`Strings::take`].
+///
+/// # Errors
+///
+/// [`Error::RowOutOfRange`], and [`Error::InvalidArgument`] for an index that is no row number.
+pub fn take<I: ArrowPrimitiveType>(
+    strings: &Strings,
+    indices: &PrimitiveArray<I>,
+) -> Result<Strings> {
+    if let Some(bad) = indices.iter().flatten().find(|index| index.to_usize().is_none()) {
+        return Err(Error::InvalidArgument(format!("the index {bad:?} is not a row number")));
+    }
+    strings.take(indices.iter().map(|index| index?.to_usize()))
+}

@@ -1,0 +1,121 @@
+//! What a filter needs of a codec: its symbols, and how codes name them.
+
+use crate::codebook::ESCAPE;
+use crate::memory::{append, reserve};
+use crate::{Result, SymbolTable};
+
+/// The bytes that a code stands for.
+#[derive(Clone, Copy)]
+pub struct Symbol {
+    /// The first is the lowest, and zeros follow the last.
+    pub word: u128,
+    /// Zero for a code that has no symbol.
+    pub len: usize,
+}
+
+/// Symbols by their *entries*. A code has one or two bytes, and its last is its entry's lowest.
+pub trait Alphabet {
+    /// How many entries there are.
+    fn entries(&self) -> usize;
+
+    /// The entry of the code that starts with these bytes, and the code's length.
+    fn entry(&self, first: u8, second: u8) -> (usize, usize);
+
+    /// The symbol of `entry`.
+    fn symbol(&self, entry: usize) -> Symbol;
+
+    /// Takes the first code off `codes`, if there is one.
+    #[inline(always)]
+    fn take_symbol(&self, codes: &mut &[u8]) -> Option<Symbol> {
+        let (entry, code_len) = self.entry(*codes.first()?, codes.get(1).copied().unwrap_or(0));
+        *codes = &codes[code_len.min(codes.len())..];
+        Some(self.symbol(entry))
+    }
+
+    /// Whether `fits` takes a symbol that `codes` may end in. From the end, that is one of two.
+    #[inline(always)]
+    fn may_end(&self, codes: &[u8], fits: impl Fn(Symbol) -> bool) -> bool {
+        let could_be = |first, second, len| {
+            let (entry, code_len) = self.entry(first, second);
+            let symbol = self.symbol(entry);
+            (code_len == len) & (symbol.len == 0 || fits(symbol))
+        };
+        match *codes {
+            [] => false,
+            [last] => could_be(last, 0, 1),
+            [.., before, last] => could_be(last, 0, 1) | could_be(before, last, 2),
+        }
+    }
+
+    /// Appends the bytes of the rows between `bounds`, and pushes the length of `bytes` after each.
+    fn expand(
+        &self,
+        codes: &[u8],
+        bounds: &[usize],
+        bytes: &mut Vec<u8>,
+        ends: &mut Vec<usize>,
+    ) -> Result<()>;
+}
+
+/// The codec in which each byte is its own code.
+pub struct Plain;
+
+impl Alphabet for Plain {
+    fn entries(&self) -> usize {
+        256
+    }
+
+    #[inline(always)]
+    fn entry(&self, first: u8, _: u8) -> (usize, usize) {
+        (first.into(), 1)
+    }
+
+    #[inline(always)]
+    fn symbol(&self, entry: usize) -> Symbol {
+        Symbol { word: entry as u128, len: 1 }
+    }
+
+    fn expand(
+        &self,
+        codes: &[u8],
+        bounds: &[usize],
+        bytes: &mut Vec<u8>,
+        ends: &mut Vec<usize>,
+    ) -> Result<()> {
+        let (first, base) = (bounds[0], bytes.len());
+        reserve(ends, bounds.len())?;
+        ends.extend(bounds[1..].iter().map(|end| end - first + base));
+        append(bytes, &codes[first..bounds[bounds.len() - 1]])
+    }
+}
+
+/// The escaped bytes follow the codes.
+impl Alphabet for SymbolTable {
+    fn entries(&self) -> usize {
+        512
+    }
+
+    #[inline(always)]
+    fn entry(&self, first: u8, second: u8) -> (usize, usize) {
+        if first == ESCAPE { (256 + usize::from(second), 2) } else { (first.into(), 1) }
+    }
+
+    #[inline(always)]
+    fn symbol(&self, entry: usize) -> Symbol {
+        let book = self.codebook();
+        match entry {
+            ..256 => Symbol { word: book.words()[entry].into(), len: book.lens()[entry].into() },
+            _ => Symbol { word: entry as u128 % 256, len: 1 },
+        }
+    }
+
+    fn expand(
+        &self,
+        codes: &[u8],
+        bounds: &[usize],
+        bytes: &mut Vec<u8>,
+        ends: &mut Vec<usize>,
+    ) -> Result<()> {
+        self.decoder().decode_rows(codes, bounds, bytes, ends)
+    }
+}

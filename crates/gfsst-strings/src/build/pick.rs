@@ -1,0 +1,93 @@
+//! Makes a part from some rows of another, with the same table and the codes as they are.
+
+use gfsst_core::internal::codec::vectorised;
+use gfsst_core::internal::context::{append, zeroed, zeroed_items};
+use gfsst_core::internal::filter::Batch;
+
+use super::assemble::assemble;
+use super::distinct::{Dictionary, Repeats};
+use super::text::Validity;
+use super::values::EncodedValues;
+use crate::part::lengths::Packer;
+use crate::part::{NULL, PAGE_LEN, Part, RowMap, STRIPE_VALUES, Table, Values, View};
+use crate::{Corruption, Result};
+
+/// The part with `rows` of `part`, of which there are some. [`NULL`] gives a null row.
+///
+/// It keeps only the values that those rows have, each once.
+pub fn pick(part: &Part, mut rows: Vec<u32>) -> Result<Part> {
+    let view = View::for_rows(part, scattered_rows(part, &rows))?;
+    let (mut is_valid, all) = (zeroed(rows.len().div_ceil(8) as u64)?, 0..rows.len());
+    // For each old value, one more than its new number.
+    let (mut renumbered, mut kept) = (zeroed_items::<u32>(part.outline.values as u64)?, Vec::new());
+    let (mut map, mut valid) = (RowMap::new(&view), 0);
+    vectorised(
+        #[inline(always)]
+        || {
+            for place in all.clone() {
+                let old = if rows[place] == NULL { NULL } else { map.get(rows[place] as usize)? };
+                let Some(new) = renumbered.get_mut(old as usize) else { continue };
+                if *new == 0 {
+                    append(&mut kept, &[old])?;
+                    *new = kept.len() as u32;
+                }
+                is_valid[place / 8] |= 1 << (place % 8);
+                (rows[valid], valid) = (*new - 1, valid + 1);
+            }
+            Result::<()>::Ok(())
+        },
+    )?;
+    rows.truncate(valid);
+
+    let (values, lens) = copy_values(&view, &kept)?;
+    let repeats = Repeats {
+        rows: valid,
+        rows_len: rows
+            .iter()
+            .map(|&number| lens[number as usize] as usize)
+            .fold(0, usize::saturating_add),
+        runs: rows.chunk_by(PartialEq::eq).count(),
+        values: kept.len(),
+        values_len: values.stripes[values.stripes.len() - 1] as usize,
+    };
+    let dictionary = Dictionary { values: Default::default(), numbers: rows, repeats };
+    assemble(
+        values,
+        (kept.len() < valid).then_some(&dictionary),
+        &Validity { bits: Some(&is_valid), rows: all },
+    )
+}
+
+/// As how many scattered rows `rows` count. Those that follow one another share their pages.
+fn scattered_rows(Part { outline, .. }: &Part, rows: &[u32]) -> usize {
+    if !outline.is_direct() || !rows.is_sorted() {
+        return rows.len();
+    }
+    let span = u64::from(rows[rows.len() - 1] - rows[0]);
+    rows.len()
+        .min((span * (outline.data_len() / PAGE_LEN) as u64 / outline.rows as u64) as usize + 1)
+}
+
+/// The values of `numbers`, and the decoded length of each.
+fn copy_values(view: &View, numbers: &[u32]) -> Result<(EncodedValues, Vec<u32>)> {
+    let table = if numbers.is_empty() { Table::Plain } else { view.table().clone() };
+    let (mut data, mut lengths, mut stripes) = (table.to_bytes(), Packer::default(), vec![0]);
+    let (table_len, mut lens, mut total) = (data.len(), Vec::new(), 0);
+    let (mut values, mut batch) = (Values::new(view), Batch::default());
+    for numbers in numbers.chunks(STRIPE_VALUES) {
+        values.with_codes(numbers, |codes, bounds| {
+            table.measure_rows(codes, bounds, &mut batch)?;
+            total += batch.ends[numbers.len() - 1];
+            // The values of a sound part share no codes, and so stay within its limits.
+            let (outline, code_len) = (view.outline(), data.len() - table_len + codes.len());
+            if total > outline.values_len || code_len > outline.code_len.min(2 * total) {
+                return Err(view.corrupt(Corruption::DecodedLength));
+            }
+            lengths.push(&bounds.iter().map(|bound| data.len() + bound).collect::<Vec<_>>())?;
+            append(&mut data, codes)?;
+            append(&mut stripes, &[total as u32])?;
+            append(&mut lens, &batch.lens().map(|len| len as u32).collect::<Vec<_>>())
+        })?;
+    }
+    Ok((EncodedValues { table, data, table_len, lengths, stripes, count: numbers.len() }, lens))
+}
