@@ -22,7 +22,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     };
     let rows = || input.split(|&byte| byte == 0).map(|row| (row.len() != 1).then_some(row));
     let strings = Strings::encode_iter(rows(), &options).unwrap();
-    assert!(strings.decode::<u32>().unwrap().rows().eq(rows()));
+    let decoded = strings.decode::<u32>().unwrap();
+    assert!(decoded.rows().eq(rows()));
     let needle = &input[..input.len().min(choice % 8)];
     let holds = |test: fn(&[u8], &[u8]) -> bool| {
         Ok(rows().map(|row| row.is_some_and(|row| test(row, needle))).collect())
