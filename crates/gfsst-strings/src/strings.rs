@@ -54,7 +54,9 @@ impl Strings {
         Ok(Self { pool: Arc::new(Pool::new(threads)?), ..self })
     }
 
-    /// Refuses any result of more than `bytes`, offsets included, before making room for it.
+    /// Refuses any result of more than `bytes`, offsets included.
+    ///
+    /// Decoding and unpacking do so before they start, and gathering once it has passed the limit.
     ///
     /// Set it for data from others: a few hundred bytes can hold millions of copies of a value.
     #[must_use]

@@ -71,56 +71,69 @@ pub fn encode_part(
 }
 
 fn encode_values(text: Text, options: &Options, pool: &Pool) -> Result<EncodedValues> {
-    let (level, encode) =
-        (options.level, |encoder: Encoder| EncodedValues::new(text, &encoder, pool));
-    let sampler = || Sampler::new(text.bytes, text.offsets);
+    let (level, encode) = (options.level, |encoder| EncodedValues::new(text, &encoder, pool));
     let parse = if level == Level::Best { Parse::Shortest } else { Parse::Greedy };
-    let fsst =
-        |level| Encoder::Fsst(SymbolTable::train_rows(text.count(), |row| text.row(row), level));
-    let wide = |sampler: &mut Sampler, level| Encoder::wide(train_wide(sampler, level), parse);
-    let encoder = match (options.codec, &options.wide_table) {
-        (_, Some(table)) => return encode(Encoder::wide(table.clone(), parse)),
-        (Some(Codec::Wide), _) => return encode(wide(&mut sampler(), level)),
-        (Some(Codec::Fsst), _) => return encode(fsst(level)),
-        (Some(Codec::Plain), _) => return encode(Encoder::Plain),
-        _ if text.len() < LEAST_FOR_TABLE => return encode(Encoder::Plain),
+    match (options.codec, &options.wide_table) {
+        (_, Some(table)) => encode(Encoder::wide(table.clone(), parse)),
+        (Some(Codec::Wide), _) => {
+            encode(Encoder::wide(train_wide(&mut sampler(text), level), parse))
+        }
+        (Some(Codec::Fsst), _) => encode(fsst(text, level)),
+        (Some(Codec::Plain), _) => encode(Encoder::Plain),
+        _ if text.len() < LEAST_FOR_TABLE => encode(Encoder::Plain),
         _ if level == Level::Best => {
-            let encoded = try_map(
-                pool,
-                vec![Codec::Plain, Codec::Fsst, Codec::Wide],
-                |(), codec| match codec {
-                    Codec::Plain => encode(Encoder::Plain),
-                    Codec::Fsst => encode(fsst(level)),
-                    Codec::Wide => {
-                        // Where a few symbols do nearly all the work, the smaller table may win.
-                        let mut sampler = sampler();
-                        let [large, small] =
-                            [level, Level::Default].map(|level| wide(&mut sampler, level));
-                        let trial = sampler.next(LONG_TRIAL_LEN);
-                        let [large_len, small_len] =
-                            [&large, &small].map(|encoder| expected_len(encoder, trial, text));
-                        encode(if large_len? < small_len? { large } else { small })
-                    }
-                },
-            )?;
-            return Ok(smallest(encoded, EncodedValues::stored_len));
+            // A table with fewer bytes of codes may have more of lengths, so no level is sure to win.
+            let ways = vec![
+                (Codec::Plain, level),
+                (Codec::Fsst, Level::Default),
+                (Codec::Fsst, level),
+                (Codec::Wide, level),
+            ];
+            let encoded = try_map(pool, ways, |(), (codec, level)| match codec {
+                Codec::Plain => encode(Encoder::Plain),
+                Codec::Fsst => encode(fsst(text, level)),
+                Codec::Wide => encode(best_wide(text)?),
+            })?;
+            Ok(smallest(encoded, EncodedValues::stored_len))
         }
-        _ if level == Level::Fast || text.len() < LEAST_FOR_WIDE => fsst(level),
         _ => {
-            let mut sampler = sampler();
-            let wide = wide(&mut sampler, level);
-            let trial = sampler.next(TRIAL_LEN);
-            // FSST's quickest table stands in for its default one, which is some percent better.
-            let [wide_len, fsst_len] =
-                [&wide, &fsst(Level::Fast)].map(|encoder| expected_len(encoder, trial, text));
-            if wide_len? < fsst_len? / 16 * 15 { wide } else { fsst(level) }
+            let tries_wide = level != Level::Fast && text.len() >= LEAST_FOR_WIDE;
+            let wide = if tries_wide { wide_that_pays(text)? } else { None };
+            let encoded = encode(wide.unwrap_or_else(|| fsst(text, level)))?;
+            if encoded.stored_len() < text.len() - text.len() / 32 {
+                return Ok(encoded);
+            }
+            Ok(smallest(vec![encode(Encoder::Plain)?, encoded], EncodedValues::stored_len))
         }
-    };
-    let encoded = encode(encoder)?;
-    if encoded.stored_len() < text.len() - text.len() / 32 {
-        return Ok(encoded);
     }
-    Ok(smallest(vec![encode(Encoder::Plain)?, encoded], EncodedValues::stored_len))
+}
+
+fn sampler(text: Text) -> Sampler {
+    Sampler::new(text.bytes, text.offsets)
+}
+
+fn fsst(text: Text, level: Level) -> Encoder {
+    Encoder::Fsst(SymbolTable::train_rows(text.count(), |row| text.row(row), level))
+}
+
+/// The default level's wide table, if it clearly beats FSST.
+fn wide_that_pays(text: Text) -> Result<Option<Encoder>> {
+    let mut sampler = sampler(text);
+    let wide = Encoder::wide(train_wide(&mut sampler, Level::Default), Parse::Greedy);
+    let trial = sampler.next(TRIAL_LEN);
+    // FSST's quickest table stands in for its default one, which is some percent better.
+    let fsst_len = expected_len(&fsst(text, Level::Fast), trial, text)?;
+    Ok((expected_len(&wide, trial, text)? < fsst_len / 16 * 15).then_some(wide))
+}
+
+/// The better of two wide tables. Where a few symbols do nearly all the work, the smaller may win.
+fn best_wide(text: Text) -> Result<Encoder> {
+    let mut sampler = sampler(text);
+    let train = |level| Encoder::wide(train_wide(&mut sampler, level), Parse::Shortest);
+    let [large, small] = [Level::Best, Level::Default].map(train);
+    let trial = sampler.next(LONG_TRIAL_LEN);
+    let is_larger_better = expected_len(&large, trial, text)? < expected_len(&small, trial, text)?;
+    Ok(if is_larger_better { large } else { small })
 }
 
 /// The bytes of table and codes that `text` would take, going by `trial`.
