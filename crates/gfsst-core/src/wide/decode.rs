@@ -131,26 +131,17 @@ impl WideDecoder {
         let &[mut start, .., last] = bounds else { return Ok(len) };
         let mut rows = &bounds[1..];
         reserve(ends, rows.len())?;
-        let mut split = Split::new();
-        // The window's bytes before each of its codes. No place inside a code has a valid one.
-        let mut before = [0u16; ROOM];
+        let (mut split, mut before) = (Split::new(), [0; ROOM]);
         before[usize::from(INSIDE_CODE)] = u16::MAX;
         while !rows.is_empty() {
             let taken = split.load(&codes[start..last], self.pages, self.isa).ok_or(CUT_CODE)?;
-            let ended = rows.partition_point(|&end| end <= start + taken);
-            let base = len;
-            len += expand(split.entries(), len, &mut before)?;
-
-            let mut marks = 0;
-            ends.extend(rows[..ended].iter().map(|end| {
-                let written = usize::from(before[split.codes_before(end - start) % before.len()]);
-                marks |= written;
-                base + written
-            }));
-            if marks == usize::from(u16::MAX) {
+            let ended;
+            (ended, rows) = rows.split_at(rows.partition_point(|&end| end <= start + taken));
+            let written = expand(split.entries(), len, &mut before)?;
+            if !split.push_ends(&before, ended, (start, len), ends, self.isa) {
                 return Err(CUT_CODE);
             }
-            (start, rows) = (start + taken, &rows[ended..]);
+            (start, len) = (start + taken, len + written);
         }
         Ok(len)
     }
@@ -180,16 +171,17 @@ impl WideDecoder {
             // Storing sixteen bytes avoids a branch on the length.
             // SAFETY: the table has every such entry, and none moves `written` past its room.
             unsafe {
+                let len = *lens.get_unchecked(usize::from(entry));
                 let symbol = symbols.get_unchecked(usize::from(entry)).0;
                 output.add(written).cast::<[u8; MAX_WIDE_LEN]>().write(symbol);
-                written += usize::from(*lens.get_unchecked(usize::from(entry)));
+                written += usize::from(len);
             }
             start
         };
         // Stores that go to two places in turn are slow, so four starts are stored at once.
         let (fours, rest) = entries.as_chunks::<4>();
         for (four, before) in fours.iter().zip(before.as_chunks_mut::<4>().0) {
-            let [a, b, c, d] = four.map(|entry| write(entry) as u64);
+            let [a, b, c, d] = four.each_ref().map(|&entry| write(entry) as u64);
             prefetch(output.wrapping_add(d as usize + AHEAD), 1);
             let starts = (a | b << 16 | c << 32 | d << 48).to_le();
             *before = bytemuck::must_cast::<_, [u16; 4]>(starts).map(u16::from_le);

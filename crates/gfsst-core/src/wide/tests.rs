@@ -98,6 +98,30 @@ fn any_codes_decode_as_the_plain_decoder_has_it() {
 }
 
 #[test]
+fn one_short_row_among_many_that_ends_in_a_code_is_found() {
+    let mut rng = Rng::with_seed(1);
+    let table = random_table(&mut rng, 5);
+    let naive = NaiveWide::new(&table);
+    let lens: Vec<_> =
+        (0..700).map(|row| if row % 50 == 0 { 40 } else { rng.usize(..3) }).collect();
+    let rows: Vec<_> = lens.into_iter().map(|len| text(&mut rng, 5, len)).collect();
+    let codes: Vec<_> = rows.iter().map(|row| naive.encode(row, Parse::Greedy)).collect();
+    for decoder in Isa::supported().map(|isa| WideDecoder::new(table.book(), isa)) {
+        assert!(decoded(&decoder, &codes).unwrap() == rows);
+        for row in 1..codes.len() {
+            // Without the end of the row between them, the two bytes would be a sound code.
+            let mut cut = codes.clone();
+            cut[row - 1].push(0);
+            cut[row].insert(0, b'x');
+            assert_eq!(
+                decoded(&decoder, &cut),
+                Err(Error::InvalidCodes(Corruption::DanglingEscape))
+            );
+        }
+    }
+}
+
+#[test]
 fn training_finds_words_and_copes_with_anything() {
     let mut rng = Rng::with_seed(1);
     let words: Vec<_> = (0..1000).map(|_| text(&mut rng, 26, 7)).collect();

@@ -2,10 +2,13 @@
 
 use std::arch::x86_64::*;
 
-use bytemuck::must_cast;
+use bytemuck::{cast_slice, must_cast, pod_read_unaligned};
 
-use super::{AHEAD, INSIDE_CODE, STEP, Split, starts_of};
+use super::{AHEAD, INSIDE_CODE, ROOM, STEP, Split, WINDOW_LEN, starts_of};
 use crate::prefetch::prefetch;
+
+/// With this many rows in a window, eight of them mostly end within 64 bytes.
+pub const MANY_ROWS: usize = WINDOW_LEN / 7;
 
 impl Split {
     /// As [`Self::split_portable`].
@@ -53,5 +56,43 @@ impl Split {
         }
         self.count = count;
         is_cut
+    }
+
+    /// As [`Self::push_ends_portable`]. Eight short rows look up their ends in two vectors.
+    #[target_feature(enable = "avx512bw")]
+    pub(super) fn push_ends_avx512(
+        &self,
+        before: &[u16; ROOM],
+        rows: &[usize],
+        (start, base): (usize, usize),
+        ends: &mut Vec<usize>,
+    ) -> bool {
+        /// The lowest word of each 64 bits.
+        const LOW_WORDS: u32 = 0x1111_1111;
+        let look_up = |words: &[u16; ROOM], first: usize, places: __m512i| {
+            let [low, high] =
+                pod_read_unaligned(cast_slice(&words[first.min(WINDOW_LEN)..][..STEP]));
+            _mm512_maskz_permutex2var_epi16(LOW_WORDS, low, places, high)
+        };
+        let splat = |value: usize| _mm512_set1_epi64(value as i64);
+        let ((eights, rest), mut is_sound, mut highest) = (rows.as_chunks::<8>(), true, splat(0));
+        for eight in eights {
+            if eight[7] - eight[0] >= STEP {
+                is_sound &= self.push_ends_portable(before, eight, (start, base), ends);
+                continue;
+            }
+            let (first, places) =
+                (eight[0] - start, _mm512_sub_epi64(must_cast(*eight), splat(eight[0])));
+            let (rank, ranks) =
+                (self.ranks[first % ROOM].into(), look_up(&self.ranks, first, places));
+            let written = look_up(before, rank, _mm512_sub_epi64(ranks, splat(rank)));
+            highest = _mm512_max_epu64(highest, ranks);
+            ends.extend_from_slice(&must_cast::<_, [usize; 8]>(_mm512_add_epi64(
+                written,
+                splat(base),
+            )));
+        }
+        is_sound &= _mm512_cmpeq_epu64_mask(highest, splat(INSIDE_CODE.into())) == 0;
+        is_sound & self.push_ends_portable(before, rest, (start, base), ends)
     }
 }

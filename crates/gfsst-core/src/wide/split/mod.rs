@@ -13,7 +13,7 @@ pub const ROOM: usize = 1024;
 const STEP: usize = 64;
 /// The most bytes of codes in a window. They decode to fewer than 2<sup>14</sup> bytes.
 const WINDOW_LEN: usize = ROOM - STEP;
-/// What [`Split::codes_before`] gives for the second byte of a code.
+/// The rank of the second byte of a code.
 pub const INSIDE_CODE: u16 = ROOM as u16 - 1;
 /// How far ahead codes are fetched.
 #[cfg(target_arch = "x86_64")]
@@ -30,6 +30,7 @@ pub fn entry_of(first: u8, second: u8, pages: u8) -> u16 {
 #[repr(align(64))]
 pub struct Split {
     entries: [u16; ROOM],
+    /// For each byte and for the end, the codes before it.
     ranks: [u16; ROOM],
     count: usize,
 }
@@ -69,10 +70,44 @@ impl Split {
         &self.entries[..self.count]
     }
 
-    /// How many codes lie before byte `at` of the window, or [`INSIDE_CODE`].
+    /// Pushes the decoded end of each of `rows` to `ends`, and tells whether all end between codes.
+    ///
+    /// The window starts at `start` in the codes and at `base` in the output. `before` has its output
+    /// before each code and the end, and `u16::MAX` at [`INSIDE_CODE`].
     #[inline]
-    pub fn codes_before(&self, at: usize) -> usize {
-        self.ranks[at % ROOM].into()
+    pub fn push_ends(
+        &self,
+        before: &[u16; ROOM],
+        rows: &[usize],
+        (start, base): (usize, usize),
+        ends: &mut Vec<usize>,
+        isa: Isa,
+    ) -> bool {
+        match isa.kind() {
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: an `Isa` proves that the CPU has its instructions.
+            IsaKind::Avx512 if rows.len() >= avx512::MANY_ROWS => unsafe {
+                self.push_ends_avx512(before, rows, (start, base), ends)
+            },
+            _ => self.push_ends_portable(before, rows, (start, base), ends),
+        }
+    }
+
+    #[inline(always)]
+    fn push_ends_portable(
+        &self,
+        before: &[u16; ROOM],
+        rows: &[usize],
+        (start, base): (usize, usize),
+        ends: &mut Vec<usize>,
+    ) -> bool {
+        let mut marks = 0;
+        ends.extend(rows.iter().map(|end| {
+            let written = usize::from(before[usize::from(self.ranks[(end - start) % ROOM]) % ROOM]);
+            marks |= written;
+            base + written
+        }));
+        marks != usize::from(u16::MAX)
     }
 
     /// Returns whether the last code lacks its second byte.
