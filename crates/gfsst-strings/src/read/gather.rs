@@ -180,12 +180,20 @@ impl Sorted {
         }
         self.first_part = strings.locate(least)?.0;
         let starts = &strings.starts[self.first_part..=strings.locate(most)?.0];
-        // At first `places` holds the rows' parts, and `ends` their counts and then their starts.
         self.places.clear();
+        self.ends.clear();
+        if let [start] = starts {
+            self.rows.clear();
+            self.rows.extend(rows.iter().map(|row| (row - start) as u32));
+            self.places.extend(0..rows.len() as u32);
+            self.ends.push(rows.len() as u32);
+            (self.is_in_order, self.has_nulls) = (true, false);
+            return Ok(());
+        }
+        // At first `places` holds the rows' parts, and `ends` their counts and then their starts.
         let part_of = |&row: &usize| starts[1..].partition_point(|&start| start <= row) as u32;
         self.places.extend(rows.iter().map(part_of));
         (self.is_in_order, self.has_nulls) = (self.places.is_sorted(), false);
-        self.ends.clear();
         resize(&mut self.ends, starts.len(), 0)?;
         self.places.iter().for_each(|&part| self.ends[part as usize] += 1);
         self.ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
