@@ -23,7 +23,7 @@ pub mod symbols {
 
 /// The bare encoders and decoders. Benchmarks time them, and tests hold kernels to them.
 pub mod codec {
-    pub use crate::codec::{Decoder, EncodeScratch, Encoder, Isa, naive, vectorised};
+    pub use crate::codec::{Decoder, EncodeScratch, Encoder, Isa, naive, planes, vectorised};
 
     /// The decoder that `table` holds.
     pub fn decoder_of(table: &crate::SymbolTable) -> &Decoder {

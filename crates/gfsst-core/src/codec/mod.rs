@@ -6,6 +6,7 @@ mod decode;
 mod encode;
 mod isa;
 pub mod naive;
+pub mod planes;
 #[cfg(test)]
 mod tests;
 

@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use bytemuck::must_cast;
+use gfsst_core::internal::codec::planes::{add_up, spread};
 use gfsst_core::internal::context::append;
 
 use super::{Cursor, Section, View, u32_at};
@@ -17,17 +18,9 @@ pub const ENTRY_LEN: usize = 8;
 pub const PLANE_LEN: usize = GROUP_VALUES / 8;
 /// The most planes in a group.
 pub const MAX_WIDTH: usize = 32;
+/// How far ahead planes are fetched.
+const AHEAD: usize = 1024;
 const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
-
-/// Bit `k` of the index, in byte `k`.
-static SPREAD: [u64; 256] = {
-    let (mut spread, mut index) = ([0; 256], 1);
-    while index < 256 {
-        spread[index] = spread[index / 2] << 8 | (index % 2) as u64;
-        index += 1;
-    }
-    spread
-};
 
 /// Packs the lengths of consecutive groups.
 #[derive(Default)]
@@ -159,14 +152,11 @@ impl<'a> Lengths<'a> {
         for (ends, first) in bounds[1..].chunks_mut(GROUP_VALUES).zip(values.step_by(GROUP_VALUES))
         {
             let group = self.group_of(first)?;
+            self.planes.prefetch(group.first_plane as usize * PLANE_LEN + AHEAD);
             let planes = self.planes_of(group)?;
-            let (low, high) = planes.split_at(planes.len().min(8));
             let (mut sum, least) = (end as u64, u64::from(group.least));
-            if high.is_empty() {
-                let sums =
-                    running_sums(spread(low).map(|len| u16::from(len) + u16::from(group.least)));
-                ends.iter_mut().zip(&sums).for_each(|(to, &sum)| *to = end + usize::from(sum));
-                sum += u64::from(sums[ends.len() - 1]);
+            if let Some(ends) = ends.first_chunk_mut().filter(|_| planes.len() <= 8) {
+                sum += u64::from(add_up(planes, group.least, end, ends));
             } else {
                 let bytes: Vec<_> = planes.chunks(8).map(spread).collect();
                 for (place, end) in ends.iter_mut().enumerate() {
@@ -196,29 +186,4 @@ impl<'a> Lengths<'a> {
         let start = group.first_plane as usize * PLANE_LEN;
         Ok(self.planes.get(start..start + usize::from(group.width) * PLANE_LEN)?.as_chunks().0)
     }
-}
-
-/// The bytes whose bits are in up to eight `planes`.
-#[inline(always)]
-fn spread(planes: &[[u8; PLANE_LEN]]) -> [u8; GROUP_VALUES] {
-    let mut words = [0; PLANE_LEN];
-    for plane in planes.iter().rev() {
-        for (word, &bits) in words.iter_mut().zip(plane) {
-            *word = 2 * *word + SPREAD[usize::from(bits)];
-        }
-    }
-    must_cast(words.map(u64::to_le))
-}
-
-/// Each of `lens` plus those before it, found four at a time. They must all add up to 16 bits.
-#[inline(always)]
-fn running_sums(lens: [u16; GROUP_VALUES]) -> [u16; GROUP_VALUES] {
-    let (mut fours, mut before) =
-        (must_cast::<_, [u64; GROUP_VALUES / 4]>(lens.map(u16::to_le)), 0);
-    for four in &mut fours {
-        let sums = u64::from_le(*four).wrapping_mul(0x0001_0001_0001_0001);
-        *four = (sums + before * 0x0001_0001_0001_0001).to_le();
-        before += sums >> 48;
-    }
-    must_cast::<_, [u16; GROUP_VALUES]>(fours).map(u16::from_le)
 }
