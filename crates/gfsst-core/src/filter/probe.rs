@@ -25,14 +25,14 @@ impl Probe {
         let mut verdicts = [UNSURE; 256];
         for (first, shared) in (0..=u8::MAX).zip(&mut verdicts) {
             let (entry, code_len) = alphabet.entry(first, 0);
-            let of = |entry| match alphabet.symbol(entry) {
-                Symbol { len: 0, .. } => UNSURE,
-                symbol => verdict(symbol),
-            };
-            let (one, mut others) =
-                (of(entry), entry + 1..entry + if code_len == 1 { 1 } else { 256 });
-            if others.all(|other| of(other) == one) {
-                *shared = one;
+            let mut found = 0;
+            for entry in entry..entry + if code_len == 1 { 1 } else { 256 } {
+                let symbol = alphabet.symbol(entry);
+                // No encoder writes a code that has no symbol.
+                found |= if symbol.len == 0 { 0 } else { 1_u8 << verdict(symbol) };
+            }
+            if found.is_power_of_two() {
+                *shared = found.ilog2() as u8;
             }
         }
         Self::First(verdicts)

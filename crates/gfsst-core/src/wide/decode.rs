@@ -99,21 +99,12 @@ impl WideDecoder {
         ends: &mut Vec<usize>,
     ) -> Result<()> {
         let measure = |entries: &[u16], _, before: &mut [u16]| {
-            let (len_of, mut len) = (|entry: u16| u64::from(self.lens[usize::from(entry)]), 0);
-            // One product adds up four lengths, in the quarters of a word.
-            let (fours, rest) = entries.as_chunks::<4>();
-            for (four, before) in fours.iter().zip(before.as_chunks_mut::<4>().0) {
-                let [a, b, c, d] = four.map(len_of);
-                let starts =
-                    (len | a << 16 | b << 32 | c << 48).wrapping_mul(0x0001_0001_0001_0001);
-                *before = bytemuck::must_cast::<_, [u16; 4]>(starts.to_le()).map(u16::from_le);
-                len += a + b + c + d;
+            let mut len = 0;
+            for (&entry, before) in entries.iter().zip(&mut *before) {
+                (*before, len) = (len, len + u16::from(self.lens[usize::from(entry)]));
             }
-            for (&entry, before) in rest.iter().zip(&mut before[4 * fours.len()..]) {
-                (*before, len) = (len as u16, len + len_of(entry));
-            }
-            before[entries.len()] = len as u16;
-            Ok(len as usize)
+            before[entries.len()] = len;
+            Ok(len.into())
         };
         self.expand_rows(codes, bounds, 0, ends, measure).map(drop)
     }
