@@ -245,11 +245,13 @@ impl Station {
         self.decompressor.stats().phases().for_each(|(phase, time)| stopwatch.add(phase, time));
 
         let staging = area.staging.bytes()?;
+        let staged = round.targets.iter().filter(|target| !target.is_direct);
+        let staged_len = staged.map(|target| target.output.len()).sum();
         let copies = round.targets.iter_mut().filter(|target| !target.is_direct).map(|target| {
             let staged = &staging[target.offset..][..target.output.len()];
             (&mut *target.output, staged)
         });
-        copy_all(pool, round.len, copies);
+        copy_all(pool, staged_len, copies);
         round.clear();
         Ok(())
     }
