@@ -1,6 +1,6 @@
 //! What a filter needs of a codec: its symbols, and how codes name them.
 
-use crate::codebook::ESCAPE;
+use crate::codebook::{ESCAPE, MAX_SYMBOL_LEN};
 use crate::memory::{append, reserve};
 use crate::{Result, SymbolTable};
 
@@ -15,6 +15,9 @@ pub struct Symbol {
 
 /// Symbols by their *entries*. A code has one or two bytes, and its last is its entry's lowest.
 pub trait Alphabet {
+    /// The most bytes in a symbol.
+    const MAX_LEN: usize;
+
     /// How many entries there are.
     fn entries(&self) -> usize;
 
@@ -27,8 +30,12 @@ pub trait Alphabet {
     /// Takes the first code off `codes`, if there is one.
     #[inline(always)]
     fn take_symbol(&self, codes: &mut &[u8]) -> Option<Symbol> {
-        let (entry, code_len) = self.entry(*codes.first()?, codes.get(1).copied().unwrap_or(0));
-        *codes = &codes[code_len.min(codes.len())..];
+        let (entry, code_len) = match **codes {
+            [first, second, ..] => self.entry(first, second),
+            [last] => (self.entry(last, 0).0, 1),
+            [] => return None,
+        };
+        *codes = &codes[code_len..];
         Some(self.symbol(entry))
     }
 
@@ -61,6 +68,8 @@ pub trait Alphabet {
 pub struct Plain;
 
 impl Alphabet for Plain {
+    const MAX_LEN: usize = 1;
+
     fn entries(&self) -> usize {
         256
     }
@@ -91,13 +100,15 @@ impl Alphabet for Plain {
 
 /// The escaped bytes follow the codes.
 impl Alphabet for SymbolTable {
+    const MAX_LEN: usize = MAX_SYMBOL_LEN;
+
     fn entries(&self) -> usize {
         512
     }
 
     #[inline(always)]
     fn entry(&self, first: u8, second: u8) -> (usize, usize) {
-        if first == ESCAPE { (256 + usize::from(second), 2) } else { (first.into(), 1) }
+        if first == ESCAPE { escaped(second) } else { (first.into(), 1) }
     }
 
     #[inline(always)]
@@ -118,4 +129,11 @@ impl Alphabet for SymbolTable {
     ) -> Result<()> {
         self.decoder().decode_rows(codes, bounds, bytes, ends)
     }
+}
+
+/// A branch keeps the next code's place from waiting for this one's load.
+#[cold]
+#[inline(always)]
+fn escaped(literal: u8) -> (usize, usize) {
+    (256 + usize::from(literal), 2)
 }

@@ -39,39 +39,25 @@ impl Needle {
 
     /// How the row with `codes` stands.
     #[inline(always)]
-    pub fn order(&self, alphabet: &impl Alphabet, mut codes: &[u8]) -> Order {
-        let mut at = 0;
+    pub fn order<A: Alphabet>(&self, alphabet: &A, mut codes: &[u8]) -> Order {
+        let mut rest = &self.padded[..];
         while let Some(symbol) = alphabet.take_symbol(&mut codes) {
-            if let Some(order) = self.order_at(at, symbol) {
+            if let Some(order) = order_to(rest, symbol, A::MAX_LEN) {
                 return order;
             }
-            at += symbol.len;
+            rest = &rest[symbol.len..];
         }
-        if at == self.len() { Order::Equal } else { Order::Less }
+        if rest.len() == WORD_LEN { Order::Equal } else { Order::Less }
     }
 
-    /// The order of a row that has `symbol` after `at` bytes of the needle, if that settles it.
-    #[inline(always)]
-    fn order_at(&self, at: usize, Symbol { word: symbol, len }: Symbol) -> Option<Order> {
-        let (word, rest) = (self.word_at(at), self.len() - at);
-        if ((word ^ symbol).trailing_zeros() as usize / 8) < len.min(rest) {
-            return Some(if symbol.swap_bytes() < word.swap_bytes() {
-                Order::Less
-            } else {
-                Order::Greater
-            });
-        }
-        (len > rest).then_some(Order::Longer)
-    }
-
-    /// As [`Self::order_at`] the start, and quicker for the many symbols that differ at once.
+    /// The order of a row that starts with `symbol`, if that settles it.
     #[inline(always)]
     pub fn order_of_start(&self, symbol: Symbol) -> Option<Order> {
         match (symbol.word as u8, self.bytes().first()) {
             (first, Some(&own)) if first != own => {
                 Some(if first < own { Order::Less } else { Order::Greater })
             }
-            _ => self.order_at(0, symbol),
+            _ => order_to(&self.padded, symbol, WORD_LEN),
         }
     }
 
@@ -90,4 +76,25 @@ impl Needle {
     fn word_at(&self, at: usize) -> u128 {
         self.padded[at..].first_chunk().map_or(0, |&word| u128::from_le_bytes(word))
     }
+}
+
+/// The order of a row that goes on with `symbol` where the needle goes on with `rest` and its padding,
+/// if that settles it. A codec whose symbols have a small `max_len` is spared half of the work.
+#[inline(always)]
+fn order_to(rest: &[u8], symbol: Symbol, max_len: usize) -> Option<Order> {
+    let word = u128::from_le_bytes(*rest.first_chunk()?);
+    let (differences, rest_len) = (word ^ symbol.word, rest.len() - WORD_LEN);
+    let same_bits = if max_len <= 8 {
+        (differences as u64).trailing_zeros()
+    } else {
+        differences.trailing_zeros()
+    };
+    if (same_bits as usize / 8) < symbol.len.min(rest_len) {
+        let is_less = match max_len {
+            ..=8 => (symbol.word as u64).swap_bytes() < (word as u64).swap_bytes(),
+            _ => symbol.word.swap_bytes() < word.swap_bytes(),
+        };
+        return Some(if is_less { Order::Less } else { Order::Greater });
+    }
+    (symbol.len > rest_len).then_some(Order::Longer)
 }

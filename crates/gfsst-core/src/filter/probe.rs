@@ -1,12 +1,12 @@
 //! Settles most rows by one of their codes, which is looked up in a table.
 
 use super::{Alphabet, Symbol};
-use crate::bits::pack;
 
-/// What one code says of its row.
-pub const FAILS: u8 = 0;
-pub const PASSES: u8 = 1 << 0;
-pub const UNSURE: u8 = 1 << 1;
+/// What one code says of its row. Shifted and added up, 32 verdicts give two masks.
+pub type Verdict = u64;
+pub const FAILS: Verdict = 0;
+pub const PASSES: Verdict = 1;
+pub const UNSURE: Verdict = 1 << 32;
 
 /// A verdict for each value of one byte of a row's codes.
 pub enum Probe {
@@ -14,25 +14,27 @@ pub enum Probe {
     None,
     /// The byte that starts a code of two has the verdict that all those codes share, if they do.
     /// Wide tables list their symbols in order, so that is usual.
-    First([u8; 256]),
+    First([Verdict; 256]),
     /// That byte may end several codes, so no row passes by it. Empty rows must fail.
-    Last([u8; 256]),
+    Last([Verdict; 256]),
 }
 
 impl Probe {
     #[inline(always)]
-    pub fn first(alphabet: &impl Alphabet, verdict: impl Fn(Symbol) -> u8) -> Self {
+    pub fn first(alphabet: &impl Alphabet, verdict: impl Fn(Symbol) -> Verdict) -> Self {
         let mut verdicts = [UNSURE; 256];
         for (first, shared) in (0..=u8::MAX).zip(&mut verdicts) {
             let (entry, code_len) = alphabet.entry(first, 0);
-            let mut found = 0;
+            let (mut any, mut all) = (FAILS, PASSES);
             for entry in entry..entry + if code_len == 1 { 1 } else { 256 } {
-                let symbol = alphabet.symbol(entry);
                 // No encoder writes a code that has no symbol.
-                found |= if symbol.len == 0 { 0 } else { 1_u8 << verdict(symbol) };
+                if let symbol @ Symbol { len: 1.., .. } = alphabet.symbol(entry) {
+                    let verdict = verdict(symbol);
+                    (any, all) = (any | verdict, all & verdict);
+                }
             }
-            if found.is_power_of_two() {
-                *shared = found.ilog2() as u8;
+            if any == all {
+                *shared = any;
             }
         }
         Self::First(verdicts)
@@ -53,34 +55,42 @@ impl Probe {
     /// Which of up to 64 rows between `bounds` pass, and which are unsure.
     #[inline(always)]
     pub fn judge(&self, codes: &[u8], bounds: &[usize]) -> (u64, u64) {
-        let mut found = [FAILS; 64];
-        // An empty row reads another's code, or none.
-        let mut look_up = |verdicts: &[u8; 256], places: &[usize], back: usize| {
-            for (found, place) in found.iter_mut().zip(places) {
-                *found = codes
-                    .get(place.wrapping_sub(back))
-                    .map_or(UNSURE, |&code| verdicts[usize::from(code)]);
-            }
-        };
         match self {
             Self::None => (0, u64::MAX),
             Self::First(verdicts) => {
-                look_up(verdicts, &bounds[..bounds.len() - 1], 0);
-                let spans = || bounds.iter().zip(&bounds[1..]);
-                if spans().fold(false, |any, (start, end)| any | (start == end)) {
-                    let is_empty = spans().map(|(start, end)| start == end);
-                    found.iter_mut().zip(is_empty).for_each(|(found, is_empty)| {
-                        *found = if is_empty { UNSURE } else { *found }
-                    });
+                let (passing, unsure) = look_up(verdicts, codes, &bounds[..bounds.len() - 1], 0);
+                let are_empty = || bounds.iter().zip(&bounds[1..]).map(|(start, end)| start == end);
+                if !are_empty().fold(false, |any, is_empty| any | is_empty) {
+                    return (passing, unsure);
                 }
-                (pack(&found, PASSES.ilog2()), pack(&found, UNSURE.ilog2()))
+                let empty = are_empty().rfold(0, |bits, is_empty| 2 * bits + u64::from(is_empty));
+                (passing & !empty, unsure | empty)
             }
-            Self::Last(verdicts) => {
-                look_up(verdicts, &bounds[1..], 1);
-                (0, pack(&found, UNSURE.ilog2()))
-            }
+            Self::Last(verdicts) => look_up(verdicts, codes, &bounds[1..], 1),
         }
     }
+}
+
+/// The verdicts on the codes that lie `back` before `places`. An empty row gets another's, or none.
+#[inline(always)]
+fn look_up(verdicts: &[Verdict; 256], codes: &[u8], places: &[usize], back: usize) -> (u64, u64) {
+    let add = |sum: Verdict, place: &usize| match codes.get(place.wrapping_sub(back)) {
+        Some(&code) => 2 * sum + verdicts[usize::from(code)],
+        None => past_the_codes(sum),
+    };
+    let [low, high] = match places.as_chunks::<32>() {
+        ([low, high], _) => [low.iter().rfold(0, add), high.iter().rfold(0, add)],
+        _ => {
+            let (low, high) = places.split_at(places.len().min(32));
+            [low.iter().rfold(0, add), high.iter().rfold(0, add)]
+        }
+    };
+    (high << 32 | low & u64::from(u32::MAX), high >> 32 << 32 | low >> 32)
+}
+
+#[cold]
+fn past_the_codes(sum: Verdict) -> Verdict {
+    2 * sum + UNSURE
 }
 
 /// A filter of the first and last bytes of some values. It has false hits, but misses none.

@@ -188,6 +188,8 @@ impl WideDecoder {
 const CUT_CODE: Error = Error::InvalidCodes(Corruption::DanglingEscape);
 
 impl Alphabet for WideDecoder {
+    const MAX_LEN: usize = MAX_WIDE_LEN;
+
     fn entries(&self) -> usize {
         self.lens.len()
     }
