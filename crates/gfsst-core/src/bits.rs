@@ -8,7 +8,9 @@ const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
 /// Words for `len` bits, all set. Those past the end are clear.
 pub fn ones(len: usize) -> Result<Vec<u64>> {
     let mut words = zeros(len)?;
-    fill_ones(&mut words, len);
+    for (word, first) in words.iter_mut().zip((0..).step_by(64)) {
+        *word = !u64::MAX.unbounded_shl((len - first).min(64) as u32);
+    }
     Ok(words)
 }
 
@@ -17,18 +19,10 @@ pub fn zeros(len: usize) -> Result<Vec<u64>> {
     zeroed_items(len.div_ceil(64) as u64)
 }
 
-/// Sets the first `len` bits of `words`, and clears the others.
-#[inline]
-pub fn fill_ones(words: &mut [u64], len: usize) {
-    for (word, first) in words.iter_mut().zip((0..).step_by(64)) {
-        *word = !u64::MAX.unbounded_shl(len.saturating_sub(first).min(64) as u32);
-    }
-}
-
-/// Whether bit `index` is set. None is past the end.
+/// How many bits are set.
 #[inline(always)]
-pub fn is_set(words: &[u64], index: usize) -> bool {
-    words.get(index / 64).is_some_and(|word| word >> (index % 64) & 1 == 1)
+pub fn count(words: &[u64]) -> usize {
+    words.iter().map(|word| word.count_ones() as usize).sum()
 }
 
 /// The places of the set bits, rising.
@@ -73,7 +67,7 @@ pub fn unpack(word: u64) -> [u8; 64] {
 
 /// The 64 bits from `start`. Those past the end are clear.
 #[inline(always)]
-pub fn word_from(words: &[u64], start: usize) -> u64 {
+fn word_from(words: &[u64], start: usize) -> u64 {
     let word = |index: usize| u128::from(words.get(index).copied().unwrap_or(0));
     ((word(start / 64 + 1) << 64 | word(start / 64)) >> (start % 64)) as u64
 }
@@ -115,7 +109,9 @@ mod tests {
         let bits: Vec<u64> = (0..40).map(|_| rng.u64(..)).collect();
         let marks: Vec<u64> =
             (0..40).map(|word| [0, u64::MAX, rng.u64(..), rng.u64(..)][word % 4]).collect();
-        let expected = all_places(&marks).enumerate().filter(|&(bit, _)| is_set(&bits, bit));
+        let expected = all_places(&marks)
+            .enumerate()
+            .filter(|&(bit, _)| bits[bit / 64] >> (bit % 64) & 1 == 1);
         let (mut fast, mut plain) = (marks.clone(), marks.clone());
         deposit(&bits, &mut fast);
         deposit_with(&bits, &mut plain, deposit_word);

@@ -70,9 +70,7 @@ pub mod filter {
 
     /// Sets of bits in 64-bit words.
     pub mod bits {
-        pub use crate::bits::{
-            all_places, deposit, fill_ones, is_set, ones, pack, places, unpack, zeros,
-        };
+        pub use crate::bits::{all_places, count, deposit, ones, pack, places, unpack, zeros};
     }
 }
 

@@ -52,7 +52,7 @@ impl Strings {
         self.check_mask(mask)?;
         self.keep(|part| {
             let words = words_of(mask, part)?;
-            let count = words.iter().map(|word| word.count_ones() as usize).sum();
+            let count = bits::count(&words);
             let of_word = |(index, word)| bits::places(word).map(move |place| 64 * index + place);
             Ok((count, words.into_iter().enumerate().flat_map(of_word)))
         })

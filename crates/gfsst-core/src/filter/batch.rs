@@ -4,7 +4,7 @@ use memchr::memmem::Finder;
 
 use super::Alphabet;
 use crate::Result;
-use crate::bits::all_places;
+use crate::bits::{self, all_places};
 use crate::memory::{append, reserve};
 
 /// The most codes decoded at once, unless they are one row's.
@@ -90,7 +90,7 @@ impl Batches {
         chosen: &[u64],
         mut visit: impl FnMut(&mut Batch, &[usize]) -> Result<()>,
     ) -> Result<()> {
-        let count: usize = chosen.iter().map(|word| word.count_ones() as usize).sum();
+        let count = bits::count(chosen);
         self.rows.clear();
         reserve(&mut self.rows, count)?;
         if count == bounds.len() - 1 {

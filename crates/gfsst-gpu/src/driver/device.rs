@@ -57,7 +57,6 @@ impl Gpu {
         &self.0.name
     }
 
-    #[allow(dead_code)]
     pub(crate) fn multiprocessors(&self) -> usize {
         self.0.multiprocessors
     }

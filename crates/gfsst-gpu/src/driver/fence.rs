@@ -44,7 +44,6 @@ impl Completion {
     }
 
     /// Whether the call has ended.
-    #[allow(dead_code)]
     pub fn is_done(&self) -> Result<bool> {
         self.observe(Event::is_done)
     }

@@ -9,6 +9,7 @@ use std::ops::Range;
 use bytemuck::must_cast;
 use gfsst_core::internal::codec::planes::{add_up, spread};
 use gfsst_core::internal::context::append;
+use gfsst_core::internal::filter::bits;
 
 use super::{Cursor, Section, View, u32_at};
 use crate::Result;
@@ -20,7 +21,6 @@ pub const PLANE_LEN: usize = GROUP_VALUES / 8;
 pub const MAX_WIDTH: usize = 32;
 /// How far ahead planes are fetched.
 const AHEAD: usize = 1024;
-const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
 
 /// Packs the lengths of consecutive groups.
 #[derive(Default)]
@@ -48,13 +48,10 @@ impl Packer {
 
             let width = u32::BITS - lens.iter().fold(0, |bits, len| bits | len).leading_zeros();
             for low in (0..width).step_by(8) {
-                let words: [u64; PLANE_LEN] = must_cast(lens.map(|len| (len >> low) as u8));
+                let halves: [[u8; 64]; 2] = must_cast(lens.map(|len| (len >> low) as u8));
                 for bit in 0..8.min(width - low) {
-                    // The product gathers the low bit of each byte in its top byte.
-                    let gather = |word| {
-                        (u64::from_le(word) >> bit & EACH_BYTE).wrapping_mul(0x0102_0408_1020_4080)
-                    };
-                    append(&mut self.planes, &words.map(|word| (gather(word) >> 56) as u8))?;
+                    let plane = halves.each_ref().map(|half| bits::pack(half, bit).to_le_bytes());
+                    append(&mut self.planes, plane.as_flattened())?;
                 }
             }
         }

@@ -191,7 +191,7 @@ impl<'a> Marks<'a> {
         }
         let marks: usize = vectorised(
             #[inline(always)]
-            || words.iter().map(|word| word.count_ones() as usize).sum(),
+            || bits::count(&words),
         );
         if marks == self.marks { Ok(words) } else { Err(self.cursor.out_of_range()) }
     }
