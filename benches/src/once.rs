@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use gfsst_core::{CompressOptions, Compressor, Level, SymbolTable};
 use gfsst_strings::Options;
@@ -53,6 +53,13 @@ pub struct OnceArgs {
     /// Cut the input into buffers of this size, each with a frame of its own
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     batch: Option<usize>,
+    /// The most input that shares a table
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    segment_size: Option<usize>,
+    /// Decompress one file of joined frames, each of which holds this much of the input
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    #[arg(conflicts_with_all = ["batch", "pinned"])]
+    joined: Option<usize>,
     /// Go from pinned host memory to pinned host memory
     #[arg(long, conflicts_with = "batch")]
     pinned: bool,
@@ -98,6 +105,9 @@ impl OnceArgs {
         if self.ready_table {
             options = options.with_table(SymbolTable::train(input, self.level));
         }
+        if let Some(size) = self.segment_size {
+            options = options.with_segment_size(size);
+        }
         let mut trip: Box<dyn RoundTrip> = match self.batch {
             Some(len) => Box::new(DeviceBatch::new(device, input, len, &options)?),
             None if self.pinned => Box::new(PinnedSubject::new(device, input, &options)?),
@@ -117,7 +127,16 @@ impl OnceArgs {
         options: &CompressOptions,
         direction: Direction,
     ) -> Result<(usize, usize)> {
-        let frame = Compressor::new(options)?.compress(input)?;
+        let mut compressor = Compressor::new(options)?;
+        let frame = match self.joined {
+            None => compressor.compress(input)?,
+            Some(len) => {
+                ensure!(direction == Direction::Decode, "--joined is only for decompress");
+                ensure!(len > 0, "a frame holds at least a byte");
+                let frames = input.chunks(len).map(|piece| compressor.compress(piece));
+                frames.collect::<Result<Vec<_>, _>>()?.concat()
+            }
+        };
         let mut subject = DeviceSubject::new(device, Rc::new(device.upload(input)?), options)?;
         if direction == Direction::Encode {
             self.call(device, || subject.compress().map(drop))?;

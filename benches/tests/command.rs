@@ -120,11 +120,12 @@ fn validate_says_that_it_uses_the_emulator() {
 #[test]
 fn once_runs_each_operation() {
     let folder = workspace();
-    let frames = ["--warm", "--batch 4KiB --ready-table", "--pinned"];
+    let frames = ["--warm", "--batch 4KiB --ready-table", "--pinned", "--segment-size 8KiB"];
     let frames = frames
         .iter()
         .flat_map(|how| ["compress", "decompress"].map(|what| format!("{what} {how}")));
-    for operation in frames.chain(["encode-rows".into(), "decode-rows --warm".into()]) {
+    let others = ["decompress --joined 8KiB", "encode-rows", "decode-rows --warm"];
+    for operation in frames.chain(others.map(String::from)) {
         assert!(run(&folder, &format!("once {operation} data/a"), 0).contains("same as the CPU's"));
     }
 }

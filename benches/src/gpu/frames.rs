@@ -58,8 +58,8 @@ impl DeviceSubject {
     /// Stands in for a compression.
     pub fn set_frame(&mut self, frame: &[u8]) -> Result<()> {
         self.frame_len = frame.len();
-        self.device.stream.memcpy_htod(frame, &mut self.frame.slice_mut(..frame.len()))?;
-        Ok(self.device.stream.synchronize()?)
+        self.frame = self.device.upload(frame)?;
+        Ok(())
     }
 }
 
