@@ -7,13 +7,14 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use gfsst_pipeline::{
-    CompressOptions, Compressor, DecompressOptions, Decompressor, Reader, Stats, SymbolTable,
-    Writer,
+    CompressOptions, Compressor, DecompressOptions, Decompressor, Error, Reader, Stats,
+    SymbolTable, Writer,
 };
 
 use crate::args::Args;
 use crate::files::{Files, SUFFIX, has_suffix};
 use crate::input::{self, Input, MIN_MAPPED_LEN, Mapped};
+use crate::joined::Stretches;
 use crate::output::{Output, Target};
 use crate::report::{self, Progress, Watched, printable};
 use crate::saved::{MAX_TABLE_LEN, Start};
@@ -62,13 +63,23 @@ impl Job<'_> {
         let mut output = self.open_output(&input, with_suffix)?.for_compressed(self.args)?;
         let mut progress = self.progress(path, &input, Some(&output));
 
+        #[cfg(unix)]
+        let source = &crate::signals::Deferring::start(&input, &output)?;
+        #[cfg(not(unix))]
+        let source = &input;
+
         let stats = if let Some(compressor) = compressor {
             let mut writer = Writer::new(compressor, input.guard(&mut output));
             write_mapped(&input, &mut writer, &mut progress)?;
-            pump(BufReader::with_capacity(CHUNK_LEN, Watched(&input, &mut progress)), &mut writer)?;
+            let source = BufReader::with_capacity(CHUNK_LEN, Watched(source, &mut progress));
+            if let Err(error) = pump(source, &mut writer) {
+                // What a pipe gave cannot be read again. The first error is still the cause.
+                _ = writer.cut_short();
+                return Err(error.into());
+            }
             writer.finish()?.1
         } else {
-            lines::compress(self.args, Watched(&input, &mut progress), input.guard(&mut output))?;
+            lines::compress(self.args, Watched(source, &mut progress), input.guard(&mut output))?;
             Stats::default()
         };
 
@@ -99,25 +110,45 @@ impl Job<'_> {
             tracing::info!("{}: {}", input::name(path), saved.describe());
             return Ok(input.check_unchanged()?);
         }
-        let source = Watched(start.whole(), &mut progress);
-        let (len, stats) = if start.is_strings() {
-            (lines::decompress(self.args, source, output.as_mut()), Stats::default())
-        } else {
-            let mut reader = Reader::new(decompressor, source);
-            let len = match &mut output {
-                Some(output) => pump(&mut reader, output),
-                None => pump(&mut reader, &mut io::sink()),
-            };
-            (len.map_err(Into::into), reader.stats().clone())
-        };
+        let source = Stretches::new(Watched(start.whole(), &mut progress), start.is_strings());
+        let decoded = self.decode(source, decompressor, output.as_mut());
         // A change is the cause of any damage that it brings.
         input.check_unchanged()?;
-        let len = len?;
+        let (len, stats) = decoded?;
 
         let (compressed_len, time) = progress.finish();
         output.map(|output| self.commit(&input, output)).transpose()?;
         report::summary(&input::name(path), len, compressed_len, time, &stats);
         Ok(())
+    }
+
+    /// Decodes all of `source`, to nowhere if there is no `output`. Returns its length, and the
+    /// times of its last frames.
+    fn decode(
+        &self,
+        mut source: Stretches<impl Read>,
+        decompressor: &mut Decompressor,
+        mut output: Option<&mut Output>,
+    ) -> Result<(u64, Stats)> {
+        let mut total = 0;
+        let mut stats = Stats::default();
+        loop {
+            let len = if source.is_lines() {
+                lines::decompress(self.args, &mut source, output.as_mut())
+            } else {
+                let mut reader = Reader::new(&mut *decompressor, &mut source);
+                let len = match &mut output {
+                    Some(output) => pump(&mut reader, output),
+                    None => pump(&mut reader, &mut io::sink()),
+                };
+                stats = reader.stats().clone();
+                len.map_err(|error| Error::from(error).into())
+            };
+            total += len.map_err(|error| source.locate(error))?;
+            if !source.advance() {
+                return Ok((total, stats));
+            }
+        }
     }
 
     /// Decompresses `range` of the input at `path`, or as much of it as there is.

@@ -11,6 +11,7 @@ use walkdir::{DirEntry, WalkDir};
 use crate::args::Args;
 use crate::identity::FileId;
 use crate::input::{is_stdin, name};
+use crate::joined;
 use crate::report::{self, printable};
 use crate::stream::STANDARD_STREAM;
 
@@ -61,7 +62,7 @@ impl Files {
     pub fn for_each(&self, mut work: impl FnMut(&Path) -> Result<()>) -> ExitCode {
         let mut code = self.report_failures().unwrap_or(ExitCode::SUCCESS);
         for path in &self.paths {
-            if let Err(error) = work(path).with_context(|| name(path)) {
+            if let Err(error) = work(path).map_err(joined::explain).with_context(|| name(path)) {
                 code = report::failure(&error);
             }
         }

@@ -5,6 +5,7 @@ mod convert;
 mod files;
 mod identity;
 mod input;
+mod joined;
 mod lines;
 mod list;
 mod manual;

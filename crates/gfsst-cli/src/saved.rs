@@ -8,6 +8,7 @@ use gfsst_core::internal::format::{HEADER_LEN, Header, Kind};
 use gfsst_core::{Column, SymbolTable};
 
 use crate::input::Input;
+use crate::joined;
 
 /// More than any saved table, so that a wrong file is not read to its end.
 pub const MAX_TABLE_LEN: u64 = 64 << 10;
@@ -48,7 +49,7 @@ impl<'a> Start<'a> {
     }
 
     pub fn is_strings(&self) -> bool {
-        matches!(self.kind(), Some(Kind::PART | Kind::PART_INDEX))
+        self.kind().is_some_and(joined::is_of_lines)
     }
 
     /// Says what the input is, if it is something that does not decompress.

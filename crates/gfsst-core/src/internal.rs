@@ -112,6 +112,11 @@ pub mod context {
     }
 }
 
+/// The rules for writing to a named file, which the command, `Strings::save` and the bindings share.
+pub mod output {
+    pub use crate::output::{OutputFile, OutputOptions, open_descriptor, replace_file};
+}
+
 /// Parts of the CPU's calls. `gfsst-pipeline` builds streams of them, and benchmarks time them.
 pub mod cpu {
     pub use crate::compress::parts as compressor_parts;

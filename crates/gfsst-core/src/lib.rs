@@ -16,6 +16,7 @@ pub mod internal;
 mod level;
 mod memory;
 mod options;
+mod output;
 mod pool;
 mod prefetch;
 mod range;

@@ -3,9 +3,11 @@
 //! A forked child has its parent's pools but not their threads. There all contexts share a new pool.
 
 use std::error::Error as _;
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::{io, process};
 
+use once_cell::race::OnceBox;
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -112,15 +114,16 @@ impl Pool {
         }
     }
 
+    /// Whether this thread belongs to a pool.
+    pub fn is_worker() -> bool {
+        rayon::current_thread_index().is_some()
+    }
+
     fn threads(&self) -> Threads<'_> {
         match self {
             Self::Caller => Threads::Caller,
-            Self::Current if rayon::current_thread_index().is_some() => Threads::Current,
-            Self::Current => match *GLOBAL_POOL_PROCESS {
-                Some(owner) if owner == process::id() => Threads::Current,
-                Some(_) => threads_after_fork(),
-                None => Threads::Caller,
-            },
+            Self::Current if Self::is_worker() => Threads::Current,
+            Self::Current => global_threads(),
             Self::Own(OwnPool(Some(pool), owner)) if *owner == process::id() => Threads::Of(pool),
             Self::Own(_) => threads_after_fork(),
         }
@@ -128,20 +131,39 @@ impl Pool {
 }
 
 /// Starts rayon's global pool if it is needed. Left to itself, rayon panics when threads are refused.
-static GLOBAL_POOL_PROCESS: LazyLock<Option<u32>> = LazyLock::new(|| {
-    // The error for a pool that was started earlier has no source.
-    let refusal = ThreadPoolBuilder::new().build_global().err();
-    refusal.is_none_or(|error| error.source().is_none()).then(process::id)
-});
-
-fn threads_after_fork() -> Threads<'static> {
-    static LATEST: Mutex<(u32, Option<&ThreadPool>)> = Mutex::new((0, None));
-    let mut latest = lock(&LATEST);
-    if latest.0 != process::id() {
-        let pool = ThreadPoolBuilder::new().build().ok();
-        *latest = (process::id(), pool.map(|pool| &*Box::leak(Box::new(pool))));
+fn global_threads() -> Threads<'static> {
+    static OWNER: AtomicU32 = AtomicU32::new(0);
+    static HAS_STARTED: LazyLock<bool> = LazyLock::new(|| {
+        // The error for a pool that was started earlier has no source.
+        let refusal = ThreadPoolBuilder::new().build_global().err();
+        refusal.is_none_or(|error| error.source().is_none())
+    });
+    // A process claims the pool before starting it, so a child that is forked meanwhile never
+    // waits for a start that no thread of its own will finish.
+    let process = process::id();
+    match OWNER.compare_exchange(0, process, SeqCst, SeqCst) {
+        Err(owner) if owner != process => threads_after_fork(),
+        _ if *HAS_STARTED => Threads::Current,
+        _ => Threads::Caller,
     }
-    latest.1.map_or(Threads::Caller, Threads::Of)
+}
+
+/// The pool of a forked process. It is found without a lock, which the next fork could catch held.
+fn threads_after_fork() -> Threads<'static> {
+    struct Generation {
+        pool: OwnPool,
+        child: OnceBox<Generation>,
+    }
+    static FIRST: OnceBox<Generation> = OnceBox::new();
+    let start = || {
+        let pool = OwnPool(ThreadPoolBuilder::new().build().ok(), process::id());
+        Box::new(Generation { pool, child: OnceBox::new() })
+    };
+    let mut generation = FIRST.get_or_init(start);
+    while generation.pool.1 != process::id() {
+        generation = generation.child.get_or_init(start);
+    }
+    generation.pool.0.as_ref().map_or(Threads::Caller, Threads::Of)
 }
 
 /// Locks `mutex`. Poison is ignored, since rayon passes the panic behind it on to the caller.

@@ -11,7 +11,7 @@ pub use crate::build::shared as build;
 pub use crate::part::{
     MAX_VALUES_LEN, Outline, STRIPE_VALUES, Section, Table, lengths, marks, numbers,
 };
-use crate::part::{Part, Store, View, check_layout};
+use crate::part::{Part, View, check_layout};
 use crate::{Options, Result, Strings, Unpacked, Writer, lines};
 
 /// A part whose checksums and layout have passed.
@@ -29,6 +29,7 @@ pub fn outlines(strings: &Strings) -> impl ExactSizeIterator<Item = &Outline> {
 
 /// Reads and checks the part with that `number`.
 pub fn checked_part(strings: &Strings, number: usize) -> Result<CheckedPart<'_>> {
+    strings.check_interrupt()?;
     let part = &strings.parts[number];
     let view = View::whole(part)?;
     check_layout(&view)?;
@@ -39,6 +40,13 @@ pub fn checked_part(strings: &Strings, number: usize) -> Result<CheckedPart<'_>>
     })
 }
 
+/// Has the calling thread run `check` between the parts of each call on `strings`, and on the
+/// columns that are made from it. An error from `check` ends that call and no other.
+pub fn with_interrupt(mut strings: Strings, check: fn() -> Result<()>) -> Strings {
+    strings.interrupt = Some(check);
+    strings
+}
+
 /// As [`Strings::unpack`], but fails with the part's first row that is not UTF-8.
 pub fn unpack_utf8(strings: &Strings, part: usize) -> Result<crate::Unpacked> {
     strings.unpack_utf8(part)
@@ -46,11 +54,7 @@ pub fn unpack_utf8(strings: &Strings, part: usize) -> Result<crate::Unpacked> {
 
 /// The column of `parts`, each with as much data as its outline says.
 pub fn strings_of(parts: Vec<(Outline, Table, Vec<u8>)>) -> Result<Strings> {
-    let part = |(outline, table, data): (_, Table, _)| Part {
-        outline,
-        store: Store::Built(data),
-        table: table.into(),
-    };
+    let part = |(outline, table, data)| Part::built(outline, data, table);
     Strings::new(parts.into_iter().map(part).collect(), Arc::new(Pool::Current))
 }
 

@@ -1,10 +1,44 @@
 //! Jobs that can fail, on a pool.
 
 use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
 use gfsst_core::internal::context::{Pool, lock};
 
-use crate::Result;
+use crate::{Result, Strings};
+
+/// How long the parts of a column are handed out before the calling thread looks for an interrupt.
+const INTERRUPT_INTERVAL: Duration = Duration::from_millis(100);
+
+impl Strings {
+    /// As [`try_map`], for jobs that each read one part from the column's sources.
+    ///
+    /// This is the only place where a read can move to another thread, so a source that needs the
+    /// calling thread gets it. Jobs that `work` starts must use only what has been read.
+    pub(crate) fn read_parts<J: Send, T: Send>(
+        &self,
+        jobs: Vec<J>,
+        work: impl Fn(J) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let pool = if self.needs_calling_thread { &Pool::Caller } else { &self.pool };
+        if self.interrupt.is_none() {
+            return try_map(pool, jobs, |(), job| work(job));
+        }
+        let mut jobs = jobs.into_iter();
+        let mut results = Vec::new();
+        while jobs.len() > 0 {
+            self.check_interrupt()?;
+            let count = jobs.len();
+            let mut started = None;
+            let in_time = std::iter::from_fn(|| {
+                let elapsed = started.get_or_insert_with(Instant::now).elapsed();
+                if elapsed < INTERRUPT_INTERVAL { jobs.next() } else { None }
+            });
+            results.extend(try_map_some(pool, count, in_time, |(), job| work(job))?);
+        }
+        Ok(results)
+    }
+}
 
 /// The results of `work` on each of `jobs`, or the error of the first that fails.
 ///
@@ -14,10 +48,19 @@ pub fn try_map<W: Default + Send, J: Send, T: Send>(
     jobs: Vec<J>,
     work: impl Fn(&mut W, J) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
+    try_map_some(pool, jobs.len(), jobs.into_iter(), work)
+}
+
+/// As [`try_map`], for at most `count` jobs.
+fn try_map_some<W: Default + Send, J: Send, T: Send>(
+    pool: &Pool,
+    count: usize,
+    jobs: impl Iterator<Item = J> + Send,
+    work: impl Fn(&mut W, J) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
     let results = Mutex::new(Vec::new());
-    let (count, jobs) = (jobs.len(), jobs.into_iter().enumerate());
     // Jobs start in order, so once one has failed, none that has yet to start matters.
-    let jobs = jobs.take_while(|_| !matches!(lock(&results).last(), Some((_, Err(_)))));
+    let jobs = jobs.enumerate().take_while(|_| !matches!(lock(&results).last(), Some((_, Err(_)))));
     pool.run(&mut Vec::new(), count, jobs, |memory, (number, job)| {
         let result = work(memory, job);
         lock(&results).push((number, result));

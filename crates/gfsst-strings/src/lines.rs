@@ -29,6 +29,8 @@ const BUFFER_LEN: usize = 256 << 10;
 
 /// Saves the lines of `source` to `sink` as a column, in bounded memory, and returns `sink`.
 ///
+/// If `source` fails, what it gave is still written, as a file that reads as truncated.
+///
 /// # Errors
 ///
 /// [`Error::InvalidArgument`] if a line is over 1 GiB, and whatever `source` or `sink` reports.
@@ -38,11 +40,12 @@ pub fn compress<W: Write>(source: impl BufRead, sink: W, options: &Options) -> R
 
 pub(crate) fn compress_to<W: Write>(mut source: impl BufRead, mut writer: Writer<W>) -> Result<W> {
     let mut begun = Vec::new();
-    loop {
+    let failure = loop {
         let bytes = match source.fill_buf() {
-            Ok([]) => break,
+            Ok([]) => break None,
+            Ok(bytes) => bytes,
             Err(error) if error.kind() == ErrorKind::Interrupted => continue,
-            bytes => bytes?,
+            Err(error) => break Some(error),
         };
         let mut start = 0;
         for end in memchr::memchr_iter(b'\n', bytes) {
@@ -58,23 +61,33 @@ pub(crate) fn compress_to<W: Write>(mut source: impl BufRead, mut writer: Writer
         append(&mut begun, &bytes[start..])?;
         let len = bytes.len();
         source.consume(len);
-    }
+    };
     let lacks_newline = !begun.is_empty();
     if lacks_newline {
         writer.push(Some(&std::mem::take(&mut begun)))?;
     }
-    writer.finish_lines(lacks_newline)
+    match failure {
+        None => writer.finish_lines(lacks_newline),
+        Some(error) => {
+            // The source's error is the cause, whatever becomes of the rest.
+            _ = writer.cut_short(lacks_newline);
+            Err(error.into())
+        }
+    }
 }
 
 /// Writes the rows of `strings` to `sink` as lines, a part at a time.
+///
+/// Each row is a line, and only the last can lack its newline. The exception is a file of several
+/// saved columns, as `cat` makes: it gives their texts joined, byte for byte.
 ///
 /// # Errors
 ///
 /// [`Error::InvalidArgument`] for a part with a null or a newline in a row, which lines cannot
 /// hold; and whatever reading or `sink` reports.
 pub fn write(strings: &Strings, mut sink: impl Write) -> Result<()> {
-    strings.parts.iter().enumerate().try_for_each(|(number, part)| {
-        write_rows(&strings.unpack(number)?, part.outline.lacks_newline, &mut sink)
+    (0..strings.parts.len()).try_for_each(|number| {
+        write_rows(&strings.unpack(number)?, strings.lacks_newline(number), &mut sink)
     })
 }
 

@@ -8,7 +8,6 @@ use gfsst_core::internal::context::{Pool, append, reserve};
 use gfsst_core::internal::filter::bits;
 
 use crate::build::pick;
-use crate::jobs::try_map;
 use crate::part::{NULL, Part};
 use crate::{Bitmap, Builder, Decoded, Error, Result, Strings};
 
@@ -22,7 +21,7 @@ const NO_ROW: usize = usize::MAX;
 type Pick<'a> = (&'a Part, Vec<u32>);
 
 /// New columns from old. A part that is kept whole is shared. Of another, the table and the codes of
-/// the rows are copied. The result has the threads and the limit of the (first) column.
+/// the rows are copied. The result has the threads of the (first) column, and the lowest limit of any.
 impl Strings {
     /// The column of `rows`.
     ///
@@ -36,7 +35,10 @@ impl Strings {
         if rows.end > self.len() {
             self.locate(rows.end - 1)?;
         }
-        self.keep(|part| {
+        // Only the parts that the range touches are visited, so a slice costs no more in a long column.
+        let first = self.starts[1..].partition_point(|&end| end <= rows.start);
+        let touched = self.starts[first..].partition_point(|&start| start < rows.end);
+        self.keep(first..first + touched, |part| {
             let [start, end] =
                 [rows.start, rows.end].map(|row| row.clamp(part.start, part.end) - part.start);
             Ok((end - start, start..end))
@@ -50,7 +52,7 @@ impl Strings {
     /// [`Error::InvalidArgument`] unless `mask` is as long as the column.
     pub fn filter(&self, mask: &Bitmap) -> Result<Self> {
         self.check_mask(mask)?;
-        self.keep(|part| {
+        self.keep(0..self.parts.len(), |part| {
             let words = words_of(mask, part)?;
             let count = bits::count(&words);
             let of_word = |(index, word)| bits::places(word).map(move |place| 64 * index + place);
@@ -75,9 +77,8 @@ impl Strings {
                 append(&mut some, &[row.unwrap_or(NO_ROW)])?;
             }
             match self.by_part(&some)? {
-                Some(jobs) => parts.extend(try_map(&self.pool, jobs, |(), (part, rows)| {
-                    pick(part, rows).map(Arc::new)
-                })?),
+                Some(jobs) => parts
+                    .extend(self.read_parts(jobs, |(part, rows)| pick(part, rows).map(Arc::new))?),
                 None => parts.extend(self.encode_anew(&some)?.parts.iter().cloned()),
             }
         }
@@ -96,20 +97,24 @@ impl Strings {
         let Some(&first) = columns.peek() else {
             return Self::new(Vec::<Part>::new(), Arc::new(Pool::Current));
         };
+        let mut limit = u64::MAX;
         for column in columns {
+            limit = limit.min(column.limit());
             reserve(&mut parts, column.parts.len())?;
             parts.extend(column.parts.iter().cloned());
         }
-        first.with_parts(parts)
+        Ok(first.with_parts(parts)?.with_limit(limit))
     }
 
-    /// Keeps of each part what `choose` says, given its rows: how many, and their rising places.
+    /// Keeps of each of `parts` what `choose` says, given its rows: how many, and their rising places.
     fn keep<Places: Iterator<Item = usize>>(
         &self,
+        parts: Range<usize>,
         choose: impl Fn(Range<usize>) -> Result<(usize, Places)> + Sync,
     ) -> Result<Self> {
-        let kept = self.map_parts(|part, rows| {
-            let (count, places) = choose(rows)?;
+        let kept = self.read_parts(parts.collect(), |number| {
+            let part = &self.parts[number];
+            let (count, places) = choose(self.starts[number]..self.starts[number + 1])?;
             if count == 0 || count == part.outline.rows {
                 return Ok((count > 0).then(|| part.clone()));
             }
@@ -146,6 +151,7 @@ impl Strings {
         let (mut builder, mut decoded) =
             (Builder::quick(self.pool.clone())?, Decoded::<i64>::default());
         for rows in rows.chunks(DECODED_ROWS) {
+            self.check_interrupt()?;
             let wanted: Vec<usize> = rows.iter().copied().filter(|&row| row != NO_ROW).collect();
             self.gather_into(&wanted, &mut decoded)?;
             let mut found = decoded.rows();
@@ -157,6 +163,8 @@ impl Strings {
     }
 
     fn with_parts(&self, parts: Vec<Arc<Part>>) -> Result<Self> {
-        Ok(Self::new(parts, self.pool.clone())?.with_limit(self.limit()))
+        let mut column = Self::new(parts, self.pool.clone())?.with_limit(self.limit());
+        column.interrupt = self.interrupt;
+        Ok(column)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use gfsst_core::internal::context::Pool;
 
-use crate::part::Part;
+use crate::part::{Outline, Part};
 use crate::{Error, PartInfo, Result};
 
 /// A compressed column of strings, any of which can be read without the others.
@@ -22,8 +22,16 @@ pub struct Strings {
     /// The first row of each part, and then the number of rows.
     pub(crate) starts: Arc<[usize]>,
     decoded_len: u64,
+    null_count: usize,
     limit: u64,
     pub(crate) pool: Arc<Pool>,
+    /// Whether the source of any part allows no worker of a pool to read it.
+    pub(crate) needs_calling_thread: bool,
+    /// Runs on the calling thread between parts. Its error ends the call.
+    pub(crate) interrupt: Option<fn() -> Result<()>>,
+    /// Whether the parts are those of one file. Saved columns that were joined as by `cat` then keep
+    /// the bytes of their texts, each of which may lack its last newline.
+    pub(crate) is_whole_file: bool,
 }
 
 impl Strings {
@@ -41,7 +49,17 @@ impl Strings {
             needed if needed > limit || rows == usize::MAX => {
                 Err(Error::LimitExceeded { needed, limit })
             }
-            _ => Ok(Self { parts, starts: starts.into(), decoded_len, limit: u64::MAX, pool }),
+            _ => Ok(Self {
+                starts: starts.into(),
+                decoded_len,
+                null_count: parts.iter().map(|part| part.outline.rows - part.outline.valid).sum(),
+                limit: u64::MAX,
+                pool,
+                needs_calling_thread: parts.iter().any(|part| part.store.needs_calling_thread()),
+                interrupt: None,
+                is_whole_file: false,
+                parts,
+            }),
         }
     }
 
@@ -57,6 +75,8 @@ impl Strings {
     /// Refuses any result of more than `bytes`, offsets included.
     ///
     /// Decoding and unpacking do so before they start, and gathering once it has passed the limit.
+    ///
+    /// Columns that are made from this one keep the limit.
     ///
     /// Set it for data from others: a few hundred bytes can hold millions of copies of a value.
     #[must_use]
@@ -81,7 +101,7 @@ impl Strings {
 
     /// How many rows are null.
     pub fn null_count(&self) -> usize {
-        self.parts().map(|part| part.nulls).sum()
+        self.null_count
     }
 
     /// The bytes in all rows once decoded. Nothing is read to find it.
@@ -91,7 +111,20 @@ impl Strings {
 
     /// The parts in order, with the encoding that each was given.
     pub fn parts(&self) -> impl ExactSizeIterator<Item = PartInfo> {
-        self.parts.iter().map(|part| part.outline.info())
+        self.parts.iter().enumerate().map(|(number, part)| {
+            Outline { lacks_newline: self.lacks_newline(number), ..part.outline }.info()
+        })
+    }
+
+    /// Whether, as lines, no newline follows the last row of the part with that `number`.
+    pub(crate) fn lacks_newline(&self, number: usize) -> bool {
+        let may_lack = self.is_whole_file || number + 1 == self.parts.len();
+        may_lack && self.parts[number].outline.lacks_newline
+    }
+
+    /// Lets the caller end a long call between two parts.
+    pub(crate) fn check_interrupt(&self) -> Result<()> {
+        self.interrupt.map_or(Ok(()), |check| check())
     }
 
     /// The number of the part that holds `row`, and the row's place in it.

@@ -67,14 +67,14 @@ pub struct Args {
     #[arg(long, value_name = "OFFSET:LENGTH", value_parser = parse_range)]
     #[arg(requires = "decompress", conflicts_with = "rm")]
     pub range: Option<Range<u64>>,
-    /// With -d, print only these rows of a file from --lines, counted from 0; FIRST: runs to the end
+    /// With -d, print only these lines of a file from --lines, counted from 0; FIRST: runs to the end
     #[arg(long, value_name = "FIRST:COUNT", value_parser = parse_rows)]
     #[arg(requires = "decompress", conflicts_with_all = NOT_WITH_ROWS)]
     pub rows: Option<Range<u64>>,
-    /// With -d, print only the rows that match, as in SQL: % is any text, _ one character, \ escapes
+    /// With -d, print only the lines that match any PATTERN: % is any text, _ one character, \ escapes
     #[arg(long, value_name = "PATTERN", allow_hyphen_values = true)]
     #[arg(requires = "decompress", conflicts_with_all = NOT_WITH_ROWS)]
-    pub like: Option<String>,
+    pub like: Vec<String>,
     /// Train one symbol table on all inputs, and save it with -o
     #[arg(long, conflicts_with_all = ["decompress", "test", "list", "table", "rm"])]
     pub train: bool,
@@ -155,7 +155,7 @@ impl Args {
     }
 
     pub fn selects_rows(&self) -> bool {
-        self.rows.is_some() || self.like.is_some()
+        self.rows.is_some() || !self.like.is_empty()
     }
 
     pub fn reads_compressed(&self) -> bool {

@@ -59,6 +59,17 @@ impl Input {
         self.path.as_deref()
     }
 
+    #[cfg(unix)]
+    pub fn file(&self) -> &File {
+        &self.file
+    }
+
+    /// Whether what is read from it is gone, as from a pipe.
+    #[cfg(unix)]
+    pub fn is_stream(&self) -> bool {
+        !self.metadata.is_file()
+    }
+
     /// The file and its metadata, if the input is a named regular file.
     pub fn regular(&self) -> Option<(&File, &Metadata)> {
         (self.path.is_some() && self.metadata.is_file()).then_some((&self.file, &self.metadata))

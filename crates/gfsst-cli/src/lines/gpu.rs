@@ -12,6 +12,8 @@ use gfsst_strings::internal::build::{PART_LEN, PART_ROWS};
 use gfsst_strings::internal::{compress_lines, write_lines};
 use gfsst_strings::{Bitmap, Error, Options, Predicate, Strings, Unpacked};
 
+use super::{lacks_newline, patterns};
+
 /// The fields of an [`Unpacked`].
 type Rows = (Vec<u8>, Vec<u32>, Vec<u32>);
 
@@ -41,8 +43,7 @@ impl GpuLines {
 
     /// Writes the lines of one `part`, or with no `sink` only checks its rows.
     pub fn decompress(&mut self, part: &Strings, mut sink: Option<&mut impl Write>) -> Result<()> {
-        let lacks_newline =
-            part.parts().any(|part| part.lines_len < part.decoded_len + part.rows as u64);
+        let lacks_newline = lacks_newline(part);
         let (strings, mut left) = (DeviceStrings::upload(self.gpu, part)?, part.len());
         let mut write = |rows: Rows| {
             left -= rows.2.len();
@@ -61,31 +62,28 @@ impl GpuLines {
         self.take(&strings, &Vec::from_iter(0..part.len() as i32), &mut write)
     }
 
-    /// Writes those `rows` of one `part` that match any `pattern`, each with a newline.
+    /// Writes those `rows` of one `part` that match any of `patterns`, or all if there are none, each
+    /// with a newline. Returns how many it wrote.
     pub fn print(
         &mut self,
         part: &Strings,
         rows: Range<usize>,
-        pattern: Option<&str>,
+        patterns: &[String],
         sink: &mut impl Write,
-    ) -> Result<()> {
+    ) -> Result<usize> {
         let strings = DeviceStrings::upload(self.gpu, part)?;
-        let found = pattern.map(|pattern| self.matches(&strings, pattern)).transpose()?;
+        let find = || patterns::find(patterns, part.len(), |test| self.matches(&strings, test));
+        let found = (!patterns.is_empty()).then(find).transpose()?;
         let rows = rows.filter(|&row| found.as_ref().is_none_or(|found| found.is_set(row)));
-        self.take(&strings, &Vec::from_iter(rows.map(|row| row as i32)), &mut |rows| {
-            write_lines(rows, false, sink)
-        })
+        let rows = Vec::from_iter(rows.map(|row| row as i32));
+        self.take(&strings, &rows, &mut |rows| write_lines(rows, false, sink))?;
+        Ok(rows.len())
     }
 
-    fn matches(&mut self, strings: &DeviceStrings, pattern: &str) -> Result<Bitmap> {
+    fn matches(&mut self, strings: &DeviceStrings, test: Predicate) -> Result<Bitmap, Error> {
         let mut mask = DeviceBuffer::new(self.gpu, strings.len().div_ceil(8))?;
-        self.reader.matches(
-            Stream::DEFAULT,
-            strings,
-            Predicate::Like(pattern),
-            mask.slice_mut(..)?,
-        )?;
-        Ok(Bitmap::from_bytes(&mask.to_host(..)?, strings.len())?)
+        self.reader.matches(Stream::DEFAULT, strings, test, mask.slice_mut(..)?)?;
+        Bitmap::from_bytes(&mask.to_host(..)?, strings.len())
     }
 
     /// Passes on the rows at `indices` in batches, since a part may stand for any number of copies of a value.

@@ -2,6 +2,7 @@
 
 #[cfg_attr(not(feature = "gpu"), path = "no_gpu.rs")]
 mod gpu;
+mod patterns;
 pub mod select;
 
 use std::io::{BufReader, Read, Write};
@@ -55,6 +56,11 @@ pub fn parts(input: &Input, start: &Start) -> Result<(Vec<PartInfo>, u64)> {
         parts.extend(strings?.parts());
     }
     Ok((parts, progress.finish().0))
+}
+
+/// Whether no newline follows the last row of `part`, a column of one part.
+fn lacks_newline(part: &Strings) -> bool {
+    part.parts().any(|part| part.lines_len < part.decoded_len + part.rows as u64)
 }
 
 /// The GPU, if it was asked for. `auto` keeps to the CPU, as the host splits and joins the lines either way.

@@ -25,9 +25,9 @@ impl GpuLines {
         &mut self,
         _: &Strings,
         _: Range<usize>,
-        _: Option<&str>,
+        _: &[String],
         _: &mut impl Write,
-    ) -> Result<()> {
+    ) -> Result<usize> {
         match *self {}
     }
 }

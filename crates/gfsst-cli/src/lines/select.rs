@@ -1,20 +1,35 @@
-//! Prints chosen rows of a file of lines, and reads no more than that takes.
+//! Prints chosen lines of a file from `--lines`, and reads no more than that takes.
+//!
+//! The lines are those that `-d` writes. Each is one row, except where joined files meet: if the
+//! first lacks its last newline, its last row and the first row of the next are one line.
 
 use std::io::Write;
 use std::ops::Range;
 
-use anyhow::{Result, ensure};
-use gfsst_strings::{Predicate, Reader, Strings, lines};
+use anyhow::{Result, bail, ensure};
+use gfsst_strings::internal::unpack_utf8;
+use gfsst_strings::{Codec, Error, Options, Reader, Strings, lines};
 
+use super::gpu::GpuLines;
+use super::{lacks_newline, patterns};
 use crate::args::Args;
 use crate::input::Input;
 use crate::saved::Start;
 
-/// Writes the rows that `--rows` and `--like` choose, each followed by a newline.
+const UTF8_MARK: &[u8] = b"\xEF\xBB\xBF";
+/// The byte-order marks of the encodings in which a newline is more than one byte. UTF-32's come
+/// first, since one of them starts with one of UTF-16's.
+const WIDE_MARKS: [(&[u8], &str); 4] = [
+    (b"\xFF\xFE\0\0", "UTF-32"),
+    (b"\0\0\xFE\xFF", "UTF-32"),
+    (b"\xFF\xFE", "UTF-16"),
+    (b"\xFE\xFF", "UTF-16"),
+];
+
+/// Writes the lines that `--rows` and `--like` choose, each followed by a newline.
 pub fn print(args: &Args, input: &Input, start: &Start, sink: &mut impl Write) -> Result<()> {
-    let mut gpu = super::open_gpu(args)?;
+    let gpu = super::open_gpu(args)?;
     ensure!(start.is_strings(), "was not made with --lines, so it has no rows");
-    let (wanted, mut first) = (args.rows.clone().unwrap_or(0..u64::MAX), 0);
     let columns: Box<dyn Iterator<Item = _>> = match input.seekable() {
         Some(file) => {
             Box::new(std::iter::once(Strings::open(file.try_clone()?)?.with_threads(args.threads)))
@@ -22,42 +37,161 @@ pub fn print(args: &Args, input: &Input, start: &Start, sink: &mut impl Write) -
         // A pipe comes a part at a time.
         None => Box::new(Reader::new(start.whole()).with_threads(args.threads)?),
     };
+    let mut printer = Printer {
+        wanted: args.rows.clone().unwrap_or(0..u64::MAX),
+        patterns: &args.like,
+        gpu,
+        sink,
+        ended_lines: 0,
+        is_mid_line: false,
+        line: Vec::new(),
+        has_printed: false,
+        first_not_utf8: None,
+    };
     for column in columns {
-        let (column, before) = (column?, first);
+        let column = column?;
+        let mut first = 0;
         for part in column.parts() {
-            let place = |row: u64| (row.clamp(first, first + part.rows as u64) - before) as usize;
-            let (whole, rows) = (place(0)..place(u64::MAX), place(wanted.start)..place(wanted.end));
-            match &mut gpu {
-                _ if rows.is_empty() => {}
-                Some(gpu) => {
-                    let rows = rows.start - whole.start..rows.end - whole.start;
-                    gpu.print(&column.slice(whole)?, rows, args.like.as_deref(), sink)?;
-                }
-                None => print_part(args, &column, rows, sink)?,
-            }
-            first += part.rows as u64;
+            printer.print_part(&column.slice(first..first + part.rows)?)?;
+            first += part.rows;
         }
-        if first >= wanted.end {
+        if printer.ended_lines >= printer.wanted.end {
             break;
         }
     }
-    ensure!(wanted.start <= first, "row {} is past the end of its {first} rows", wanted.start);
-    Ok(())
+    printer.finish()
 }
 
-fn print_part(
-    args: &Args,
-    column: &Strings,
-    rows: Range<usize>,
-    sink: &mut impl Write,
-) -> Result<()> {
-    let mut rows = column.slice(rows)?;
-    if let Some(pattern) = &args.like {
-        rows = rows.filter(&rows.matches(Predicate::Like(pattern))?)?;
+struct Printer<'a, W> {
+    wanted: Range<u64>,
+    /// None for all lines.
+    patterns: &'a [String],
+    gpu: Option<GpuLines>,
+    sink: &'a mut W,
+    /// How many lines have ended so far, and whether another has begun.
+    ended_lines: u64,
+    is_mid_line: bool,
+    /// The bytes so far of a wanted line that must be matched on its own.
+    line: Vec<u8>,
+    has_printed: bool,
+    /// It is looked for only while it could be why nothing has matched.
+    first_not_utf8: Option<u64>,
+}
+
+impl<W: Write> Printer<'_, W> {
+    /// Prints the wanted lines that end in the next `part`, a column of one part.
+    fn print_part(&mut self, part: &Strings) -> Result<()> {
+        let first_line = self.ended_lines;
+        self.is_mid_line = lacks_newline(part);
+        self.ended_lines += (part.len() - usize::from(self.is_mid_line)) as u64;
+        let row_of = |line: u64| line.saturating_sub(first_line).min(part.len() as u64) as usize;
+        let mut rows = row_of(self.wanted.start)..row_of(self.wanted.end);
+
+        // Any part may start one of several joined files. Damage to its first row matters only if
+        // that row is wanted, and is reported then.
+        let is_needed = first_line == 0 || !rows.is_empty();
+        let first_row = is_needed.then(|| part.get(0).ok()).flatten().flatten().unwrap_or_default();
+        check_line_ends(&first_row, self.is_mid_line && part.len() == 1)?;
+        if rows.is_empty() {
+            return Ok(());
+        }
+
+        let has_unended_row = self.is_mid_line && rows.end == part.len();
+        rows.end -= usize::from(has_unended_row);
+        if rows.contains(&0) && (!self.line.is_empty() || first_row.starts_with(UTF8_MARK)) {
+            self.line.extend(part.get(0)?.unwrap_or_default());
+            self.print_line(first_line)?;
+            rows.start = 1;
+        }
+        if !rows.is_empty() {
+            self.print_rows(part, rows.clone(), first_line + rows.start as u64)?;
+        }
+        if has_unended_row {
+            self.line.extend(part.get(part.len() - 1)?.unwrap_or_default());
+        }
+        Ok(())
     }
-    lines::write(&rows, &mut *sink)?;
-    if rows.parts().any(|part| part.lines_len < part.decoded_len + part.rows as u64) {
-        sink.write_all(b"\n")?;
+
+    /// Prints those `rows` of `part` that match. The first of them is the line with that `number`.
+    fn print_rows(&mut self, part: &Strings, rows: Range<usize>, number: u64) -> Result<()> {
+        if let Some(gpu) = &mut self.gpu {
+            self.has_printed |= gpu.print(part, rows.clone(), self.patterns, self.sink)? > 0;
+        } else {
+            let found = self.matching(part.slice(rows.clone())?)?;
+            lines::write(&found, &mut *self.sink)?;
+            self.has_printed |= !found.is_empty();
+        }
+        self.look_for_other_encoding(part, rows, number)
     }
+
+    /// Prints the line that has been put together, if it matches without its byte-order mark.
+    fn print_line(&mut self, number: u64) -> Result<()> {
+        let line = std::mem::take(&mut self.line);
+        let text = line.strip_prefix(UTF8_MARK).unwrap_or(&line);
+        let options = Options::default().with_codec(Codec::Plain).with_threads(1);
+        let column = Strings::encode_iter([Some(text)], &options)?;
+        if !self.matching(column.clone())?.is_empty() {
+            self.sink.write_all(&line)?;
+            self.sink.write_all(b"\n")?;
+            self.has_printed = true;
+        }
+        self.look_for_other_encoding(&column, 0..1, number)
+    }
+
+    fn matching(&self, rows: Strings) -> Result<Strings> {
+        if self.patterns.is_empty() {
+            return Ok(rows);
+        }
+        Ok(rows.filter(&patterns::find(self.patterns, rows.len(), |test| rows.matches(test))?)?)
+    }
+
+    /// A pattern is UTF-8, so its letters beyond ASCII cannot match those of another encoding.
+    fn look_for_other_encoding(
+        &mut self,
+        part: &Strings,
+        rows: Range<usize>,
+        number: u64,
+    ) -> Result<()> {
+        let is_ascii = self.patterns.iter().all(|pattern| pattern.is_ascii());
+        if !is_ascii && !self.has_printed && self.first_not_utf8.is_none() {
+            match unpack_utf8(&part.slice(rows)?, 0) {
+                Err(Error::InvalidUtf8 { row }) => self.first_not_utf8 = Some(number + row),
+                unpacked => drop(unpacked?),
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<()> {
+        if !self.line.is_empty() {
+            self.print_line(self.ended_lines)?;
+        }
+        let count = self.ended_lines + u64::from(self.is_mid_line);
+        let first = self.wanted.start;
+        ensure!(first <= count, "row {first} is past the end of its {count} rows");
+        if let Some(line) = self.first_not_utf8.filter(|_| !self.has_printed) {
+            bail!(
+                "no line matches, but the pattern is UTF-8 and row {line} is not; \
+                 convert the text before --lines, as with `iconv -f WINDOWS-1252 -t UTF-8`"
+            );
+        }
+        Ok(())
+    }
+}
+
+/// Refuses a text whose lines a newline byte does not end, going by its `first_row`.
+fn check_line_ends(first_row: &[u8], is_whole_text: bool) -> Result<()> {
+    if let Some((_, encoding)) = WIDE_MARKS.iter().find(|(mark, _)| first_row.starts_with(mark)) {
+        bail!(
+            "holds {encoding} text, whose lines cannot be chosen; \
+             convert it before --lines, as with `iconv -f {encoding} -t UTF-8`"
+        );
+    }
+    let has_inner_return = first_row.split_last().is_some_and(|(_, rest)| rest.contains(&b'\r'));
+    ensure!(
+        !(is_whole_text && has_inner_return),
+        "holds lines that end in a carriage return alone, so they are one row; \
+         convert them before --lines, as with `tr '\\r' '\\n'`"
+    );
     Ok(())
 }

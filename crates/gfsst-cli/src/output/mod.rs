@@ -1,18 +1,14 @@
 //! A stream or device that is written in place, or a file that gets its name when it is complete.
 
-mod access;
-#[cfg(unix)]
-mod descriptor;
 mod target;
-mod temporary;
 
-use std::fs::{File, Metadata};
+use std::fs::Metadata;
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Result, ensure};
+use gfsst_core::internal::output::OutputFile;
 
 pub use self::target::Target;
-use self::temporary::Temporary;
 use crate::args::Args;
 use crate::stream;
 
@@ -22,36 +18,37 @@ const FILE_WRITE_LEN: usize = 32 << 10;
 
 pub struct Output {
     name: String,
-    sink: Sink,
-    max_write_len: usize,
+    sink: OutputFile,
+    is_stdout: bool,
+    /// Whether the sink is a regular file, its own or one that was open already.
+    is_on_disk: bool,
     len: u64,
 }
 
-enum Sink {
-    Stdout(File),
-    /// A device, a pipe, or a file that was open already.
-    InPlace(File),
-    Temporary(Temporary),
-}
-
 impl Output {
-    fn new(name: String, sink: Sink) -> io::Result<Self> {
-        let is_file = sink.file().metadata()?.is_file();
-        let max_write_len = if is_file { FILE_WRITE_LEN } else { usize::MAX };
-        Ok(Self { name, sink, max_write_len, len: 0 })
+    fn new(name: String, sink: OutputFile) -> io::Result<Self> {
+        let is_on_disk = sink.file().metadata()?.is_file();
+        Ok(Self { name, sink, is_stdout: false, is_on_disk, len: 0 })
     }
 
     pub fn stdout() -> io::Result<Self> {
-        Self::new(Target::Stdout.name(), Sink::Stdout(stream::as_file(io::stdout())?))
+        let sink = OutputFile::in_place(stream::as_file(io::stdout())?);
+        Ok(Self { is_stdout: true, ..Self::new(Target::Stdout.name(), sink)? })
     }
 
     pub fn is_stdout(&self) -> bool {
-        matches!(self.sink, Sink::Stdout(_))
+        self.is_stdout
     }
 
     /// Whether the output will be a regular file of its own.
     pub fn is_file(&self) -> bool {
-        matches!(self.sink, Sink::Temporary(_))
+        self.sink.is_temporary()
+    }
+
+    /// Whether a write can wait for another program.
+    #[cfg(unix)]
+    pub fn can_block(&self) -> bool {
+        !self.is_on_disk
     }
 
     pub fn is_terminal(&self) -> bool {
@@ -70,19 +67,18 @@ impl Output {
     /// Completes the output, and returns its length. A file takes the mode and time of `original`,
     /// and if `durable`, is on disk under its name on return.
     pub fn commit(self, original: Option<&Metadata>, durable: bool) -> Result<u64> {
-        if let Sink::Temporary(temporary) = self.sink {
-            if let Err(error) = temporary.copy_metadata(original) {
-                tracing::warn!("gfsst: cannot set the mode and time of {}: {error}", self.name);
-            }
-            temporary.publish(durable).map_err(|error| naming(&self.name, error))?;
+        if let Err(error) = self.sink.copy_metadata(original) {
+            tracing::warn!("gfsst: cannot set the mode and time of {}: {error}", self.name);
         }
+        self.sink.publish(durable).map_err(|error| naming(&self.name, error))?;
         Ok(self.len)
     }
 }
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let to_next_edge = self.max_write_len - self.len as usize % self.max_write_len;
+        let max_len = if self.is_on_disk { FILE_WRITE_LEN } else { usize::MAX };
+        let to_next_edge = max_len - self.len as usize % max_len;
         let bytes = &bytes[..bytes.len().min(to_next_edge)];
         let len = self.sink.file().write(bytes).map_err(|error| naming(&self.name, error))?;
         self.len += len as u64;
@@ -91,15 +87,6 @@ impl Write for Output {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
-    }
-}
-
-impl Sink {
-    fn file(&self) -> &File {
-        match self {
-            Self::Stdout(file) | Self::InPlace(file) => file,
-            Self::Temporary(temporary) => temporary.file(),
-        }
     }
 }
 

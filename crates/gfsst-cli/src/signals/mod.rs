@@ -1,6 +1,7 @@
 //! However the command is ended, it says why and leaves no temporary file. Only `SIGKILL` can stop that.
 
 pub mod bus;
+mod defer;
 mod end;
 mod memory;
 
@@ -9,6 +10,7 @@ use std::{mem, ptr};
 
 use libc::{SIG_DFL, SIG_IGN, SIGBUS, SIGPIPE, SIGSEGV, SIGXFSZ};
 
+pub use self::defer::Deferring;
 pub use self::end::remove_at_end;
 
 macro_rules! named {
@@ -42,7 +44,7 @@ fn catch(signal: c_int) {
         // One that is ignored, as under nohup, stays so. These three were set by Rust's runtime.
         if action.sa_sigaction == SIG_DFL || matches!(signal, SIGPIPE | SIGBUS | SIGSEGV) {
             action.sa_sigaction = handle as extern "C" fn(_, _, _) as libc::sighandler_t;
-            action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
+            action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_RESTART;
             libc::sigfillset(&mut action.sa_mask);
             libc::sigaction(signal, &action, ptr::null_mut());
         }
@@ -56,6 +58,7 @@ extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) 
     if signal == SIGBUS && bus::mend(unsafe { (*info).si_addr() }.addr()) {
         return;
     }
+    let Some(signal) = defer::ending_signal(signal) else { return };
     if signal == libc::SIGABRT {
         memory::fail_if_just_refused();
     }

@@ -56,7 +56,8 @@ fn the_gpu_does_to_lines_what_the_cpu_does() {
     let saved = |rows: &[Option<&[u8]>], options| {
         Strings::encode_iter(rows.iter().copied(), &options).unwrap().to_bytes().unwrap()
     };
-    let words = [text(1, 60_000), b"north\n\nsouth\n".repeat(900), b"no newline".to_vec()].concat();
+    let words =
+        [text(1, 60_000), b"north\n\nsouth\r\n".repeat(900), b"no newline".to_vec()].concat();
     let folder = Folder::with(&[
         ("a", &words),
         ("empty", b""),
@@ -71,7 +72,9 @@ fn the_gpu_does_to_lines_what_the_cpu_does() {
     let mut joined = assert_same("--lines -c a empty a");
     std::fs::write(folder.path("b.gfsst"), &joined).unwrap();
     assert!(assert_same("-dc b.gfsst") == words.repeat(2));
-    for rows in ["--rows 5:0", "--rows 100:4000", "--like %o_th", "--like no%line --rows 7:"] {
+    for rows in
+        ["--rows 5:0", "--rows 100:4000", "--like %o_th", "--like no%line% --like s%h --rows 7:"]
+    {
         assert_eq!(assert_same(&format!("-d {rows} b.gfsst")).is_empty(), rows.ends_with(":0"));
     }
     assert_same("-t b.gfsst nulls.gfsst");

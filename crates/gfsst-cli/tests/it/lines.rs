@@ -3,7 +3,7 @@
 use gfsst_strings::{Options, Strings};
 use serde_json::{Value, json};
 
-use crate::folder::{Folder, text};
+use crate::folder::{Folder, compress, text};
 
 #[test]
 fn any_text_comes_back_from_files_and_pipes() {
@@ -67,4 +67,35 @@ fn faults_are_named_and_leave_no_output() {
     folder.run("-d --range 0:1 nulls.gfsst").exits(1, &["holds lines"]);
     folder.run("--lines --segment-size 1M cut.gfsst").exits(2, &["cannot be used with"]);
     assert_eq!(folder.names(), ["cut.gfsst", "flipped.gfsst", "nulls.gfsst"]);
+}
+
+#[test]
+fn any_join_of_lines_and_frames_is_decompressed_and_tested() {
+    let long = text(2, 200_000);
+    let texts: [&[u8]; 3] = [b"", b"no newline", &long];
+    let folder = Folder::with(&[]);
+    let mut files = Vec::new();
+    for text in texts {
+        files.extend([(text, compress(text)), (text, folder.pipe("--lines", text).succeeds())]);
+    }
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..8 {
+        let chosen: Vec<_> = (0..6).map(|_| rng.choice(&files).unwrap()).collect();
+        let expected: Vec<u8> = chosen.iter().flat_map(|file| file.0).copied().collect();
+        let joined: Vec<u8> = chosen.iter().flat_map(|file| &file.1).copied().collect();
+        assert!(folder.pipe("-d", &joined).succeeds() == expected);
+        Folder::with(&[("a.gfsst", &joined)]).run("-t a.gfsst").succeeds();
+        let fault = format!("truncated at byte {}", joined.len() - 1);
+        folder.pipe("-t", &joined[..joined.len() - 1]).exits(1, &[&fault]);
+    }
+
+    let script =
+        "echo old | gfsst --lines > p; echo new | gfsst >> p; dd bs=7 status=none < p | gfsst -d";
+    assert_eq!(folder.shell(script).prints(), "old\nnew\n");
+    for flags in ["-l", "-d --like %"] {
+        folder.run(&format!("{flags} p")).exits(1, &["joins a file from --lines"]);
+    }
+    // A frame without its end stays an error, whatever follows it.
+    let (frame, lines) = (&files[2].1, &files[3].1);
+    folder.pipe("-t", &[&frame[..frame.len() - 32], lines].concat()).exits(1, &["truncated"]);
 }

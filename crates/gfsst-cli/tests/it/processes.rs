@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
-use std::os::fd::FromRawFd;
+use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Child;
 use std::ptr::{null, null_mut};
@@ -131,6 +131,37 @@ fn a_fatal_signal_is_named_and_leaves_nothing_unless_it_cannot_be_caught() {
             _ => assert!(run.stderr().starts_with("gfsst: ended by "), "{number}"),
         }
     }
+}
+
+#[test]
+fn what_was_read_from_a_pipe_is_written_before_a_signal_ends_the_command() {
+    for (args, signal) in [("", libc::SIGTERM), ("--lines --fast", libc::SIGUSR1)] {
+        let folder = Folder::with(&[]);
+        let output = File::create(folder.path("out")).unwrap();
+        let mut child = folder.command(args).stdout(output).spawn().unwrap();
+        feed(&mut child);
+        // The pipe stays open, so only the signal can end the command.
+        let pipe = child.stdin.take().unwrap();
+        let mut unread: libc::c_int = 1;
+        while unread > 0 {
+            sleep(Duration::from_millis(10));
+            // SAFETY: this request writes one `int`.
+            assert_eq!(unsafe { libc::ioctl(pipe.as_raw_fd(), libc::FIONREAD, &mut unread) }, 0);
+        }
+        send_signal(&child, signal);
+        let run = Run(child.wait_with_output().unwrap());
+        assert_eq!(run.0.status.signal(), Some(signal));
+        assert!(run.stderr().starts_with("gfsst: ended by SIG"));
+        assert!(folder.run("-dc out").exits(1, &["truncated"]) == text(1, 1_100_000), "{args}");
+    }
+}
+
+#[test]
+fn a_reader_that_has_stalled_does_not_keep_a_signal_from_ending_the_command() {
+    let mut child = Folder::with(&[]).command("").spawn().unwrap();
+    feed(&mut child);
+    send_signal(&child, libc::SIGTERM);
+    assert_eq!(child.wait().unwrap().signal(), Some(libc::SIGTERM));
 }
 
 #[test]

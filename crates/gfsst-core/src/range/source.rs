@@ -21,6 +21,14 @@ pub trait ReadAt {
     ///
     /// Whatever the storage reports, and [`io::ErrorKind::UnexpectedEof`] if there are too few.
     fn fill_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()>;
+
+    /// Whether only the thread that makes a call may read for it, and no worker of a pool.
+    ///
+    /// Say so if a read can wait for something that itself waits for the pool, such as the lock of
+    /// an interpreter. Workers still share the decoding.
+    fn needs_calling_thread(&self) -> bool {
+        false
+    }
 }
 
 impl ReadAt for [u8] {
@@ -76,6 +84,10 @@ macro_rules! read_at_through_deref {
 
             fn fill_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
                 (**self).fill_at(offset, buffer)
+            }
+
+            fn needs_calling_thread(&self) -> bool {
+                (**self).needs_calling_thread()
             }
         }
     )*};

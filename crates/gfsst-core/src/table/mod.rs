@@ -6,7 +6,9 @@ mod words;
 
 use std::cell::RefCell;
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+
+use once_cell::race::OnceBox;
 
 use crate::codebook::{Codebook, MAX_SYMBOL_LEN, Symbol};
 use crate::codec::{Decoder, EncodeScratch, Encoder};
@@ -37,7 +39,8 @@ struct Shared {
     /// The book's words in byte order, for lending out.
     bytes: [[u8; MAX_SYMBOL_LEN]; 256],
     decoder: Decoder,
-    encoder: OnceLock<Encoder>,
+    /// Threads that need it first race to make it, since a lock could stay held in a forked child.
+    encoder: OnceBox<Encoder>,
 }
 
 thread_local! {
@@ -136,7 +139,7 @@ impl SymbolTable {
 
     pub(crate) fn from_codebook(book: Codebook) -> Self {
         let (bytes, decoder) = (book.words().map(u64::to_le_bytes), Decoder::new(&book));
-        Self(Arc::new(Shared { book, bytes, decoder, encoder: OnceLock::new() }))
+        Self(Arc::new(Shared { book, bytes, decoder, encoder: OnceBox::new() }))
     }
 
     /// [`Encoder::encode_rows`] with this thread's working memory.
@@ -160,7 +163,7 @@ impl SymbolTable {
     }
 
     pub(crate) fn encoder(&self) -> &Encoder {
-        self.0.encoder.get_or_init(|| Encoder::new(&self.0.book))
+        self.0.encoder.get_or_init(|| Box::new(Encoder::new(&self.0.book)))
     }
 
     pub(crate) fn decoder(&self) -> &Decoder {

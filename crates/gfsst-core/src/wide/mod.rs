@@ -19,7 +19,9 @@ mod trie;
 mod walk;
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+
+use once_cell::race::OnceBox;
 
 use self::book::WideBook;
 pub use self::decode::WideDecoder;
@@ -51,7 +53,8 @@ pub struct WideTable(Arc<Shared>);
 
 struct Shared {
     book: WideBook,
-    decoder: OnceLock<WideDecoder>,
+    /// Threads that need it first race to make it, since a lock could stay held in a forked child.
+    decoder: OnceBox<WideDecoder>,
 }
 
 impl WideTable {
@@ -82,7 +85,7 @@ impl WideTable {
     }
 
     fn from_book(book: WideBook) -> Self {
-        Self(Arc::new(Shared { book, decoder: OnceLock::new() }))
+        Self(Arc::new(Shared { book, decoder: OnceBox::new() }))
     }
 
     fn book(&self) -> &WideBook {
@@ -109,7 +112,7 @@ pub fn encoder_of(table: &WideTable) -> WideEncoder {
 
 /// The decoder of `table`, which is made on first use.
 pub fn decoder_of(table: &WideTable) -> &WideDecoder {
-    table.0.decoder.get_or_init(|| WideDecoder::new(table.book(), Isa::current()))
+    table.0.decoder.get_or_init(|| Box::new(WideDecoder::new(table.book(), Isa::current())))
 }
 
 /// A new encoder and decoder for `table`, on a chosen path.

@@ -16,7 +16,7 @@ const MIN_BATCH_LEN: usize = if cfg!(test) { 1 << 10 } else { 4 << 20 };
 /// Compresses what is written to it into one frame, which [`Self::finish`] ends.
 ///
 /// The frame is byte for byte what [`Compressor::compress`] makes of the same input, however writes
-/// are split and flushed. It takes a context, or borrows one that is to be used again. Memory is at
+/// are split and flushed; only [`Self::end_frame`] makes several frames of it. It takes a context, or borrows one that is to be used again. Memory is at
 /// most twice the segment size plus 20 MiB, beyond what the context holds.
 ///
 /// A writer dropped without `finish` writes nothing more, so readers reject its output as
@@ -40,6 +40,8 @@ pub struct Writer<W, C = Compressor> {
     pending: Vec<u8>,
     batch_len: usize,
     frame: Frame<W, C>,
+    /// Whether a frame was ended, and nothing has been written since.
+    is_between_frames: bool,
 }
 
 /// What follows some input. A GPU's records lag behind it, unless it is flushed or the last.
@@ -70,6 +72,7 @@ impl<W: Write, C: BorrowMut<Compressor>> Writer<W, C> {
             pending: Vec::new(),
             batch_len: MIN_BATCH_LEN.next_multiple_of(window_len),
             frame: Frame { compressor, sink, window_len, builder, stored, stopwatch, failure },
+            is_between_frames: false,
         }
     }
 
@@ -79,9 +82,45 @@ impl<W: Write, C: BorrowMut<Compressor>> Writer<W, C> {
     ///
     /// Reports a failure of the sink or the backend, now or earlier.
     pub fn finish(mut self) -> Result<(W, Stats)> {
-        self.frame.attempt(|frame| frame.append(&self.pending, Then::Finish))?;
-        self.frame.sink.flush()?;
+        self.end_frame()?;
         Ok((self.frame.sink, self.frame.stopwatch.stats().clone()))
+    }
+
+    /// Ends the frame and flushes the sink, which then holds a valid file of all that was written.
+    ///
+    /// Later input goes to another frame. Each costs about 200 bytes and a table of its own. If there
+    /// has been no input since the last one, nothing is written.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::finish`].
+    pub fn end_frame(&mut self) -> Result<()> {
+        if self.is_between_frames {
+            return self.frame.check();
+        }
+        self.write_pending(Then::Finish)?;
+        self.frame.compressor.borrow_mut().start_stream();
+        self.is_between_frames = true;
+        Ok(())
+    }
+
+    /// Writes out all input so far, but does not end the frame. Use it when the source has failed:
+    /// a [`Reader`](crate::Reader) then gives that input, and reports the file as truncated.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::finish`].
+    pub fn cut_short(mut self) -> Result<()> {
+        self.write_pending(Then::Flush)
+    }
+
+    fn write_pending(&mut self, then: Then) -> Result<()> {
+        self.frame.attempt(|frame| {
+            frame.append(&self.pending, then)?;
+            Ok(frame.sink.flush()?)
+        })?;
+        self.pending.clear();
+        Ok(())
     }
 
     /// The sink.
@@ -115,6 +154,7 @@ impl<W: Write, C: BorrowMut<Compressor>> Writer<W, C> {
 impl<W: Write, C: BorrowMut<Compressor>> Write for Writer<W, C> {
     fn write(&mut self, input: &[u8]) -> io::Result<usize> {
         self.frame.check()?;
+        self.is_between_frames &= input.is_empty();
         // Whole batches, as from a mapped file, are compressed where they lie.
         if let Some(batch) = input.get(..self.batch_len).filter(|_| self.pending.is_empty()) {
             self.frame.attempt(|frame| frame.append(batch, Then::Continue))?;
@@ -130,7 +170,7 @@ impl<W: Write, C: BorrowMut<Compressor>> Write for Writer<W, C> {
     /// Writes out each whole segment size of input, and flushes the sink.
     ///
     /// The rest stays here, since ending a segment early would change the output. To make all of it
-    /// readable, [`finish`](Self::finish) and start another frame on the same sink.
+    /// readable, call [`end_frame`](Self::end_frame).
     fn flush(&mut self) -> io::Result<()> {
         self.drain(Then::Flush)?;
         Ok(self.frame.attempt(|frame| Ok(frame.sink.flush()?))?)

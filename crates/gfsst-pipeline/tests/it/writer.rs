@@ -136,3 +136,29 @@ fn finish_reports_the_phases_of_compression() {
     use Phase::*;
     assert_eq!(phases, [TableGeneration, Precomputation, Encoding, Postprocessing]);
 }
+
+#[test]
+fn ending_a_frame_leaves_a_valid_file_of_all_input() {
+    let options = segments_of(1024);
+    let (first, second) = (text(8, 2500), text(9, 10));
+    let mut writer = Writer::new(compressor(&options), Vec::new());
+    for data in [&first[..], &[], &second] {
+        writer.write_all(data).unwrap();
+        writer.end_frame().unwrap();
+        assert!(decompress(writer.get_ref()).unwrap().ends_with(data));
+    }
+    let frames = [frame(&first, &options), frame(&second, &options)].concat();
+    assert_eq!(writer.finish().unwrap().0, frames);
+}
+
+#[test]
+fn a_writer_that_is_cut_short_gives_all_input_and_reads_as_truncated() {
+    let (data, mut file) = (text(10, 2500), Vec::new());
+    let mut writer = Writer::new(compressor(&segments_of(1024)), &mut file);
+    writer.write_all(&data).unwrap();
+    writer.cut_short().unwrap();
+    let mut decoded = Vec::new();
+    let mut reader = gfsst_pipeline::Reader::new(crate::samples::decompressor(1), &file[..]);
+    let error = io::Read::read_to_end(&mut reader, &mut decoded).unwrap_err();
+    assert_eq!((error.kind(), decoded), (ErrorKind::UnexpectedEof, data));
+}

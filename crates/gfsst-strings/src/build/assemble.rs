@@ -6,7 +6,7 @@ use gfsst_core::internal::format::padded;
 use super::distinct::{Dictionary, Repeats};
 use super::text::Validity;
 use super::values::EncodedValues;
-use crate::part::{MAX_PART_ROWS, Outline, Part, Store, marks, numbers};
+use crate::part::{MAX_PART_ROWS, Outline, Part, marks, numbers};
 use crate::{Codec, Result};
 
 /// What a part's encoded values come to. The fields are those of an [`Outline`].
@@ -88,7 +88,7 @@ pub fn assemble(
     }
     next_section(&mut data)?.shrink_to_fit();
     debug_assert_eq!(data.len(), outline.data_len());
-    Ok(Part { outline, store: Store::Built(data), table: table.into() })
+    Ok(Part::built(outline, data, table))
 }
 
 /// Appends the runs, firsts and numbers of rows that have `numbers`.

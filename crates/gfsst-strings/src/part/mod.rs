@@ -15,7 +15,7 @@ mod table;
 mod values;
 mod view;
 
-use std::sync::OnceLock;
+use once_cell::race::OnceBox;
 
 pub use self::check::check_layout;
 pub use self::outline::{MAX_PART_ROWS, MAX_VALUES_LEN, OUTLINE_LEN, Outline, PAGE_LEN, Section};
@@ -32,8 +32,16 @@ pub const STRIPE_VALUES: usize = 512;
 pub struct Part {
     pub outline: Outline,
     pub store: Store,
-    /// Loaded on first use, unless the part was made here.
-    pub table: OnceLock<Table>,
+    /// Loaded on first use, unless the part was made here. Threads race to load it, since a lock
+    /// could stay held in a forked child.
+    pub table: OnceBox<Table>,
+}
+
+impl Part {
+    /// A part that was made here, from its `data` and the `table` that is stored there.
+    pub fn built(outline: Outline, data: Vec<u8>, table: Table) -> Self {
+        Self { outline, store: Store::Built(data), table: OnceBox::with_value(Box::new(table)) }
+    }
 }
 
 /// The number at `index` among little-endian ones.

@@ -49,7 +49,8 @@ pub struct Outline {
     pub code_len: usize,
     pub planes: usize,
     pub codec: Codec,
-    /// Whether the rows were lines, and no newline followed the last.
+    /// Whether the rows were lines, and no newline followed the last. It counts only in the last
+    /// part of a saved column, so readers clear it in the others.
     pub lacks_newline: bool,
 }
 

@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use gfsst_core::internal::context::zeroed;
 use gfsst_core::internal::format::{HEADER_LEN, Header};
+use once_cell::race::OnceBox;
 
 use super::{OUTLINE_LEN, Outline, PAGE_LEN, u32_at};
 use crate::{Corruption, Error, ReadAt, Result};
@@ -46,7 +47,7 @@ pub struct Saved {
     offset: u64,
     /// The outline that it must start with.
     expected: [u8; OUTLINE_LEN],
-    pages: OnceLock<Vec<Page>>,
+    pages: OnceBox<Vec<Page>>,
     /// Whether the source is memory, and all pages have passed.
     is_checked: AtomicBool,
 }
@@ -84,6 +85,29 @@ impl Store {
         matches!(self, Self::Saved(Saved { source: Source::Lazy(_), .. }))
     }
 
+    /// Whether its source allows no worker of a pool to read it.
+    pub fn needs_calling_thread(&self) -> bool {
+        matches!(self, Self::Saved(Saved { source: Source::Lazy(source), .. }) if source.needs_calling_thread())
+    }
+
+    /// Makes each page pass its checksum again on its next use, as mapped memory may have changed.
+    pub fn forget_checks(&self) {
+        if let Self::Saved(saved) = self {
+            saved.is_checked.store(false, Relaxed);
+            for page in saved.pages.get().into_iter().flatten() {
+                page.is_checked.store(false, Relaxed);
+            }
+        }
+    }
+
+    /// Checks the outline and the list of checksums again, if an earlier call has read them.
+    pub fn check_head_again(&self, outline: &Outline) -> Result<()> {
+        match self {
+            Self::Saved(saved) if saved.pages.get().is_some() => saved.head(outline).map(drop),
+            _ => Ok(()),
+        }
+    }
+
     /// The checked data in `range`, which starts at a page and ends at one or with the data.
     pub fn read(&self, outline: &Outline, range: Range<usize>) -> Result<Cow<'_, [u8]>> {
         let saved = match self {
@@ -115,6 +139,16 @@ impl Saved {
         if let Some(pages) = self.pages.get() {
             return Ok(pages);
         }
+        let head = self.head(outline)?;
+        let pages = (0..outline.data_len().div_ceil(PAGE_LEN)).map(|page| Page {
+            checksum: u32_at(&head[OUTLINE_LEN..], page),
+            is_checked: false.into(),
+        });
+        Ok(self.pages.get_or_init(|| Box::new(pages.collect())))
+    }
+
+    /// Reads and checks what comes before the data: the outline and the checksums of the pages.
+    fn head(&self, outline: &Outline) -> Result<Cow<'_, [u8]>> {
         let (head, offset) = (self.source.read(self.offset, outline.head_len())?, self.offset);
         if crc32c::crc32c(&head[HEADER_LEN..]) != Header::parse(&head, offset)?.meta_crc {
             return Err(Error::Corrupt { offset, cause: Corruption::RecordChecksum });
@@ -122,10 +156,6 @@ impl Saved {
         if head[..OUTLINE_LEN] != self.expected {
             return Err(Error::Corrupt { offset, cause: Corruption::Index });
         }
-        let pages = (0..outline.data_len().div_ceil(PAGE_LEN)).map(|page| Page {
-            checksum: u32_at(&head[OUTLINE_LEN..], page),
-            is_checked: false.into(),
-        });
-        Ok(self.pages.get_or_init(|| pages.collect()))
+        Ok(head)
     }
 }

@@ -43,7 +43,7 @@ impl<'a> View<'a> {
             if is_whole && part.store.is_lazy() {
                 view.table = Some(table);
             } else {
-                part.table.get_or_init(|| table);
+                part.table.get_or_init(|| Box::new(table));
             }
         }
         Ok(view)

@@ -96,7 +96,7 @@ impl Strings {
         self.find(predicate, Some(rows))
     }
 
-    /// Which rows are not null, or `None` if none is.
+    /// Which rows are not null, or `None` if no row is null.
     ///
     /// # Errors
     ///

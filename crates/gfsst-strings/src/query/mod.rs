@@ -27,9 +27,7 @@ impl Strings {
         work: impl Fn(&Arc<Part>, Range<usize>) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         let rows = |part: usize| self.starts[part]..self.starts[part + 1];
-        try_map(&self.pool, (0..self.parts.len()).collect(), |(), part| {
-            work(&self.parts[part], rows(part))
-        })
+        self.read_parts((0..self.parts.len()).collect(), |part| work(&self.parts[part], rows(part)))
     }
 
     pub(crate) fn check_mask(&self, mask: &Bitmap) -> Result<()> {

@@ -54,7 +54,7 @@ impl Strings {
         let mut all = zeroed_items(self.len() as u64)?;
         let mut rest = &mut all[..];
         let jobs = self.parts.iter().map(|part| (part, take(&mut rest, part.outline.rows)));
-        try_map(&self.pool, jobs.collect(), |(), (part, of_rows)| {
+        self.read_parts(jobs.collect(), |(part, of_rows)| {
             let view = View::whole(part)?;
             let fill = |of_values: &mut [T]| {
                 self.map_stripes(&view, (of_values, STRIPE_VALUES), |batch, values, mut stripes| {

@@ -61,7 +61,7 @@ impl Strings {
                 Place { base: base - bytes.len(), bytes, ends: take(&mut ends, part.outline.rows) },
             )
         });
-        let validities = try_map(&self.pool, jobs.collect(), |(), (number, place)| {
+        let validities = self.read_parts(jobs.collect(), |(number, place)| {
             let view = View::whole(&self.parts[number])?;
             let mut valid = RowMap::new(&view).valid;
             let validity = match self.null_count() {

@@ -60,19 +60,24 @@ impl Strings {
         self.unpack_as(part, Content::Utf8).map_err(|error| self.name_row(part, error))
     }
 
-    /// Reads and checks everything, a part at a time.
+    /// Reads and checks everything, a part at a time, including what has passed before.
     ///
     /// # Errors
     ///
     /// The first fault that decoding would meet.
     pub fn check(&self) -> Result<()> {
-        (0..self.parts.len()).try_for_each(|part| self.unpack(part).map(drop))
+        self.parts.iter().for_each(|part| part.store.forget_checks());
+        self.parts.iter().enumerate().try_for_each(|(number, part)| {
+            part.store.check_head_again(&part.outline)?;
+            self.unpack(number).map(drop)
+        })
     }
 
     fn unpack_as(&self, number: usize, content: Content) -> Result<Unpacked> {
         let part = self.parts.get(number).ok_or_else(|| {
             Error::InvalidArgument(format!("there is no part {number} among {}", self.parts.len()))
         })?;
+        self.check_interrupt()?;
         let outline = &part.outline;
         self.check_limit((outline.values_len + 4 * (outline.values + 1 + outline.rows)) as u64)?;
         let view = View::whole(part)?;

@@ -44,7 +44,9 @@ fn open(len: u64, source: &Source) -> Result<Strings> {
             read_index(source, end, &mut parts).map_err(|error| first_fault(source, len, error))?;
         if end == 0 {
             parts.reverse();
-            return Strings::new(parts, Arc::new(Pool::Current));
+            let mut strings = Strings::new(parts, Arc::new(Pool::Current))?;
+            strings.is_whole_file = true;
+            return Ok(strings);
         }
     }
 }
@@ -65,7 +67,9 @@ fn read_index(source: &Source, end: u64, parts: &mut Vec<Part>) -> Result<u64> {
     let mut start = offset;
     reserve(parts, outlines.len() / OUTLINE_LEN)?;
     for stored in outlines.as_chunks::<OUTLINE_LEN>().0.iter().rev() {
-        let outline = Outline::parse(stored, offset)?;
+        let mut outline = Outline::parse(stored, offset)?;
+        let is_last = start == offset;
+        outline.lacks_newline &= is_last;
         start = start.checked_sub(outline.record_len() as u64).ok_or(bad_index(offset))?;
         let store = Store::saved(source.clone(), start, *stored);
         parts.push(Part { outline, store, table: Default::default() });

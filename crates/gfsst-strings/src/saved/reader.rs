@@ -24,6 +24,8 @@ pub struct Reader<R> {
     offset: u64,
     /// Those of the current column's parts so far.
     outlines: Vec<u8>,
+    /// The header after the latest part, if it has been read ahead.
+    next_header: Vec<u8>,
     is_done: bool,
 }
 
@@ -35,6 +37,7 @@ impl<R: Read> Reader<R> {
             pool: Arc::new(Pool::Current),
             offset: 0,
             outlines: Vec::new(),
+            next_header: Vec::new(),
             is_done: false,
         }
     }
@@ -50,7 +53,8 @@ impl<R: Read> Reader<R> {
 
     fn next_part(&mut self) -> Result<Option<Strings>> {
         loop {
-            let (offset, mut record) = (self.offset, Vec::new());
+            let mut record = std::mem::take(&mut self.next_header);
+            let offset = self.offset - record.len() as u64;
             self.fill(&mut record, HEADER_LEN)?;
             if record.is_empty() && offset > 0 && self.outlines.is_empty() {
                 return Ok(None);
@@ -65,14 +69,23 @@ impl<R: Read> Reader<R> {
 
     fn read_part(&mut self, mut record: Vec<u8>, offset: u64) -> Result<Strings> {
         self.fill_exactly(&mut record, OUTLINE_LEN)?;
-        let (outline, stored) =
+        let (mut outline, stored) =
             (Outline::parse(&record, offset)?, bytemuck::pod_read_unaligned(&record));
         append(&mut self.outlines, &record)?;
         self.fill_exactly(&mut record, outline.record_len())?;
         let store = Store::saved(Source::Shared(record.into(), offset), offset, stored);
         // The outline must be checked before a caller sees what it says.
         store.read(&outline, 0..0)?;
+        outline.lacks_newline = outline.lacks_newline && !self.is_part_next()?;
         Strings::new(vec![Part { outline, store, table: Default::default() }], self.pool.clone())
+    }
+
+    /// Reads the next header ahead, to learn whether the column goes on.
+    fn is_part_next(&mut self) -> Result<bool> {
+        let mut header = Vec::new();
+        self.fill(&mut header, HEADER_LEN)?;
+        self.next_header = header;
+        Ok(Header::parse(&self.next_header, 0).is_ok_and(|header| header.kind == Kind::PART))
     }
 
     /// Reads the index and the end, whose every byte the parts have fixed.

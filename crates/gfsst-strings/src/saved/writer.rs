@@ -2,9 +2,11 @@
 
 use std::fmt;
 use std::io::Write;
+use std::path::Path;
 
 use gfsst_core::internal::context::{append, reserve};
 use gfsst_core::internal::format::HEADER_LEN;
+use gfsst_core::internal::output::replace_file;
 
 use super::{MAX_PARTS, index_headers};
 use crate::build::each_row;
@@ -26,8 +28,30 @@ impl Strings {
     /// Whatever `sink` reports.
     pub fn write_to(&self, sink: impl Write) -> Result<()> {
         let mut records = Records::new(sink);
-        self.parts.iter().try_for_each(|part| records.write_part(part))?;
+        for part in &*self.parts {
+            self.check_interrupt()?;
+            records.write_part(part)?;
+        }
         records.finish().map(drop)
+    }
+
+    /// Writes the saved form to the file at `path`, and syncs it to disk.
+    ///
+    /// A file that is there is replaced only once the new one is whole, so it may be the one that
+    /// this column reads. The new file gets its owner where allowed, and no permission that it
+    /// lacked. A link is followed. A pipe, a device or `/dev/stdout` is written in place.
+    ///
+    /// # Errors
+    ///
+    /// Whatever the file system reports, or reading the column meets.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        replace_file(path, |file| Ok(self.write_to(file)?)).map_err(|error| match error.into() {
+            Error::Io { kind, message } => {
+                Error::Io { kind, message: format!("cannot save {}: {message}", path.display()) }
+            }
+            other => other,
+        })
     }
 
     /// What [`Self::write_to`] writes.
@@ -97,12 +121,22 @@ impl<W: Write> Writer<W> {
     }
 
     pub(crate) fn finish_lines(mut self, lacks_newline: bool) -> Result<W> {
+        self.write_last_rows(lacks_newline)?;
+        self.records.finish()
+    }
+
+    /// Writes all rows but no index, so that the file gives them and then reads as truncated.
+    pub(crate) fn cut_short(mut self, lacks_newline: bool) -> Result<()> {
+        self.write_last_rows(lacks_newline)?;
+        Ok(self.records.sink.flush()?)
+    }
+
+    fn write_last_rows(&mut self, lacks_newline: bool) -> Result<()> {
         self.builder.close_part(0)?;
         if let Some(last) = self.builder.parts.last_mut() {
             last.outline.lacks_newline = lacks_newline;
         }
-        self.write_parts(0)?;
-        self.records.finish()
+        self.write_parts(0)
     }
 
     pub(crate) fn rows(&self) -> u64 {

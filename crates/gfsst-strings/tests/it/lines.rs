@@ -47,3 +47,18 @@ fn rows_that_lines_cannot_hold_are_refused() {
         assert!(error.to_string().contains("is not lines"));
     }
 }
+
+#[test]
+fn each_row_of_joined_columns_is_a_line() {
+    let column = |text: &[u8]| {
+        Strings::from_bytes(lines::compress(text, Vec::new(), &Options::default()).unwrap())
+            .unwrap()
+    };
+    let joined = Strings::concat(&[column(b"a\nb"), column(b"c"), column(b"d")]).unwrap();
+    for strings in [Strings::from_bytes(joined.to_bytes().unwrap()).unwrap(), joined] {
+        let mut text = Vec::new();
+        lines::write(&strings, &mut text).unwrap();
+        assert_eq!(text, b"a\nb\nc\nd");
+        assert_eq!(strings.parts().map(|part| part.lines_len).sum::<u64>(), 7);
+    }
+}

@@ -9,4 +9,5 @@ mod queries;
 mod round_trips;
 mod rows;
 mod saved;
+mod sources;
 mod version_1;

@@ -3,11 +3,13 @@
 use std::fs::{File, Metadata};
 use std::io;
 
+/// Sets the owner, group and mode of `file`. With no `original`, the mode starts from a `new_file`'s.
 #[cfg(unix)]
 pub fn set(
     file: &File,
     original: Option<&Metadata>,
     replaced: Option<&Metadata>,
+    new_file: impl FnOnce() -> io::Result<Metadata>,
 ) -> io::Result<()> {
     use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 
@@ -24,26 +26,20 @@ pub fn set(
             limit.mode() & 0o700 | shared << 3 | shared
         }
     };
-    let widest = if original.is_some() { 0o777 } else { 0o666 & !umask() };
+    let widest = if original.is_some() { 0o777 } else { 0o666 & new_file()?.mode() };
     let mode =
         original.into_iter().chain(replaced).fold(widest, |mode, limit| mode & granted(limit));
     file.set_permissions(PermissionsExt::from_mode(mode))?;
-    let _ = fchown(file, original.map(Metadata::uid), None);
+    let _ = fchown(file, Some(model.uid()), None);
     Ok(())
 }
 
 #[cfg(not(unix))]
-pub fn set(file: &File, original: Option<&Metadata>, _: Option<&Metadata>) -> io::Result<()> {
+pub fn set(
+    file: &File,
+    original: Option<&Metadata>,
+    _: Option<&Metadata>,
+    _: impl FnOnce() -> io::Result<Metadata>,
+) -> io::Result<()> {
     original.map_or(Ok(()), |original| file.set_permissions(original.permissions()))
-}
-
-#[cfg(unix)]
-#[allow(clippy::useless_conversion, reason = "a mode has 16 bits on some systems")]
-fn umask() -> u32 {
-    // SAFETY: the calls touch no memory, and no other thread makes files between them.
-    unsafe {
-        let mask = libc::umask(0o077);
-        libc::umask(mask);
-        mask.into()
-    }
 }

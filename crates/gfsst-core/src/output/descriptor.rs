@@ -5,7 +5,7 @@ use std::io;
 use std::os::fd::{FromRawFd, RawFd};
 use std::path::Path;
 
-use super::temporary::folder_of;
+use super::folder_of;
 
 /// Opens `path` if it is such a name, to write after what is there.
 pub fn open(path: &Path) -> Option<io::Result<File>> {
