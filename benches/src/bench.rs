@@ -2,7 +2,6 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
@@ -11,8 +10,7 @@ use gfsst_pipeline::{Backend, CompressOptions, Level};
 
 use crate::cycles::{Cycles, HostSubject, Subject};
 use crate::data::{DataArgs, Dataset};
-use crate::gpu::Device;
-use crate::gpu::frames::DeviceSubject;
+use crate::gpu::{Device, DeviceSubject};
 use crate::level;
 use crate::peers::{self, SUITES, Settings};
 use crate::report::{self, Report, cores};
@@ -206,7 +204,7 @@ fn subject<'a>(
         return Ok(Box::new(HostSubject::new(input, Backend::Cpu, level, threads)?));
     };
     let options = CompressOptions::default().with_level(level).with_threads(threads);
-    Ok(Box::new(DeviceSubject::new(device, Rc::new(device.upload(input)?), &options)?))
+    Ok(Box::new(DeviceSubject::new(device, input, &options)?))
 }
 
 fn has_something_to_time(data: &Dataset) -> bool {

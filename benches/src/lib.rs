@@ -1,6 +1,7 @@
 //! Data sets, peers and runners for measuring and validating gfsst.
 
 mod bench;
+mod case;
 mod cycles;
 pub mod data;
 mod gpu;
@@ -15,9 +16,10 @@ mod validate;
 
 pub use bench::BenchArgs;
 pub use gpu::Device;
+pub use gpu::launches::intercept;
 pub use level::LEVELS;
 pub use once::OnceArgs;
-pub use survey::SurveyArgs;
+pub use survey::{SurveyArgs, WorkerArgs};
 pub use validate::ValidateArgs;
 
 /// Compiles the manual's examples. It is here because published crates cannot reach `docs`.

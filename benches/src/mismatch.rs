@@ -24,7 +24,15 @@ pub fn mismatches<'a>(expected: &'a [u8], actual: &'a [u8]) -> impl Iterator<Ite
 
 /// Fails with the first mismatch.
 pub fn ensure_same(expected: &[u8], actual: &[u8]) -> anyhow::Result<()> {
-    mismatches(expected, actual).next().map_or(Ok(()), |first| Err(anyhow::anyhow!("{first}")))
+    ensure_same_from(0, expected, actual)
+}
+
+/// As [`ensure_same`], for pieces that lie at `start` of two longer strings.
+pub fn ensure_same_from(start: usize, expected: &[u8], actual: &[u8]) -> anyhow::Result<()> {
+    match mismatches(expected, actual).next() {
+        Some(first) => anyhow::bail!("{}", Mismatch { offset: start + first.offset, ..first }),
+        None => Ok(()),
+    }
 }
 
 impl fmt::Display for Mismatch {

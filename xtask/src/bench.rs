@@ -1,15 +1,14 @@
-//! Runs `gfsst-bench`, or packs it for another machine.
+//! Runs `gfsst-bench`.
 
 use std::ffi::OsString;
 use std::process::{Command, ExitCode};
 
-use anyhow::{Result, ensure};
-use xshell::{Shell, cmd};
+use anyhow::Result;
+use xshell::Shell;
 
 use crate::{CARGO, wheels};
 
 const NVCOMP_VARIABLE: &str = "GFSST_NVCOMP";
-const MAX_KIT_BYTES: u64 = 60 << 20;
 
 /// Passes `arguments` on, in the caller's working directory, and returns the program's exit code.
 pub fn forward(sh: &Shell, arguments: &[OsString]) -> Result<ExitCode> {
@@ -38,22 +37,4 @@ fn has_cuda_driver() -> bool {
     ["libcuda.so", "libcuda.so.1"]
         .iter()
         .any(|name| unsafe { libloading::Library::new(*name) }.is_ok())
-}
-
-pub fn gpu_kit(sh: &Shell) -> Result<()> {
-    cmd!(sh, "{CARGO} build --release --package gfsst-bench --bin gfsst-bench").run()?;
-    let target = crate::target_dir()?;
-    let kit = target.join("gpu-kit");
-    sh.remove_path(&kit)?;
-    sh.create_dir(&kit)?;
-    sh.copy_file(target.join("release/gfsst-bench"), &kit)?;
-    sh.copy_file(wheels::NVCOMP.fetch(sh)?, &kit)?;
-    sh.copy_file(wheels::NVCOMP_LICENCE.fetch(sh)?, kit.join("LICENSE-nvcomp"))?;
-
-    let sizes = sh.read_dir(&kit)?.into_iter().map(|file| Ok(file.metadata()?.len()));
-    let bytes = sizes.sum::<Result<u64>>()?;
-    ensure!(bytes < MAX_KIT_BYTES, "the kit has grown to {bytes} bytes");
-    println!("{} holds {} MiB.", kit.display(), bytes.div_ceil(1 << 20));
-    println!("Copy it to a machine with a GPU, and run `./gfsst-bench survey` in it.");
-    Ok(())
 }

@@ -8,6 +8,7 @@ mod checks;
 mod cudarc;
 mod figures;
 mod fuzz;
+mod kit;
 mod nvrtc;
 mod package;
 mod ptx;
@@ -33,7 +34,7 @@ Usage: cargo xtask TASK
   validate [FILE|DIR]...    Cross every backend that writes with every backend that reads
   once OPERATION            Make exactly one call on the GPU, for a profiler
   figures [WORD]            Rerun the commands of docs/performance.md, or those with WORD
-  generate [--size SIZE]    Print TPC-H comments, one to a line
+  generate [--size SIZE]    Print TPC-H comments, one to a line; --help lists other data
   gpu-kit                   Gather what a GPU machine with no Rust needs in target/gpu-kit
   regress [--update]        Compare sizes and counts with their baseline, or rewrite it
   package [--install]       Check the published crates; --install also uses them from outside
@@ -63,7 +64,7 @@ fn run() -> Result<ExitCode> {
         ["bench" | "validate" | "once" | "generate", ..] => return bench::forward(&sh, &arguments),
         ["figures"] => figures::refresh(&sh, "")?,
         ["figures", filter] => figures::refresh(&sh, filter)?,
-        ["gpu-kit"] => bench::gpu_kit(&sh)?,
+        ["gpu-kit"] => kit::build(&sh)?,
         ["regress"] => regress::check(&sh)?,
         ["regress", "--update"] => regress::update(&sh)?,
         ["package"] => package::check(&sh)?,

@@ -1,111 +1,104 @@
-//! Many buffers in device memory, each with a frame of its own.
+//! One call on many buffers of device memory, each with a frame of its own.
 
-use anyhow::{Context, Result, ensure};
-use gfsst_gpu::{
-    CompressOptions, DecompressOptions, DeviceBuffer, DeviceCompressor, DeviceDecompressor,
-    DeviceSlice, DeviceSliceMut, Queue,
-};
+use std::ops::Range;
+use std::rc::Rc;
 
-use super::{Device, Direction, RoundTrip};
+use anyhow::{Context, Result};
+use gfsst_core::Compressor;
+use gfsst_gpu::{DeviceBuffer, Queue};
+
+use super::device::JUNK;
+use super::frames::{DeviceContext, Frames};
+use super::{Call, Device, Direction};
 use crate::mismatch::ensure_same;
 
-/// Input cut into buffers of one length, with contexts and room for its round trip.
-pub struct DeviceBatch<'a> {
+/// The inputs lie at equal distances in one allocation, and so do the outputs.
+pub(super) struct BatchCall<'a> {
     device: Device,
-    options: CompressOptions,
-    compressor: DeviceCompressor,
-    decompressor: DeviceDecompressor,
-    original: &'a [u8],
-    buffer_len: usize,
-    /// The room for each frame.
-    slot_len: usize,
-    frame_lens: Vec<usize>,
+    frames: Rc<Frames<'a>>,
+    context: DeviceContext,
     input: DeviceBuffer,
-    frames: DeviceBuffer,
+    input_ranges: Vec<Range<usize>>,
     output: DeviceBuffer,
+    /// The room for each output.
+    room: usize,
+    written: Vec<usize>,
 }
 
-impl<'a> DeviceBatch<'a> {
-    pub fn new(
-        device: &Device,
-        input: &'a [u8],
-        buffer_len: usize,
-        options: &CompressOptions,
-    ) -> Result<Self> {
-        ensure!(buffer_len > 0, "a buffer holds at least a byte");
-        let (gpu, buffer_len) = (device.gpu, buffer_len.min(input.len().max(1)));
-        let compressor = DeviceCompressor::new(gpu, options)?;
-        let count = input.len().div_ceil(buffer_len);
-        let slot_len = compressor.max_compressed_len(buffer_len);
+impl<'a> BatchCall<'a> {
+    pub fn new(device: &Device, frames: Rc<Frames<'a>>) -> Result<Self> {
+        let stride = match frames.direction {
+            Direction::Encode => frames.piece_len,
+            Direction::Decode => {
+                Compressor::new(&frames.options)?.max_compressed_len(frames.piece_len)
+            }
+        };
+        let mut input = Vec::new();
+        let mut input_ranges = Vec::new();
+        for (number, (source, _)) in jobs(&frames).enumerate() {
+            input.resize(number * stride, JUNK);
+            input.extend_from_slice(source);
+            input_ranges.push(number * stride..input.len());
+        }
+        let context = DeviceContext::new(device, &frames)?;
+        let room = context.room_for(frames.piece_len);
         Ok(Self {
             device: device.clone(),
-            options: options.clone(),
-            compressor,
-            decompressor: DeviceDecompressor::new(gpu, &DecompressOptions::default())?,
-            original: input,
-            buffer_len,
-            slot_len,
-            frame_lens: vec![0; count],
-            input: DeviceBuffer::from_host(gpu, input)?,
-            frames: DeviceBuffer::new(gpu, count * slot_len)?,
-            output: DeviceBuffer::new(gpu, input.len())?,
+            input: DeviceBuffer::from_host(device.gpu, &input)?,
+            output: DeviceBuffer::from_host(device.gpu, &vec![JUNK; input_ranges.len() * room])?,
+            written: vec![0; input_ranges.len()],
+            input_ranges,
+            room,
+            context,
+            frames,
         })
     }
 }
 
-/// Gives each of `inputs` the next `room` bytes of `output`, or what is left of it.
-fn jobs<'a>(
-    inputs: impl ExactSizeIterator<Item = gfsst_gpu::Result<DeviceSlice<'a>>>,
-    mut output: DeviceSliceMut<'a>,
-    room: usize,
-) -> Result<Vec<(DeviceSlice<'a>, DeviceSliceMut<'a>)>> {
-    let mut jobs = Vec::with_capacity(inputs.len());
-    for input in inputs {
-        let (len, own);
-        len = room.min(output.len());
-        (own, output) = output.split_at(len)?;
-        jobs.push((input?, own));
-    }
-    Ok(jobs)
+/// The input of each job, and its right output.
+fn jobs<'a>(frames: &'a Frames) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
+    let mut input = frames.input;
+    let mut file = frames.file.as_slice();
+    frames.frame_lens.iter().map(move |&frame_len| {
+        let (piece, frame);
+        (piece, input) = input.split_at(frames.piece_len.min(input.len()));
+        (frame, file) = file.split_at(frame_len);
+        if frames.direction == Direction::Encode { (piece, frame) } else { (frame, piece) }
+    })
 }
 
-impl RoundTrip for DeviceBatch<'_> {
-    fn run(&mut self, direction: Direction) -> Result<()> {
-        let Self { compressor, decompressor, frame_lens, input, frames, output, .. } = self;
-        let (queue, buffer_len, slot_len) =
-            (Queue::new(self.device.stream()), self.buffer_len, self.slot_len);
-        if direction == Direction::Encode {
-            let buffer = |start: usize| input.slice(start..input.len().min(start + buffer_len));
-            let buffers = (0..input.len()).step_by(buffer_len).map(buffer);
-            compressor.queue(queue, &mut jobs(buffers, frames.slice_mut(..)?, slot_len)?)?;
-            for (len, result) in frame_lens.iter_mut().zip(compressor.results()?) {
-                *len = result.clone()?;
+impl Call for BatchCall<'_> {
+    fn run(&mut self) -> Result<()> {
+        let mut jobs = Vec::with_capacity(self.input_ranges.len());
+        let mut rest = self.output.slice_mut(..)?;
+        for range in &self.input_ranges {
+            let output;
+            (output, rest) = rest.split_at(self.room)?;
+            jobs.push((self.input.slice(range.clone())?, output));
+        }
+        let queue = Queue::new(self.device.stream());
+        let results = match &mut self.context {
+            DeviceContext::Compress(context) => {
+                context.queue(queue, &mut jobs)?;
+                context.results()?
             }
-            return Ok(());
-        }
-        let frame = |(slot, len)| frames.slice(slot * slot_len..slot * slot_len + len);
-        let inputs = frame_lens.iter().enumerate().map(frame);
-        decompressor.queue(queue, &mut jobs(inputs, output.slice_mut(..)?, buffer_len)?)?;
-        Ok(decompressor.results()?.iter().try_for_each(|result| result.clone().map(drop))?)
-    }
-
-    fn check(&self, direction: Direction) -> Result<()> {
-        if direction == Direction::Decode {
-            return ensure_same(self.original, &self.output.to_host(..)?);
-        }
-        let (mut cpu, frames) =
-            (gfsst_core::Compressor::new(&self.options)?, self.frames.to_host(..)?);
-        let found = frames.chunks(self.slot_len).zip(&self.frame_lens);
-        for (number, (buffer, (slot, &len))) in
-            self.original.chunks(self.buffer_len).zip(found).enumerate()
-        {
-            ensure_same(&cpu.compress(buffer)?, &slot[..len])
-                .with_context(|| format!("frame {number}"))?;
+            DeviceContext::Decompress(context) => {
+                context.queue(queue, &mut jobs)?;
+                context.results()?
+            }
+        };
+        for (written, result) in self.written.iter_mut().zip(results) {
+            *written = result.clone()?;
         }
         Ok(())
     }
 
-    fn compressed_len(&self) -> usize {
-        self.frame_lens.iter().sum()
+    fn check(&mut self) -> Result<()> {
+        let output = self.output.to_host(..)?;
+        for (number, (_, expected)) in jobs(&self.frames).enumerate() {
+            let found = &output[number * self.room..][..self.written[number].min(self.room)];
+            ensure_same(expected, found).with_context(|| format!("job {number}"))?;
+        }
+        self.device.spoil_buffer(&mut self.output)
     }
 }

@@ -1,44 +1,50 @@
-//! Strings that are built in device memory, checked against the CPU's.
+//! The call that builds `Strings` in device memory.
+
+use std::rc::Rc;
 
 use anyhow::{Context, Result};
-use cudarc::driver::CudaSlice;
 use gfsst_gpu::{DeviceBuilder, DeviceRows, DeviceStrings};
-use gfsst_strings::{Decoded, Options, Strings};
+use gfsst_strings::Options;
 
-use super::Device;
-use super::rows::{Offset, offsets};
+use super::columns::{Offset, RowBuffers, Rows};
+use super::{Call, Device};
 use crate::mismatch::ensure_same;
 
-/// Rows on the device, and the column that the last call made of them.
-pub(super) struct Building<O> {
+/// Rows, and the saved form of the column that the CPU makes of them under `options`.
+pub(super) struct Build {
+    pub rows: Rows,
+    pub options: Options,
+    pub saved: Vec<u8>,
+}
+
+pub(super) struct BuildCall<O> {
+    device: Device,
+    build: Rc<Build>,
     builder: DeviceBuilder,
-    bytes: CudaSlice<u8>,
-    offsets: CudaSlice<O>,
-    validity: Option<CudaSlice<u8>>,
+    input: RowBuffers<O>,
     built: Option<DeviceStrings>,
 }
 
-impl<O: Offset> Building<O> {
-    pub fn new(device: &Device, rows: &Decoded<u64>, options: &Options) -> Result<Self> {
-        let bounds: Vec<_> = rows.offsets.iter().map(|&offset| offset as usize).collect();
+impl<O: Offset> BuildCall<O> {
+    pub fn new(device: &Device, build: Rc<Build>) -> Result<Self> {
         Ok(Self {
-            builder: DeviceBuilder::new(device.gpu, options)?,
-            bytes: device.upload(&rows.bytes)?,
-            offsets: device.upload(&offsets(&bounds)?)?,
-            validity: rows
-                .validity
-                .as_ref()
-                .map(|bits| device.upload(bits.as_bytes()))
-                .transpose()?,
+            device: device.clone(),
+            builder: DeviceBuilder::new(device.gpu, &build.options)?,
+            input: RowBuffers::upload(device, &build.rows)?,
             built: None,
+            build,
         })
     }
+}
 
+impl<O: Offset> Call for BuildCall<O> {
     /// Builds the column, in the memory of the last one.
-    pub fn run(&mut self, device: &Device) -> Result<()> {
-        let rows = DeviceRows::new(device.lend(&self.bytes), device.lend(&self.offsets));
-        let rows =
-            self.validity.as_ref().map_or(rows, |bits| rows.with_validity(device.lend(bits), 0));
+    fn run(&mut self) -> Result<()> {
+        let Self { device, input, .. } = self;
+        let mut rows = DeviceRows::new(device.lend(&input.bytes), device.lend(&input.offsets));
+        if let Some(validity) = &input.validity {
+            rows = rows.with_validity(device.lend(validity), 0);
+        }
         match &mut self.built {
             Some(built) => self.builder.encode_into(device.stream(), rows, built)?,
             None => self.built = Some(self.builder.encode(device.stream(), rows)?),
@@ -46,8 +52,9 @@ impl<O: Offset> Building<O> {
         Ok(())
     }
 
-    pub fn check(&self, expected: &Strings) -> Result<()> {
+    /// A column's memory is the library's own, so this cannot fill it with junk.
+    fn check(&mut self) -> Result<()> {
         let built = self.built.as_ref().context("nothing has been built")?;
-        ensure_same(&expected.to_bytes()?, &built.download()?.to_bytes()?)
+        ensure_same(&self.build.saved, &built.download()?.to_bytes()?)
     }
 }

@@ -1,135 +1,165 @@
-//! Frames in device memory.
+//! The frames that the CPU makes of an input, and calls on one buffer of device memory.
 
 use std::rc::Rc;
-use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use cudarc::driver::CudaSlice;
-use gfsst_gpu::{
-    CompressOptions, DecompressOptions, DeviceCompressor, DeviceDecompressor, DeviceSlice,
-    DeviceSliceMut, Stats,
-};
+use gfsst_core::Compressor;
+use gfsst_gpu::{CompressOptions, DecompressOptions, DeviceCompressor, DeviceDecompressor};
 
-use super::{Device, timed};
-use crate::cycles::Subject;
+use super::batch::BatchCall;
+use super::host::HostCall;
+use super::{Call, Device, Direction, Task};
 
-/// One input on the device, with contexts and buffers for its round trip.
-pub struct DeviceSubject {
-    device: Device,
-    compressor: DeviceCompressor,
-    decompressor: DeviceDecompressor,
-    input: Rc<CudaSlice<u8>>,
-    frame: CudaSlice<u8>,
-    frame_len: usize,
-    output: CudaSlice<u8>,
-    output_len: usize,
+/// Where a call's input and output are.
+#[derive(Clone, Copy)]
+pub(super) enum Memory {
+    /// One buffer on the device.
+    Device,
+    /// A buffer on the device for each frame.
+    Batch,
+    Host,
+    Pinned,
 }
 
-impl DeviceSubject {
+/// An input and its frames. `direction` says which of them a call starts from.
+pub(super) struct Frames<'a> {
+    pub direction: Direction,
+    pub options: CompressOptions,
+    /// The CPU threads of either direction, or 0 for all cores.
+    pub threads: usize,
+    pub input: &'a [u8],
+    /// How much of the input each frame holds, but for the last.
+    pub piece_len: usize,
+    /// The frames, end to end.
+    pub file: Vec<u8>,
+    pub frame_lens: Vec<usize>,
+}
+
+impl<'a> Frames<'a> {
+    /// Compresses `input` to one frame, or to one for each `piece_len` bytes.
     pub fn new(
-        device: &Device,
-        input: Rc<CudaSlice<u8>>,
-        options: &CompressOptions,
+        direction: Direction,
+        options: CompressOptions,
+        threads: usize,
+        input: &'a [u8],
+        piece_len: Option<usize>,
     ) -> Result<Self> {
-        let compressor = DeviceCompressor::new(device.gpu, options)?;
+        ensure!(piece_len != Some(0), "a frame holds at least a byte");
+        let piece_len = piece_len.unwrap_or(usize::MAX).min(input.len());
+        let mut compressor = Compressor::new(&options)?;
+        let pieces = if input.is_empty() { vec![input] } else { input.chunks(piece_len).collect() };
+        let frames = pieces.into_iter().map(|piece| compressor.compress(piece));
+        let frames = frames.collect::<Result<Vec<_>, _>>()?;
+        let frame_lens = frames.iter().map(Vec::len).collect();
+        let options = options.with_threads(threads);
+        let file = frames.concat();
+        Ok(Self { direction, options, threads, input, piece_len, file, frame_lens })
+    }
+
+    pub fn task(self, memory: Memory) -> Task<'a> {
+        let frames = Rc::new(self);
+        Task {
+            len: frames.input.len(),
+            sizes: (frames.input.len(), frames.file.len()),
+            layout: match frames.frame_lens.len() {
+                1 => "one frame".into(),
+                count => format!("{count} frames"),
+            },
+            loader: Box::new(move |device| {
+                let frames = frames.clone();
+                Ok(match memory {
+                    Memory::Device => Box::new(FrameCall::new(device, frames)?),
+                    Memory::Batch => Box::new(BatchCall::new(device, frames)?),
+                    Memory::Host => Box::new(HostCall::ordinary(frames)?),
+                    Memory::Pinned => Box::new(HostCall::pinned(device, frames)?),
+                })
+            }),
+        }
+    }
+
+    /// What a call reads.
+    pub fn source(&self) -> &[u8] {
+        if self.direction == Direction::Encode { self.input } else { &self.file }
+    }
+
+    /// What a call must write.
+    pub fn expected(&self) -> &[u8] {
+        if self.direction == Direction::Encode { &self.file } else { self.input }
+    }
+}
+
+/// A context for device memory, in either direction.
+pub(super) enum DeviceContext {
+    Compress(Box<DeviceCompressor>),
+    Decompress(Box<DeviceDecompressor>),
+}
+
+impl DeviceContext {
+    pub fn new(device: &Device, frames: &Frames) -> Result<Self> {
+        Ok(match frames.direction {
+            Direction::Encode => {
+                Self::Compress(DeviceCompressor::new(device.gpu, &frames.options)?.into())
+            }
+            Direction::Decode => Self::Decompress(
+                DeviceDecompressor::new(device.gpu, &DecompressOptions::default())?.into(),
+            ),
+        })
+    }
+
+    /// The room that the output needs, for `len` plain bytes.
+    pub fn room_for(&self, len: usize) -> usize {
+        match self {
+            Self::Compress(compressor) => compressor.max_compressed_len(len),
+            Self::Decompress(_) => len,
+        }
+    }
+}
+
+struct FrameCall<'a> {
+    device: Device,
+    frames: Rc<Frames<'a>>,
+    context: DeviceContext,
+    input: CudaSlice<u8>,
+    output: CudaSlice<u8>,
+    written: usize,
+}
+
+impl<'a> FrameCall<'a> {
+    fn new(device: &Device, frames: Rc<Frames<'a>>) -> Result<Self> {
+        let context = DeviceContext::new(device, &frames)?;
         Ok(Self {
             device: device.clone(),
-            decompressor: DeviceDecompressor::new(device.gpu, &DecompressOptions::default())?,
-            frame: device.zeros(compressor.max_compressed_len(input.len()))?,
-            frame_len: 0,
-            output: device.zeros(input.len())?,
-            output_len: 0,
-            compressor,
-            input,
+            input: device.upload(frames.source())?,
+            output: device.junk(context.room_for(frames.input.len()))?,
+            written: 0,
+            context,
+            frames,
         })
     }
+}
 
-    /// The frame that the last compression wrote.
-    pub fn frame(&self) -> Result<Vec<u8>> {
-        self.device.download(&self.frame.slice(..self.frame_len))
-    }
-
-    /// Fails unless the last decompression gave `input`.
-    pub fn check(&self, input: &[u8]) -> Result<()> {
-        ensure!(self.output_len == input.len(), "the length is wrong");
-        self.device.ensure_same(input, &self.output)
-    }
-
-    /// Stands in for a compression.
-    pub fn set_frame(&mut self, frame: &[u8]) -> Result<()> {
-        self.frame_len = frame.len();
-        self.frame = self.device.upload(frame)?;
+impl Call for FrameCall<'_> {
+    fn run(&mut self) -> Result<()> {
+        let stream = self.device.stream();
+        let input = self.device.lend(&self.input);
+        let output = self.device.lend_mut(&mut self.output);
+        self.written = match &mut self.context {
+            DeviceContext::Compress(context) => context.compress_into(stream, input, output)?,
+            DeviceContext::Decompress(context) => context.decompress_into(stream, input, output)?,
+        };
         Ok(())
     }
-}
 
-impl Subject for DeviceSubject {
-    fn compress(&mut self) -> Result<(Duration, &Stats)> {
-        let Self { device, compressor, .. } = self;
-        let (input, frame) = (device.lend(&*self.input), device.lend_mut(&mut self.frame));
-        let (time, len) = timed(|| Ok(compressor.compress_into(device.stream(), input, frame)?))?;
-        self.frame_len = len;
-        Ok((time, compressor.stats()))
-    }
-
-    fn decompress(&mut self) -> Result<(Duration, &Stats)> {
-        let Self { device, decompressor, .. } = self;
-        let frame = self.frame.slice(..self.frame_len);
-        let (frame, output) = (device.lend(&frame), device.lend_mut(&mut self.output));
-        let (time, len) =
-            timed(|| Ok(decompressor.decompress_into(device.stream(), frame, output)?))?;
-        self.output_len = len;
-        Ok((time, decompressor.stats()))
-    }
-
-    fn compressed_len(&self) -> usize {
-        self.frame_len
-    }
-
-    fn take_output(&mut self) -> Result<Vec<u8>> {
-        let output = self.device.download(&self.output.slice(..self.output_len))?;
-        self.device.stream.memset_zeros(&mut self.output)?;
-        self.device.wait().map(|()| output)
+    fn check(&mut self) -> Result<()> {
+        let expected = self.frames.expected();
+        self.device.check_output(expected, &mut self.output)?;
+        ensure_length(expected.len(), self.written)
     }
 }
 
-/// Returns what `call` makes of `input`, with both buffers at odd device addresses.
-fn unaligned(
-    device: &Device,
-    input: &[u8],
-    capacity: usize,
-    call: impl FnOnce(DeviceSlice, DeviceSliceMut) -> gfsst_gpu::Result<usize>,
-) -> Result<Vec<u8>> {
-    let (before_input, before_output) = (input.len() % 13, input.len() % 11);
-    let input = device.upload(&[&vec![0; before_input], input].concat())?;
-    let mut output = device.zeros(before_output + capacity)?;
-    let (input, mut output) = (input.slice(before_input..), output.slice_mut(before_output..));
-    let len = call(device.lend(&input), device.lend_mut(&mut output))?;
-    device.download(&output.slice(..len))
-}
-
-/// A function that compresses through device buffers of exact size and varying alignment.
-pub fn writer(
-    device: Device,
-    options: &CompressOptions,
-) -> Result<impl FnMut(&[u8]) -> Result<Vec<u8>> + use<>> {
-    let mut compressor = DeviceCompressor::new(device.gpu, options)?;
-    Ok(move |input: &[u8]| {
-        let capacity = compressor.max_compressed_len(input.len());
-        unaligned(&device, input, capacity, |from, to| {
-            compressor.compress_into(device.stream(), from, to)
-        })
-    })
-}
-
-/// As [`writer`], for decompression.
-pub fn reader(device: Device) -> Result<impl FnMut(&[u8]) -> Result<Vec<u8>>> {
-    let mut decompressor = DeviceDecompressor::new(device.gpu, &DecompressOptions::default())?;
-    Ok(move |frame: &[u8]| {
-        // If the headers are damaged, that is for the device to find.
-        let capacity = gfsst_core::decompressed_len(frame).unwrap_or(0).try_into()?;
-        unaligned(&device, frame, capacity, |from, to| {
-            decompressor.decompress_into(device.stream(), from, to)
-        })
-    })
+/// Fails unless a call has returned the length that the CPU gives.
+pub(super) fn ensure_length(expected: usize, returned: usize) -> Result<()> {
+    ensure!(returned == expected, "the call returned the length {returned}, not {expected}");
+    Ok(())
 }

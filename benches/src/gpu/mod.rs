@@ -1,153 +1,77 @@
-//! Input and output in device memory, and the calls on them that are timed or validated.
+//! Calls on the GPU, which are timed, profiled and compared with the CPU.
+//!
+//! A [`Workload`] names a call in the words of `gfsst-bench once`. The CPU turns it and some data
+//! into a [`Task`], which holds the call's input and its right output. Loading the task on the
+//! device gives a [`Call`]. No call reads another's output, so one fault fails only its own check.
 
-pub mod batch;
+mod batch;
 mod building;
-pub mod frames;
+mod columns;
+mod device;
+mod frames;
+mod host;
+pub mod launches;
 pub mod nvcomp;
-pub mod pinned;
-pub mod rows;
-pub mod strings;
+mod rows;
+mod strings;
+mod subject;
+pub mod unaligned;
+mod workload;
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
-use cudarc::driver::result::malloc_sync;
-use cudarc::driver::{
-    CudaContext, CudaSlice, CudaStream, DevicePtr, DevicePtrMut, DeviceRepr, ValidAsZeroBits,
-    profiler_start, profiler_stop,
-};
-use gfsst_gpu::{DeviceSlice, DeviceSliceMut, Element, Gpu, Stream};
-
-use crate::mismatch::ensure_same;
+use anyhow::{Context, Result};
+pub use device::Device;
+pub use strings::StringsOperation;
+pub use subject::DeviceSubject;
+pub use workload::{Operation, Workload};
 
 /// Which way a call goes.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Direction {
+enum Direction {
     Encode,
     Decode,
 }
 
-/// Data with the contexts and buffers to encode it, and then to decode that.
-pub trait RoundTrip {
-    fn run(&mut self, direction: Direction) -> Result<()>;
-    /// Compares what the last call in `direction` wrote with the CPU's.
-    fn check(&self, direction: Direction) -> Result<()>;
-    fn compressed_len(&self) -> usize;
+/// An operation with its own context, input and output, which can run any number of times.
+pub trait Call {
+    /// Makes the call, and waits for it.
+    fn run(&mut self) -> Result<()>;
+    /// Compares the output with the CPU's. Then fills it with junk, so that the next call must
+    /// write all of it again.
+    fn check(&mut self) -> Result<()>;
 }
 
-/// The first GPU, with one stream for all work.
-#[derive(Clone)]
-pub struct Device {
-    gpu: Gpu,
-    stream: Arc<CudaStream>,
+type Loader<'a> = Box<dyn Fn(&Device) -> Result<Box<dyn Call + 'a>> + 'a>;
+
+/// What the CPU has prepared for a call.
+pub struct Task<'a> {
+    /// The bytes of plain text that one call stands for, by which its speed is counted.
+    pub len: usize,
+    /// The size of all the data, plain and compressed.
+    pub sizes: (usize, usize),
+    /// How the data is stored, in words.
+    pub layout: String,
+    loader: Loader<'a>,
 }
 
-impl Device {
-    /// Opens the device, or says what is missing.
-    pub fn open() -> Result<Self> {
-        let gpu = Gpu::new(0)?;
-        let context = CudaContext::new(0)?;
-        // SAFETY: all work is on one stream, which orders it.
-        unsafe { context.disable_event_tracking() };
-        Ok(Self { gpu, stream: context.new_stream()? })
+impl<'a> Task<'a> {
+    /// Sets up a call. Each has buffers of its own.
+    pub fn load(&self, device: &Device) -> Result<Box<dyn Call + 'a>> {
+        (self.loader)(device)
     }
 
-    /// The driver's name for it.
-    pub fn name(&self) -> &str {
-        self.gpu.name()
-    }
-
-    /// Whether the kernels run on the CPU, so that no timing means anything.
-    pub fn is_stand_in(&self) -> bool {
-        ["emulator", "simulated"].iter().any(|word| self.name().contains(word))
-    }
-
-    /// The bytes of device memory that nothing holds.
-    pub(crate) fn free_memory(&self) -> Result<usize> {
-        Ok(self.stream.context().mem_get_info()?.0)
-    }
-
-    pub(crate) fn wait(&self) -> Result<()> {
-        Ok(self.stream.synchronize()?)
-    }
-
-    /// Runs `work` where a profiler that is told to wait for its start signal sees it.
-    pub(crate) fn profile<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.stream.context().bind_to_thread()?;
-        profiler_start()?;
-        let result = work();
-        profiler_stop()?;
-        result
-    }
-
-    /// Plain allocations, since hardware decompressors cannot use those of the stream's pool.
-    pub(crate) fn zeros<T: DeviceRepr + ValidAsZeroBits>(
-        &self,
-        len: usize,
-    ) -> Result<CudaSlice<T>> {
-        self.stream.context().bind_to_thread()?;
-        // SAFETY: the allocation is new, holds `len` items, and is zeroed before any use.
-        let mut items = unsafe {
-            self.stream.upgrade_device_ptr(malloc_sync((len * size_of::<T>()).max(1))?, len)
-        };
-        self.stream.memset_zeros(&mut items)?;
-        self.stream.synchronize()?;
-        Ok(items)
-    }
-
-    pub(crate) fn upload<T: DeviceRepr + ValidAsZeroBits>(
-        &self,
-        items: &[T],
-    ) -> Result<CudaSlice<T>> {
-        let mut copy = self.zeros(items.len())?;
-        self.stream.memcpy_htod(items, &mut copy)?;
-        self.stream.synchronize()?;
-        Ok(copy)
-    }
-
-    pub(crate) fn download<T: DeviceRepr>(&self, items: &impl DevicePtr<T>) -> Result<Vec<T>> {
-        let copy = self.stream.clone_dtoh(items)?;
-        self.stream.synchronize()?;
-        Ok(copy)
-    }
-
-    /// Fails unless `bytes` are `expected`. Gigabytes come back through one small buffer.
-    pub(crate) fn ensure_same(&self, expected: &[u8], bytes: &CudaSlice<u8>) -> Result<()> {
-        const PIECE_LEN: usize = 16 << 20;
-        ensure!(bytes.len() == expected.len(), "the length is wrong");
-        let mut buffer = vec![0; PIECE_LEN.min(expected.len())];
-        for (start, expected) in (0..).step_by(PIECE_LEN).zip(expected.chunks(PIECE_LEN)) {
-            let found = &mut buffer[..expected.len()];
-            self.stream.memcpy_dtoh(&bytes.slice(start..start + found.len()), found)?;
-            self.wait()?;
-            ensure_same(expected, found).with_context(|| format!("counting from byte {start}"))?;
+    /// Makes `count` calls on one context, and checks each. A race shows as a call that differs.
+    pub fn check(&self, device: &Device, count: usize) -> Result<()> {
+        let mut call = self.load(device)?;
+        for number in 1..=count {
+            let result = call.run().and_then(|()| call.check());
+            if count == 1 {
+                return result;
+            }
+            result.with_context(|| format!("call {number} of {count}"))?;
         }
         Ok(())
-    }
-
-    pub(crate) fn copy(&self, from: &CudaSlice<u8>, to: &mut CudaSlice<u8>) -> Result<()> {
-        self.stream.memcpy_dtod(from, to)?;
-        self.wait()
-    }
-
-    fn address<T>(&self, items: &CudaSlice<T>) -> u64 {
-        items.device_ptr(&self.stream).0
-    }
-
-    fn stream(&self) -> Stream<'_> {
-        Stream::from_cudarc(&self.stream)
-    }
-
-    fn lend<'a, T: Element>(&'a self, items: &'a impl DevicePtr<T>) -> DeviceSlice<'a, T> {
-        DeviceSlice::from_cudarc(items, &self.stream)
-    }
-
-    fn lend_mut<'a, T: Element>(
-        &'a self,
-        items: &'a mut impl DevicePtrMut<T>,
-    ) -> DeviceSliceMut<'a, T> {
-        DeviceSliceMut::from_cudarc(items, &self.stream)
     }
 }
 

@@ -198,10 +198,10 @@ impl Batch {
             codec,
             chunk_len,
             input: Chunks::new(device, input, chunk_len)?,
-            packed: Chunks::new(device, Rc::new(device.zeros(count * stride)?), stride)?,
-            output: Chunks::new(device, Rc::new(device.zeros(len)?), chunk_len)?,
-            temp: device.zeros(temp_len)?,
-            statuses: device.zeros(count)?,
+            packed: Chunks::new(device, Rc::new(device.junk(count * stride)?), stride)?,
+            output: Chunks::new(device, Rc::new(device.junk(len)?), chunk_len)?,
+            temp: device.junk(temp_len)?,
+            statuses: device.upload(&vec![0; count])?,
         })
     }
 

@@ -1,22 +1,23 @@
-//! `Strings` in device memory, checked against the CPU's.
+//! The `Strings` that the CPU makes of some rows, and the calls that read them in device memory.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 use cudarc::driver::CudaSlice;
-use gfsst_gpu::{DeviceReader, DeviceRowsMut, DeviceStrings, Extent, Selection};
-use gfsst_strings::{Bitmap, Decoded, Level, Options, Predicate, Strings, WideTable};
+use gfsst_gpu::{DeviceReader, DeviceRowsMut, DeviceStrings, Selection};
+use gfsst_strings::{Bitmap, Options, Predicate, Strings};
 
-use super::Device;
-use super::building::Building;
-use super::rows::{Offset, offsets};
-use crate::mismatch::ensure_same;
+use super::building::{Build, BuildCall};
+use super::columns::{Offset, RowBuffers, Rows, narrow};
+use super::{Call, Device, Loader, Task};
 
-/// The pattern of TPC-H's query 13.
-pub const LIKE: Predicate = Predicate::Like("%special%requests%");
 /// One row in this many is taken, or kept by the filter.
 const ROWS_PER_PICK: usize = 10;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Job {
+/// What can be done with a [`Column`].
+#[derive(Clone, Copy, Debug)]
+pub enum StringsOperation {
     Encode,
     Decode,
     Like,
@@ -24,150 +25,184 @@ pub enum Job {
     Filter,
 }
 
-impl Job {
-    pub const ALL: [(&str, Self); 5] = [
-        ("encode-strings", Self::Encode),
-        ("decode-strings", Self::Decode),
-        ("like-strings", Self::Like),
-        ("take-strings", Self::Take),
-        ("filter-strings", Self::Filter),
-    ];
+impl StringsOperation {
+    pub const ALL: [Self; 5] = [Self::Encode, Self::Decode, Self::Like, Self::Take, Self::Filter];
 }
 
-/// A column with the contexts and buffers for each [`Job`].
-pub trait StringsSubject {
-    /// Returns the bytes of plain text that the job stands for.
-    fn run(&mut self, job: Job) -> Result<usize>;
-    /// Compares what the last call wrote with the CPU's.
-    fn check(&self, job: Job) -> Result<()>;
-    fn host(&self) -> &Strings;
+/// A column that the CPU has encoded. Tasks share it, since that may have taken long.
+pub struct Column {
+    pub(super) strings: Strings,
+    pub(super) options: Options,
+    pub(super) predicate: Predicate<'static>,
+    /// Whether offsets have 64 bits even where 32 would do.
+    pub(super) wide_offsets: bool,
 }
 
-/// The options of a ready wide table for `rows`.
-pub fn ready_wide_table(rows: &[Option<&[u8]>], level: Level) -> Options {
-    let table = WideTable::train_rows(rows.len(), |row| rows[row].unwrap_or_default(), level);
-    Options::default().with_level(level).with_wide_table(table)
-}
-
-/// Encodes `rows` on the CPU and uploads them, with 32-bit offsets if those are enough and `wide` does not object.
-pub fn subject(
-    device: &Device,
-    rows: &[Option<&[u8]>],
-    (options, predicate): (&Options, Predicate<'static>),
-    wide: bool,
-) -> Result<Box<dyn StringsSubject>> {
-    let host = Strings::encode_iter(rows.iter().copied(), options)?;
-    Ok(if wide || host.decoded_len() > i32::MAX as u64 / 2 {
-        Box::new(Column::<i64>::new(device, host, options, predicate)?)
-    } else {
-        Box::new(Column::<i32>::new(device, host, options, predicate)?)
-    })
-}
-
-struct Column<O> {
-    device: Device,
-    host: Strings,
-    predicate: Predicate<'static>,
-    strings: DeviceStrings,
-    building: Building<O>,
-    reader: DeviceReader,
-    /// Random rows, as indices and as a mask.
-    picks: (Vec<usize>, Bitmap),
-    indices: CudaSlice<O>,
-    mask: CudaSlice<u8>,
-    bytes: CudaSlice<u8>,
-    offsets: CudaSlice<O>,
-    bits: CudaSlice<u8>,
-    written: Option<Extent>,
-}
-
-impl<O: Offset> Column<O> {
-    fn new(
-        device: &Device,
-        host: Strings,
-        options: &Options,
-        predicate: Predicate<'static>,
-    ) -> Result<Self> {
-        let (rows, mut rng) = (host.len(), fastrand::Rng::with_seed(0));
-        let indices: Vec<_> =
-            (0..rows.div_ceil(ROWS_PER_PICK)).map(|_| rng.usize(..rows)).collect();
-        let mask: Bitmap = (0..rows).map(|_| rng.usize(..ROWS_PER_PICK) == 0).collect();
-        let len = host.gather::<u64>(&indices)?.bytes.len().max(host.decoded_len() as usize);
-        Ok(Self {
-            strings: DeviceStrings::upload(device.gpu, &host)?,
-            building: Building::new(device, &host.decode()?, options)?,
-            reader: DeviceReader::new(device.gpu)?,
-            indices: device.upload(&offsets(&indices)?)?,
-            mask: device.upload(mask.as_bytes())?,
-            bytes: device.zeros(len)?,
-            offsets: device.zeros(rows + 1)?,
-            bits: device.zeros(rows.div_ceil(8))?,
-            device: device.clone(),
-            picks: (indices, mask),
-            written: None,
-            host,
-            predicate,
-        })
-    }
-
-    fn check_bits(&self, expected: &Bitmap) -> Result<()> {
-        let expected = expected.as_bytes();
-        ensure_same(expected, &self.device.download(&self.bits.slice(..expected.len()))?)
-    }
-
-    fn check_rows(&self, expected: Decoded<u64>) -> Result<()> {
-        let bounds: Vec<_> = expected.offsets.iter().map(|&offset| offset as usize).collect();
-        let written = self.written.map(|extent| (extent.len, extent.rows + 1));
-        ensure!(
-            written == Some((expected.bytes.len(), bounds.len())),
-            "the lengths are not the CPU's"
-        );
-        ensure_same(
-            &expected.bytes,
-            &self.device.download(&self.bytes.slice(..expected.bytes.len()))?,
-        )?;
-        let found = self.device.download(&self.offsets.slice(..bounds.len()))?;
-        ensure!(found == offsets(&bounds)?, "the offsets are not the CPU's");
-        expected.validity.map_or(Ok(()), |validity| self.check_bits(&validity))
-    }
-}
-
-impl<O: Offset> StringsSubject for Column<O> {
-    fn run(&mut self, job: Job) -> Result<usize> {
-        let Self { device, strings, reader, .. } = self;
-        let (stream, bits) = (device.stream(), device.lend_mut(&mut self.bits));
-        let selection = match job {
-            Job::Encode => {
-                return self.building.run(device).map(|()| strings.decoded_len() as usize);
-            }
-            Job::Like => {
-                self.written = Some(reader.matches(stream, strings, self.predicate, bits)?);
-                return Ok(strings.decoded_len() as usize);
-            }
-            Job::Decode => Selection::ALL,
-            Job::Take => Selection::take(device.lend(&self.indices)),
-            Job::Filter => Selection::filter(device.lend(&self.mask)),
-        };
-        let output = DeviceRowsMut::new(
-            device.lend_mut(&mut self.bytes),
-            device.lend_mut(&mut self.offsets),
-        );
-        let output = if strings.null_count() > 0 { output.with_validity(bits) } else { output };
-        Ok(self.written.insert(reader.decode(stream, strings, selection, output)?).len)
-    }
-
-    fn check(&self, job: Job) -> Result<()> {
-        let (indices, mask) = &self.picks;
-        match job {
-            Job::Encode => self.building.check(&self.host),
-            Job::Like => self.check_bits(&self.host.matches(self.predicate)?),
-            Job::Decode => self.check_rows(self.host.decode()?),
-            Job::Take => self.check_rows(self.host.gather(indices)?),
-            Job::Filter => self.check_rows(self.host.gather(&mask.ones().collect::<Vec<_>>())?),
+impl Column {
+    pub fn task<'a>(&self, operation: StringsOperation) -> Result<Task<'a>> {
+        // Rows that are taken twice may come to more than the whole column.
+        if self.wide_offsets || self.strings.decoded_len() > i32::MAX as u64 / 2 {
+            self.task_with::<i64>(operation)
+        } else {
+            self.task_with::<i32>(operation)
         }
     }
 
-    fn host(&self) -> &Strings {
-        &self.host
+    fn task_with<'a, O: Offset>(&self, operation: StringsOperation) -> Result<Task<'a>> {
+        let strings = &self.strings;
+        let plain_len = strings.decoded_len() as usize;
+        let mut rng = fastrand::Rng::with_seed(0);
+        let (len, loader) = match operation {
+            StringsOperation::Encode => (plain_len, self.building::<O>()?),
+            StringsOperation::Like => (plain_len, self.matching()?),
+            StringsOperation::Decode => self.reading::<O>(Picks::All)?,
+            StringsOperation::Take => {
+                let count = strings.len().div_ceil(ROWS_PER_PICK);
+                let indices = (0..count).map(|_| rng.usize(..strings.len())).collect();
+                self.reading::<O>(Picks::Indices(indices))?
+            }
+            StringsOperation::Filter => {
+                let mask = (0..strings.len()).map(|_| rng.usize(..ROWS_PER_PICK) == 0).collect();
+                self.reading::<O>(Picks::Mask(mask))?
+            }
+        };
+        let encodings: BTreeSet<_> =
+            strings.parts().map(|part| part.encoding.to_string()).collect();
+        let encodings = Vec::from_iter(encodings).join(" and ");
+        Ok(Task {
+            len,
+            sizes: (plain_len, strings.compressed_len() as usize),
+            layout: format!("{} rows, as {encodings}", strings.len()),
+            loader,
+        })
+    }
+
+    fn building<'a, O: Offset>(&self) -> Result<Loader<'a>> {
+        let build = Rc::new(Build {
+            rows: self.strings.decode()?.into(),
+            options: self.options.clone(),
+            saved: self.strings.to_bytes()?,
+        });
+        Ok(Box::new(move |device| Ok(Box::new(BuildCall::<O>::new(device, build.clone())?))))
+    }
+
+    fn matching<'a>(&self) -> Result<Loader<'a>> {
+        let (strings, predicate) = (self.strings.clone(), self.predicate);
+        let expected = Rc::new(strings.matches(predicate)?);
+        Ok(Box::new(move |device| {
+            Ok(Box::new(MatchCall {
+                source: Source::new(device, &strings)?,
+                predicate,
+                mask: device.junk(expected.as_bytes().len())?,
+                expected: expected.clone(),
+            }))
+        }))
+    }
+
+    /// Also returns the length of the rows that are read.
+    fn reading<'a, O: Offset>(&self, picks: Picks) -> Result<(usize, Loader<'a>)> {
+        let strings = self.strings.clone();
+        let expected = Rc::new(Rows::from(match &picks {
+            Picks::All => strings.decode()?,
+            Picks::Indices(indices) => strings.gather(indices)?,
+            Picks::Mask(mask) => strings.gather(&Vec::from_iter(mask.ones()))?,
+        }));
+        let len = expected.bytes.len();
+        let loader = move |device: &Device| -> Result<Box<dyn Call + 'a>> {
+            Ok(Box::new(ReadCall::<O> {
+                source: Source::new(device, &strings)?,
+                picks: match &picks {
+                    Picks::All => Picks::All,
+                    Picks::Indices(indices) => Picks::Indices(device.upload(&narrow(indices)?)?),
+                    Picks::Mask(mask) => Picks::Mask(device.upload(mask.as_bytes())?),
+                },
+                output: RowBuffers::room_for(device, &expected, strings.null_count() > 0)?,
+                written: (0, 0),
+                expected: expected.clone(),
+            }))
+        };
+        Ok((len, Box::new(loader)))
+    }
+}
+
+/// Which rows are read. By default the indices and the mask are on the host.
+enum Picks<Indices = Vec<usize>, Mask = Bitmap> {
+    All,
+    Indices(Indices),
+    Mask(Mask),
+}
+
+/// A column on the device, and a context to read it.
+struct Source {
+    device: Device,
+    strings: DeviceStrings,
+    reader: DeviceReader,
+}
+
+impl Source {
+    fn new(device: &Device, strings: &Strings) -> Result<Self> {
+        Ok(Self {
+            device: device.clone(),
+            strings: DeviceStrings::upload(device.gpu, strings)?,
+            reader: DeviceReader::new(device.gpu)?,
+        })
+    }
+}
+
+struct MatchCall {
+    source: Source,
+    predicate: Predicate<'static>,
+    mask: CudaSlice<u8>,
+    expected: Rc<Bitmap>,
+}
+
+impl Call for MatchCall {
+    fn run(&mut self) -> Result<()> {
+        let Source { device, strings, reader } = &mut self.source;
+        reader.matches(
+            device.stream(),
+            strings,
+            self.predicate,
+            device.lend_mut(&mut self.mask),
+        )?;
+        Ok(())
+    }
+
+    fn check(&mut self) -> Result<()> {
+        self.source.device.check_output(self.expected.as_bytes(), &mut self.mask)
+    }
+}
+
+struct ReadCall<O> {
+    source: Source,
+    picks: Picks<CudaSlice<O>, CudaSlice<u8>>,
+    output: RowBuffers<O>,
+    /// The rows and the bytes that the last call said it wrote.
+    written: (usize, usize),
+    expected: Rc<Rows>,
+}
+
+impl<O: Offset> Call for ReadCall<O> {
+    fn run(&mut self) -> Result<()> {
+        let Source { device, strings, reader } = &mut self.source;
+        let selection = match &self.picks {
+            Picks::All => Selection::ALL,
+            Picks::Indices(indices) => Selection::take(device.lend(indices)),
+            Picks::Mask(mask) => Selection::filter(device.lend(mask)),
+        };
+        let RowBuffers { bytes, offsets, validity } = &mut self.output;
+        let mut output = DeviceRowsMut::new(device.lend_mut(bytes), device.lend_mut(offsets));
+        if let Some(validity) = validity {
+            output = output.with_validity(device.lend_mut(validity));
+        }
+        let extent = reader.decode(device.stream(), strings, selection, output)?;
+        self.written = (extent.rows, extent.len);
+        Ok(())
+    }
+
+    fn check(&mut self) -> Result<()> {
+        let (found, expected) = (self.written, (self.expected.count(), self.expected.bytes.len()));
+        ensure!(found == expected, "the call wrote {found:?} rows and bytes, not {expected:?}");
+        self.output.check(&self.source.device, &self.expected)
     }
 }

@@ -1,214 +1,246 @@
 //! gfsst and nvCOMP on a GPU. Every figure is a whole call by the wall clock, with its wait.
 //!
-//! Plain operations go from device memory to device memory, and gfsst's `compress` trains its
-//! tables. `…-batch` has a frame for each 64 KiB, under a ready table. `…-host` goes from ordinary
-//! host memory to ordinary host memory, and `…-pinned` between pinned buffers. `…-strings` is under a
-//! ready wide table; it takes or keeps a random tenth of the rows, and then counts only their bytes.
+//! Calls take turns on several copies of their buffers, so that none finds its input in the cache.
 
 use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use cudarc::driver::CudaSlice;
-use gfsst_pipeline::{Backend, CompressOptions, Level, SymbolTable};
 
 use super::Settings;
-use crate::cycles::{HostSubject, Subject};
 use crate::data::Dataset;
-use crate::gpu::batch::DeviceBatch;
-use crate::gpu::frames::DeviceSubject;
 use crate::gpu::nvcomp::{Batch, CHUNK_LENS, CODECS, Codec, Nvcomp};
-use crate::gpu::pinned::PinnedSubject;
-use crate::gpu::rows::HostColumn;
-use crate::gpu::strings::{self, Job, LIKE, ready_wide_table};
-use crate::gpu::{Device, Direction, RoundTrip, timed};
-use crate::harness::{Contender, Round, ensure_same};
+use crate::gpu::{Device, Operation, Workload, timed};
+use crate::harness::{Contender, Round};
 
 /// A turn repeats short calls for about this long, so that the card's clocks are up.
 const TURN_TIME: Duration = Duration::from_millis(5);
-const BATCH_BUFFER_LEN: usize = 64 << 10;
+/// The input that a rotation holds: several times the L2 cache of an H100, which has 50 MB.
+const ROTATION_LEN: usize = 256 << 20;
+/// A stand-in has no cache to defeat, so it rotates only the tiny inputs of tests.
+const STAND_IN_ROTATION_LEN: usize = 32 << 10;
+const MOST_COPIES: usize = 256;
+
+/// The name of an operation in results, and its arguments for `once`.
+pub(crate) type Timing = (&'static str, &'static str);
+
+pub(crate) const TRAINED: [Timing; 2] = [("compress", "compress"), ("decompress", "decompress")];
+pub(crate) const READY: [Timing; 3] = [
+    ("compress-ready", "compress --ready-table"),
+    ("compress-batch", "compress --ready-table --batch 64KiB"),
+    ("decompress-batch", "decompress --ready-table --batch 64KiB"),
+];
+pub(crate) const SMALL_SEGMENTS: [Timing; 2] = [
+    ("decompress-segments", "decompress --segment-size 64KiB"),
+    ("decompress-joined", "decompress --joined 64KiB"),
+];
+pub(crate) const HOST: [Timing; 2] =
+    [("compress-host", "compress --host"), ("decompress-host", "decompress --host")];
+pub(crate) const PINNED: [Timing; 2] =
+    [("compress-pinned", "compress --pinned"), ("decompress-pinned", "decompress --pinned")];
+pub(crate) const ROWS: [Timing; 2] =
+    [("encode-rows", "encode-rows"), ("decode-rows", "decode-rows")];
+pub(crate) const STRINGS: [Timing; 5] = [
+    ("encode-strings", "encode-strings"),
+    ("decode-strings", "decode-strings"),
+    ("like-strings", "like-strings"),
+    ("take-strings", "take-strings"),
+    ("filter-strings", "filter-strings"),
+];
 
 pub(super) fn frames<'a>(data: &'a Dataset, settings: &Settings) -> Result<Vec<Contender<'a>>> {
     let Some(device) = &settings.device else { return Ok(Vec::new()) };
-    let (input, mut all) = (data.bytes(), Vec::new());
-    let resident = Rc::new(device.upload(input)?);
-    let subject = |options: CompressOptions| {
-        DeviceSubject::new(device, resident.clone(), &options.with_threads(settings.most_threads()))
-    };
-    for &level in &settings.levels {
-        let subject = subject(CompressOptions::default().with_level(level))?;
-        all.push(ours(device, settings, level, round_trip(input, subject)));
-    }
-    let level = settings.levels[0];
-    let options = CompressOptions::default().with_table(SymbolTable::train(input, level));
-    let batch = Box::new(DeviceBatch::new(device, input, BATCH_BUFFER_LEN, &options)?);
-    let turn = both_ways(["compress-batch", "decompress-batch"], input.len(), batch);
-    all.push(ours(device, settings, level, turn));
-    let mut ready = subject(options)?;
-    all.push(ours(device, settings, level, move |round| {
-        repeat(round, "compress-ready", input.len(), || ready.compress().map(drop))?;
-        round.set_ratio(input.len(), ready.compressed_len());
-        round.check(|| ready.decompress().map(drop).and_then(|()| ready.check(input)))
-    }));
+    let mut all = suite(data, settings, &TRAINED, &[&READY[..], &SMALL_SEGMENTS].concat())?;
+    let inputs = upload_copies(device, data)?;
     for codec in CODECS.iter().filter(|_| settings.with_peers) {
-        // Contenders of one name count as one, with the best time of any.
-        for chunk_len in CHUNK_LENS {
-            match nvcomp(device, codec, chunk_len, input, resident.clone()) {
-                Ok(turn) => all.push(Contender::new(codec.name, turn).on(device)),
-                Err(reason) => {
-                    println!("{} is absent: {reason:#} (chunks of {chunk_len})", codec.name);
-                }
-            }
-        }
+        all.extend(nvcomp(device, codec, data, &inputs));
     }
-    all.push(Contender::new("device-copy", copy(device, input, resident)).on(device));
+    all.push(device_copy(device, data, inputs));
     Ok(all)
 }
 
 pub(super) fn host<'a>(data: &'a Dataset, settings: &Settings) -> Result<Vec<Contender<'a>>> {
-    let Some(device) = &settings.device else { return Ok(Vec::new()) };
-    let input = data.bytes();
-    let contender = |&level| {
-        let mut subject = HostSubject::new(input, Backend::Gpu, level, settings.most_threads())?;
-        Ok(ours(device, settings, level, move |round| {
-            repeat(round, "compress-host", input.len(), || subject.compress().map(drop))?;
-            repeat(round, "decompress-host", input.len(), || subject.decompress().map(drop))?;
-            round.set_ratio(input.len(), subject.compressed_len());
-            round.check(|| ensure_same(input, &subject.take_output()?))
-        }))
-    };
-    let level = settings.levels[0];
-    let pinned = PinnedSubject::new(device, input, &CompressOptions::default().with_level(level))?;
-    let turn = both_ways(["compress-pinned", "decompress-pinned"], input.len(), Box::new(pinned));
-    settings.levels.iter().map(contender).chain([Ok(ours(device, settings, level, turn))]).collect()
+    suite(data, settings, &HOST, &PINNED)
 }
 
 pub(super) fn rows<'a>(data: &'a Dataset, settings: &Settings) -> Result<Vec<Contender<'a>>> {
-    let Some(device) = &settings.device else { return Ok(Vec::new()) };
-    let level = settings.levels[0];
-    let host = HostColumn::new(data.rows(), level);
-    let (len, _) = host.lens();
-    if len == 0 {
-        return Ok(Vec::new());
-    }
-    let turn = both_ways(["encode-rows", "decode-rows"], len, host.upload(device, false)?);
-    Ok(vec![Contender::new("gfsst-gpu", turn).with_level(level).on(device)])
+    suite(data, settings, &[], &ROWS)
 }
 
 pub(super) fn strings<'a>(data: &'a Dataset, settings: &Settings) -> Result<Vec<Contender<'a>>> {
-    let Some(device) = &settings.device else { return Ok(Vec::new()) };
-    let (level, rows): (_, Vec<_>) = (settings.levels[0], data.rows().map(Some).collect());
-    let mut subject =
-        strings::subject(device, &rows, (&ready_wide_table(&rows, level), LIKE), false)?;
-    let turn = move |round: &mut Round| {
-        for (name, job) in Job::ALL {
-            let len = subject.run(job)?;
-            if len > 0 {
-                repeat(round, name, len, || subject.run(job).map(drop))?;
-            }
-            round.check(|| subject.check(job))?;
-        }
-        round.set_ratio(
-            subject.host().decoded_len() as usize,
-            subject.host().compressed_len() as usize,
-        );
-        Ok(())
-    };
-    Ok(vec![Contender::new("gfsst-gpu", turn).with_level(level).on(device)])
+    suite(data, settings, &[], &STRINGS)
 }
 
-fn both_ways<'a>(
-    operations: [&'static str; 2],
-    len: usize,
-    mut trip: Box<dyn RoundTrip + 'a>,
-) -> impl FnMut(&mut Round) -> Result<()> + 'a {
-    move |round| {
-        for (name, direction) in operations.into_iter().zip([Direction::Encode, Direction::Decode])
-        {
-            repeat(round, name, len, || trip.run(direction))?;
-            round.check(|| trip.check(direction))?;
-        }
-        round.set_ratio(len, trip.compressed_len());
-        Ok(())
-    }
-}
-
-fn ours<'a>(
-    device: &Device,
+fn suite<'a>(
+    data: &'a Dataset,
     settings: &Settings,
-    level: Level,
-    turn: impl FnMut(&mut Round) -> Result<()> + 'a,
-) -> Contender<'a> {
-    let contender = Contender::new("gfsst-gpu", turn);
-    contender.with_level(level).with_threads(settings.most_threads()).on(device)
+    at_each_level: &[Timing],
+    at_first_level: &[Timing],
+) -> Result<Vec<Contender<'a>>> {
+    let Some(device) = &settings.device else { return Ok(Vec::new()) };
+    let each = settings.levels.iter().map(|&level| (level, at_each_level));
+    let mut all = Vec::new();
+    for (level, timings) in each.chain([(settings.levels[0], at_first_level)]) {
+        for (name, words) in timings {
+            let mut workload = Workload::from_words(words)?;
+            workload.level = level;
+            if matches!(workload.operation, Operation::Compress | Operation::Decompress) {
+                workload.threads = settings.most_threads();
+            }
+            all.extend(ours(device, name, &workload, data)?);
+        }
+    }
+    Ok(all)
 }
 
-/// Records the best time of as many calls as fit in [`TURN_TIME`]. An observer sees the first.
-fn repeat(
-    round: &mut Round,
-    operation: &str,
-    len: usize,
-    mut call: impl FnMut() -> Result<()>,
-) -> Result<()> {
-    let (mut best, ()) = round.run(operation, || timed(&mut call))?;
-    let mut total = best;
-    while total < TURN_TIME {
-        let (time, ()) = timed(&mut call)?;
-        (best, total) = (best.min(time), total + time);
+/// gfsst on one workload, unless that has no bytes to time. The warm-up checks every copy.
+pub(crate) fn ours<'a>(
+    device: &Device,
+    name: &'static str,
+    workload: &Workload,
+    data: &'a Dataset,
+) -> Result<Option<Contender<'a>>> {
+    let task = workload.task(data)?;
+    let (len, (plain_len, compressed_len)) = (task.len, task.sizes);
+    if len == 0 {
+        return Ok(None);
     }
-    round.record(operation, len, best);
-    Ok(())
+    let copies = (0..copies(device, data)).map(|_| task.load(device));
+    let mut calls = Rotation::new(copies.collect::<Result<_>>()?);
+    let turn = move |round: &mut Round| {
+        round.check(|| {
+            let mut copies = calls.copies.iter_mut();
+            copies.try_for_each(|call| call.run().and_then(|()| call.check())).context(name)
+        })?;
+        round.set_ratio(plain_len, compressed_len);
+        calls.time(round, name, len, |call| call.run())
+    };
+    let contender = Contender::new("gfsst-gpu", turn).with_level(workload.level);
+    Ok(Some(contender.with_threads(workload.threads.max(1)).on(device)))
 }
 
-fn round_trip(input: &[u8], mut subject: DeviceSubject) -> impl FnMut(&mut Round) -> Result<()> {
-    move |round| {
-        repeat(round, "compress", input.len(), || subject.compress().map(drop))?;
-        repeat(round, "decompress", input.len(), || subject.decompress().map(drop))?;
-        round.set_ratio(input.len(), subject.compressed_len());
-        round.check(|| subject.check(input))
+/// How many copies of its buffers a call on `data` needs.
+fn copies(device: &Device, data: &Dataset) -> usize {
+    let total = if device.is_stand_in() { STAND_IN_ROTATION_LEN } else { ROTATION_LEN };
+    total.div_ceil(data.bytes().len().max(1)).min(MOST_COPIES)
+}
+
+/// Copies of a call's buffers, which are used in turn.
+struct Rotation<T> {
+    copies: Vec<T>,
+    next: usize,
+}
+
+impl<T> Rotation<T> {
+    fn new(copies: Vec<T>) -> Self {
+        Self { copies, next: 0 }
     }
+
+    fn next(&mut self) -> &mut T {
+        let index = self.next;
+        self.next = (index + 1) % self.copies.len();
+        &mut self.copies[index]
+    }
+
+    /// Records the best time of as many calls as fit in [`TURN_TIME`]. An observer sees the first.
+    fn time(
+        &mut self,
+        round: &mut Round,
+        operation: &str,
+        len: usize,
+        call: impl Fn(&mut T) -> Result<()>,
+    ) -> Result<()> {
+        let (mut best, ()) = round.run(operation, || timed(|| call(self.next())))?;
+        let mut total = best;
+        while total < TURN_TIME {
+            let (time, ()) = timed(|| call(self.next()))?;
+            best = best.min(time);
+            total += time;
+        }
+        round.record(operation, len, best);
+        Ok(())
+    }
+}
+
+/// The copies of an input that all peers rotate through.
+pub(crate) type Inputs = Vec<Rc<CudaSlice<u8>>>;
+
+pub(crate) fn upload_copies(device: &Device, data: &Dataset) -> Result<Inputs> {
+    (0..copies(device, data)).map(|_| Ok(Rc::new(device.upload(data.bytes())?))).collect()
+}
+
+/// A codec of nvCOMP at each chunk size that works, and says which do not.
+///
+/// Contenders of one name count as one, with the best time of any.
+pub(crate) fn nvcomp(
+    device: &Device,
+    codec: &'static Codec,
+    data: &Dataset,
+    inputs: &Inputs,
+) -> Vec<Contender<'static>> {
+    let contender = |chunk_len| {
+        let turn = nvcomp_turn(device, codec, chunk_len, data.bytes(), inputs.clone());
+        let absent =
+            |reason| println!("{} is absent: {reason:#} (chunks of {chunk_len})", codec.name);
+        turn.map(|turn| Contender::new(codec.name, turn).on(device)).map_err(absent).ok()
+    };
+    CHUNK_LENS.into_iter().filter_map(contender).collect()
 }
 
 /// Makes one checked round trip first, so that a codec that cannot run is merely absent.
 ///
 /// Each turn has buffers of its own, as those of all codecs together would not fit a small card.
-fn nvcomp(
+fn nvcomp_turn(
     device: &Device,
     codec: &'static Codec,
     chunk_len: usize,
     input: &[u8],
-    resident: Rc<CudaSlice<u8>>,
+    inputs: Inputs,
 ) -> Result<impl FnMut(&mut Round) -> Result<()> + use<>> {
     let (nvcomp, owned) = (Nvcomp::load()?, device.clone());
-    let prepare = move || Batch::new(nvcomp.clone(), codec, chunk_len, &owned, resident.clone());
-    let mut batch = prepare()?;
+    let prepare = move |input: &Rc<CudaSlice<u8>>| {
+        Batch::new(nvcomp.clone(), codec, chunk_len, &owned, input.clone())
+    };
+    let mut batch = prepare(&inputs[0])?;
     batch.compress().and_then(|()| batch.check_chunks()).context("compressing")?;
     batch.decompress().and_then(|()| batch.check_chunks()).context("decompressing")?;
-    device.ensure_same(input, batch.output())?;
+    device.ensure_starts_with(input, batch.output())?;
     let (len, compressed_len) = (input.len(), batch.compressed_len()?);
     Ok(move |round: &mut Round| {
         if round.is_warming_up() {
             return Ok(());
         }
-        let mut batch = prepare()?;
+        let mut batches = Rotation::new(inputs.iter().map(&prepare).collect::<Result<_>>()?);
+        // Every copy needs something to decompress, however few the timed compressions are.
+        batches.copies.iter_mut().try_for_each(Batch::compress)?;
         round.set_ratio(len, compressed_len);
-        repeat(round, "compress", len, || batch.compress())?;
-        repeat(round, "decompress", len, || batch.decompress())
+        batches.time(round, "compress", len, Batch::compress)?;
+        batches.time(round, "decompress", len, Batch::decompress)
     })
 }
 
 /// The ceiling: reading and writing the input once.
-fn copy<'a>(
-    device: &Device,
-    input: &'a [u8],
-    resident: Rc<CudaSlice<u8>>,
-) -> impl FnMut(&mut Round) -> Result<()> + use<'a> {
-    let device = device.clone();
-    move |round: &mut Round| {
-        let mut output = device.zeros(input.len())?;
+pub(crate) fn device_copy<'a>(device: &Device, data: &'a Dataset, inputs: Inputs) -> Contender<'a> {
+    let (owned, len) = (device.clone(), data.bytes().len());
+    let turn = move |round: &mut Round| {
+        let pairs = inputs.iter().map(|input| Ok((input, owned.junk(len)?)));
+        let mut pairs = Rotation::new(pairs.collect::<Result<_>>()?);
         for operation in ["compress", "decompress"] {
-            repeat(round, operation, input.len(), || device.copy(&resident, &mut output))?;
+            pairs.time(round, operation, len, |(input, output)| owned.copy(input, output))?;
         }
-        round.check(|| device.ensure_same(input, &output))
+        round.check(|| owned.ensure_starts_with(data.bytes(), &pairs.copies[0].1))
+    };
+    Contender::new("device-copy", turn).on(device)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rotation_uses_every_copy_before_it_repeats_one() {
+        let mut rotation = Rotation::new(vec!['a', 'b', 'c']);
+        assert_eq!(String::from_iter((0..7).map(|_| *rotation.next())), "abcabca");
     }
 }

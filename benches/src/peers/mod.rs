@@ -9,7 +9,7 @@ mod columns;
 #[cfg(feature = "arrow")]
 mod filters;
 mod frames;
-mod gpu;
+pub(crate) mod gpu;
 #[cfg(feature = "arrow")]
 mod queries;
 mod rows;

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 pub use compare::compare;
 pub use plot::plot;
 use serde::{Deserialize, Serialize};
-pub use table::{brief_table, markdown, results_table};
+pub use table::{brief_table, markdown, results_table, speed};
 
 use crate::harness::Measurement;
 

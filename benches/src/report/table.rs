@@ -98,7 +98,7 @@ fn is_in_ms(result: &Measurement) -> bool {
 }
 
 /// GB/s, to two digits at least.
-fn speed(result: &Measurement) -> String {
+pub fn speed(result: &Measurement) -> String {
     let speed = result.gigabytes_per_second();
     format!("{speed:.*}", if speed < 0.1 { 4 } else { 2 })
 }

@@ -4,17 +4,17 @@ use anyhow::{Result, ensure};
 use gfsst_core::{CompressOptions, Compressor, Error, decompress};
 use gfsst_testkit::{Index, mutate, noise, reseal_frames, text, unusual_files};
 
-use crate::gpu::{self, Device};
+use crate::gpu::{Device, unaligned};
 
-/// Tries `cases` files, and returns how many are invalid.
-pub fn cross(device: &Device, cases: usize) -> Result<usize> {
+/// Tries `cases` files.
+pub fn cross(device: &Device, cases: usize) -> Result<()> {
     let input = [text(1, 9000), noise(2, 2048), text(3, 3000)].concat();
     let options = CompressOptions::default().with_segment_size(5000);
     let mut files = vec![Compressor::new(&options)?.compress(&input)?];
     let short = unusual_files().into_iter().filter(|example| example.decoded.len() < 100_000);
     files.extend(short.map(|example| example.file));
 
-    let mut read = gpu::frames::reader(device.clone())?;
+    let mut read = unaligned::reader(device.clone())?;
     let (mut rng, mut rejected) = (fastrand::Rng::with_seed(1), 0);
     for case in 0..cases {
         let mut file = files[if case % 2 == 0 { 0 } else { rng.usize(..files.len()) }].clone();
@@ -35,5 +35,6 @@ pub fn cross(device: &Device, cases: usize) -> Result<usize> {
         ensure!(found == expected, "case {case}: {on_gpu:?} on the GPU, {on_cpu:?} on the CPU");
         rejected += usize::from(expected.is_err());
     }
-    Ok(rejected)
+    ensure!(rejected > 0, "none of the {cases} files was invalid");
+    Ok(())
 }

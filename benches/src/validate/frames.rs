@@ -8,7 +8,7 @@ use gfsst_pipeline::{
     Writer,
 };
 
-use crate::gpu::{self, Device};
+use crate::gpu::{Device, unaligned};
 use crate::mismatch::ensure_same;
 
 /// Pieces of this length fall across every edge of a tile, a block and a segment.
@@ -38,19 +38,14 @@ impl Backends {
             all.readers.push((name, Box::new(move |frame| Ok(decompressor.decompress(frame)?))));
         }
         let name = "the GPU in device memory";
-        all.writers.push((name, Box::new(gpu::frames::writer(device.clone(), options)?)));
-        all.readers.push((name, Box::new(gpu::frames::reader(device.clone())?)));
+        all.writers.push((name, Box::new(unaligned::writer(device.clone(), options)?)));
+        all.readers.push((name, Box::new(unaligned::reader(device.clone())?)));
 
         let mut compressor = Compressor::new(Backend::Cpu, options)?;
         all.writers.push(("a stream", Box::new(move |input| write_stream(&mut compressor, input))));
         all.readers.push(("a stream", Box::new(read_stream)));
         all.readers.push(("range reads", Box::new(read_ranges)));
         Ok(all)
-    }
-
-    /// How many writers and readers there are.
-    pub fn counts(&self) -> (usize, usize) {
-        (self.writers.len(), self.readers.len())
     }
 
     /// Checks that all writers make the same frame, and that all readers restore `input` from it.

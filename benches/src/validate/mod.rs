@@ -1,27 +1,29 @@
-//! The `validate` command.
+//! The `validate` command, whose cases are also steps of the survey.
 
-mod damage;
+pub mod damage;
 mod frames;
 
+use std::cell::RefCell;
 use std::path::PathBuf;
+use std::rc::Rc;
 
-use anyhow::{Context, Result};
-use gfsst_core::{CompressOptions, Level};
+use anyhow::{Context, Result, ensure};
+use gfsst_core::CompressOptions;
 use gfsst_gpu::internal::{Spread, force_spread};
-use gfsst_strings::{Codec, Options, Predicate};
 use gfsst_testkit::{edge_lengths, hard_inputs, text, unusual_files};
 
 use self::frames::Backends;
+use crate::case::Case;
 use crate::data::{Dataset, tpch_comments};
-use crate::gpu::rows::HostColumn;
-use crate::gpu::strings::{self, Job, LIKE};
-use crate::gpu::{Device, Direction};
+use crate::gpu::{Device, StringsOperation, Workload};
 use crate::level::LEVELS;
 
 /// Small enough that long inputs have several segments, and not a multiple of anything.
 const SMALL_SEGMENT_SIZE: usize = 70_001;
 /// With `--quick`, built-in inputs are cut to this length.
 const QUICK_LEN: usize = 80_000;
+/// The kernels for small input and those for large, with their names for `once`.
+const SPREADS: [(Spread, &str); 2] = [(Spread::Fine, "fine"), (Spread::Coarse, "coarse")];
 
 /// The arguments of `gfsst-bench validate`.
 #[derive(clap::Args)]
@@ -35,60 +37,101 @@ pub struct ValidateArgs {
 }
 
 impl ValidateArgs {
-    /// Stops at the first difference.
+    /// Names every check that fails, and goes on for as long as the device works.
     pub fn run(&self) -> Result<()> {
-        let files = Dataset::open_all(&self.paths)?;
+        let validation = Validation::new(&self.paths, self.quick)?;
         if gfsst_emulator::install() == gfsst_emulator::Driver::Emulator {
             println!("There is no GPU, so the kernels run in the emulator.");
         }
         let device = Device::open()?;
         println!("Device: {}", device.name());
-        let mut inputs = built_in_inputs(self.quick);
-        inputs.extend(files);
-        for (spread, kernels) in [(Spread::Fine, "small"), (Spread::Coarse, "large")] {
-            println!("With the kernels for {kernels} input:");
-            force_spread(Some(spread));
-            self.cross(&device, &inputs)?;
+        let mut failed = 0;
+        for (title, cases) in
+            [("frames", validation.frames(&device)), ("columns", validation.columns(&device))]
+        {
+            println!("{} checks of {title}, on {} inputs", cases.len(), validation.inputs.len());
+            for case in cases {
+                let name = case.name.clone();
+                if let Err(error) = case.run() {
+                    println!("FAILED {name}: {error:#}");
+                    failed += 1;
+                    device.probe().context("the device no longer works")?;
+                }
+            }
         }
+        ensure!(failed == 0, "{failed} checks have failed");
         println!("All agree, byte for byte.");
         Ok(())
     }
+}
 
-    fn cross(&self, device: &Device, inputs: &[Dataset]) -> Result<()> {
-        for (name, options) in self.settings() {
-            let mut backends = Backends::new(device, &options)?;
-            for input in inputs {
-                backends.cross(input.bytes()).with_context(|| format!("{}, {name}", input.name))?;
+/// The inputs to check, and how thoroughly.
+pub(crate) struct Validation {
+    inputs: Vec<Dataset>,
+    quick: bool,
+}
+
+impl Validation {
+    pub fn new(paths: &[PathBuf], quick: bool) -> Result<Self> {
+        let files = Dataset::open_all(paths)?;
+        Ok(Self { inputs: built_in_inputs(quick).into_iter().chain(files).collect(), quick })
+    }
+
+    /// Every writer against every reader, and then files that gfsst would never write.
+    pub fn frames<'a>(&'a self, device: &'a Device) -> Vec<Case<'a>> {
+        let mut cases = Vec::new();
+        for (spread, kernels) in SPREADS {
+            let mut add = |name: &str, body: Box<dyn FnOnce() -> Result<()> + 'a>| {
+                cases.push(Case::new(format!("{name}, {kernels} spread"), move || {
+                    force_spread(Some(spread));
+                    body()
+                }));
+            };
+            for (setting, options) in self.settings() {
+                // The inputs share their contexts, which the first of them to run makes.
+                let shared = Rc::new(RefCell::new(None));
+                for input in &self.inputs {
+                    let (shared, options) = (shared.clone(), options.clone());
+                    let cross = move || {
+                        let mut backends = match shared.take() {
+                            Some(backends) => backends,
+                            None => Backends::new(device, &options)?,
+                        };
+                        backends.cross(input.bytes())?;
+                        shared.replace(Some(backends));
+                        Ok(())
+                    };
+                    add(&format!("frames of {}, {setting}", input.name), Box::new(cross));
+                }
             }
-            let ((writers, readers), count) = (backends.counts(), inputs.len());
-            println!("Frames, {name}: {count} inputs, {writers} writers, {readers} readers");
+            add("valid frames that gfsst never writes", Box::new(|| read_unusual_files(device)));
+            let count = if self.quick { 100 } else { 2000 };
+            add("damaged frames", Box::new(move || damage::cross(device, count)));
         }
-        let (mut backends, files) =
-            (Backends::new(device, &CompressOptions::default())?, unusual_files());
-        for example in &files {
-            backends.read(&example.file, &example.decoded).context(example.name.clone())?;
-        }
-        println!("Valid frames that gfsst never writes: {} files", files.len());
-        let cases = if self.quick { 100 } else { 2000 };
-        let rejected = damage::cross(device, cases)?;
-        println!("Damaged frames: {cases} files, of which the GPU and the CPU reject {rejected}");
-        for (bits, wide) in [(32, false), (64, true)] {
-            for input in inputs {
-                cross_rows(device, input, wide).with_context(|| {
-                    format!("the lines of {}, with {bits}-bit offsets", input.name)
-                })?;
+        cases
+    }
+
+    /// The lines of each input as rows, and as strings in varied encodings.
+    pub fn columns<'a>(&'a self, device: &'a Device) -> Vec<Case<'a>> {
+        let mut cases = Vec::new();
+        for (_, kernels) in SPREADS {
+            for (number, input) in self.inputs.iter().enumerate() {
+                for operation in ["encode-rows", "decode-rows"] {
+                    for offsets in ["", " --wide-offsets"] {
+                        let words = format!("{operation} --spread {kernels}{offsets}");
+                        cases.push(Case::new(format!("{words}, on {}", input.name), move || {
+                            Workload::from_words(&words)?.task(input)?.check(device, 1)
+                        }));
+                    }
+                }
+                for choice in (number..).step_by(7).take(if self.quick { 1 } else { 4 }) {
+                    let options = format!("--spread {kernels} {}", strings_options(choice));
+                    let name = format!("strings {options}, on {}", input.name);
+                    cases.push(Case::new(name, move || cross_strings(device, input, &options)));
+                }
             }
-            println!("Columns, {bits}-bit offsets: {} inputs, GPU against CPU", inputs.len());
         }
-        for (number, input) in inputs.iter().enumerate() {
-            let choices = (number..).step_by(7).take(if self.quick { 1 } else { 4 });
-            for choice in choices {
-                cross_strings(device, input, choice)
-                    .with_context(|| format!("the lines of {} as strings", input.name))?;
-            }
-        }
-        println!("Strings, in every encoding: {} inputs, GPU against CPU", inputs.len());
-        Ok(())
+        cases
     }
 
     fn settings(&self) -> Vec<(String, CompressOptions)> {
@@ -119,43 +162,34 @@ fn built_in_inputs(quick: bool) -> Vec<Dataset> {
     inputs
 }
 
-fn cross_rows(device: &Device, input: &Dataset, wide: bool) -> Result<()> {
-    let host = HostColumn::new(input.rows(), Level::Default);
-    host.check_decoding().context("decoding on the CPU")?;
-    let mut column = host.upload(device, wide)?;
-    for (name, direction) in [("encoding", Direction::Encode), ("decoding", Direction::Decode)] {
-        let ran = column.run(direction);
-        ran.and_then(|()| column.check(direction)).with_context(|| format!("{name} on the GPU"))?;
+fn read_unusual_files(device: &Device) -> Result<()> {
+    let mut backends = Backends::new(device, &CompressOptions::default())?;
+    for example in unusual_files() {
+        backends.read(&example.file, &example.decoded).context(example.name)?;
     }
     Ok(())
 }
 
-/// The bits of `choice` choose the encoding, the nulls, the offsets and the predicate.
-fn cross_strings(device: &Device, input: &Dataset, choice: usize) -> Result<()> {
-    let [dictionary, has_nulls, wide] = [1, 2, 4].map(|bit| choice & bit != 0);
-    let codec = [Codec::Wide, Codec::Fsst, Codec::Plain][choice % 3];
-    let options = Options::default().with_codec(codec).with_dictionary(dictionary);
-    // The last needs more states than an automaton has.
-    let predicates = [
-        LIKE,
-        Predicate::Equal(b"a"),
-        Predicate::StartsWith(b" "),
-        Predicate::Contains(b"th"),
-        Predicate::Like("%e________s%"),
-    ];
-    let rows =
-        input.rows().enumerate().map(|(index, row)| (!has_nulls || index % 7 != 3).then_some(row));
-    let mut subject = strings::subject(
-        device,
-        &rows.collect::<Vec<_>>(),
-        (&options, predicates[choice % 5]),
-        wide,
-    )?;
-    for (name, job) in Job::ALL {
-        subject
-            .run(job)
-            .and_then(|_| subject.check(job))
-            .with_context(|| format!("{name}, {options:?}"))?;
-    }
+/// Successive values of `choice` go through the encodings, the nulls, the offsets and the predicates.
+fn strings_options(choice: usize) -> String {
+    let codec = ["wide", "fsst", "plain"][choice % 3];
+    let predicate = ["like", "equal", "starts-with", "contains", "long-like"][choice % 5];
+    let dictionary = choice & 1 != 0;
+    let nulls = if choice & 2 != 0 { " --nulls" } else { "" };
+    let offsets = if choice & 4 != 0 { " --wide-offsets" } else { "" };
+    format!("--codec {codec} --dictionary {dictionary} --predicate {predicate}{nulls}{offsets}")
+}
+
+/// Runs every operation on one column, and names all that fail.
+fn cross_strings(device: &Device, input: &Dataset, options: &str) -> Result<()> {
+    let workload = Workload::from_words(&format!("encode-strings {options}"))?;
+    workload.set_spread();
+    let column = workload.strings(input)?;
+    let failures = StringsOperation::ALL.into_iter().filter_map(|operation| {
+        let error = column.task(operation).and_then(|task| task.check(device, 1)).err()?;
+        Some(format!("{operation:?}: {error:#}"))
+    });
+    let failures = Vec::from_iter(failures);
+    ensure!(failures.is_empty(), "{}", failures.join("; "));
     Ok(())
 }

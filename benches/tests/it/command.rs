@@ -1,35 +1,8 @@
 //! The `gfsst-bench` program as its users run it, with the emulator for a GPU.
 
-use std::process::Command;
-
 use serde_json::Value;
-use tempfile::TempDir;
 
-/// A folder with the files `data/a` and `data/b`.
-fn workspace() -> TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::create_dir(folder.path().join("data")).unwrap();
-    for (name, rows) in [("data/a", 3000), ("data/b", 500)] {
-        let text: String =
-            (0..rows).map(|row| format!("order {} is on its way\n", row * row)).collect();
-        std::fs::write(folder.path().join(name), text).unwrap();
-    }
-    folder
-}
-
-/// Returns all that the program printed, after checking its exit code.
-fn run(folder: &TempDir, arguments: &str, code: i32) -> String {
-    let output = Command::new(env!("CARGO_BIN_EXE_gfsst-bench"))
-        .args(arguments.split(' '))
-        .current_dir(folder)
-        .env("LD_LIBRARY_PATH", gfsst_emulator::library_dir())
-        .env("GFSST_NVCOMP", "./no-nvcomp.so")
-        .output()
-        .unwrap();
-    let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-    assert_eq!(output.status.code(), Some(code), "{text}");
-    text
-}
+use crate::{run, workspace};
 
 #[test]
 fn cycles_print_each_iteration_and_the_phases() {
@@ -49,7 +22,7 @@ fn a_gpu_runs_a_hundred_compressions_and_a_stand_in_is_called_one() {
 
 #[test]
 fn a_missing_path_is_named() {
-    for command in ["bench", "validate"] {
+    for command in ["bench", "validate", "survey"] {
         assert!(
             run(&workspace(), &format!("{command} nowhere"), 1).contains("cannot read nowhere")
         );
@@ -98,17 +71,6 @@ fn peers_are_recorded_plotted_and_compared() {
 fn a_threshold_must_be_a_number() {
     let text = run(&workspace(), "bench data --compare old.json --threshold nan", 2);
     assert!(text.contains("finite"), "{text}");
-}
-
-#[test]
-fn the_survey_keeps_a_result_for_each_step() {
-    let folder = workspace();
-    let text = run(&folder, "survey data/b --size 100KB", 0);
-    assert!(text.contains("Damaged frames") && text.contains("not timed on a GPU"), "{text}");
-    for step in ["gpu-100000", "gpu-host-100000", "gpu-rows-100000", "gpu-strings-100000", "files"]
-    {
-        assert!(folder.path().join("results").join(step).with_extension("json").exists(), "{step}");
-    }
 }
 
 #[test]

@@ -1,47 +1,49 @@
-//! What is compressed: mapped files, or generated TPC-H comments.
+//! What is compressed: mapped files, or generated data.
+
+mod mixed;
+mod sampler;
+mod tpch;
 
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
 use memmap2::Mmap;
-use rayon::prelude::*;
-use tpchgen::generators::{LineItemGenerator, OrderGenerator};
+pub use tpch::tpch_comments;
 use walkdir::WalkDir;
 
 const DEFAULT_SIZE: &str = "64MiB";
-/// A little under the size of `l_comment`, with its newlines, at scale factor 1.
-const BYTES_PER_SCALE_FACTOR: usize = 160_000_000;
-/// Threads generate this many parts of each scale factor, of about 1 MB each.
-const PARTS_PER_SCALE_FACTOR: usize = 160;
 
-/// The first `len` bytes of TPC-H's `l_comment` column, one comment to a line.
-pub fn tpch_comments(len: usize) -> Vec<u8> {
-    let scale_factor = len.div_ceil(BYTES_PER_SCALE_FACTOR).max(1);
-    let generate = |part: usize| {
-        let (parts, mut text) = (scale_factor * PARTS_PER_SCALE_FACTOR, Vec::new());
-        for item in LineItemGenerator::new(scale_factor as f64, part as i32 + 1, parts as i32) {
-            text.extend_from_slice(item.l_comment.as_bytes());
-            text.push(b'\n');
-        }
-        text
-    };
-    let parts = len.div_ceil(BYTES_PER_SCALE_FACTOR / PARTS_PER_SCALE_FACTOR);
-    let mut text = (0..parts).into_par_iter().map(generate).collect::<Vec<_>>().concat();
-    assert!(text.len() >= len, "the parts are long enough");
-    text.truncate(len);
-    text
+/// Data that needs no file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Kind {
+    /// TPC-H comments, one to a line
+    TpchComments,
+    /// Headers, documents, libraries and programs from this machine's /usr, joined
+    Mixed,
+    /// Words, then repeated and long lines, then numbers: enough kinds to need every kernel
+    Sampler,
 }
 
-fn order_comments() -> Vec<u8> {
-    let orders = OrderGenerator::new(1.0, 1, 1).into_iter();
-    orders.flat_map(|order| order.o_comment.bytes().chain([b'\n'])).collect()
+impl Kind {
+    pub fn name(self) -> String {
+        self.to_possible_value().expect("no kind is hidden").get_name().into()
+    }
+
+    pub fn generate(self, len: usize) -> Result<Vec<u8>> {
+        match self {
+            Self::TpchComments => Ok(tpch_comments(len)),
+            Self::Mixed => mixed::system_files(len),
+            Self::Sampler => Ok(sampler::lines(len)),
+        }
+    }
 }
 
 /// Named input.
 pub struct Dataset {
-    /// The file's name, or `tpch-comments`.
+    /// The file's name, or the kind of generated data.
     pub name: String,
     bytes: Box<dyn AsRef<[u8]>>,
 }
@@ -95,12 +97,15 @@ fn map(path: &Path) -> Result<Mmap> {
 /// The command-line arguments that choose data.
 #[derive(clap::Args)]
 pub(crate) struct DataArgs {
-    /// Files, or folders of them; with none, generated TPC-H comments
+    /// Files, or folders of them; with none, generated data
     #[arg(value_name = "FILE|DIR")]
     paths: Vec<PathBuf>,
     /// How much to generate, such as 4MiB or 2GB. Unlike in `gfsst`, 1M is 1,000,000
     #[arg(long, default_value = DEFAULT_SIZE, conflicts_with = "paths", value_parser = parse_size)]
     size: usize,
+    /// What to generate
+    #[arg(long, default_value = "tpch-comments", conflicts_with = "paths")]
+    kind: Kind,
 }
 
 /// The arguments of `gfsst-bench generate`.
@@ -109,16 +114,20 @@ pub struct GenerateArgs {
     /// How much to generate, such as 4MiB or 2GB. Unlike in `gfsst`, 1M is 1,000,000
     #[arg(long, default_value = DEFAULT_SIZE, value_parser = parse_size)]
     size: usize,
+    /// What to generate
+    #[arg(long, default_value = "tpch-comments")]
+    kind: Kind,
     /// Print `o_comment` at scale factor 1 in place of `l_comment`
-    #[arg(long, conflicts_with = "size")]
+    #[arg(long, conflicts_with_all = ["size", "kind"])]
     orders: bool,
 }
 
 impl GenerateArgs {
-    /// Writes the comments to standard output.
+    /// Writes the data to standard output.
     pub fn run(&self) -> Result<()> {
         let mut output = std::io::stdout().lock();
-        let text = if self.orders { order_comments() } else { tpch_comments(self.size) };
+        let text =
+            if self.orders { tpch::order_comments() } else { self.kind.generate(self.size)? };
         Ok(output.write_all(&text).and_then(|()| output.flush())?)
     }
 }
@@ -126,7 +135,7 @@ impl GenerateArgs {
 impl DataArgs {
     pub fn load(&self) -> Result<Vec<Dataset>> {
         if self.paths.is_empty() {
-            return Ok(vec![Dataset::new("tpch-comments", tpch_comments(self.size))]);
+            return Ok(vec![Dataset::new(self.kind.name(), self.kind.generate(self.size)?)]);
         }
         Dataset::open_all(&self.paths)
     }
@@ -136,16 +145,4 @@ pub(crate) fn parse_size(text: &str) -> Result<usize> {
     let size = parse_size::parse_size(text)?;
     ensure!(size <= 64 << 30, "at most 64GiB can be generated");
     Ok(size.try_into()?)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_parts_join_to_the_column() {
-        let items = LineItemGenerator::new(1.0, 1, 1).into_iter();
-        let column = items.flat_map(|item| item.l_comment.bytes().chain([b'\n']));
-        assert!(tpch_comments(2_500_000).into_iter().eq(column.take(2_500_000)));
-    }
 }
