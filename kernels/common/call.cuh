@@ -9,16 +9,26 @@ DEVICE void report(const Reports& reports, u32 job, u32 status, u64 len, u32 det
     if (reports.for_device != 0) at<JobOutcome>(reports.for_device)[job] = outcome;
 }
 
-// Notes the time when the launch's first group starts, and when its last group ends.
+// Notes the time when the launch's first group starts, and when its work ends.
+//
+// No group knows that it is the last to end: the highest-numbered are often spare, and end at once. So
+// each warp writes the time as it ends, and the latest write stays. These writes cross the bus, so in
+// a large grid only an even sample of the groups makes them. That can miss at most the time by which
+// one group outlasts its neighbours.
 class Stamper {
 public:
-    DEVICE explicit Stamper(const Stamps& stamps) : stamps(stamps) { stamp(stamps.start, 0); }
-    DEVICE ~Stamper() { stamp(stamps.end, gridDim.x - 1); }
+    DEVICE explicit Stamper(const Stamps& stamps) : stamps(stamps) {
+        if (stamps.start != 0 && (blockIdx.x | threadIdx.x) == 0) *at<u64>(stamps.start) = nanoseconds();
+    }
+
+    DEVICE ~Stamper() {
+        if (stamps.end == 0) return;
+        const u32 skipped = gridDim.x > LARGE_GRID ? SAMPLE_STRIDE - 1 : 0;
+        if (((blockIdx.x & skipped) | threadIdx.x % WARP_LANES) == 0) *at<u64>(stamps.end) = nanoseconds();
+    }
 
 private:
-    const Stamps stamps;
+    static constexpr u32 LARGE_GRID = 256, SAMPLE_STRIDE = 16;
 
-    static DEVICE void stamp(u64 address, u32 group) {
-        if (address != 0 && blockIdx.x == group && threadIdx.x == 0) *at<u64>(address) = nanoseconds();
-    }
+    const Stamps stamps;
 };

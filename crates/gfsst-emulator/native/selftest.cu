@@ -1,5 +1,7 @@
 // Kernels for the emulator's own tests.
 
+#include "common/call.cuh"
+
 struct SelfTest {
     unsigned long long words;
     unsigned long long choice;
@@ -46,4 +48,14 @@ extern "C" __global__ void __launch_bounds__(32) selftest_bugs(const SelfTest p)
         case 3: small[threadIdx.x] = 1; break;
         case 4: if (threadIdx.x < 16) __syncwarp(); break;
     }
+}
+
+// The first two 64-bit words get the stamps. Only the blocks below `choice` have work, in which their
+// second warp reads the clock, and the third word gets the latest of those readings.
+extern "C" __global__ void __launch_bounds__(64) selftest_stamps(const SelfTest p) {
+    const Stamper stamper({p.words, p.words + 8});
+    if (blockIdx.x >= p.choice || threadIdx.x < 32) return;
+    __syncwarp();
+    atomicMax(at<u64>(p.words) + 2, nanoseconds());
+    __syncwarp();
 }
