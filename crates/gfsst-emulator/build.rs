@@ -23,9 +23,9 @@ fn main() -> io::Result<()> {
     for source in sources {
         link.arg(compile_kernels(&source, &out)?);
     }
-    link.args(
-        ["driver", "memory", "scheduler", "streams"].map(|name| format!("native/{name}.cpp")),
-    );
+    let parts =
+        ["capture", "driver", "driver_memory", "driver_streams", "memory", "scheduler", "streams"];
+    link.args(parts.map(|name| format!("native/{name}.cpp")));
     link.args(["-shared", "-pthread", "-Wl,-z,defs,-soname,libcuda.so,-T,native/shared.ld", "-o"]);
     run(link.arg(out.join("libcuda.so")))?;
     let stub = ["native/stub.cpp", "-shared", "-Wl,-soname,libcuda.so.1", "-o"];

@@ -21,7 +21,11 @@ struct Allocation : Extent {
     char* pages;
     size_t page_bytes;
     std::thread::id owner;
-    bool hidden = false;
+    bool hidden = false, is_ready = true;
+
+    bool is_accessible() const { return is_ready && !hidden; }
+
+    void protect() const { mprotect(pages, page_bytes, is_accessible() ? PROT_READ | PROT_WRITE : PROT_NONE); }
 };
 
 // Never destroyed: other threads may still be at work when the process exits.
@@ -83,23 +87,31 @@ const Extent* find_allocation(const void* address) {
     return address < before.start + before.bytes ? &before : nullptr;
 }
 
+void set_ready(const char* start, bool is_ready) {
+    const auto found = allocations.find(start);
+    if (found == allocations.end()) fault("%p is freed before its allocation has had its turn", start);
+    found->second.is_ready = is_ready;
+    found->second.protect();
+}
+
 void hide_other_devices(int device, bool hidden) {
     for (auto& [start, allocation] : allocations) {
         if (allocation.space != Space::Device || allocation.device == device) continue;
-        mprotect(allocation.pages, allocation.page_bytes, hidden ? PROT_NONE : PROT_READ | PROT_WRITE);
         allocation.hidden = hidden;
+        allocation.protect();
     }
 }
 
 void check_range(const void* start, size_t bytes) {
     const Extent* found = find_allocation(start);
+    if (found && !allocations.at(found->start).is_ready) fault("%p is used before its allocation's turn", start);
     if (found && bytes <= size_t(found->start + found->bytes - static_cast<const char*>(start))) return;
     fault("a copy or fill of %zu bytes at %p leaves its allocation", bytes, start);
 }
 
 void check_allocation_edges() {
     for (const auto& [start, allocation] : allocations) {
-        if (allocation.hidden) continue;
+        if (!allocation.is_accessible()) continue;
         const char* guard = allocation.pages + allocation.page_bytes;
         if (!is_junk(start - ALIGNMENT, start) || !is_junk(start + allocation.bytes, guard)) {
             fault("a write just outside an allocation of %zu bytes", allocation.bytes);

@@ -27,6 +27,8 @@ char* allocate(Space space, int device, size_t bytes);
 bool release(Space space, const void* start);
 // The allocation that holds `address`, if there is one.
 const Extent* find_allocation(const void* address);
+// Makes the allocation at `start` accessible or not. One in stream order is not, until its turn comes.
+void set_ready(const char* start, bool is_ready);
 // Makes the memory of all other devices inaccessible, or accessible again.
 void hide_other_devices(int device, bool hidden);
 // Faults unless the range lies within one allocation.

@@ -1,5 +1,6 @@
 #include "streams.h"
 
+#include <algorithm>
 #include <list>
 
 namespace emulator {
@@ -10,6 +11,36 @@ auto& streams = *new std::list<std::shared_ptr<Stream>>;
 
 Point end_of(const std::shared_ptr<Stream>& stream) {
     return {stream, stream->done + stream->pending.size()};
+}
+
+// A real device would long have run this many frees, and each live allocation slows every launch.
+constexpr ptrdiff_t MAX_PENDING_FREES = 256;
+
+bool is_free(const Task& task) { return task.kind == Task::FREE; }
+
+void run_until(const Point& point) {
+    while (!is_reached(point)) {
+        const Task task = std::move(point.stream->pending.front());
+        for (const Point& earlier : task.after) run_until(earlier);
+        if (task.run) task.run();
+        point.stream->pending.pop_front();
+        point.stream->done++;
+    }
+}
+
+// Runs every task that is not work, and that follows nothing which is pending.
+void run_ready_tasks() {
+    const auto is_ready = [](const Task& task) {
+        return task.kind != Task::WORK && std::all_of(task.after.begin(), task.after.end(), is_reached);
+    };
+    for (bool has_run = true; has_run;) {
+        has_run = false;
+        for (const auto& stream : streams) {
+            for (; !stream->pending.empty() && is_ready(stream->pending.front()); has_run = true) {
+                run_until({stream, stream->done + 1});
+            }
+        }
+    }
 }
 
 }  // namespace
@@ -28,6 +59,11 @@ Stream* default_stream(int device) {
     return defaults[device];
 }
 
+bool is_live(const Stream* stream) {
+    const auto is_it = [=](const auto& other) { return other.get() == stream && !other->destroyed; };
+    return std::any_of(streams.begin(), streams.end(), is_it);
+}
+
 Point submit(Stream* stream, Task task) {
     const Stream* legacy = default_stream(stream->device);
     for (const auto& other : streams) {
@@ -36,20 +72,21 @@ Point submit(Stream* stream, Task task) {
             task.after.push_back(end_of(other));
         }
     }
-    stream->pending.push_back(std::move(task));
-    return end_of(stream->shared_from_this());
+    auto& pending = stream->pending;
+    pending.push_back(std::move(task));
+    const Point end = end_of(stream->shared_from_this());
+    if (is_free(pending.back()) && std::count_if(pending.begin(), pending.end(), is_free) > MAX_PENDING_FREES) {
+        run_until(end);
+    }
+    run_ready_tasks();
+    return end;
 }
 
 bool is_reached(const Point& point) { return !point.stream || point.stream->done >= point.count; }
 
 void reach(const Point& point) {
-    while (!is_reached(point)) {
-        const Task task = std::move(point.stream->pending.front());
-        for (const Point& earlier : task.after) reach(earlier);
-        if (task.run) task.run();
-        point.stream->pending.pop_front();
-        point.stream->done++;
-    }
+    run_until(point);
+    run_ready_tasks();
 }
 
 void finish_device(int device) {
@@ -59,11 +96,20 @@ void finish_device(int device) {
     }
 }
 
+void finish_frees(int device) {
+    for (const auto& stream : streams) {
+        const auto last = std::find_if(stream->pending.rbegin(), stream->pending.rend(), is_free);
+        if (stream->device == device) reach({stream, stream->done + (stream->pending.rend() - last)});
+    }
+}
+
 void abandon_all() {
     for (const auto& stream : streams) {
-        stream->done += stream->pending.size();
-        stream->pending.clear();
+        for (Task& task : stream->pending) {
+            if (task.kind == Task::WORK) task = {std::move(task.after), {}, Task::INSTANT};
+        }
     }
+    run_ready_tasks();
 }
 
 }  // namespace emulator

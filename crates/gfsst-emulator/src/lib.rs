@@ -19,10 +19,16 @@
 //! diverge at a vote, shuffle or barrier. Fresh device, pinned and shared memory holds junk, and
 //! blocks, warps and lanes run in varying order, so a missing barrier or fill gives wrong output.
 //!
-//! Queued work runs only when something waits for it, so a missing wait gives stale data. Freeing
-//! memory waits for the whole device, which can hide that from tests that share a process: see
-//! [`run_alone`]. There are two devices, and a kernel cannot reach the other's memory.
+//! Queued work runs only when something waits for it, so a missing wait gives stale data. A wait for
+//! the whole device can hide that from tests that share a process: see [`run_alone`]. Memory from a
+//! pool exists only from its allocation's turn in the stream, and goes as soon as its free's turn
+//! comes. Using a stream that was destroyed aborts too.
+//!
+//! Streams can be captured in any mode, and a call that CUDA forbids meanwhile fails and ruins the
+//! capture. The graphs cannot be launched. There are two devices, of which only the first has memory
+//! pools, and a kernel cannot reach the other's memory.
 
+use std::ffi::{CStr, c_char};
 use std::marker::PhantomData;
 use std::path::Path;
 use std::process::{Command, Output};
@@ -69,7 +75,7 @@ fn has_a_device(driver: &Library) -> bool {
 }
 
 fn limit_function() -> Option<LimitMemory> {
-    // SAFETY: this is the function's type in driver.cpp, and the library is never unloaded.
+    // SAFETY: this is the function's type in driver_memory.cpp, and the library is never unloaded.
     unsafe { LOADED.get("gfsst_emulator_limit_memory").ok().map(|function| *function) }
 }
 
@@ -144,6 +150,28 @@ pub fn fail_after(calls: usize, status: u32) {
         let function =
             LOADED.get::<unsafe extern "C" fn(usize, u32) -> u32>("gfsst_emulator_fail_after");
         function.expect("only the emulator can be made to fail")(calls, status);
+    }
+}
+
+/// Runs `work`, and returns what the calling thread asked of the emulator meanwhile, in order.
+///
+/// Each driver function that touches a device gives its name, and each launch its kernel's too. A
+/// wait for the whole device adds `device_wait`, and a use of the default stream `default_stream`.
+///
+/// # Panics
+///
+/// Under the system's driver, so use it in [`run_alone`].
+pub fn log_calls<T>(work: impl FnOnce() -> T) -> (T, Vec<String>) {
+    type Start = unsafe extern "C" fn() -> u32;
+    type End = unsafe extern "C" fn(*mut *const c_char) -> u32;
+    // SAFETY: these are the functions' types in driver.cpp, and the second gives a C string that
+    // lasts until this thread calls it again.
+    unsafe {
+        LOADED.get::<Start>("gfsst_emulator_start_log").expect("only the emulator keeps a log")();
+        let (value, mut words) = (work(), c"".as_ptr());
+        LOADED.get::<End>("gfsst_emulator_end_log").expect("a log can be ended")(&mut words);
+        let words = CStr::from_ptr(words).to_string_lossy();
+        (value, words.split_whitespace().map(str::to_owned).collect())
     }
 }
 

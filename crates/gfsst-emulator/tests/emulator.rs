@@ -5,7 +5,9 @@ use std::process::Output;
 use std::sync::Arc;
 
 use cudarc::driver::sys::CUresult;
-use cudarc::driver::{CudaContext, CudaStream, DevicePtr, DeviceRepr, LaunchConfig, PushKernelArg};
+use cudarc::driver::{
+    CudaContext, CudaStream, DevicePtr, DeviceRepr, LaunchConfig, PushKernelArg, result,
+};
 use cudarc::nvrtc::Ptx;
 use gfsst_emulator::{limit_memory, run_alone, run_case};
 
@@ -121,5 +123,37 @@ fn work_runs_only_when_something_waits_for_it() {
         assert!(!written.is_complete());
         reader.wait(&written).unwrap();
         assert_eq!(reader.clone_dtoh(&words).unwrap(), [1, 2, 3]);
+    });
+}
+
+#[test]
+fn memory_from_a_pool_exists_only_between_its_turns_in_the_stream() {
+    for (case, cause) in (0..).zip(["before its allocation's turn", "leaves its allocation"]) {
+        let output = in_child(case, |owner, case| {
+            let other = owner.context().new_stream().unwrap();
+            // In the first case this fill is pending, and holds up the next allocation.
+            let _filled = (case == 0).then(|| owner.alloc_zeros::<u8>(1).unwrap());
+            // SAFETY: the copy is meant to be out of order, and the emulator aborts on it.
+            unsafe {
+                let address = result::malloc_async(owner.cu_stream(), 4).unwrap();
+                result::free_async(address, owner.cu_stream()).unwrap();
+                result::memcpy_dtoh_async(&mut [0_u8; 4], address, other.cu_stream()).unwrap();
+            }
+        });
+        let report = String::from_utf8_lossy(&output.stderr);
+        assert!(!output.status.success() && report.contains(cause), "{report}");
+    }
+}
+
+/// This tests `kernels/common/call.cuh`. The emulator's clock counts its readings, and the blocks with the
+/// highest numbers run first, as spare ones end first on a GPU.
+#[test]
+fn a_launch_is_stamped_when_its_last_busy_block_ends() {
+    assert_passes(|stream| {
+        for (blocks, busy) in [(1, 1), (2, 1), (200, 30), (3000, 1000)] {
+            let words = run(&stream, "selftest_stamps", (blocks, 64), 6, busy);
+            let (start, end, last_work) = (words[0], words[2], words[4]);
+            assert!(0 < start && start < end && last_work < end, "{blocks}: {words:?}");
+        }
     });
 }

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod buffer;
 mod call;
 mod compress;
 #[cfg(feature = "cudarc-0-19")]
@@ -20,14 +21,15 @@ mod train;
 mod transfer;
 mod tuning;
 
+pub use buffer::DeviceBuffer;
 pub use call::Queue;
 pub use compress::DeviceCompressor;
 pub use decompress::DeviceDecompressor;
-pub use driver::{Gpu, Stream};
+pub use driver::{DeviceAllocator, Gpu, Stream};
 pub use gfsst_core::{
     CompressOptions, Corruption, DecompressOptions, Error, Level, Phase, Result, Stats, SymbolTable,
 };
-pub use memory::{DeviceBuffer, DeviceOffset, DeviceSlice, DeviceSliceMut, Element};
+pub use memory::{DeviceOffset, DeviceSlice, DeviceSliceMut, Element};
 pub use outcome::Outcome;
 pub use owned_stream::OwnedStream;
 pub use pinned::PinnedBuffer;

@@ -3,11 +3,10 @@
 use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
 
-use gfsst_core::internal::context::zeroed_items;
 use gfsst_core::{Error, Result};
 
 use crate::Outcome;
-use crate::driver::{Allocation, Fence, Gpu, Loan, Owner, Stream};
+use crate::driver::{Gpu, Loan, Owner, Stream};
 
 /// What device memory can hold: bytes, 32- or 64-bit offsets, and outcomes.
 pub trait Element: sealed::Sealed {}
@@ -99,14 +98,16 @@ impl<'a, T: Element> DeviceSlice<'a, T> {
     /// What [`Stream::queue`] takes.
     pub(crate) fn loan(&self) -> Loan<'a> {
         let len = self.len.saturating_mul(size_of::<T>());
-        Loan { address: self.address, len, alignment: align_of::<T>(), owner: self.owner }
+        let (address, alignment, owner) = (self.address, align_of::<T>(), self.owner);
+        Loan { address, len, alignment, owner, is_written: false }
     }
 
     /// The address, once it is clear that a call may use it.
     pub(crate) fn address_for(&self, gpu: Gpu, stream: Stream) -> Result<u64> {
+        stream.check(gpu)?;
         self.loan().check(gpu, stream)?;
         if let Owner::Buffer(fence) | Owner::Pinned(fence) = self.owner {
-            fence.wait()?;
+            fence.wait_to_read()?;
         }
         Ok(self.address)
     }
@@ -172,125 +173,6 @@ impl<'a, T: Element> DeviceSliceMut<'a, T> {
 
     /// What [`Stream::queue`] takes.
     pub(crate) fn loan(&self) -> Loan<'a> {
-        self.0.loan()
-    }
-
-    /// As many whole items of another type as fit.
-    pub(crate) fn cast<U: Element>(self) -> DeviceSliceMut<'a, U> {
-        DeviceSliceMut(DeviceSlice::of(
-            self.0.owner,
-            self.0.address,
-            self.loan().len / size_of::<U>(),
-        ))
-    }
-}
-
-/// Device memory of our own, for programs that have no other CUDA binding.
-///
-/// Queued calls that use it run one after another, whatever their streams and threads. Reading it
-/// from the host waits for them, and dropping it waits for the whole device.
-pub struct DeviceBuffer<T = u8> {
-    allocation: Allocation,
-    fence: Fence,
-    len: usize,
-    item: PhantomData<T>,
-}
-
-impl<T: Element> DeviceBuffer<T> {
-    /// Allocates `len` items with unspecified values.
-    ///
-    /// # Errors
-    ///
-    /// Fails if device memory runs out.
-    pub fn new(gpu: Gpu, len: usize) -> Result<Self> {
-        let mut allocation = Allocation::new(gpu);
-        allocation.reserve(len.saturating_mul(size_of::<T>()))?;
-        Ok(Self { allocation, fence: Fence::new(gpu), len, item: PhantomData })
-    }
-
-    /// Copies `items` to the device.
-    ///
-    /// # Errors
-    ///
-    /// Fails if device memory runs out.
-    pub fn from_host(gpu: Gpu, items: &[T]) -> Result<Self> {
-        let mut buffer = Self::new(gpu, items.len())?;
-        buffer.write(Stream::DEFAULT, 0, items).map(|()| buffer)
-    }
-
-    /// Makes it at least `len` long. Growing loses the contents, and frees them first.
-    pub(crate) fn grow(&mut self, len: usize) -> Result<()> {
-        if self.len < len {
-            *self = Self::new(self.fence.gpu(), 0)?;
-            *self = Self::new(self.fence.gpu(), len)?;
-        }
-        Ok(())
-    }
-
-    /// Copies `items` to the place from `start` after all calls on the buffer, and waits for `stream`.
-    pub(crate) fn write(&mut self, stream: Stream, start: usize, items: &[T]) -> Result<()> {
-        let place = self.slice(start..start + items.len())?;
-        self.fence.wait()?;
-        // SAFETY: the place has the length of `items`, and the wait follows at once.
-        let copy = || unsafe { stream.copy_to_device(place.address, items) };
-        stream.run(self.fence.gpu(), || copy().and_then(|()| stream.wait()))
-    }
-
-    /// How many items there are.
-    pub fn len(&self) -> usize {
-        self.len
-    }
-
-    /// Whether there are no items.
-    pub fn is_empty(&self) -> bool {
-        self.len == 0
-    }
-
-    /// The device address of the first item, for other CUDA code. Ordering that code's work against
-    /// queued calls is up to the caller.
-    pub fn address(&self) -> u64 {
-        self.allocation.address()
-    }
-
-    /// Copies `range` to the host, after all calls that have been queued on the buffer.
-    ///
-    /// # Errors
-    ///
-    /// Rejects a range outside the buffer.
-    pub fn to_host(&self, range: impl RangeBounds<usize>) -> Result<Vec<T>> {
-        let (slice, stream) = (self.slice(range)?, Stream::DEFAULT);
-        let mut items = zeroed_items(slice.len as u64)?;
-        self.fence.wait()?;
-        // SAFETY: `items` has the length of the slice, and the wait follows at once.
-        let mut copy = || unsafe { stream.copy_to_host(&mut items, slice.address) };
-        stream.run(self.fence.gpu(), || copy().and_then(|()| stream.wait()))?;
-        Ok(items)
-    }
-
-    /// Lends `range` for reading.
-    ///
-    /// # Errors
-    ///
-    /// Rejects a range outside the buffer.
-    pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<DeviceSlice<'_, T>> {
-        DeviceSlice::of(Owner::Buffer(&self.fence), self.address(), self.len).slice(range)
-    }
-
-    /// Lends `range` for writing.
-    ///
-    /// # Errors
-    ///
-    /// Rejects a range outside the buffer.
-    pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<DeviceSliceMut<'_, T>> {
-        self.slice(range).map(DeviceSliceMut)
-    }
-}
-
-impl<T> std::fmt::Debug for DeviceBuffer<T> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("DeviceBuffer")
-            .field("gpu", &self.fence.gpu())
-            .field("len", &self.len)
-            .finish()
+        Loan { is_written: true, ..self.0.loan() }
     }
 }

@@ -1,8 +1,12 @@
 //! A stream of our own, and the copies that can be queued on it.
 
+use std::ops::Range;
+
 use gfsst_core::{Error, Result};
 
-use crate::driver::{Completion, Gpu, StreamHandle};
+use crate::driver::{Completion, Gpu, Pinned, StreamHandle};
+use crate::layout::CopyRange;
+use crate::transfer::{copy_list, queue_copies};
 use crate::{DeviceSlice, DeviceSliceMut, Stream};
 
 /// A CUDA stream for programs that have no other binding. It does not wait for the default stream.
@@ -51,6 +55,34 @@ impl OwnedStream {
         let (stream, from, to) = (self.as_stream(), from.loan(), to.loan());
         // SAFETY: the slices have one length, and `queue` keeps them safe until the copy is done.
         stream.queue(&self.copied, [from, to], || unsafe { stream.copy(to, from) })
+    }
+
+    /// Queues one launch that copies each range of `from` to its offset in `to`.
+    ///
+    /// For many short ranges that is far quicker than a copy for each.
+    ///
+    /// # Errors
+    ///
+    /// Rejects a range that is outside `from` or does not fit, and slices of another device.
+    pub fn gather(
+        &self,
+        from: DeviceSlice<'_>,
+        ranges: &[(Range<usize>, usize)],
+        to: DeviceSliceMut<'_>,
+    ) -> Result<()> {
+        for (range, offset) in ranges {
+            to.slice(*offset..offset.saturating_add(from.slice(range.clone())?.len()))?;
+        }
+        let copies =
+            ranges.iter().flat_map(|(range, to)| copy_list(from.address(), range.clone(), *to));
+        // The kernel reads this over the bus. It is dropped at once, and is reused after the call.
+        let mut list = Pinned::<CopyRange>::new(&self.copied);
+        list.resize(copies.clone().count())?;
+        list.iter_mut().zip(copies).for_each(|(place, copy)| *place = copy);
+        let stream = self.as_stream();
+        // SAFETY: every copy is within the two slices, which `queue` keeps safe until it is done.
+        let launch = || unsafe { queue_copies(stream, list.address(0), list.len(), to.address()) };
+        stream.queue(&self.copied, [from.loan(), to.loan()], launch)
     }
 
     /// Copies each of `parts` to its offset in `to`, and meanwhile runs `work`, which gets `to` back

@@ -4,18 +4,16 @@ use std::ops::RangeBounds;
 
 use gfsst_core::Result;
 
-use crate::driver::{Fence, Gpu, Owner, Pinned};
+use crate::driver::{Gpu, Owner, Pinned};
 use crate::{DeviceSlice, DeviceSliceMut};
 
 /// Pinned host memory. Copies to and from it run at the speed of the bus and need no waiting for.
 ///
 /// Its slices serve wherever device memory does, and kernels then work across the bus. Queued calls
-/// that use it run one after another, and dropping it waits for the whole device.
+/// are ordered as on a [`DeviceBuffer`](crate::DeviceBuffer). Dropping it never waits, and the memory
+/// stays pinned for reuse until [`Gpu::release_unused_memory`].
 pub struct PinnedBuffer {
     bytes: Pinned<u8>,
-    fence: Fence,
-    /// Whether a queued call may be writing it. Others do not keep the host from reading.
-    was_lent_for_writing: bool,
 }
 
 impl PinnedBuffer {
@@ -27,7 +25,7 @@ impl PinnedBuffer {
     pub fn new(gpu: Gpu, len: usize) -> Result<Self> {
         let mut bytes = Pinned::new(gpu);
         bytes.resize(len)?;
-        Ok(Self { bytes, fence: Fence::new(gpu), was_lent_for_writing: false })
+        Ok(Self { bytes })
     }
 
     /// How many bytes there are.
@@ -46,9 +44,7 @@ impl PinnedBuffer {
     ///
     /// Reports a failure of the device, if it had to wait.
     pub fn bytes(&self) -> Result<&[u8]> {
-        if self.was_lent_for_writing {
-            self.fence.wait()?;
-        }
+        self.bytes.fence().wait_to_read()?;
         Ok(&self.bytes)
     }
 
@@ -58,8 +54,7 @@ impl PinnedBuffer {
     ///
     /// As [`Self::bytes`].
     pub fn bytes_mut(&mut self) -> Result<&mut [u8]> {
-        self.fence.wait()?;
-        self.was_lent_for_writing = false;
+        self.bytes.fence().wait_to_write()?;
         Ok(&mut self.bytes)
     }
 
@@ -69,7 +64,8 @@ impl PinnedBuffer {
     ///
     /// Rejects a range outside the buffer.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<DeviceSlice<'_>> {
-        DeviceSlice::of(Owner::Pinned(&self.fence), self.bytes.address(0), self.len()).slice(range)
+        DeviceSlice::of(Owner::Pinned(self.bytes.fence()), self.bytes.address(0), self.len())
+            .slice(range)
     }
 
     /// Lends `range` to the device for writing.
@@ -78,14 +74,13 @@ impl PinnedBuffer {
     ///
     /// Rejects a range outside the buffer.
     pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<DeviceSliceMut<'_>> {
-        self.was_lent_for_writing = true;
         self.slice(range).map(DeviceSliceMut)
     }
 }
 
 impl std::fmt::Debug for PinnedBuffer {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let gpu = self.fence.gpu();
+        let gpu = self.bytes.fence().gpu();
         f.debug_struct("PinnedBuffer").field("gpu", &gpu).field("len", &self.len()).finish()
     }
 }

@@ -5,9 +5,9 @@ use gfsst_core::Result;
 use gfsst_core::internal::format::write_table;
 use gfsst_core::internal::symbols::{Codebook, ESCAPE};
 
-use crate::driver::Mirror;
+use crate::Stream;
+use crate::driver::{Completion, Mirror};
 use crate::layout::{DecodeTable, SegmentTable, UNKNOWN_CODE_LEN};
-use crate::{Gpu, Stream};
 
 impl DecodeTable {
     pub fn new(book: &Codebook) -> Self {
@@ -40,8 +40,9 @@ pub struct Resident<T> {
 }
 
 impl<T: Pod> Resident<T> {
-    pub fn new(gpu: Gpu, value: T) -> Self {
-        Self { waiting: Some(Box::new(value)), mirror: Mirror::new(gpu) }
+    /// For the context whose calls end with `done`.
+    pub fn new(done: &Completion, value: T) -> Self {
+        Self { waiting: Some(Box::new(value)), mirror: Mirror::new(done) }
     }
 
     /// Has the next call start from `value`. None may be running.

@@ -8,10 +8,34 @@ use crate::driver::{Gpu, Kernel, Mirror, Module, Stream, module};
 use crate::layout::{CopyParams, CopyRange};
 
 static MODULE: Module = module!("transfer");
-pub static COPY_RANGES: Kernel<CopyParams> = Kernel::new(&MODULE, "copy_ranges");
+static COPY_RANGES: Kernel<CopyParams> = Kernel::new(&MODULE, "copy_ranges");
 
 /// The most that one warp copies, so that a long range does not hold up the rest.
 const MAX_RANGE_LEN: usize = 8 << 10;
+
+/// The warps' shares of copying `range` of the memory at `address` to the offset `to`.
+pub fn copy_list(
+    address: u64,
+    range: Range<usize>,
+    to: usize,
+) -> impl Iterator<Item = CopyRange> + Clone {
+    range.clone().step_by(MAX_RANGE_LEN).map(move |start| CopyRange {
+        address: address + start as u64,
+        staged_at: (to + (start - range.start)) as u64,
+        len: MAX_RANGE_LEN.min(range.end - start) as u64,
+    })
+}
+
+/// Queues the `count` copies that are listed at `ranges`, into the memory at `staging`.
+///
+/// # Safety
+///
+/// Until that is done, the list and its ranges must be readable, and their places writable.
+pub unsafe fn queue_copies(stream: Stream, ranges: u64, count: usize, staging: u64) -> Result<()> {
+    let params = CopyParams { ranges, staging, count: count as u64 };
+    // SAFETY: the caller's promise.
+    unsafe { stream.launch(&COPY_RANGES, count, &params) }
+}
 
 /// A list of device ranges, and a staging area in which they lie end to end.
 pub struct Transfer {
@@ -44,12 +68,8 @@ impl Transfer {
     ) -> Range<usize> {
         let start = self.len;
         for range in ranges {
-            for from in range.clone().step_by(MAX_RANGE_LEN) {
-                let len = MAX_RANGE_LEN.min(range.end - from);
-                let (address, staged_at) = (address + from as u64, self.len as u64);
-                self.list.push(CopyRange { address, staged_at, len: len as u64 });
-                self.len += len;
-            }
+            self.list.extend(copy_list(address, range.clone(), self.len));
+            self.len += range.len();
         }
         start..self.len
     }
@@ -68,14 +88,10 @@ impl Transfer {
         if self.list.is_empty() {
             return Ok(());
         }
-        self.staging.resize(self.len)?;
-        let params = CopyParams {
-            ranges: self.ranges.send(stream, &self.list)?,
-            staging: self.staging.address(0),
-            count: self.list.len() as u64,
-        };
+        self.staging.resize(stream, self.len)?;
+        let ranges = self.ranges.send(stream, &self.list)?;
         // SAFETY: the staging area holds every range, and the other side is the caller's promise.
-        unsafe { stream.launch(&COPY_RANGES, self.list.len(), &params) }?;
+        unsafe { queue_copies(stream, ranges, self.list.len(), self.staging.address(0)) }?;
         self.staging.fetch(stream)?;
         stream.wait()
     }

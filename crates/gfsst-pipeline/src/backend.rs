@@ -2,7 +2,6 @@
 
 use gfsst_core::internal::context::Stopwatch;
 
-use crate::estimate::START_TIME;
 use crate::gpu::Gpu;
 use crate::{Error, Result, Stats};
 
@@ -29,6 +28,8 @@ pub(crate) struct Offload<Context, Options> {
     options: Options,
     open: fn(Gpu, &Options) -> Result<Context>,
     context: Option<Context>,
+    /// What opening the context and its first call cost, in seconds.
+    start_time: f64,
     /// What the GPU would have saved so far, had it been open.
     forgone: f64,
     results: Vec<Result<usize>>,
@@ -41,6 +42,7 @@ impl<Context: AsMut<Stopwatch>, Options> Offload<Context, Options> {
         device: usize,
         options: Options,
         open: fn(Gpu, &Options) -> Result<Context>,
+        start_time: f64,
     ) -> Result<Self> {
         let context = match backend {
             Backend::Gpu => Some(open(Gpu::new(device)?, &options)?),
@@ -52,6 +54,7 @@ impl<Context: AsMut<Stopwatch>, Options> Offload<Context, Options> {
             options,
             open,
             context,
+            start_time,
             forgone: 0.0,
             results: Vec::new(),
             stats: None,
@@ -95,7 +98,7 @@ impl<Context: AsMut<Stopwatch>, Options> Offload<Context, Options> {
             return self.backend == Backend::Gpu;
         }
         self.forgone += time_saved;
-        if self.context.is_none() && self.forgone >= START_TIME {
+        if self.context.is_none() && self.forgone >= self.start_time {
             match Gpu::new(self.device).and_then(|gpu| (self.open)(gpu, &self.options)) {
                 Ok(context) => self.context = Some(context),
                 Err(error) => self.give_up(&error),
@@ -151,11 +154,14 @@ pub(crate) fn is_gpu_failure(error: &Error) -> bool {
 mod tests {
     use super::*;
 
+    const START_TIME: f64 = 2.0;
+
     #[test]
     fn auto_opens_the_gpu_once_it_pays_and_leaves_it_when_it_fails() {
         gfsst_emulator::install();
         let mut offload =
-            Offload::new(Backend::Auto, 0, (), |_, ()| Ok(Box::<Stopwatch>::default())).unwrap();
+            Offload::new(Backend::Auto, 0, (), |_, ()| Ok(Box::<Stopwatch>::default()), START_TIME)
+                .unwrap();
         assert!(!offload.takes(|| 0.6 * START_TIME));
         assert!(offload.takes(|| 0.6 * START_TIME));
         assert!(!offload.takes(|| -1e-6));

@@ -36,8 +36,13 @@ impl Compressor {
     /// Rejects options that are out of range, and [`Backend::Gpu`] if there is no usable GPU.
     pub fn new(backend: Backend, options: &CompressOptions) -> Result<Self> {
         let cpu = gfsst_core::Compressor::new(options)?;
-        let gpu =
-            Offload::new(backend, compress_device(options), options.clone(), GpuCompressor::new)?;
+        let gpu = Offload::new(
+            backend,
+            compress_device(options),
+            options.clone(),
+            GpuCompressor::new,
+            estimate::COMPRESSION_START_TIME,
+        )?;
         Ok(Self { cpu, gpu })
     }
 

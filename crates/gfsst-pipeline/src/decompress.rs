@@ -41,6 +41,7 @@ impl Decompressor {
             decompress_device(options),
             options.clone(),
             GpuDecompressor::new,
+            estimate::DECOMPRESSION_START_TIME,
         )?;
         Ok(Self { cpu, gpu })
     }

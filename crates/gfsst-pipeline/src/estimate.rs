@@ -22,7 +22,11 @@ const DEVICE_TRAINING_TIME: f64 = 250e-6;
 /// The input whose tables the CPU trains together for the GPU, at [`Level::Best`].
 const HOST_PLAN_LEN: usize = 64 << 20;
 /// Starting the driver and pinning buffers.
-pub const START_TIME: f64 = 0.5;
+const DRIVER_START_TIME: f64 = 0.5;
+/// What the first call costs. The driver compiles the PTX of the kernels that it needs, and only
+/// sometimes finds them in its cache: a container or a batch job usually starts with none.
+pub const COMPRESSION_START_TIME: f64 = DRIVER_START_TIME + 0.7;
+pub const DECOMPRESSION_START_TIME: f64 = DRIVER_START_TIME + 0.4;
 
 /// For inputs of `lens`.
 pub fn compression(recipe: &Recipe, pool: &Pool, lens: impl Iterator<Item = usize>) -> f64 {
@@ -75,6 +79,13 @@ mod tests {
         assert!(!gpu_pays(fast(), 1, &[64 << 10]));
         assert!(!gpu_pays(fast(), 32, &[1 << 30]));
         assert!(decompression(&Pool::new(8).unwrap(), 1 << 30) < 0.0);
+    }
+
+    #[test]
+    fn starting_is_repaid_only_by_input_that_also_repays_compiling_the_kernels() {
+        let (recipe, pool) = Recipe::new(&CompressOptions::default().with_threads(1)).unwrap();
+        let repays = |len| compression(&recipe, &pool, [len].into_iter()) >= COMPRESSION_START_TIME;
+        assert!(!repays(2 << 30) && repays(4 << 30));
     }
 
     #[test]

@@ -21,10 +21,10 @@ pub use stream::{Reader, Writer};
 #[cfg(feature = "gpu")]
 pub mod device {
     pub use gfsst_gpu::{
-        ArrowDeviceArray, DeviceBuffer, DeviceBuilder, DeviceCompressor, DeviceDecompressor,
-        DeviceOffset, DeviceReader, DeviceRowCodec, DeviceRows, DeviceRowsMut, DeviceSlice,
-        DeviceSliceMut, DeviceStrings, Element, Extent, Gpu, Outcome, OwnedStream, PinnedBuffer,
-        Queue, Selection, Stream,
+        ArrowDeviceArray, DeviceAllocator, DeviceBuffer, DeviceBuilder, DeviceCompressor,
+        DeviceDecompressor, DeviceOffset, DeviceReader, DeviceRowCodec, DeviceRows, DeviceRowsMut,
+        DeviceSlice, DeviceSliceMut, DeviceStrings, Element, Extent, Gpu, Outcome, OwnedStream,
+        PinnedBuffer, Queue, Selection, Stream,
     };
 }
 

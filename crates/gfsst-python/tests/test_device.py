@@ -75,6 +75,7 @@ def test_a_dlpack_export_keeps_its_memory(version, kind):
     address = tensor.data
     assert cuda.download(address, tensor.shape[0]) == FRAME
     del capsule
+    gfsst.compress(cuda.CupyLike(DATA), stream=1)  # The next allocation frees what was dropped.
     with pytest.raises(AssertionError, match="returned 1"):
         cuda.make("cuPointerGetAttribute", 9, address)
 

@@ -6,8 +6,7 @@ use std::time::Duration;
 use gfsst_core::internal::context::Stopwatch;
 use gfsst_core::{Phase, Result, Stats};
 
-use crate::Gpu;
-use crate::driver::Pinned;
+use crate::driver::{Completion, Pinned};
 
 const MAX_STAMPS: usize = 8;
 
@@ -20,13 +19,18 @@ pub struct Clock {
 }
 
 impl Clock {
-    pub(super) fn new(gpu: Gpu) -> Self {
-        Self { stopwatch: Stopwatch::default(), stamps: Pinned::new(gpu), phases: Vec::new() }
+    pub(super) fn new(done: &Completion) -> Self {
+        Self { stopwatch: Stopwatch::default(), stamps: Pinned::new(done), phases: Vec::new() }
     }
 
-    pub(super) fn reset(&mut self) -> Result<()> {
+    pub(super) fn clear(&mut self) {
         self.stopwatch.reset();
         self.phases.clear();
+    }
+
+    /// Readies it for a call.
+    pub(super) fn reset(&mut self) -> Result<()> {
+        self.clear();
         self.stamps.resize(MAX_STAMPS)
     }
 

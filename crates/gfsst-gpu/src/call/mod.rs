@@ -19,7 +19,7 @@ use crate::{Gpu, Outcome, Stream};
 /// What a context keeps from call to call.
 pub struct Calls {
     pub gpu: Gpu,
-    done: Completion,
+    pub done: Completion,
     scratch: Allocation,
     staging: Staging,
     clock: Clock,
@@ -41,14 +41,15 @@ pub struct Call<'a> {
 
 impl Calls {
     pub fn new(gpu: Gpu) -> Result<Self> {
+        let done = Completion::new(gpu)?;
         Ok(Self {
             gpu,
-            done: Completion::new(gpu)?,
-            scratch: Allocation::new(gpu),
-            staging: Staging::new(gpu),
-            clock: Clock::new(gpu),
-            outcomes: Pinned::new(gpu),
+            scratch: Allocation::new(&done),
+            staging: Staging::new(&done),
+            clock: Clock::new(&done),
+            outcomes: Pinned::new(&done),
             results: Vec::new(),
+            done,
         })
     }
 
@@ -62,7 +63,7 @@ impl Calls {
     ) -> Result<()> {
         let queued = self.try_queue(queue, jobs, loans, work);
         if queued.is_err() {
-            self.clock.reset()?;
+            self.clock.clear();
             self.outcomes.resize(0)?;
         }
         queued
@@ -79,6 +80,7 @@ impl Calls {
         if let Some(room) = outcomes.as_ref().map(|all| all.len()).filter(|&room| room < jobs) {
             return Err(Error::InvalidArgument(format!("{room} outcomes for {jobs} jobs")));
         }
+        stream.check(self.gpu)?;
         self.clock.reset()?;
         self.outcomes.resize(jobs)?;
         if self.done.is_done()? {
@@ -134,7 +136,7 @@ impl Call<'_> {
     pub fn scratch<T>(&mut self, carve: impl Fn(&mut Carver) -> T) -> Result<T> {
         let needed = Carver::measure(&carve);
         let address = match self.lent_scratch {
-            None => self.own_scratch.reserve(needed)?,
+            None => self.own_scratch.reserve(self.stream, needed)?,
             Some(lent) if lent.len >= needed => lent.address,
             Some(Loan { len, .. }) => {
                 let reason = format!("the call needs {needed} bytes of scratch, and has {len}");

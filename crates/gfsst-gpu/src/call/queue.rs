@@ -8,7 +8,7 @@ use crate::{DeviceSliceMut, Outcome, Stream};
 /// Nothing needs to be kept or awaited for safety's sake:
 ///
 /// - A [`DeviceBuffer`](crate::DeviceBuffer) remembers its queued work. Later calls follow that
-///   work on any stream, and reading or dropping the buffer waits for it.
+///   work on any stream, reading the buffer waits for it, and its memory outlasts it.
 /// - A context's calls run one after another, even on different streams.
 /// - Memory from `from_raw_parts` counts as used until the work has ended.
 /// - cudarc cannot learn of our work, so a call on memory from `from_cudarc` does wait.

@@ -2,7 +2,7 @@
 
 use gfsst_core::Result;
 
-use crate::driver::Allocation;
+use crate::driver::{Allocation, Stream};
 
 /// A line of the cache.
 const ALIGNMENT: u64 = 128;
@@ -24,9 +24,13 @@ impl Carver {
         usize::try_from(carver.next).unwrap_or(usize::MAX)
     }
 
-    /// Lays out arrays with `carve` in `memory`, which grows if it must.
-    pub fn within<T>(memory: &mut Allocation, carve: impl Fn(&mut Self) -> T) -> Result<T> {
-        Ok(carve(&mut Self::at(memory.reserve(Self::measure(&carve))?)))
+    /// Lays out arrays with `carve` in `memory`, which grows on `stream` if it must.
+    pub fn within<T>(
+        stream: Stream,
+        memory: &mut Allocation,
+        carve: impl Fn(&mut Self) -> T,
+    ) -> Result<T> {
+        Ok(carve(&mut Self::at(memory.reserve(stream, Self::measure(&carve))?)))
     }
 
     /// The address of an array of `count` items.

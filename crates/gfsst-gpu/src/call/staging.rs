@@ -6,14 +6,14 @@
 use bytemuck::Pod;
 use gfsst_core::Result;
 
-use crate::driver::{Event, Pinned};
-use crate::{Gpu, Stream};
+use crate::Stream;
+use crate::driver::{Completion, Event, Pinned};
 
 /// Holds the jobs of hundreds of small calls.
 const MIN_PAGE_WORDS: usize = 8 << 10;
 
 pub struct Staging {
-    gpu: Gpu,
+    done: Completion,
     page: Pinned<u64>,
     used: usize,
     set_aside: Vec<(Pinned<u64>, Event)>,
@@ -23,8 +23,8 @@ pub struct Staging {
 pub struct Stage<'a>(&'a mut [u64]);
 
 impl Staging {
-    pub fn new(gpu: Gpu) -> Self {
-        Self { gpu, page: Pinned::new(gpu), used: 0, set_aside: Vec::new() }
+    pub fn new(done: &Completion) -> Self {
+        Self { done: done.clone(), page: Pinned::new(done), used: 0, set_aside: Vec::new() }
     }
 
     /// Starts the page anew, once all calls have ended.
@@ -49,9 +49,9 @@ impl Staging {
         let free = match self.set_aside.iter().position(is_free) {
             Some(free) => free,
             None => {
-                let mut page = Pinned::new(self.gpu);
+                let mut page = Pinned::new(&self.done);
                 page.resize(words.max(MIN_PAGE_WORDS).next_power_of_two())?;
-                self.set_aside.push((page, Event::new(self.gpu)?));
+                self.set_aside.push((page, Event::new(self.done.gpu())?));
                 self.set_aside.len() - 1
             }
         };

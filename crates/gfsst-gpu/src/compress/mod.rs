@@ -18,7 +18,7 @@ use self::windows::{Job, Totals, Window};
 use crate::call::{Calls, Carver, reserve};
 use crate::layout::SegmentTable;
 use crate::tables::Resident;
-use crate::{DeviceSlice, DeviceSliceMut, Gpu, Queue, Stream, train};
+use crate::{DeviceBuffer, DeviceSlice, DeviceSliceMut, Gpu, Queue, Stream, train};
 
 /// A context that compresses device memory to device memory, with the bytes that the CPU writes.
 ///
@@ -49,16 +49,18 @@ impl DeviceCompressor {
     /// Rejects options that are out of range.
     pub fn new(gpu: Gpu, options: &CompressOptions) -> Result<Self> {
         let (recipe, mut buffer) = (Recipe::checked(options)?, Vec::new());
+        let calls = Calls::new(gpu)?;
         let source = match &recipe.table {
-            Some(book) => Source::Ready(Resident::new(gpu, SegmentTable::new(book, &mut buffer))),
+            Some(book) => {
+                Source::Ready(Resident::new(&calls.done, SegmentTable::new(book, &mut buffer)))
+            }
             None if train::runs_on_device(recipe.level) => Source::Device,
             None => {
                 let (_, pool) = Recipe::new(options)?;
                 Source::Host(Box::new(HostTraining::new(gpu, recipe.level, pool)))
             }
         };
-        let (calls, windows, books) = (Calls::new(gpu)?, Vec::new(), Vec::new());
-        Ok(Self { recipe, source, calls, windows, books, buffer })
+        Ok(Self { recipe, source, calls, windows: Vec::new(), books: Vec::new(), buffer })
     }
 
     /// The largest frame that `len` bytes can become. Saturates at `usize::MAX`.
@@ -99,6 +101,20 @@ impl DeviceCompressor {
         let tables = trained.max(if self.recipe.table.is_some() { 0 } else { totals.frames });
         let training = level.map(|level| totals.training(self.calls.gpu, level));
         Carver::measure(|carver| totals.carve(carver, tables, training)).saturating_add(held)
+    }
+
+    /// Compresses `input` to one frame, in a new buffer of exactly its length.
+    ///
+    /// It is [`Self::compress_into`] on a temporary buffer, and then a copy and a second wait.
+    ///
+    /// # Errors
+    ///
+    /// Fails if device memory runs out. The context stays usable.
+    pub fn compress(&mut self, stream: Stream<'_>, input: DeviceSlice<'_>) -> Result<DeviceBuffer> {
+        let gpu = self.calls.gpu;
+        let mut room = DeviceBuffer::new_on(gpu, stream, self.max_compressed_len(input.len()))?;
+        let len = self.compress_into(stream, input, room.slice_mut(..)?)?;
+        DeviceBuffer::copy_of(gpu, stream, room.slice(..len)?)
     }
 
     /// Compresses `input` to one frame at the start of `output`, and returns its length.
@@ -190,7 +206,7 @@ impl DeviceCompressor {
                     (&training.segments, Tables::ForEachWindow(&training.books))
                 }
             };
-            // SAFETY: the jobs' memory is lent to the call, and freeing a table waits for the device.
+            // SAFETY: the jobs' memory is lent to the call, and a table outlasts the context's calls.
             unsafe { Plan { jobs, windows, tables }.launch(call, buffer) }
         })
     }

@@ -6,11 +6,12 @@ mod layout;
 use std::fmt;
 
 use gfsst_core::internal::context::verifies_blocks;
-use gfsst_core::{DecompressOptions, Result, Stats};
+use gfsst_core::internal::format::{HEADER_LEN, Header, Kind};
+use gfsst_core::{DecompressOptions, Error, Result, Stats};
 
 use self::launch::{Depth, Job};
 use crate::call::{Calls, Carver};
-use crate::{DeviceSlice, DeviceSliceMut, Gpu, Queue, Stream};
+use crate::{DeviceBuffer, DeviceSlice, DeviceSliceMut, Gpu, Queue, Stream};
 
 /// A context that decompresses device memory to device memory.
 ///
@@ -52,6 +53,47 @@ impl DeviceDecompressor {
             unsafe { launch::launch(call, [job].into_iter(), Depth::Headers) }
         })?;
         self.calls.result().map(|len| len as u64)
+    }
+
+    /// Decompresses `input` to a new buffer of exactly its length, which is at most `limit` bytes.
+    ///
+    /// It is complete on return. A first wait brings the length that the last frame states. Where
+    /// several frames are joined, that is too little, and a second call does the work.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::decompress_into`], and [`Error::LimitExceeded`] before it allocates past `limit`.
+    pub fn decompress(
+        &mut self,
+        stream: Stream<'_>,
+        input: DeviceSlice<'_>,
+        limit: u64,
+    ) -> Result<DeviceBuffer> {
+        // A damaged or forged header may state anything, and no code stands for over eight bytes.
+        let most = limit.min((input.len as u64).saturating_mul(8));
+        let mut len = self.last_frame_len(stream, input)?.filter(|&len| len <= most).unwrap_or(0);
+        loop {
+            let mut output = DeviceBuffer::new_on(self.calls.gpu, stream, len as usize)?;
+            match self.decompress_into(stream, input, output.slice_mut(..)?) {
+                Err(Error::OutputTooSmall { needed, .. }) if needed > limit => {
+                    return Err(Error::LimitExceeded { needed, limit });
+                }
+                Err(Error::OutputTooSmall { needed, .. }) if needed > len => len = needed,
+                result => return result.map(|_| output),
+            }
+        }
+    }
+
+    /// The decompressed length that the last bytes of `input` state, if they end a frame.
+    fn last_frame_len(&mut self, stream: Stream, input: DeviceSlice) -> Result<Option<u64>> {
+        let Some(start) = input.len.checked_sub(HEADER_LEN) else { return Ok(None) };
+        let (last, mut bytes) = (input.slice(start..)?, [0_u8; HEADER_LEN]);
+        // SAFETY: the two have one length, and the wait follows at once.
+        let copy = || unsafe { stream.copy_to_host(&mut bytes, last.address) };
+        stream.queue(&self.calls.done, [input.loan()], copy)?;
+        self.calls.done.wait()?;
+        let end = Header::parse(&bytes, 0).ok().filter(|header| header.kind == Kind::END);
+        Ok(end.map(|header| header.raw_pos))
     }
 
     /// Decompresses `input` to the start of `output`, and returns the length. Writes nothing beyond.

@@ -7,7 +7,8 @@ use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::sync::OnceLock;
 
 use cudarc::driver::sys::{
-    CUcontext, CUdevice, CUdevice_attribute, CUevent, CUfunction, CUfunction_attribute, CUmodule,
+    CUcontext, CUdevice, CUdevice_attribute, CUevent, CUfunction, CUfunction_attribute,
+    CUmemAllocationType, CUmemLocationType, CUmemPool_attribute, CUmemoryPool, CUmodule,
     CUpointer_attribute, CUstream,
 };
 use gfsst_core::{Error, Result};
@@ -30,6 +31,33 @@ impl Status {
     pub const OUT_OF_MEMORY: Self = Self(2);
     const STUB_LIBRARY: Self = Self(34);
     pub const NOT_READY: Self = Self(600);
+    pub const STREAM_CAPTURE_IMPLICIT: Self = Self(906);
+}
+
+/// `CUmemPoolProps`. cudarc's names its fields differently for each version of CUDA.
+#[repr(C)]
+pub struct PoolProperties {
+    allocation_type: c_uint,
+    handle_types: c_uint,
+    location_type: c_uint,
+    location_id: c_int,
+    rest: [u64; 9],
+}
+
+const _: () =
+    assert!(size_of::<PoolProperties>() == size_of::<cudarc::driver::sys::CUmemPoolProps>());
+
+impl PoolProperties {
+    /// Ordinary memory of a device, which cannot be shared with other processes.
+    pub fn of_device(ordinal: usize) -> Self {
+        Self {
+            allocation_type: CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED as c_uint,
+            handle_types: 0,
+            location_type: CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE as c_uint,
+            location_id: ordinal as c_int,
+            rest: [0; 9],
+        }
+    }
 }
 
 macro_rules! functions {
@@ -38,12 +66,6 @@ macro_rules! functions {
         #[allow(non_snake_case)]
         pub struct Api {
             $(pub $name: unsafe extern "system" fn($($parameter),*) -> Status,)*
-            /// Every driver from NVIDIA has it, but a stand-in need not.
-            pub cuMemGetAddressRange_v2:
-                Option<unsafe extern "system" fn(*mut u64, *mut usize, u64) -> Status>,
-            /// Likewise.
-            pub cuPointerGetAttribute:
-                Option<unsafe extern "system" fn(*mut c_int, CUpointer_attribute, u64) -> Status>,
             _library: Library,
         }
 
@@ -53,10 +75,6 @@ macro_rules! functions {
                 unsafe {
                     Ok(Self {
                         $($name: *library.get(stringify!($name))?,)*
-                        cuMemGetAddressRange_v2:
-                            library.get("cuMemGetAddressRange_v2").ok().map(|function| *function),
-                        cuPointerGetAttribute:
-                            library.get("cuPointerGetAttribute").ok().map(|function| *function),
                         _library: library,
                     })
                 }
@@ -86,14 +104,20 @@ functions! {
     );
     cuMemAlloc_v2(*mut u64, usize);
     cuMemFree_v2(u64);
+    cuMemPoolCreate(*mut CUmemoryPool, *const PoolProperties);
+    cuMemPoolSetAttribute(CUmemoryPool, CUmemPool_attribute, *const u64);
+    cuMemPoolTrimTo(CUmemoryPool, usize);
+    cuMemAllocFromPoolAsync(*mut u64, usize, CUmemoryPool, CUstream);
+    cuMemFreeAsync(u64, CUstream);
+    cuPointerGetAttributes(c_uint, *const CUpointer_attribute, *const *mut c_void, u64);
     cuMemHostAlloc(*mut *mut c_void, usize, c_uint);
-    cuMemHostGetDevicePointer_v2(*mut u64, *const c_void, c_uint);
     cuMemFreeHost(*mut c_void);
     cuMemcpyHtoDAsync_v2(u64, *const c_void, usize, CUstream);
     cuMemcpyDtoHAsync_v2(*mut c_void, u64, usize, CUstream);
     cuMemcpyDtoDAsync_v2(u64, u64, usize, CUstream);
     cuStreamCreate(*mut CUstream, c_uint);
     cuStreamDestroy_v2(CUstream);
+    cuStreamIsCapturing(CUstream, *mut c_uint);
     cuStreamSynchronize(CUstream);
     cuStreamWaitEvent(CUstream, CUevent, c_uint);
     cuEventCreate(*mut CUevent, c_uint);

@@ -1,72 +1,101 @@
 //! Device and pinned memory that grows when it must, and is otherwise reused.
 //!
 //! Copies and kernels are asynchronous. Within this crate, the host leaves alone what they use until
-//! it has waited for them. Freeing waits for the whole device, so growing or dropping is always safe.
+//! it has waited for them. Each buffer has a [`Fence`] of the calls that may be using it, and its memory
+//! is reused only after those, so growing or dropping is always safe and never waits.
+//!
+//! Make a buffer from a context's [`Completion`](super::Completion) if the context's calls can return
+//! with work still queued. Make it from the [`Gpu`](super::Gpu) if every user waits, or lends its fence.
 
 use std::ops::{Deref, DerefMut, Range};
-use std::ptr::{NonNull, null_mut};
+use std::ptr::NonNull;
+use std::sync::Mutex;
 
 use bytemuck::Pod;
-use cudarc::driver::sys;
-use gfsst_core::{Error, Result};
+use gfsst_core::Result;
+use gfsst_core::internal::context::lock;
 
-use super::{Api, Gpu, Loan, Owner, Status, Stream, call, count};
+use super::heap::Block;
+use super::pinned_cache::PinnedBlock;
+use super::{Fence, Loan, Owner, Stream, call, count};
 
-/// Runs `free` once no queued work can use the memory. The driver's frees wait as long, but do not
-/// promise to. A device that has failed runs nothing more, and errors have nowhere to go.
-fn free_when_idle(gpu: Gpu, free: impl FnOnce() -> Result<()>) {
-    // SAFETY: it takes no argument.
-    drop(gpu.enter(|| unsafe { call!(cuCtxSynchronize()) }.and_then(|()| free())));
-}
+/// A line of the cache, to which pinned arrays are aligned.
+const LINE_LEN: usize = 128;
 
 /// Device memory.
 pub struct Allocation {
-    gpu: Gpu,
+    fence: Fence,
     address: u64,
-    len: usize,
+    block: Mutex<Option<Block>>,
 }
 
 impl Allocation {
-    pub fn new(gpu: Gpu) -> Self {
-        Self { gpu, address: 0, len: 0 }
+    pub fn new(users: impl Into<Fence>) -> Self {
+        Self { fence: users.into(), address: 0, block: Mutex::new(None) }
     }
 
     pub fn address(&self) -> u64 {
         self.address
     }
 
-    /// Makes room for `len` bytes, and returns their address. Growing loses the contents.
-    pub fn reserve(&mut self, len: usize) -> Result<u64> {
-        if len > self.len {
-            *self = Self::new(self.gpu);
-            count(|counts| counts.allocations += 1);
-            let (api, mut address) = (Api::get(), 0);
-            // SAFETY: the pointer is to a local.
-            self.gpu.enter(|| match unsafe { (api.cuMemAlloc_v2)(&mut address, len) } {
-                Status::OUT_OF_MEMORY => Err(Error::OutOfDeviceMemory { requested: len as u64 }),
-                status => api.check("cuMemAlloc", status),
-            })?;
-            count(|counts| counts.device_bytes += len as u64);
-            (self.address, self.len) = (address, len);
+    pub fn fence(&self) -> &Fence {
+        &self.fence
+    }
+
+    /// Makes room for `len` bytes, for the work that follows on `stream`, and returns their address.
+    ///
+    /// Growing loses the contents. Call it within [`Stream::run`].
+    pub fn reserve(&mut self, stream: Stream, len: usize) -> Result<u64> {
+        if len > self.block().as_ref().map_or(0, |block| block.len) {
+            // The call under way may have used the old memory, and is not yet in the fence.
+            self.record_stream(stream)?;
+            self.free();
+            let block = self.fence.gpu().allocate(stream, len)?;
+            self.address = block.address;
+            *self.block() = Some(block);
         }
         Ok(self.address)
+    }
+
+    /// Makes the free follow whatever has been queued on `stream` by then.
+    pub fn record_stream(&self, stream: Stream) -> Result<()> {
+        let gpu = self.fence.gpu();
+        gpu.enter(|| {
+            if let Some(block) = lock(&self.block).as_mut()
+                && !block.streams.contains(&stream.key())
+            {
+                block.streams.push(stream.key());
+            }
+            // The stream is known to be live now, which is what earlier frees may be waiting for.
+            if stream.is_captured()? { Ok(()) } else { gpu.free_after(stream) }
+        })
+    }
+
+    fn block(&mut self) -> &mut Option<Block> {
+        self.block.get_mut().unwrap_or_else(|poisoned| poisoned.into_inner())
+    }
+
+    fn free(&mut self) {
+        self.address = 0;
+        if let Some(block) = self.block().take() {
+            self.fence.gpu().free(block, &self.fence);
+        }
     }
 }
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        if self.len > 0 {
-            // SAFETY: the memory is ours, and no work on it is pending.
-            free_when_idle(self.gpu, || unsafe { call!(cuMemFree_v2(self.address)) });
-        }
+        self.free();
     }
 }
 
 /// An array in pinned host memory, which kernels can also read and write where it is.
 pub struct Pinned<T> {
-    gpu: Gpu,
+    fence: Fence,
+    block: Option<PinnedBlock>,
     start: NonNull<T>,
     len: usize,
+    /// How many items have been initialised.
     capacity: usize,
 }
 
@@ -76,28 +105,28 @@ unsafe impl<T: Send> Send for Pinned<T> {}
 unsafe impl<T: Sync> Sync for Pinned<T> {}
 
 impl<T: Pod> Pinned<T> {
-    pub fn new(gpu: Gpu) -> Self {
-        Self { gpu, start: NonNull::dangling(), len: 0, capacity: 0 }
+    pub fn new(users: impl Into<Fence>) -> Self {
+        Self { fence: users.into(), block: None, start: NonNull::dangling(), len: 0, capacity: 0 }
+    }
+
+    pub fn fence(&self) -> &Fence {
+        &self.fence
     }
 
     /// Sets the length. Growing past every earlier length makes all items zero.
     pub fn resize(&mut self, len: usize) -> Result<()> {
         if len > self.capacity {
-            *self = Self::new(self.gpu);
-            count(|counts| counts.allocations += 1);
-            let bytes = len.saturating_mul(size_of::<T>());
-            let no_memory = || Error::OutOfMemory { requested: bytes as u64 };
-            let (api, mut start) = (Api::get(), null_mut());
-            // Not write-combined, which is slow to read.
-            let flags = sys::CU_MEMHOSTALLOC_PORTABLE | sys::CU_MEMHOSTALLOC_DEVICEMAP;
-            // SAFETY: the pointer is to a local.
-            self.gpu.enter(|| match unsafe { (api.cuMemHostAlloc)(&mut start, bytes, flags) } {
-                Status::OUT_OF_MEMORY => Err(no_memory()),
-                status => api.check("cuMemHostAlloc", status),
-            })?;
-            (self.start, self.capacity) = (NonNull::new(start.cast()).ok_or_else(no_memory)?, len);
-            // SAFETY: the allocation holds `len` items, which must be initialised to be borrowed.
-            unsafe { self.start.write_bytes(0, len) };
+            self.free();
+            let block = self.fence.gpu().allocate_pinned(len.saturating_mul(size_of::<T>()))?;
+            // The items end where the block does, so that tools notice a kernel that runs past them.
+            let skipped = (block.len - len * size_of::<T>()) / LINE_LEN * LINE_LEN;
+            // SAFETY: the block holds `len` items after those bytes, and they must be initialised
+            // to be borrowed.
+            unsafe {
+                self.start = block.start.add(skipped).cast();
+                self.start.write_bytes(0, len);
+            }
+            (self.block, self.capacity) = (Some(block), len);
         }
         self.len = len;
         Ok(())
@@ -125,13 +154,18 @@ impl<T: Pod> DerefMut for Pinned<T> {
     }
 }
 
+impl<T> Pinned<T> {
+    fn free(&mut self) {
+        (self.start, self.len, self.capacity) = (NonNull::dangling(), 0, 0);
+        if let Some(block) = self.block.take() {
+            self.fence.gpu().cache_pinned(block, &self.fence);
+        }
+    }
+}
+
 impl<T> Drop for Pinned<T> {
     fn drop(&mut self) {
-        if self.capacity > 0 {
-            let start = self.start.as_ptr().cast();
-            // SAFETY: the memory is ours, and no work on it is pending.
-            free_when_idle(self.gpu, || unsafe { call!(cuMemFreeHost(start)) });
-        }
+        self.free();
     }
 }
 
@@ -142,14 +176,14 @@ pub struct Mirror<T> {
 }
 
 impl<T: Pod> Mirror<T> {
-    pub fn new(gpu: Gpu) -> Self {
-        Self { host: Pinned::new(gpu), device: Allocation::new(gpu) }
+    pub fn new(users: impl Into<Fence> + Copy) -> Self {
+        Self { host: Pinned::new(users), device: Allocation::new(users) }
     }
 
-    /// Sets the length. The contents are then unspecified.
-    pub fn resize(&mut self, len: usize) -> Result<()> {
+    /// Sets the length, for the work that follows on `stream`. The contents are then unspecified.
+    pub fn resize(&mut self, stream: Stream, len: usize) -> Result<()> {
         self.host.resize(0)?;
-        self.device.reserve(len.saturating_mul(size_of::<T>()))?;
+        self.device.reserve(stream, len.saturating_mul(size_of::<T>()))?;
         self.host.resize(len)
     }
 
@@ -173,7 +207,7 @@ impl<T: Pod> Mirror<T> {
 
     /// Becomes `items`, and queues their upload. Returns their device address.
     pub fn send(&mut self, stream: Stream, items: &[T]) -> Result<u64> {
-        self.resize(items.len())?;
+        self.resize(stream, items.len())?;
         self.copy_from_slice(items);
         self.upload(stream, 0..items.len())?;
         Ok(self.address(0))

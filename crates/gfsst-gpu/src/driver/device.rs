@@ -2,6 +2,7 @@
 
 use std::ffi::CStr;
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 
 use cudarc::driver::sys::{self, CUdevice_attribute};
@@ -9,6 +10,8 @@ use gfsst_core::internal::context::lock;
 use gfsst_core::{Error, Result};
 
 use super::fence::Passes;
+use super::heap::Heap;
+use super::pinned_cache::Cached;
 use super::{Api, OnExit, call};
 
 /// CUDA 12.0, the first to load our PTX.
@@ -21,7 +24,10 @@ struct Device {
     context: sys::CUcontext,
     multiprocessors: usize,
     shared_len: usize,
+    has_pools: bool,
     passes: Mutex<Passes>,
+    heap: Heap,
+    pinned_cache: Mutex<Vec<Cached>>,
 }
 
 // SAFETY: the context is never released, and the driver lets any thread use it.
@@ -41,9 +47,11 @@ impl Gpu {
     /// # Errors
     ///
     /// [`Error::GpuUnavailable`] says what is missing: a driver from CUDA 12.0 on, or a device of
-    /// compute capability 7.5 or more.
+    /// compute capability 7.5 or more. CUDA does not work in the child of a process that forked after
+    /// using it, and there every call gives that error.
     pub fn new(ordinal: usize) -> Result<Self> {
         static OPEN: Mutex<Vec<Gpu>> = Mutex::new(Vec::new());
+        check_process()?;
         let mut open = lock(&OPEN);
         if let Some(gpu) = open.iter().find(|gpu| gpu.0.ordinal == ordinal) {
             return Ok(*gpu);
@@ -71,6 +79,18 @@ impl Gpu {
         self.0.shared_len
     }
 
+    pub(super) fn has_pools(&self) -> bool {
+        self.0.has_pools
+    }
+
+    pub(super) fn heap(&self) -> &'static Heap {
+        &self.0.heap
+    }
+
+    pub(super) fn pinned_cache(&self) -> &'static Mutex<Vec<Cached>> {
+        &self.0.pinned_cache
+    }
+
     pub(super) fn passes(&self) -> MutexGuard<'static, Passes> {
         lock(&self.0.passes)
     }
@@ -81,6 +101,7 @@ impl Gpu {
 
     /// Runs `work` with the device's context current, and restores the caller's however it ends.
     pub(crate) fn enter<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        check_process()?;
         let previous = current_context()?;
         if previous == self.0.context {
             return work();
@@ -104,6 +125,22 @@ impl Eq for Gpu {}
 impl std::fmt::Debug for Gpu {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_tuple("Gpu").field(&self.0.ordinal).field(&self.0.name).finish()
+    }
+}
+
+/// Fails in a child that was forked after its parent turned to the driver.
+///
+/// CUDA does not work there, pinned memory may be unmapped, and the parent's other threads may have
+/// held any of our locks. So this comes before all three.
+pub(super) fn check_process() -> Result<()> {
+    static FIRST_USER: AtomicU32 = AtomicU32::new(0);
+    let process = std::process::id();
+    match FIRST_USER.compare_exchange(0, process, Relaxed, Relaxed) {
+        Err(first) if first != process => Err(Error::GpuUnavailable(
+            "CUDA does not survive a fork, and this process was forked after its parent used CUDA"
+                .into(),
+        )),
+        _ => Ok(()),
     }
 }
 
@@ -139,6 +176,7 @@ fn open_device(ordinal: usize) -> Result<Device> {
 
     let (mut device, mut name) = (0, [0u8; 256]);
     let (mut major, mut minor, mut multiprocessors, mut shared_len) = (0, 0, 0, 0);
+    let mut has_pools = 0;
     // SAFETY: the pointers are to locals, and the name's length is given.
     unsafe {
         use CUdevice_attribute::*;
@@ -149,6 +187,7 @@ fn open_device(ordinal: usize) -> Result<Device> {
         attribute(&mut minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
         attribute(&mut multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
         attribute(&mut shared_len, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
+        attribute(&mut has_pools, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)?;
     }
     let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned();
     if (major, minor) < MIN_COMPUTE_CAPABILITY {
@@ -159,6 +198,15 @@ fn open_device(ordinal: usize) -> Result<Device> {
     let mut context = null_mut();
     // SAFETY: the pointer is to a local.
     unsafe { call!(cuDevicePrimaryCtxRetain(&mut context, device)) }?;
-    let (multiprocessors, shared_len) = (multiprocessors as usize, shared_len as usize);
-    Ok(Device { ordinal, name, context, multiprocessors, shared_len, passes: Mutex::default() })
+    Ok(Device {
+        ordinal,
+        name,
+        context,
+        multiprocessors: multiprocessors as usize,
+        shared_len: shared_len as usize,
+        has_pools: has_pools != 0,
+        passes: Mutex::default(),
+        heap: Heap::default(),
+        pinned_cache: Mutex::default(),
+    })
 }

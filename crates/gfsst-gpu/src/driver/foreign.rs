@@ -1,32 +1,40 @@
-//! What the Python package asks about the memory and streams of other libraries.
+//! What the bindings ask about the memory and streams of other libraries.
 
-use cudarc::driver::sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL;
 use gfsst_core::{Error, Result};
 
-use super::device::unavailable;
-use super::{Api, Gpu, Status, Stream};
+use super::device::{check_process, unavailable};
+use super::pointer::Region;
+use super::{Api, Event, Gpu, Stream};
 
-/// The number of the device whose memory is at `address`, if the driver can tell.
+/// The number of the device whose memory is at `address`, if the driver knows the address.
 pub fn device_of(address: u64) -> Result<Option<usize>> {
+    check_process()?;
     Api::start().map_err(unavailable)?;
-    let mut device = 0;
-    let status = Api::get().cuPointerGetAttribute.map(|get| {
-        // SAFETY: this attribute is an `int`, and the address is only looked up.
-        unsafe { get(&mut device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address) }
-    });
-    Ok(usize::try_from(device).ok().filter(|_| status == Some(Status::SUCCESS)))
+    Ok(Region::at(address)?.map(|region| region.device))
 }
 
-/// Refuses `len` bytes at `address` if the driver knows that it did not allocate them all.
+/// Refuses `len` bytes at `address` unless the driver allocated them all.
 pub fn check_allocated(gpu: Gpu, address: u64, len: usize) -> Result<()> {
-    if gpu.is_allocated(address, len)? == Some(false) {
+    if !gpu.is_allocated(address, len)? {
         let reason = format!("the {len} bytes at {address:#x} are not all memory of the GPU");
         return Err(Error::InvalidArgument(reason));
     }
     Ok(())
 }
 
-/// Waits for all that is queued on `stream`.
-pub fn wait(gpu: Gpu, stream: Stream) -> Result<()> {
-    stream.run(gpu, || stream.wait())
+/// Refuses `stream` if it is being captured.
+pub fn check_stream(gpu: Gpu, stream: Stream) -> Result<()> {
+    stream.check(gpu)
+}
+
+/// Makes later work on `stream` follow all that is queued on `producer`. The host does not wait.
+pub fn follow(gpu: Gpu, stream: Stream, producer: Stream) -> Result<()> {
+    stream.check(gpu)?;
+    let event = Event::new(gpu)?;
+    producer.run(gpu, || event.record(producer).and_then(|()| stream.wait_for(&event)))
+}
+
+/// Runs `work` with `gpu` as the thread's current device.
+pub fn on_device<T>(gpu: Gpu, work: impl FnOnce() -> T) -> Result<T> {
+    gpu.enter(|| Ok(work()))
 }

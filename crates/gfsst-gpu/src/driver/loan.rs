@@ -2,7 +2,7 @@
 
 use gfsst_core::{Error, Result};
 
-use super::{Api, Fence, Gpu, Status, Stream};
+use super::{Fence, Gpu, Stream};
 use crate::layout::Offsets;
 
 /// Whose memory it is, which decides who keeps it safe while queued work uses it.
@@ -27,6 +27,8 @@ pub struct Loan<'a> {
     pub len: usize,
     pub alignment: usize,
     pub owner: Owner<'a>,
+    /// Whether the call may write it. Calls that only read may run side by side.
+    pub is_written: bool,
 }
 
 impl Loan<'_> {
@@ -58,7 +60,7 @@ impl Loan<'_> {
                 "the memory was borrowed for another stream"
             }
             // Anyone can implement cudarc's traits in safe code, and name any address.
-            Owner::Cudarc { .. } if gpu.is_allocated(self.address, self.len)? == Some(false) => {
+            Owner::Cudarc { .. } if !gpu.is_allocated(self.address, self.len)? => {
                 "the memory is not all allocated by the CUDA driver"
             }
             _ if self.address & (self.alignment as u64 - 1) != 0 => {
@@ -68,49 +70,4 @@ impl Loan<'_> {
         };
         Err(Error::InvalidArgument(fault.into()))
     }
-}
-
-impl Gpu {
-    /// Whether all of `bytes` are in one piece of pinned memory, whoever allocated or registered it.
-    pub fn is_pinned(&self, bytes: &[u8]) -> bool {
-        let api = Api::get();
-        let device_address = |byte: &u8| {
-            let (mut address, byte) = (0, std::ptr::from_ref(byte).cast());
-            // SAFETY: the first pointer is to a local, and the other is only looked up.
-            let status = unsafe { (api.cuMemHostGetDevicePointer_v2)(&mut address, byte, 0) };
-            (status == Status::SUCCESS).then_some(address)
-        };
-        let is_pinned = || {
-            let (first, last) = (device_address(bytes.first()?)?, device_address(bytes.last()?)?);
-            // The driver refuses a copy that spans two pieces.
-            Some(allocation_end(first).is_none_or(|end| last < end))
-        };
-        self.enter(|| Ok(is_pinned())) == Ok(Some(true))
-    }
-
-    /// Whether the driver allocated all `len` bytes at `address`, if it can tell.
-    pub(super) fn is_allocated(self, mut address: u64, len: usize) -> Result<Option<bool>> {
-        if Api::get().cuMemGetAddressRange_v2.is_none() {
-            return Ok(None);
-        }
-        let Some(end) = address.checked_add(len as u64) else { return Ok(Some(false)) };
-        self.enter(|| {
-            // Memory that its owner mapped piece by piece is reported in pieces.
-            while address < end {
-                match allocation_end(address) {
-                    Some(next) if next > address => address = next,
-                    _ => return Ok(Some(false)),
-                }
-            }
-            Ok(Some(true))
-        })
-    }
-}
-
-/// Where the allocation that holds `address` ends, if the driver knows of one.
-fn allocation_end(address: u64) -> Option<u64> {
-    let (get_range, mut base, mut size) = (Api::get().cuMemGetAddressRange_v2?, 0, 0);
-    // SAFETY: the pointers are to locals, and the address is only looked up.
-    let status = unsafe { get_range(&mut base, &mut size, address) };
-    (status == Status::SUCCESS).then_some(base + size as u64)
 }

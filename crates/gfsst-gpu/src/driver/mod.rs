@@ -2,18 +2,23 @@
 //!
 //! Calls need the device's context to be current, which [`Gpu::enter`] sees to.
 
+mod allocator;
 mod api;
 mod buffers;
 mod device;
 mod event;
 mod fence;
 pub mod foreign;
+mod heap;
 mod kernel;
 mod loan;
+mod pinned_cache;
+mod pointer;
 mod stream;
 
 use std::cell::Cell;
 
+pub use allocator::DeviceAllocator;
 use api::{Api, Status};
 pub use buffers::{Allocation, Mirror, Pinned};
 pub use device::Gpu;
@@ -31,8 +36,10 @@ pub struct CallCounts {
     pub launches: u64,
     /// Waits for a stream or an event.
     pub waits: u64,
-    /// Allocations of device or pinned memory.
+    /// Allocations of device or pinned memory. Pinned memory that is reused does not count.
     pub allocations: u64,
+    /// Those of pinned memory alone.
+    pub pinned_allocations: u64,
     /// Bytes of device memory allocated, whether or not they have been freed.
     pub device_bytes: u64,
     /// Bytes copied from the host to the device.

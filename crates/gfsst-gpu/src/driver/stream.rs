@@ -3,14 +3,29 @@
 use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::ptr::null_mut;
+use std::thread::{self, ThreadId};
 
 use cudarc::driver::sys;
 use gfsst_core::{Error, Result};
 
-use super::{Event, Gpu, Kernel, OnExit, call, count};
+use super::{Api, Event, Gpu, Kernel, OnExit, Status, call, count};
 use crate::layout::{GROUP_THREADS, GROUP_WARPS};
 
+/// The handles that stand for the default stream, besides null, and for the calling thread's own.
+const LEGACY_HANDLE: usize = 1;
+const PER_THREAD_HANDLE: usize = 2;
+
+/// Tells a stream from the others that exist at the time. Unlike a [`Stream`], it may outlive it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum StreamKey {
+    Handle(usize),
+    PerThread(ThreadId),
+}
+
 /// The CUDA stream on which a call works.
+///
+/// A call on a stream that is being captured into a graph is refused with
+/// [`Error::InvalidArgument`], and leaves the capture as it was.
 #[derive(Clone, Copy, Debug)]
 pub struct Stream<'a> {
     pub(crate) raw: sys::CUstream,
@@ -33,13 +48,47 @@ impl Stream<'_> {
         Self { raw: stream.cast(), ..Self::DEFAULT }
     }
 
+    /// The `CUstream` or `cudaStream_t`.
+    pub fn as_raw(self) -> *mut c_void {
+        self.raw.cast()
+    }
+
+    pub(super) fn key(self) -> StreamKey {
+        match self.raw as usize {
+            PER_THREAD_HANDLE => StreamKey::PerThread(thread::current().id()),
+            handle => StreamKey::Handle(handle.max(LEGACY_HANDLE)),
+        }
+    }
+
+    /// Whether work on it would go into a graph, or ruin the capture of a stream that it waits for.
+    pub(super) fn is_captured(self) -> Result<bool> {
+        let (api, mut capture) = (Api::get(), 0);
+        // SAFETY: the stream is live, and the pointer is to a local.
+        match unsafe { (api.cuStreamIsCapturing)(self.raw, &mut capture) } {
+            Status::STREAM_CAPTURE_IMPLICIT => Ok(true),
+            status => api.check("cuStreamIsCapturing", status).map(|()| capture != 0),
+        }
+    }
+
+    /// Refuses a stream that a call on `gpu` must not use. A call does this before anything else,
+    /// since waits, queries and allocations all ruin a capture.
+    pub(crate) fn check(self, gpu: Gpu) -> Result<()> {
+        let reason = if self.context.is_some_and(|context| context != gpu.context()) {
+            "the stream is not of this device's primary context"
+        } else if gpu.enter(|| self.is_captured())? {
+            // Kernels read their jobs from host memory that the next call reuses.
+            "a CUDA graph is being captured on the stream, or on one that it waits for, and \
+             gfsst's calls cannot be replayed"
+        } else {
+            return Ok(());
+        };
+        Err(Error::InvalidArgument(reason.into()))
+    }
+
     /// Runs a call's `work` on `gpu`. Nothing that it queued is still running afterwards, provided
     /// that it ends with a wait when it succeeds: an error or a panic is followed by one here.
     pub(crate) fn run<T>(self, gpu: Gpu, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        if self.context.is_some_and(|context| context != gpu.context()) {
-            let reason = "the stream is not of this device's primary context";
-            return Err(Error::InvalidArgument(reason.into()));
-        }
+        self.check(gpu)?;
         gpu.enter(|| {
             // The first error is the one to report.
             let settle = OnExit(|| drop(self.wait()));

@@ -81,11 +81,12 @@ impl DeviceRowCodec {
     pub fn new(gpu: Gpu, table: &SymbolTable) -> Result<Self> {
         let mut encode_table = EncodeTable::zeroed();
         encode_table.fill(codebook_of(table));
+        let calls = Calls::new(gpu)?;
         Ok(Self {
-            calls: Calls::new(gpu)?,
-            encode_table: Resident::new(gpu, encode_table),
-            decode_table: Resident::new(gpu, DecodeTable::new(codebook_of(table))),
-            state: Resident::new(gpu, RowsState::zeroed()),
+            encode_table: Resident::new(&calls.done, encode_table),
+            decode_table: Resident::new(&calls.done, DecodeTable::new(codebook_of(table))),
+            state: Resident::new(&calls.done, RowsState::zeroed()),
+            calls,
             calls_made: 0,
             longest: 0,
         })
@@ -227,7 +228,7 @@ impl DeviceRowCodec {
                 state: self.state.address(call.stream)?,
                 ..columns.params()
             };
-            // SAFETY: the columns are lent to the call, and freeing the rest waits for the device.
+            // SAFETY: the columns are lent to the call, and the rest outlasts the context's calls.
             unsafe { direction.launch(call, params) }
         })
     }

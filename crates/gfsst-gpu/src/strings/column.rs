@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use gfsst_core::Result;
+use gfsst_core::{Error, Result};
 use gfsst_strings::internal::{CheckedPart, checked_part, outlines, strings_of};
 use gfsst_strings::{PartInfo, Strings};
 
@@ -15,8 +15,8 @@ use crate::{DeviceBuffer, Gpu, Stream};
 /// A [`Strings`] in device memory, in the same encodings and the same bytes.
 ///
 /// Besides those it holds a decoding table for each part: 9 KB for FSST, and 74 KB or more for a wide
-/// one. Like a [`DeviceBuffer`] it remembers the calls that are queued on it, and dropping it waits for
-/// the whole device.
+/// one. Like a [`DeviceBuffer`] it remembers the calls that are queued on it, and dropping it never
+/// waits. Readers on different streams run side by side.
 pub struct DeviceStrings {
     gpu: Gpu,
     /// Kernels rely on the layout of `parts` in this being sound. Their codes may be anything.
@@ -39,9 +39,10 @@ impl DeviceStrings {
     ///
     /// If the column is damaged, its source fails, or memory runs out.
     pub fn upload(gpu: Gpu, strings: &Strings) -> Result<Self> {
-        let mut this = Self { limit: strings.limit(), ..Self::empty(gpu)? };
-        this.clear(outlines(strings).map(|outline| outline.data_len()).sum())?;
-        let (stream, mut parts, mut start) = (Stream::DEFAULT, Vec::new(), 0);
+        let mut this = Self::empty(gpu).with_limit(strings.limit());
+        let stream = gpu.resources()?.copying.get();
+        this.clear(stream, outlines(strings).map(|outline| outline.data_len()).sum())?;
+        let (mut parts, mut start) = (Vec::new(), 0);
         reserve(&mut parts, outlines(strings).len())?;
         for (number, outline) in outlines(strings).enumerate() {
             let CheckedPart { table, data, offset } = checked_part(strings, number)?;
@@ -53,7 +54,7 @@ impl DeviceStrings {
         unsafe { this.adopt(stream, parts) }.map(|()| this)
     }
 
-    /// Copies the column to the host as it is, after all calls that have been queued on it.
+    /// Copies the column to the host as it is, with its limit.
     ///
     /// # Errors
     ///
@@ -66,6 +67,25 @@ impl DeviceStrings {
             parts.push((outline.clone(), table.clone(), data));
         }
         Ok(strings_of(parts)?.with_limit(self.limit))
+    }
+
+    /// Limits each result that is allocated for the column, as [`Strings::with_limit`] does.
+    #[must_use]
+    pub fn with_limit(self, bytes: u64) -> Self {
+        Self { limit: bytes, ..self }
+    }
+
+    /// What [`Self::with_limit`] set or the uploaded column had, or else `u64::MAX`.
+    pub fn limit(&self) -> u64 {
+        self.limit
+    }
+
+    /// Fails if a result of `needed` bytes is over the limit.
+    pub(super) fn check_limit(&self, needed: u64) -> Result<()> {
+        if needed > self.limit {
+            return Err(Error::LimitExceeded { needed, limit: self.limit });
+        }
+        Ok(())
     }
 
     /// The device that it is on.
@@ -99,16 +119,16 @@ impl DeviceStrings {
     }
 
     /// A column of no rows.
-    pub(super) fn empty(gpu: Gpu) -> Result<Self> {
-        let (data, directory) = (DeviceBuffer::new(gpu, 0)?, DeviceBuffer::new(gpu, 0)?);
+    pub(super) fn empty(gpu: Gpu) -> Self {
+        let (data, directory) = (DeviceBuffer::empty(gpu), DeviceBuffer::empty(gpu));
         let (parts, totals) = Default::default();
-        Ok(Self { gpu, data, parts, directory, parts_start: 0, totals, limit: u64::MAX })
+        Self { gpu, data, parts, directory, parts_start: 0, totals, limit: u64::MAX }
     }
 
     /// Leaves no rows, and room for at least `len` bytes of data.
-    pub(super) fn clear(&mut self, len: usize) -> Result<()> {
+    pub(super) fn clear(&mut self, stream: Stream, len: usize) -> Result<()> {
         (self.parts, self.totals) = Default::default();
-        self.data.grow(len)
+        self.data.grow(stream, len)
     }
 
     /// Becomes the column of `parts`, and waits for `stream`.
@@ -119,7 +139,7 @@ impl DeviceStrings {
     pub(super) unsafe fn adopt(&mut self, stream: Stream, parts: Vec<PlacedPart>) -> Result<()> {
         let directory = Directory::new(&parts)?;
         let (totals, len) = (directory.totals, directory.len());
-        self.directory.grow(len)?;
+        self.directory.grow(stream, len)?;
         let bytes = directory.into_bytes(self.directory.address(), self.data.address())?;
         self.directory.write(stream, 0, &bytes)?;
         self.parts_start = len - (parts.len() + 1) * size_of::<Part>();

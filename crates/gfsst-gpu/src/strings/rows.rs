@@ -53,13 +53,13 @@ pub struct DeviceRowsMut<'a>(pub(super) DeviceRows<'a>);
 impl<'a> DeviceRowsMut<'a> {
     /// Room for as many rows as `offsets` has items after the first, none of which may be null.
     pub fn new<O: DeviceOffset>(bytes: DeviceSliceMut<'a>, offsets: DeviceSliceMut<'a, O>) -> Self {
-        Self(DeviceRows::new(bytes.0, offsets.0))
+        Self(DeviceRows { bytes: bytes.loan(), offsets: offsets.loan(), validity: None })
     }
 
     /// Adds room for a bit for each row, which is set unless the row is null.
     #[must_use]
     pub fn with_validity(self, bits: DeviceSliceMut<'a>) -> Self {
-        Self(self.0.with_validity(bits.0, 0))
+        Self(DeviceRows { validity: Some(Bitmap { bytes: bits.loan(), first_bit: 0 }), ..self.0 })
     }
 }
 

@@ -1,9 +1,7 @@
 //! Trains tables for columns in device memory.
 
-use std::sync::Mutex;
-
 use bytemuck::Zeroable;
-use gfsst_core::internal::context::{Pool, lock};
+use gfsst_core::internal::context::Pool;
 use gfsst_core::internal::format::read_table;
 use gfsst_core::internal::symbols::{Codebook, table_of};
 use gfsst_core::internal::train::{Effort, RowChunk, Trainer};
@@ -25,14 +23,11 @@ const GROUP_ROWS: usize = 16 * CHUNK_LEN;
 /// Groups that fill a multiprocessor.
 const RESIDENT_GROUPS: usize = 16;
 
-/// Those that no call is using. Training has no context that could keep them.
-static IDLE: Mutex<Vec<ColumnTrainer>> = Mutex::new(Vec::new());
-
 impl DeviceRowCodec {
     /// Trains the table that [`SymbolTable::train_rows`] gives for the same rows.
     ///
     /// It is complete on return, after one wait. At [`Level::Best`] a sample of 1 MiB visits the host,
-    /// which trains. The process keeps up to 2 MiB of device memory for the next call.
+    /// which trains.
     ///
     /// # Errors
     ///
@@ -54,13 +49,10 @@ impl DeviceRowCodec {
             input,
             input_len: bytes.len as u64,
         };
-        let idle = lock(&IDLE).extract_if(.., |idle| idle.gpu == gpu).next();
-        let mut trainer = idle.unwrap_or_else(|| ColumnTrainer::new(gpu));
+        let mut trainer = ColumnTrainer::new(gpu);
         // SAFETY: both slices are borrowed until `run` returns, and it leaves nothing running.
         let train = || unsafe { trainer.train(stream, &[column], level, &Pool::Caller) };
-        let tables = stream.run(gpu, train);
-        lock(&IDLE).push(trainer);
-        Ok(tables?.remove(0))
+        Ok(stream.run(gpu, train)?.remove(0))
     }
 }
 
@@ -102,7 +94,7 @@ impl ColumnTrainer {
     ) -> Result<Vec<SymbolTable>> {
         let Self { gpu, others, chunks, scratch, spans, tables } = self;
         let (effort, count) = (Effort::of(level), columns.len());
-        chunks.resize(count * effort.max_ranges())?;
+        chunks.resize(stream, count * effort.max_ranges())?;
         spans.resize(count + 1)?;
         spans[count] = Span::zeroed();
         let most = |size: fn(&SampledColumn) -> u64| columns.iter().map(size).fold(0, u64::max);
@@ -125,7 +117,7 @@ impl ColumnTrainer {
         if runs_on_device(level) {
             let training = Training::of_columns(level, count);
             tables.resize(count)?;
-            let scratch = scratch.reserve(training.scratch_len())?;
+            let scratch = scratch.reserve(stream, training.scratch_len())?;
             let memory = [params.spans, params.chunks, tables.address(0), scratch];
             // SAFETY: all of it was sized above.
             unsafe { training.queue_columns(stream, memory) }?;

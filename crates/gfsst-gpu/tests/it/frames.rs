@@ -244,3 +244,31 @@ fn input_over_4_gib_round_trips() {
     assert_eq!(contexts.decompressor.decompress_into(Stream::DEFAULT, from, to), Ok(len));
     assert!(output.to_host(..).unwrap() == input);
 }
+
+#[test]
+fn results_can_come_in_new_buffers_of_their_own_length() -> Result<()> {
+    let Contexts { mut cpu, mut compressor, mut decompressor, .. } =
+        Contexts::new(&CompressOptions::default());
+    let mut decompress = |file: &[u8], limit| {
+        decompressor.decompress(Stream::DEFAULT, upload(file, 1).slice(1..)?, limit)?.to_host(..)
+    };
+    for input in [text(1, 70_000), Vec::new()] {
+        let frame =
+            compressor.compress(Stream::DEFAULT, upload(&input, 0).slice(..)?)?.to_host(..)?;
+        assert!(frame == cpu.compress(&input)?);
+        assert!(decompress(&frame, input.len() as u64)? == input);
+    }
+    let frame = cpu.compress(&text(2, 3000))?;
+    let joined = [frame.clone(), cpu.compress(b"north")?].concat();
+    for (file, needed) in [(&frame, 3000), (&joined, 3005)] {
+        assert_eq!(decompress(file, 2999), Err(Error::LimitExceeded { needed, limit: 2999 }));
+    }
+    let mut damaged = joined.clone();
+    *damaged.last_mut().unwrap() ^= 1;
+    for file in
+        [&joined[..], &damaged, &joined[..frame.len() + 9], &frame[frame.len() - 32..], b"", b"x"]
+    {
+        assert!(decompress(file, u64::MAX) == gfsst_core::decompress(file));
+    }
+    Ok(())
+}

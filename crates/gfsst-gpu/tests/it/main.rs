@@ -1,6 +1,8 @@
 //! The device-resident API against the CPU: on a GPU if there is one, and else on the emulator.
 
+mod allocator;
 mod building;
+mod capture;
 #[cfg(feature = "cudarc-0-19")]
 mod cudarc_interop;
 mod frames;
@@ -11,6 +13,8 @@ mod resources;
 mod rows;
 mod strings;
 mod training;
+mod warm;
+mod workload;
 
 use fastrand::Rng;
 use gfsst_gpu::internal::{Spread, force_spread};

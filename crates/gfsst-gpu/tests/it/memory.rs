@@ -100,6 +100,35 @@ fn a_write_follows_the_reads_that_other_threads_queued() {
 }
 
 #[test]
+fn reads_on_different_streams_do_not_wait_for_each_other() {
+    gfsst_emulator::run_alone(|| {
+        let ([slow, quick], shared) = (streams(), upload(b"north", 0));
+        let (stalled, mut early) = (upload(b"-----", 0), upload(b"-----", 0));
+        // SAFETY: the buffer outlives the test's last wait, and the emulator runs nothing beside the host.
+        let unfenced = unsafe { DeviceSliceMut::from_raw_parts(stalled.address(), 5) };
+        slow.copy(shared.slice(..).unwrap(), unfenced).unwrap();
+        quick.copy(shared.slice(..).unwrap(), early.slice_mut(..).unwrap()).unwrap();
+        let found = [&early, &shared, &stalled].map(|buffer| buffer.to_host(..).unwrap());
+        assert_eq!(found, [b"north", b"north", b"-----"]);
+    });
+}
+
+#[test]
+fn one_launch_gathers_many_ranges() -> Result<()> {
+    let ([stream], bytes) = (streams(), noise(2, 50_000));
+    let (from, mut to) = (upload(&bytes, 0), upload(&[0; 30_010], 0));
+    let ranges = [(49_997..50_000, 0), (5..5, 1), (1..30_001, 10), (7..14, 3)];
+    let (gathered, counts) =
+        count_calls(|| stream.gather(from.slice(..)?, &ranges, to.slice_mut(..)?));
+    assert_eq!((gathered, counts.launches), (Ok(()), 1));
+    assert!(to.to_host(..)? == [&bytes[49_997..], &bytes[7..14], &bytes[1..30_001]].concat());
+    for outside in [(49_999..50_001, 0), (0..11, 30_000), (0..1, usize::MAX)] {
+        assert!(is_refused(stream.gather(from.slice(..)?, &[outside], to.slice_mut(..)?)));
+    }
+    Ok(())
+}
+
+#[test]
 fn borrowed_memory_has_been_read_however_an_upload_ends() -> Result<()> {
     let ([stream], mut host) = (streams(), PinnedBuffer::new(gpu(), 5)?);
     let (bytes, mut device) = (host.bytes_mut()?, upload(b"-------", 0));

@@ -173,7 +173,7 @@ fn bad_offsets_train_nothing() {
 }
 
 #[test]
-fn a_column_trains_with_one_wait_and_no_allocation() {
+fn a_column_trains_with_one_wait_and_pins_no_memory() {
     // Another test could be using the memory that the first call leaves.
     gfsst_emulator::run_alone(|| {
         let (bytes, offsets) = (upload(&text(8, 9000), 0), [0i32, 4000, 9000]);
@@ -182,7 +182,7 @@ fn a_column_trains_with_one_wait_and_no_allocation() {
         for level in [Level::Default, Level::Best] {
             let train = || DeviceRowCodec::train(gpu(), Stream::DEFAULT, bytes, offsets, level);
             let (first, (second, counts)) = (train().unwrap(), count_calls(train));
-            assert_eq!((second, counts.allocations, counts.waits), (Ok(first), 0, 1));
+            assert_eq!((second, counts.pinned_allocations, counts.waits), (Ok(first), 0, 1));
         }
     });
 }

@@ -10,18 +10,18 @@ use gfsst_core::Phase;
 use gfsst_core::internal::context::{Plan, Pool, Recipe, Stopwatch, reserve};
 use gfsst_core::internal::format::FrameBuilder;
 use gfsst_core::internal::symbols::{Codebook, table_of};
-use gfsst_gpu::{DeviceCompressor, DeviceSlice, DeviceSliceMut, Gpu, OwnedStream, Queue};
+use gfsst_gpu::{DeviceBuffer, DeviceCompressor, DeviceSlice, DeviceSliceMut, Gpu, Queue};
 
 use super::sink::{Batch, Job, Sink, Streamed};
-use super::slot::{Area, Slot};
+use super::slot::{Area, Slot, reserve_device};
 use super::{ALIGNMENT, ROUND_LEN, recycle};
 use crate::{CompressOptions, Level, Result, SymbolTable};
 
 const ROUNDS: usize = 3;
 /// What a window counts as in a round, however short. It bounds the tables on the device.
 const MIN_WINDOW_WEIGHT: usize = 8 << 10;
-/// With more jobs than this, kernels write straight to staging. Fetching would take a transfer for
-/// each frame, or one that carries the unused room between them.
+/// With more jobs than this, a kernel packs the frames together for one transfer. Otherwise there
+/// would be a transfer for each frame, or one that carries the unused room between them.
 const MAX_FETCHED_JOBS: usize = 16;
 
 /// Compresses host memory on a device.
@@ -132,7 +132,14 @@ impl Rounds {
         let trains_on_host = recipe.level == Level::Best && recipe.table.is_none();
         let round = || -> Result<_> {
             let compressor = DeviceCompressor::new(gpu, &options)?;
-            Ok(Round { slot: Slot::new(gpu)?, compressor, jobs: Vec::new(), slices: Vec::new() })
+            Ok(Round {
+                slot: Slot::new(gpu)?,
+                compressor,
+                jobs: Vec::new(),
+                slices: Vec::new(),
+                packed: DeviceBuffer::new(gpu, 0)?,
+                moves: Vec::new(),
+            })
         };
         Ok(Self {
             gpu,
@@ -204,7 +211,7 @@ impl Rounds {
         let Self { recipe, host_plan, all, sent, fetched, delivered, stopwatch, .. } = self;
         let slots = [0, 1, 2].map(|later| (*sent + later) % ROUNDS);
         let [next, older, newer] = all.get_disjoint_mut(slots).expect("the slots differ");
-        let Round { slot, compressor, jobs, slices } = next;
+        let Round { slot, compressor, jobs, slices, .. } = next;
         let padded = pieces.iter().enumerate().flat_map(|(index, &piece)| {
             let padding = piece.len().next_multiple_of(ALIGNMENT) - piece.len();
             [piece, &[0; ALIGNMENT][..if index + 1 < pieces.len() { padding } else { 0 }]]
@@ -257,37 +264,52 @@ struct Round {
     jobs: Vec<Job>,
     /// Empty, but for a moment.
     slices: Vec<(DeviceSlice<'static>, DeviceSliceMut<'static>)>,
+    /// Many frames end to end, and where each comes from and goes.
+    packed: DeviceBuffer,
+    moves: Vec<(Range<usize>, usize)>,
 }
 
 impl Round {
     /// Waits for the kernels, and queues the download of just the bytes that they wrote.
     fn fetch(&mut self, sink: &dyn Sink, stopwatch: &mut Stopwatch) -> Result<()> {
-        let Self { slot: Slot { stream, output, .. }, compressor, jobs, .. } = self;
+        let Self { compressor, jobs, .. } = self;
         for (job, len) in jobs.iter_mut().zip(compressor.results()?) {
             job.output.end = job.output.start + len.clone()?;
         }
         compressor.stats().phases().for_each(|(phase, time)| stopwatch.add(phase, time));
-        fetch_frames(stream, output, jobs, sink)
+        if jobs.len() > MAX_FETCHED_JOBS { self.fetch_packed() } else { self.fetch_each(sink) }
+    }
+
+    fn fetch_each(&mut self, sink: &dyn Sink) -> Result<()> {
+        let Self { slot: Slot { stream, output, .. }, jobs, .. } = self;
+        // Even a sink that downloads may turn out to need staging.
+        output.reserve_staging(jobs.last().map_or(0, |job| job.output.end))?;
+        for job in jobs.iter_mut().filter(|job| !sink.downloads(job)) {
+            output.fetch(stream, job.output.clone())?;
+            job.is_staged = true;
+        }
+        Ok(())
+    }
+
+    fn fetch_packed(&mut self) -> Result<()> {
+        let Self { slot: Slot { stream, output, .. }, jobs, packed, moves, .. } = self;
+        let mut len = 0;
+        moves.clear();
+        for job in jobs {
+            let place = len..len + job.output.len();
+            len = place.end;
+            moves.push((job.output.clone(), place.start));
+            (job.output, job.is_staged) = (place, true);
+        }
+        reserve_device(packed, len)?;
+        output.reserve_staging(len)?;
+        stream.gather(output.device.slice(..)?, moves, packed.slice_mut(..)?)?;
+        stream.copy(packed.slice(..len)?, output.staging.slice_mut(..len)?)
     }
 
     fn deliver(&mut self, sink: &mut dyn Sink) -> Result<()> {
         sink.take(&self.jobs, &mut self.slot)
     }
-}
-
-fn fetch_frames(
-    stream: &OwnedStream,
-    output: &mut Area,
-    jobs: &mut [Job],
-    sink: &dyn Sink,
-) -> Result<()> {
-    // Even a sink that downloads may turn out to need staging.
-    output.reserve_staging(jobs.last().map_or(0, |job| job.output.end))?;
-    for job in jobs.iter_mut().filter(|job| !job.is_staged && !sink.downloads(job)) {
-        output.fetch(stream, job.output.clone())?;
-        job.is_staged = true;
-    }
-    Ok(())
 }
 
 /// Gives each of `jobs` the room for its frame, and returns all of it.
@@ -296,15 +318,11 @@ fn share_out<'a>(
     jobs: &mut [Job],
     output: &'a mut Area,
 ) -> Result<DeviceSliceMut<'a>> {
-    let (mut len, is_staged) = (0, jobs.len() > MAX_FETCHED_JOBS);
+    let mut len = 0;
     for job in jobs {
         let room = recipe.max_compressed_len(job.input.len()).next_multiple_of(ALIGNMENT);
-        (job.output, job.is_staged) = (len..len + room, is_staged);
+        job.output = len..len + room;
         len += room;
-    }
-    if is_staged {
-        output.reserve_staging(len)?;
-        return output.staging.slice_mut(..len);
     }
     output.reserve_device(len)?;
     output.device.slice_mut(..len)

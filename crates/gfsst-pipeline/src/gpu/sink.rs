@@ -16,7 +16,7 @@ pub struct Job {
     pub stream: usize,
     /// Its place in the slot's input.
     pub input: Range<usize>,
-    /// The room for its frame in the slot's output, and later the frame.
+    /// The room for its frame in the slot's output, and later the frame, which packing may move.
     pub output: Range<usize>,
     pub ends_stream: bool,
     /// Whether its frame is in staging, or on its way there.

@@ -43,12 +43,7 @@ impl Area {
     }
 
     pub fn reserve_device(&mut self, len: usize) -> Result<()> {
-        if self.device.len() < len {
-            // The old buffer goes first, to make room.
-            self.device = DeviceBuffer::new(self.gpu, 0)?;
-            self.device = DeviceBuffer::new(self.gpu, with_slack(len))?;
-        }
-        Ok(())
+        reserve_device(&mut self.device, len)
     }
 
     pub fn reserve_staging(&mut self, len: usize) -> Result<()> {
@@ -65,7 +60,17 @@ impl Area {
     }
 }
 
-/// Lengths vary from round to round, and growing waits for the whole device.
+/// Makes `buffer` at least `len` long. Growing loses the contents.
+pub fn reserve_device(buffer: &mut DeviceBuffer, len: usize) -> Result<()> {
+    if buffer.len() < len {
+        // The old buffer goes first, to make room.
+        *buffer = DeviceBuffer::new(buffer.gpu(), 0)?;
+        *buffer = DeviceBuffer::new(buffer.gpu(), with_slack(len))?;
+    }
+    Ok(())
+}
+
+/// Lengths vary from round to round, and a warm context should not grow for each.
 fn with_slack(len: usize) -> usize {
     len + len / 16
 }

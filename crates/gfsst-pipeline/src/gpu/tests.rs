@@ -74,7 +74,11 @@ fn pinned_and_pageable_memory_give_the_cpus_bytes_and_cross_the_bus_once() {
                 crossed.as_flattened().iter().zip([&input, &frame].iter().cycle())
             {
                 let payload = payload.len() as u64;
-                assert!((payload..payload * 3).contains(bytes), "{crossed:?}, {options:?}");
+                // Tables and headers cross too, and these rounds are so short that they add up.
+                assert!(
+                    (payload..payload + payload / 8).contains(bytes),
+                    "{crossed:?}, {options:?}"
+                );
             }
 
             let (needed, available) = (frame.len() as u64, frame.len() as u64 / 2);
@@ -163,9 +167,9 @@ fn a_batch_gives_each_stream_the_cpus_result() {
 }
 
 #[test]
-fn a_batch_costs_the_same_launches_however_many_streams_it_has() {
+fn the_launches_of_a_batch_do_not_grow_with_its_streams() {
     let (mut compressor, mut decompressor) = (compressor(&ready(4096)), decompressor());
-    let [few, many] = [3, 30].map(|count| {
+    let launches = [1, 16, 17, 32].map(|count| {
         let mut inputs: Vec<_> = (0..count).map(|seed| text(seed, 1000)).collect();
         let mut frames = vec![vec![0; 2000]; inputs.len()];
         let mut streams = pairs(&inputs, &mut frames);
@@ -175,9 +179,12 @@ fn a_batch_costs_the_same_launches_however_many_streams_it_has() {
         let (lens, unpacking) =
             count_calls(|| decompressor.decompress_batch(&mut streams).to_vec());
         assert!(lens.iter().all(|len| *len == Ok(1000)));
+        // Kernels leave the frames in device memory, and only their own bytes come over the bus.
+        assert_eq!(packing.downloaded, frames.iter().map(|frame| frame.len() as u64).sum::<u64>());
         (packing.launches, unpacking.launches)
     });
-    assert!(few <= many);
+    // One more launch packs the frames of a round that has many.
+    assert_eq!(launches[1..], [launches[0], (launches[0].0 + 1, 2), (launches[0].0 + 1, 2)]);
 }
 
 #[test]
@@ -318,5 +325,20 @@ fn one_process_uses_the_devices_that_its_options_choose() {
 
         let missing = Compressor::new(Backend::Gpu, &options.clone().with_device(2)).unwrap_err();
         assert_eq!(missing.to_string(), "no usable GPU: there is no device 2; the driver has 2");
+    });
+}
+
+#[test]
+fn a_new_context_pins_no_memory_once_another_has_been_dropped() {
+    gfsst_emulator::run_alone(|| {
+        let input = text(10, 3 * ROUND_LEN);
+        let round_trip = || {
+            let frame = compressor(&ready(4096)).compress(&input).unwrap();
+            assert!(decompressor().decompress(&frame).unwrap() == input);
+        };
+        round_trip();
+        let ((), log) = gfsst_emulator::log_calls(round_trip);
+        let unwanted = ["cuMemHostAlloc", "device_wait", "default_stream"];
+        assert_eq!(log.iter().find(|call| unwanted.contains(&call.as_str())), None);
     });
 }

@@ -2,104 +2,77 @@
 
 use std::ffi::c_void;
 
-use gfsst_core::{Error, Result};
+use gfsst_core::Result;
 use gfsst_strings::Predicate;
 
 use super::{ArrowArray, ArrowDeviceArray};
 use crate::driver::Event;
-use crate::layout::TOO_MANY_ROWS;
-use crate::strings::read::{Picker, may_give_nulls};
-use crate::{
-    DeviceBuffer, DeviceOffset, DeviceReader, DeviceRowsMut, DeviceStrings, Gpu, Selection, Stream,
-};
-
-/// cuDF reads bitmaps in words, and pads its own to this.
-const BITMAP_PADDING: usize = 64;
+use crate::strings::read::{NewRows, bitmap_len};
+use crate::{DeviceBuffer, DeviceOffset, DeviceReader, DeviceStrings, Gpu, Selection, Stream};
 
 /// Results as Arrow's device arrays.
 ///
 /// These allocate what they return, and wait, so that no array holds rows that failed a check.
-/// Releasing an array waits for the whole device.
+/// Releasing an array never waits: its memory is reused after the work that was queued by then on the
+/// stream of the call. Work on any other stream must end before the release.
 impl DeviceReader {
     /// As [`Self::decode`], to an array of the format `z` if `O` is `i32`, or `Z` if it is `i64`.
     ///
     /// If the rows are known to be UTF-8, its format may as well be `u` or `U`, which cuDF needs. Sizing
-    /// the result takes one more call and wait for indices, and two for a mask.
+    /// the result takes one more wait for indices, and two for a mask.
     ///
     /// # Errors
     ///
-    /// As that, and [`Error::LimitExceeded`] past the limit of the `Strings` that were uploaded.
+    /// As that, and [`Error::LimitExceeded`](crate::Error::LimitExceeded) past the column's limit.
     pub fn decode_to_arrow<O: DeviceOffset>(
         &mut self,
         stream: Stream<'_>,
         strings: &DeviceStrings,
         selection: Selection<'_>,
     ) -> Result<ArrowDeviceArray> {
-        let gpu = self.calls.gpu;
-        let (mut rows, mut len) = match selection.picker {
-            Picker::All => (strings.len(), strings.decoded_len()),
-            Picker::Indices(indices) => (indices.count(), 0),
-            Picker::Mask(..) => (0, 0),
-        };
-        let [mut bytes, mut offsets, mut validity] = empty_buffers(gpu)?;
-        let has_validity = may_give_nulls(strings, selection);
-        loop {
-            let offsets_len = (rows + 1).saturating_mul(size_of::<O>());
-            let (needed, limit) = (len.saturating_add(offsets_len as u64), strings.limit);
-            if needed > limit {
-                return Err(Error::LimitExceeded { needed, limit });
-            }
-            offsets.grow(offsets_len)?;
-            validity.grow(if has_validity { bitmap_len(rows) } else { 0 })?;
-            // Bytes that the offsets could not hold are not worth allocating.
-            bytes.grow(if len >> (8 * size_of::<O>() - 1) == 0 { len as usize } else { 0 })?;
-            let mut output =
-                DeviceRowsMut::new::<O>(bytes.slice_mut(..)?, offsets.slice_mut(..)?.cast());
-            if has_validity {
-                output = output.with_validity(validity.slice_mut(..)?);
-            }
-            match self.decode(stream, strings, selection, output) {
-                Ok(_) => break,
-                Err(Error::OutputTooSmall { needed, .. }) if needed > len => len = needed,
-                Err(error) => match self.calls.outcomes()? {
-                    [outcome, _]
-                        if outcome.status as usize == TOO_MANY_ROWS
-                            && outcome.len as usize > rows =>
-                    {
-                        rows = outcome.len as usize;
-                    }
-                    _ => return Err(error),
-                },
-            }
-        }
-        let nulls = self.calls.outcomes()?[1].count();
-        export(gpu, stream, [validity, offsets, bytes].into(), rows, nulls)
+        export_rows(stream, self.decode_to_new(stream, strings, selection, &[size_of::<O>()])?)
+    }
+
+    /// As [`Self::decode_to_arrow`], with 32-bit offsets if they suffice and else 64-bit ones, as cuDF
+    /// has it. Also returns the bytes in one offset.
+    ///
+    /// # Errors
+    ///
+    /// As that.
+    pub fn decode_to_fitting_arrow(
+        &mut self,
+        stream: Stream<'_>,
+        strings: &DeviceStrings,
+        selection: Selection<'_>,
+    ) -> Result<(ArrowDeviceArray, usize)> {
+        let sizes = [size_of::<i32>(), size_of::<i64>()];
+        let rows = self.decode_to_new(stream, strings, selection, &sizes)?;
+        let offset_size = rows.offset_size;
+        Ok((export_rows(stream, rows)?, offset_size))
     }
 
     /// As [`Self::matches`], to an array of the format `b` that has no nulls.
     ///
     /// # Errors
     ///
-    /// As that.
+    /// As that, and [`Error::LimitExceeded`](crate::Error::LimitExceeded) past the column's limit.
     pub fn matches_to_arrow(
         &mut self,
         stream: Stream<'_>,
         strings: &DeviceStrings,
         predicate: Predicate<'_>,
     ) -> Result<ArrowDeviceArray> {
-        let [validity, mut mask, _] = empty_buffers(self.calls.gpu)?;
-        mask.grow(bitmap_len(strings.len()))?;
+        strings.check_limit(strings.len().div_ceil(8) as u64)?;
+        let gpu = self.calls.gpu;
+        let mut mask = DeviceBuffer::new_on(gpu, stream, bitmap_len(strings.len()))?;
         self.matches(stream, strings, predicate, mask.slice_mut(..)?)?;
-        export(self.calls.gpu, stream, vec![validity, mask], strings.len(), 0)
+        export(gpu, stream, vec![DeviceBuffer::empty(gpu), mask], strings.len(), 0)
     }
 }
 
-fn empty_buffers(gpu: Gpu) -> Result<[DeviceBuffer; 3]> {
-    Ok([DeviceBuffer::new(gpu, 0)?, DeviceBuffer::new(gpu, 0)?, DeviceBuffer::new(gpu, 0)?])
-}
-
-fn bitmap_len(rows: usize) -> usize {
-    rows.div_ceil(8).next_multiple_of(BITMAP_PADDING)
+fn export_rows(stream: Stream, rows: NewRows) -> Result<ArrowDeviceArray> {
+    let NewRows { validity, offsets, bytes, rows, nulls, .. } = rows;
+    export(offsets.gpu(), stream, vec![validity, offsets, bytes], rows, nulls)
 }
 
 /// What an exported array points to.
@@ -118,6 +91,7 @@ fn export(
     rows: usize,
     nulls: u64,
 ) -> Result<ArrowDeviceArray> {
+    buffers.iter().try_for_each(|buffer| buffer.record_stream(stream))?;
     let event = Event::new(gpu)?;
     stream.run(gpu, || event.record(stream))?;
     let addresses = buffers.iter().map(|buffer| buffer.address() as *const c_void).collect();

@@ -17,7 +17,7 @@ use super::launch::Shift;
 use super::layout::{Guess, SampleJob};
 use super::sample::{Samples, Turns};
 use super::tables::{LaidTable, Tables};
-use crate::Gpu;
+use crate::driver::Completion;
 use crate::train::{ColumnTrainer, SampledColumn};
 
 /// The most bytes of samples in pinned memory, unless one has more, and the most FSST tables that are
@@ -36,15 +36,15 @@ pub struct Chooser {
 }
 
 impl Chooser {
-    pub fn new(gpu: Gpu, options: &Options) -> Result<Self> {
+    pub fn new(done: &Completion, options: &Options) -> Result<Self> {
         let laid = |way: Way| LaidTable::new(&way.ready_encoder(options).unwrap_or(Encoder::Plain));
         Ok(Self {
             options: options.clone(),
             pool: Pool::new(threads_of(options))?,
             untrained: [Way::Plain, Way::Ready(Level::Default)].map(laid),
-            tables: Tables::new(gpu),
-            trainer: ColumnTrainer::new(gpu),
-            samples: Samples::new(gpu),
+            tables: Tables::new(done),
+            trainer: ColumnTrainer::new(done.gpu()),
+            samples: Samples::new(done.gpu()),
         })
     }
 

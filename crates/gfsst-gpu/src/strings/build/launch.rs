@@ -9,12 +9,13 @@ use gfsst_strings::internal::build::{Glance, MOST_PRINTS, bad_offset, long_row};
 use super::kernels::*;
 use super::layout::*;
 use crate::call::Carver;
-use crate::driver::{Allocation, Kernel, Mirror, Pinned};
+use crate::driver::{Allocation, Completion, Kernel, Mirror, Pinned};
 use crate::layout::{GROUP_THREADS, SCAN_THREADS, SECTOR_LEN, WARP_LANES};
 use crate::rows::{LaneSpan, RowsState, queue_offset_check};
 use crate::strings::DeviceRows;
 use crate::strings::directory::PlacedPart;
 use crate::strings::rows::Bitmap;
+use crate::tables::Resident;
 use crate::{Gpu, Stream, tuning};
 
 /// Bytes that a group fills.
@@ -27,6 +28,8 @@ pub struct Workshop {
     /// The host changes them only after a wait that follows their download.
     drafts: Mirror<Draft>,
     fault: Pinned<Fault>,
+    /// The check of the offsets writes its verdict only if they are bad, so this starts as zeros.
+    checked: Resident<RowsState>,
     for_parts: Allocation,
     for_nulls: Allocation,
     for_guesses: Allocation,
@@ -44,18 +47,19 @@ pub struct Shift<'a> {
 }
 
 impl Workshop {
-    pub fn new(gpu: Gpu) -> Self {
+    pub fn new(done: &Completion) -> Self {
         let seeds = [0, 1].map(|number| RandomState::new().hash_one(number));
         Self {
-            gpu,
+            gpu: done.gpu(),
             params: BuildParams { seeds, ..Zeroable::zeroed() },
-            drafts: Mirror::new(gpu),
-            fault: Pinned::new(gpu),
-            for_parts: Allocation::new(gpu),
-            for_nulls: Allocation::new(gpu),
-            for_guesses: Allocation::new(gpu),
-            for_dictionaries: Allocation::new(gpu),
-            for_codes: Allocation::new(gpu),
+            drafts: Mirror::new(done),
+            fault: Pinned::new(done),
+            checked: Resident::new(done, RowsState::zeroed()),
+            for_parts: Allocation::new(done),
+            for_nulls: Allocation::new(done),
+            for_guesses: Allocation::new(done),
+            for_dictionaries: Allocation::new(done),
+            for_codes: Allocation::new(done),
         }
     }
 
@@ -127,21 +131,22 @@ impl Workshop {
 impl Shift<'_> {
     /// Checks the offsets and cuts the rows into parts, which start with `job`.
     pub fn cut(&mut self, job: Job) -> Result<()> {
-        let Workshop { gpu, params: p, drafts, fault, for_parts, .. } = &mut *self.shop;
+        let Workshop { gpu, params: p, drafts, fault, checked, for_parts, .. } = &mut *self.shop;
         let rows = p.rows as usize;
         // A part that could have more rows passes `PART_LEN` together with the next.
         let parts = rows.min(self.kept_len / (PART_LEN / 2) + rows / PART_ROWS + 1);
         let batches = rows / BATCH_ROWS + parts + 1;
-        drafts.resize(parts + 1)?;
+        drafts.resize(self.stream, parts + 1)?;
         fault.resize(1)?;
-        *p = Carver::within(for_parts, |carver| BuildParams {
+        let checked = checked.address(self.stream)?;
+        *p = Carver::within(self.stream, for_parts, |carver| BuildParams {
             job,
             fault: fault.address(0),
             drafts: drafts.address(0),
             draft_count: parts as u32 + 1,
             batches: batches as u32,
             split_log: tuning::batch_split_log(*gpu, batches, BATCH_STEPS),
-            checked: carver.take::<RowsState>(1),
+            checked,
             kept_lens: carver.take::<u64>(batches),
             tallies: carver.take::<[Tally; TALLIES]>(batches),
             words: carver.take::<[[u32; BATCH_STEPS]; PLANES]>(batches),
@@ -165,7 +170,7 @@ impl Shift<'_> {
     /// Leaves each part's text with only its rows that are not null.
     pub fn drop_nulls(&mut self) -> Result<()> {
         let (places, Workshop { params: p, for_nulls, .. }) = (self.places(), &mut *self.shop);
-        (p.text_bytes, p.text_offsets) = Carver::within(for_nulls, |carver| {
+        (p.text_bytes, p.text_offsets) = Carver::within(self.stream, for_nulls, |carver| {
             (carver.take::<u8>(self.moved_len), carver.take::<u32>(places))
         })?;
         self.by_batch(&MARK_VALID_ROWS)?;
@@ -185,7 +190,7 @@ impl Shift<'_> {
             (draft.guess.stride, draft.guess.highest) = (stride as u32, highest);
             len += slots * size_of::<u64>();
         }
-        let prints = for_guesses.reserve(len)?;
+        let prints = for_guesses.reserve(self.stream, len)?;
         let guesses = drafts.iter_mut().zip(glances).filter(|(_, glance)| glance.is_some());
         guesses.for_each(|(draft, _)| draft.guess.prints += prints);
         self.send()?;
@@ -197,7 +202,7 @@ impl Shift<'_> {
     pub fn find_repeats(&mut self, wanted: impl Iterator<Item = bool>) -> Result<()> {
         let (places, Workshop { params: p, drafts, for_dictionaries, .. }) =
             (self.places(), &mut *self.shop);
-        *p = Carver::within(for_dictionaries, |carver| BuildParams {
+        *p = Carver::within(self.stream, for_dictionaries, |carver| BuildParams {
             dictionary_bytes: carver.take::<u8>(self.kept_len),
             dictionary_offsets: carver.take::<u32>(places),
             hash_slots: carver.take::<[u32; 2]>(places),
@@ -241,7 +246,7 @@ impl Shift<'_> {
         let (groups, warps) =
             tuning::value_encoders(*gpu, work, most_warps.min(MOST_ENCODING_WARPS));
         let lanes = (groups + crews) * warps * WARP_LANES;
-        *p = Carver::within(for_codes, |carver| BuildParams {
+        *p = Carver::within(self.stream, for_codes, |carver| BuildParams {
             slots: carver.take::<[u8; 2]>(self.kept_len.saturating_add(lanes * SECTOR_LEN / 2)),
             spans: carver.take::<LaneSpan>(lanes),
             warp_codes: carver.take::<u64>(lanes / WARP_LANES),
@@ -269,7 +274,7 @@ impl Shift<'_> {
         self.stream.wait()?;
         let count = self.shop.drafts()?.len();
         let Workshop { params, drafts, .. } = &mut *self.shop;
-        drafts.resize(count + 1)?;
+        drafts.resize(self.stream, count + 1)?;
         params.draft_count = count as u32 + 1;
         self.kept_len = drafts[count].first_byte as usize;
         let last_moved = drafts.iter().rposition(|draft| draft.drops_bytes != 0);
@@ -301,7 +306,7 @@ impl Shift<'_> {
     fn by_batch(&self, kernel: &Kernel<BuildParams>) -> Result<()> {
         let params = &self.shop.params;
         // SAFETY: the rows are lent, parts have only offsets that were checked, and each step has
-        // carved the scratch for its kernels. Freeing any of that waits for the device.
+        // carved the scratch for its kernels. All of that outlasts the builder's calls.
         unsafe { self.stream.launch(kernel, params.batches as usize, params) }
     }
 

@@ -47,8 +47,9 @@ impl DeviceBuilder {
     ///
     /// Fails if the driver does, or the threads cannot be started.
     pub fn new(gpu: Gpu, options: &Options) -> Result<Self> {
-        let (workshop, chooser) = (Workshop::new(gpu), Chooser::new(gpu, options)?);
-        Ok(Self { done: Completion::new(gpu)?, workshop, chooser, queued: None })
+        let done = Completion::new(gpu)?;
+        let (workshop, chooser) = (Workshop::new(&done), Chooser::new(&done, options)?);
+        Ok(Self { done, workshop, chooser, queued: None })
     }
 
     /// Encodes `rows`, after whatever is queued on `stream`. They are no longer needed on return.
@@ -97,7 +98,7 @@ impl DeviceBuilder {
     ///
     /// As [`Self::encode`], and if nothing has been queued.
     pub fn finish(&mut self, stream: Stream<'_>) -> Result<DeviceStrings> {
-        let mut strings = DeviceStrings::empty(self.workshop.gpu)?;
+        let mut strings = DeviceStrings::empty(self.workshop.gpu);
         self.finish_into(stream, &mut strings).map(|()| strings)
     }
 
@@ -123,6 +124,7 @@ impl DeviceBuilder {
         if strings.gpu() != self.workshop.gpu {
             return Err(Error::InvalidArgument("the strings are on another device".into()));
         }
+        stream.check(self.workshop.gpu)?;
         let none = || Error::InvalidArgument("no rows have been queued".into());
         let chosen = self.queued.take().ok_or_else(none)?;
         self.done.wait()?;
@@ -142,9 +144,9 @@ impl DeviceBuilder {
             len += outline.data_len();
             parts.push(PlacedPart { outline, table, start, offset: 0 });
         }
-        strings.clear(len)?;
+        strings.clear(stream, len)?;
         strings.limit = u64::MAX;
-        let data = strings.data.slice(..)?.loan();
+        let data = strings.data.slice_mut(..)?.loan();
         stream.queue(&self.done, [data], || {
             if parts.is_empty() {
                 return Ok(());

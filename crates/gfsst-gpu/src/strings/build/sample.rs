@@ -48,7 +48,7 @@ impl Samples {
         let sum = |size: fn(&SampleJob) -> u32| jobs.iter().map(|job| size(job) as usize).sum();
         self.records.resize(sum(|job| job.turns))?;
         self.bytes.resize(sum(|job| job.room))?;
-        self.jobs.resize(jobs.len())?;
+        self.jobs.resize(stream, jobs.len())?;
         let (mut turns, mut room, mut starts) = (0, 0, Vec::new());
         for (sent, job) in self.jobs.iter_mut().zip(jobs) {
             let (records, bytes) = (self.records.address(turns), self.bytes.address(room));

@@ -13,7 +13,7 @@ use super::known::Chosen;
 use super::layout::{
     COPY, FSST, Job, RINGS_LEN, TrieCell, WIDE_IN_GLOBAL, WIDE_IN_SHARED, WIDE_SHORTEST,
 };
-use crate::driver::Mirror;
+use crate::driver::{Completion, Mirror};
 use crate::layout::{ALIGNMENT, EncodeTable, GROUP_WARPS};
 use crate::{Gpu, Stream, tuning};
 
@@ -79,8 +79,13 @@ pub struct Tables {
 }
 
 impl Tables {
-    pub fn new(gpu: Gpu) -> Self {
-        Self { gpu, ready: Mirror::new(gpu), has_ready: false, trained: Mirror::new(gpu) }
+    pub fn new(done: &Completion) -> Self {
+        Self {
+            gpu: done.gpu(),
+            ready: Mirror::new(done),
+            has_ready: false,
+            trained: Mirror::new(done),
+        }
     }
 
     /// Sends the tables of `parts`, and returns their jobs and the most shared memory that one takes.
@@ -90,7 +95,7 @@ impl Tables {
         let trained = parts.iter().filter(|part| part.choice.way.is_trained());
         let len: usize = trained.map(|part| part.table.bytes.len()).sum();
         // Tables differ a little from call to call, which should not allocate each time.
-        self.trained.resize(len.next_power_of_two() * usize::from(len > 0))?;
+        self.trained.resize(stream, len.next_power_of_two() * usize::from(len > 0))?;
         let (mut jobs, mut used, mut most_shared) = (Vec::new(), 0, 0);
         for Chosen { choice, table } in parts {
             let address = if let Way::Ready(_) = choice.way {

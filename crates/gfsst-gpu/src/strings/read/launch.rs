@@ -38,6 +38,9 @@ static FINISH_READING: Kernel<ReadParams> = Kernel::new(&FINISH, "finish_reading
 /// `load_sixteen` reads up to this far before the first spare value, and after the last.
 const SPARE_PADDING: usize = 32;
 
+/// Runs once the sum of some shares is queued, and may change the parameters of the later kernels.
+pub type AfterSum<'a> = &'a mut dyn FnMut(&mut ReadParams, Shares) -> Result<()>;
+
 #[derive(Clone, Copy)]
 pub enum Task<'a> {
     Decode,
@@ -101,7 +104,13 @@ impl Task<'_> {
     ///
     /// `params` must describe a column of `totals` and a result with room for its `rows`, its
     /// `capacity` and any `known_len`. All that it names must be lent to `call`, or outlast it.
-    pub unsafe fn launch(self, call: &mut Call, totals: &Totals, params: ReadParams) -> Result<()> {
+    pub unsafe fn launch(
+        self,
+        call: &mut Call,
+        totals: &Totals,
+        params: ReadParams,
+        after_sum: AfterSum,
+    ) -> Result<()> {
         let gpu = call.gpu;
         let mut params = call.scratch(|carver| self.carve(gpu, totals, carver, params))?;
         params.task = match self {
@@ -110,7 +119,7 @@ impl Task<'_> {
             Self::Match(_) => TASK_MATCH,
         } as u32;
         params.stamps.start = call.clock.start(Phase::Decoding);
-        let mut launches = Launches { call, params };
+        let mut launches = Launches { call, params, after_sum };
         // SAFETY: the caller's promise, and the scratch is laid out for the task.
         Stopwatch::in_span(Phase::Decoding, || unsafe {
             match self {
@@ -135,6 +144,7 @@ fn uploaded_len(pattern: &Pattern) -> usize {
 struct Launches<'a, 'b> {
     call: &'a mut Call<'b>,
     params: ReadParams,
+    after_sum: AfterSum<'a>,
 }
 
 impl Launches<'_, '_> {
@@ -218,8 +228,9 @@ impl Launches<'_, '_> {
         // SAFETY: the scan touches only the shares.
         unsafe {
             self.over(kernel, shares)?;
-            self.call.stream.launch_groups(&SCAN_SHARES, 1, SCAN_THREADS, &shares)
+            self.call.stream.launch_groups(&SCAN_SHARES, 1, SCAN_THREADS, &shares)?;
         }
+        (self.after_sum)(&mut self.params, shares)
     }
 
     /// Gives `kernel` a warp for each of `shares`.

@@ -3,6 +3,7 @@
 mod automaton;
 mod launch;
 mod layout;
+mod new_rows;
 mod selection;
 
 use std::fmt;
@@ -12,8 +13,9 @@ use gfsst_core::{Error, Result, Stats};
 use gfsst_strings::Predicate;
 
 use self::automaton::Pattern;
-use self::launch::Task;
+use self::launch::{AfterSum, Task};
 use self::layout::{ReadParams, ReadState};
+pub(super) use self::new_rows::{NewRows, bitmap_len};
 pub(super) use self::selection::Picker;
 pub use self::selection::Selection;
 use super::rows::Bitmap;
@@ -36,7 +38,7 @@ const NO_FAULTS: ReadState = ReadState {
 /// A context that decodes and queries any [`DeviceStrings`] of its device, and leaves the results there.
 ///
 /// Each call follows whatever is queued on its stream. After an error the outputs are unspecified and
-/// the context stays usable.
+/// the context stays usable. A context's calls run one after another, so give each stream its own.
 ///
 /// A call that never waits has two [`Outcome`](crate::Outcome)s with the same status. Their lengths are
 /// the `len` and the `rows` of its [`Extent`].
@@ -62,7 +64,8 @@ impl DeviceReader {
     ///
     /// Fails if the driver does.
     pub fn new(gpu: Gpu) -> Result<Self> {
-        Ok(Self { calls: Calls::new(gpu)?, state: Resident::new(gpu, NO_FAULTS) })
+        let calls = Calls::new(gpu)?;
+        Ok(Self { state: Resident::new(&calls.done, NO_FAULTS), calls })
     }
 
     /// Decodes the rows of `selection` to `output`, which may have room for more.
@@ -120,14 +123,14 @@ impl DeviceReader {
     ) -> Result<()> {
         let (room, output) = (output.0.room()?, output.0);
         let (task, rows) = plan(strings, selection, room);
-        let mut params = ReadParams {
+        let params = ReadParams {
             rows: rows as u64,
             output: output.bytes.address,
             capacity: output.bytes.len as u64,
             offsets: output.offsets.offsets(),
             max_offset: output.offsets.max_offset(),
             bitmap: Bitmap::bits(output.validity).address,
-            ..Zeroable::zeroed()
+            ..select(strings, selection)?
         };
         if rows > room {
             return Err(too_many_rows(rows as u64, room as u64));
@@ -141,28 +144,9 @@ impl DeviceReader {
             }
             None => {}
         }
-        match selection.picker {
-            Picker::All => {
-                params.known_len = strings.decoded_len();
-                check_fits(&params)?;
-            }
-            Picker::Indices(indices) => {
-                (params.indices, params.index_validity) =
-                    (indices.offsets(), Bitmap::bits(selection.validity));
-            }
-            Picker::Mask(mask, len) => {
-                mask.check(strings.len())?;
-                if let Some(len) = len.filter(|&len| len != strings.len()) {
-                    return Err(Error::InvalidArgument(format!(
-                        "a mask of {len} bits for {} rows",
-                        strings.len()
-                    )));
-                }
-                (params.mask, params.mask_validity) =
-                    (Bitmap::bits(Some(mask)), Bitmap::bits(selection.validity));
-            }
-        }
-        self.queue(&queue, strings, task, params, selection.loans().chain(output.loans()))
+        check_fits(&params)?;
+        let loans = selection.loans().chain(output.loans());
+        self.queue(&queue, strings, task, params, loans, &mut |_, _| Ok(()))
     }
 
     /// Queues [`Self::matches`], and never waits. [`Self::queue_decode`] can follow with its mask at once.
@@ -192,6 +176,7 @@ impl DeviceReader {
             Task::Match(&Pattern::new(predicate)?),
             params,
             [mask.loan()].into_iter(),
+            &mut |_, _| Ok(()),
         )
     }
 
@@ -238,7 +223,7 @@ impl DeviceReader {
         Carver::measure(|carver| task.carve(self.calls.gpu, &strings.totals, carver, params))
     }
 
-    /// `params` has the selection and the result, which the caller has seen to be large enough.
+    /// `params` has the selection and the result, which is large enough, or which `after_sum` makes so.
     fn queue<'a>(
         &mut self,
         queue: &'a Queue,
@@ -246,6 +231,7 @@ impl DeviceReader {
         task: Task,
         params: ReadParams,
         loans: impl Iterator<Item = Loan<'a>> + Clone,
+        after_sum: AfterSum,
     ) -> Result<()> {
         let ((parts, part_count), totals) = (strings.listed_parts(), &strings.totals);
         let mut has_begun = false;
@@ -261,9 +247,9 @@ impl DeviceReader {
                 entries: totals.entries as u64,
                 ..params
             };
-            // SAFETY: the column and all that `params` names are lent to the call, and freeing the
-            // state waits for the device.
-            unsafe { task.launch(call, totals, params) }
+            // SAFETY: the column and all that `params` names are lent to the call or waited for,
+            // and the state outlasts the context's calls.
+            unsafe { task.launch(call, totals, params, after_sum) }
         });
         if queued.is_err() && has_begun {
             // The kernel that clears the state may not have run.
@@ -271,6 +257,26 @@ impl DeviceReader {
         }
         queued
     }
+}
+
+/// The parameters that tell kernels which rows of `strings` are selected.
+fn select(strings: &DeviceStrings, selection: Selection) -> Result<ReadParams> {
+    let (mut params, validity) = (ReadParams::zeroed(), Bitmap::bits(selection.validity));
+    match selection.picker {
+        Picker::All => params.known_len = strings.decoded_len(),
+        Picker::Indices(indices) => {
+            (params.indices, params.index_validity) = (indices.offsets(), validity)
+        }
+        Picker::Mask(mask, len) => {
+            mask.check(strings.len())?;
+            if let Some(len) = len.filter(|&len| len != strings.len()) {
+                let reason = format!("a mask of {len} bits for {} rows", strings.len());
+                return Err(Error::InvalidArgument(reason));
+            }
+            (params.mask, params.mask_validity) = (Bitmap::bits(Some(mask)), validity);
+        }
+    }
+    Ok(params)
 }
 
 /// The task for `selection`, and the most rows that it gives in an output with `room` for some.
@@ -282,7 +288,7 @@ fn plan(strings: &DeviceStrings, selection: Selection, room: usize) -> (Task<'st
     }
 }
 
-pub(super) fn may_give_nulls(strings: &DeviceStrings, selection: Selection) -> bool {
+fn may_give_nulls(strings: &DeviceStrings, selection: Selection) -> bool {
     strings.null_count() > 0
         || matches!(selection, Selection { picker: Picker::Indices(_), validity: Some(_) })
 }

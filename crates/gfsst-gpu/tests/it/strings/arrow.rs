@@ -210,5 +210,16 @@ fn wrong_arrays_and_results_past_the_limit_are_refused() -> Result<()> {
     let all =
         column.reader.decode_to_arrow::<i32>(Stream::DEFAULT, &column.strings, Selection::ALL);
     assert_eq!(all.map(drop), Err(Error::LimitExceeded { needed: 904, limit: 900 }));
+
+    // The limit also stops a call that has to measure its rows first, and the context stays usable.
+    let (mask, all) =
+        (upload(&[0xFF; 13], 0), Err(Error::LimitExceeded { needed: 1308, limit: 900 }));
+    let buffers = [0, mask.address()];
+    assert_eq!(column.select(Stream::DEFAULT, &Foreign::new(&buffers, 0, 100).give(), "b"), all);
+    assert_eq!(column.select(Stream::DEFAULT, &sound.give(), "i")?.len(), 8);
+    let strings = column.strings.with_limit(12);
+    let mask = column.reader.matches_to_arrow(Stream::DEFAULT, &strings, Predicate::Like("%"));
+    assert_eq!(mask.map(drop), Err(Error::LimitExceeded { needed: 13, limit: 12 }));
+    assert_eq!(strings.download()?.limit(), 12);
     Ok(())
 }

@@ -2,13 +2,14 @@
 
 use gfsst_gpu::internal::count_calls;
 use gfsst_gpu::{
-    DeviceBuffer, Error, Outcome, OwnedStream, Phase, Queue, Result, Selection, Stream,
+    DeviceBuffer, DeviceReader, DeviceSliceMut, Error, Outcome, OwnedStream, Phase, Queue, Result,
+    Selection, Stream,
 };
 use gfsst_strings::{Options, Predicate};
 use gfsst_testkit::{Rows, sentences};
 
 use super::{Output, Uploaded, bytes_in, encode};
-use crate::gpu;
+use crate::{gpu, upload};
 
 #[test]
 fn a_filter_follows_its_predicate_with_no_wait_and_no_allocation() -> Result<()> {
@@ -67,4 +68,27 @@ fn launches_and_waits_do_not_grow_with_the_rows() -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The emulator runs only the work that a wait depends on.
+#[test]
+fn a_read_does_not_wait_for_one_on_another_stream() {
+    gfsst_emulator::run_alone(|| {
+        let rows = vec![Some(b"north".to_vec()); 8];
+        let Uploaded { strings, reader: mut slow } =
+            Uploaded::new(&encode(&rows, &Options::default())).unwrap();
+        let [first, second] = [(); 2].map(|()| OwnedStream::new(gpu()).unwrap());
+        let (like, stalled, mut mask) = (Predicate::Like("n%"), upload(&[0], 0), upload(&[0], 0));
+        // SAFETY: the buffer outlives the call, and the emulator runs nothing beside the host.
+        let unfenced = unsafe { DeviceSliceMut::from_raw_parts(stalled.address(), 1) };
+        slow.queue_matches(Queue::new(first.as_stream()), &strings, like, unfenced).unwrap();
+
+        let mut quick = DeviceReader::new(gpu()).unwrap();
+        let found = quick.matches(second.as_stream(), &strings, like, mask.slice_mut(..).unwrap());
+        assert_eq!((found.unwrap().rows, stalled.to_host(..).unwrap()), (8, vec![0]));
+        // The column goes only after the read that is still queued.
+        drop(strings);
+        gpu().release_unused_memory().unwrap();
+        assert_eq!((slow.result().unwrap().rows, stalled.to_host(..).unwrap()), (8, vec![0xFF]));
+    });
 }
