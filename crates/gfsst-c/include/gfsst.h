@@ -301,7 +301,8 @@ gfsst_status gfsst_reader_read_at(const gfsst_reader *reader,
                                   size_t capacity,
                                   size_t *len);
 
-// Encodes an array of any string or binary type, a dictionary of one, or a table of one such column.
+// Encodes an array of any string or binary type or of nulls, a dictionary or runs of one, or a table
+// of one such column.
 gfsst_status gfsst_strings_from_arrow(const gfsst_options *options,
                                       const struct ArrowSchema *schema,
                                       const struct ArrowArray *array,
@@ -332,6 +333,10 @@ gfsst_status gfsst_strings_save(const gfsst_strings *strings,
                                 void *output,
                                 size_t capacity,
                                 size_t *len);
+
+// Writes the saved form to the file at `path`, and syncs it to disk. A file that is there is
+// replaced only once the new one is whole, so it may be the one that the column reads.
+gfsst_status gfsst_strings_save_file(const gfsst_strings *strings, const char *path);
 
 // Decodes one row. A null one has no bytes, and sets `is_null`, which may itself be NULL.
 gfsst_status gfsst_strings_get(const gfsst_strings *strings,

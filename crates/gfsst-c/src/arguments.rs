@@ -3,6 +3,7 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::fs::File;
 use std::mem::MaybeUninit;
+use std::path::PathBuf;
 use std::slice;
 
 use gfsst_core::internal::context::reserve;
@@ -74,16 +75,20 @@ pub unsafe fn text<'a>(start: *const c_char) -> Result<&'a CStr> {
     required((!start.is_null()).then(|| unsafe { CStr::from_ptr(start) }))
 }
 
-pub fn open(path: &CStr) -> Result<File> {
+pub fn path_of(path: &CStr) -> PathBuf {
     #[cfg(unix)]
     let name = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(path.to_bytes());
     #[cfg(not(unix))]
     let name = &*path.to_string_lossy();
+    name.into()
+}
+
+pub fn open(path: &CStr) -> Result<File> {
     let failure = |error: std::io::Error| Error::Io {
         kind: error.kind(),
         message: format!("cannot open {path:?}: {error}"),
     };
-    File::open(name).map_err(failure)
+    File::open(path_of(path)).map_err(failure)
 }
 
 /// What `convert` makes of each of `items`.

@@ -90,7 +90,7 @@ pub extern "C" fn gfsst_status_message(status: Status) -> *const c_char {
         GFSST_ERROR_LIMIT_EXCEEDED => c"the result is over a limit",
         GFSST_ERROR_OUT_OF_MEMORY => c"out of memory",
         GFSST_ERROR_OUT_OF_DEVICE_MEMORY => c"out of device memory",
-        GFSST_ERROR_IO => c"reading has failed",
+        GFSST_ERROR_IO => c"reading or writing has failed",
         GFSST_ERROR_GPU_UNAVAILABLE => c"there is no usable GPU",
         GFSST_ERROR_GPU => c"the GPU has failed",
         GFSST_ERROR_INTERNAL => c"an internal error",

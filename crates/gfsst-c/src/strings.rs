@@ -7,13 +7,13 @@ use gfsst_arrow::strings as column;
 use gfsst_core::Result;
 use gfsst_ffi::{ArrowArray, ArrowArrayStream, ArrowSchema, Column, export};
 
-use crate::arguments::{create, required};
+use crate::arguments::{create, path_of, required, text};
 use crate::arrow::{borrow, give, type_named};
 use crate::options::Options;
 use crate::output::{copy, fill, room_for};
 use crate::predicate::{Bytes, with_predicate};
 use crate::source::{Opened, Source};
-use crate::status::Status;
+use crate::status::{Status, guard};
 
 /// A compressed column of strings, any of which is read without the others. It never changes.
 ///
@@ -26,7 +26,8 @@ fn encode(options: Option<&Options>, input: Column) -> Result<Strings> {
     Ok(Strings(strings.with_limit(options.limit())))
 }
 
-/// Encodes an array of any string or binary type, a dictionary of one, or a table of one such column.
+/// Encodes an array of any string or binary type or of nulls, a dictionary or runs of one, or a table
+/// of one such column.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gfsst_strings_from_arrow(
     options: Option<&Options>,
@@ -101,6 +102,17 @@ pub unsafe extern "C" fn gfsst_strings_save(
     };
     // SAFETY: the header's rules.
     unsafe { fill(output, capacity, len, save) }
+}
+
+/// Writes the saved form to the file at `path`, and syncs it to disk. A file that is there is
+/// replaced only once the new one is whole, so it may be the one that the column reads.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gfsst_strings_save_file(
+    strings: Option<&Strings>,
+    path: *const c_char,
+) -> Status {
+    // SAFETY: the header's rules.
+    guard(|| required(strings)?.0.save(path_of(unsafe { text(path) }?)))
 }
 
 /// Decodes one row. A null one has no bytes, and sets `is_null`, which may itself be NULL.

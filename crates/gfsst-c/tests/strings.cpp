@@ -68,6 +68,14 @@ static void saving(const Strings &strings, const Rows &rows) {
     const auto open = [&](auto out) { return gfsst_strings_open(&options, &source, out); };
     CHECK(decode(make(open)) == rows);
 
+    gfsst_source file = {};
+    file.path = "strings.gfsst";
+    const auto open_file = [&](auto out) { return gfsst_strings_open(nullptr, &file, out); };
+    OK(gfsst_strings_save_file(strings.get(), file.path));
+    OK(gfsst_strings_save_file(make(open_file).get(), file.path));
+    CHECK(decode(make(open_file)) == rows && !remove(file.path));
+    FAILS(gfsst_strings_save_file(strings.get(), "missing/file"), IO, "missing/file");
+
     Received out;
     saved[len / 2] ^= 1;
     FAILS(gfsst_strings_to_arrow(make(open).get(), "Z", &out.schema, &out.array), CORRUPT, "checksum");
@@ -98,6 +106,55 @@ static void streaming(const Strings &strings, Rows rows) {
     CHECK(std::equal(rows.begin(), rows.end(), twice.begin() + rows.size()));
 }
 
+// Ways to spoil an array of two items, whether it is rows, a mask, indices or part of a stream.
+static void malformed(const Strings &strings) {
+    static const void *buffers[3];
+    static ArrowSchema *no_schema;
+    const std::pair<void (*)(Lent &), const char *> faults[] = {
+        {[](Lent &in) { in.schema.format = nullptr; }, "NULL format"},
+        {[](Lent &in) { in.schema.format = "\xff"; }, "UTF-8"},
+        {[](Lent &in) { in.schema.format = "+l"; }, "children"},
+        {[](Lent &in) { in.schema.format = "+s", in.schema.n_children = 1; }, "NULL children"},
+        {[](Lent &in) { in.schema.format = "+s", in.schema.n_children = 1, in.schema.children = &no_schema; }, "NULL child"},
+        {[](Lent &in) { in.schema.dictionary = &in.schema; }, "nested"},
+        {[](Lent &in) { in.array.buffers = nullptr; }, "NULL buffers"},
+        {[](Lent &in) { in.array.n_buffers = 0; }, "0 buffers"},
+        {[](Lent &in) { in.array.n_buffers = 1; }, "1 buffers"},
+        {[](Lent &in) { in.array.n_buffers = -1; }, "-1 buffers"},
+        {[](Lent &in) { in.array.n_children = 1; }, "NULL children"},
+        {[](Lent &in) { in.array.length = -1; }, "out of range"},
+        {[](Lent &in) { in.array.offset = INT64_MAX; }, "out of range"},
+        {[](Lent &in) { in.array.null_count = 1; }, "validity"},
+        {[](Lent &) { buffers[1] = nullptr; }, "buffer"},
+    };
+    static const int32_t offsets[] = {0, 1, 2};
+    gfsst_strings *refused;
+    for (const auto &[spoil, cause] : faults) {
+        for (const std::string format : {"u", "b", "i"}) {
+            buffers[1] = offsets, buffers[2] = "ab";
+            Lent in(format.c_str(), 2, format == "u" ? 3 : 2, buffers);
+            spoil(in);
+            FAILS(format == "u"   ? gfsst_strings_from_arrow(nullptr, &in.schema, &in.array, &refused)
+                  : format == "b" ? gfsst_strings_filter(strings.get(), &in.schema, &in.array, &refused)
+                                  : gfsst_strings_take(strings.get(), &in.schema, &in.array, &refused),
+                  INVALID_ARGUMENT, cause);
+            if (format != "u") continue;
+            in.array.release = [](ArrowArray *self) { self->release = nullptr; };
+            ArrowArrayStream stream = {
+                [](ArrowArrayStream *self, ArrowSchema *out) { return *out = static_cast<Lent *>(self->private_data)->schema, 0; },
+                [](ArrowArrayStream *self, ArrowArray *out) { return *out = static_cast<Lent *>(self->private_data)->array, 0; },
+                nullptr,
+                [](ArrowArrayStream *self) { self->release = nullptr; },
+                &in,
+            };
+            FAILS(gfsst_strings_from_arrow_stream(nullptr, &stream, &refused), INVALID_ARGUMENT, cause);
+        }
+    }
+    ArrowArrayStream stream = {};
+    stream.release = [](ArrowArrayStream *self) { self->release = nullptr; };
+    FAILS(gfsst_strings_from_arrow_stream(nullptr, &stream, &refused), INVALID_ARGUMENT, "NULL callback");
+}
+
 int main() {
     const Rows rows = sample_rows(5000);
     Buffers buffers(rows);
@@ -111,6 +168,7 @@ int main() {
     queries(strings, rows);
     saving(strings, rows);
     streaming(strings, rows);
+    malformed(strings);
     other.join();
 
     gfsst_strings *refused;

@@ -23,10 +23,24 @@ pub fn export(array: &dyn Array) -> Result<(ArrowSchema, ArrowArray)> {
     Ok((schema_of(array.data_type())?, ArrowArray::new(&array.to_data())))
 }
 
+/// As [`export`], with the extension type that `field` may name.
+pub fn export_as(array: &dyn Array, field: &Field) -> Result<(ArrowSchema, ArrowArray)> {
+    Ok((ArrowSchema::try_from(field).map_err(invalid)?, ArrowArray::new(&array.to_data())))
+}
+
 /// A stream that decodes `strings` a part at a time. Arrow's own streams are only of tables.
-pub fn export_stream(strings: Strings, data_type: DataType) -> ArrowArrayStream {
+///
+/// It keeps `owner` until it is released.
+pub fn export_stream(strings: Strings, field: Field, owner: Box<dyn Send>) -> ArrowArrayStream {
     let lens = strings.parts().map(|part| part.rows).collect::<Vec<_>>().into_iter();
-    let parts = Box::new(Parts { strings, data_type, lens, start: 0, error: CString::default() });
+    let parts = Box::new(Parts {
+        strings,
+        field,
+        _owner: owner,
+        lens,
+        start: 0,
+        error: CString::default(),
+    });
     // SAFETY: the callbacks follow Arrow's rules, and `release` frees the box.
     unsafe {
         ArrowArrayStream::new_unchecked(
@@ -41,7 +55,8 @@ pub fn export_stream(strings: Strings, data_type: DataType) -> ArrowArrayStream 
 
 struct Parts {
     strings: Strings,
-    data_type: DataType,
+    field: Field,
+    _owner: Box<dyn Send>,
     /// Those of the parts that are left, and the first row of the next.
     lens: std::vec::IntoIter<usize>,
     start: usize,
@@ -53,7 +68,7 @@ impl Parts {
         let Some(len) = self.lens.next() else { return Ok(ArrowArray::empty()) };
         self.start += len;
         let part = self.strings.slice(self.start - len..self.start)?;
-        Ok(ArrowArray::new(&decode(&part, &self.data_type)?.to_data()))
+        Ok(ArrowArray::new(&decode(&part, self.field.data_type())?.to_data()))
     }
 }
 
@@ -84,7 +99,7 @@ unsafe fn answer<T>(
 
 unsafe extern "C" fn get_schema(stream: *mut ArrowArrayStream, out: *mut ArrowSchema) -> c_int {
     // SAFETY: Arrow's rules for the consumer.
-    unsafe { answer(stream, out, |parts| schema_of(&parts.data_type)) }
+    unsafe { answer(stream, out, |parts| ArrowSchema::try_from(&parts.field).map_err(invalid)) }
 }
 
 unsafe extern "C" fn get_next(stream: *mut ArrowArrayStream, out: *mut ArrowArray) -> c_int {

@@ -1,22 +1,25 @@
 //! Takes one column from another library, and checks it.
 
+use std::sync::Arc;
+
 use arrow_array::cast::AsArray;
-use arrow_array::ffi::from_ffi;
-use arrow_array::ffi_stream::ArrayStreamReader;
-use arrow_array::{ArrayReader, ArrayRef, make_array};
+use arrow_array::ffi::from_ffi_and_data_type;
+use arrow_array::{ArrayRef, DictionaryArray, UInt64Array, make_array, new_empty_array};
 use arrow_buffer::NullBuffer;
 use arrow_data::ArrayData;
-use arrow_schema::{ArrowError, DataType};
+use arrow_schema::{ArrowError, DataType, Field};
 use gfsst_core::{Error, Result};
 
+use crate::stream::Arrays;
+use crate::structures::{check_array, check_schema, malformed};
 use crate::{ArrowArray, ArrowArrayStream, ArrowSchema, invalid};
-
-type Chunks = Box<dyn Iterator<Item = Result<ArrayRef, ArrowError>> + Send>;
 
 /// The chunks of an array, or of a table that has one column. Text comes as binary.
 pub struct Column {
     data_type: DataType,
-    chunks: Chunks,
+    /// The type of its values, under any dictionary or run ends, with any extension type.
+    values: Field,
+    chunks: Box<dyn Iterator<Item = Result<ArrayRef>> + Send>,
 }
 
 impl Column {
@@ -24,39 +27,74 @@ impl Column {
     ///
     /// # Safety
     ///
-    /// Unless one is released, `array` must have the buffers that Arrow prescribes for `schema`.
+    /// Each pointer in `array` must be null, or to as much live memory as `schema` and the other
+    /// fields imply.
     pub unsafe fn from_array(array: ArrowArray, schema: &ArrowSchema) -> Result<Self> {
-        if array.is_released() || schema.release().is_none() {
-            return Err(Error::InvalidArgument("the Arrow array has been released".into()));
+        if array.is_released() {
+            return Err(malformed("array has been released"));
         }
-        // SAFETY: the caller's promise. What the buffers hold is checked before it is used.
-        let array = make_array(unsafe { from_ffi(array, schema) }.map_err(invalid)?);
-        Self::from_chunk(array)
+        // SAFETY: the caller's promise.
+        unsafe { Self::new(schema, [Ok(array)].into_iter()) }
     }
 
     /// The column of `array`.
-    pub fn from_chunk(array: ArrayRef) -> Result<Self> {
-        Self::new(array.data_type().clone(), Box::new([Ok(array)].into_iter()))
+    pub fn from_chunk(array: ArrayRef) -> Self {
+        let data_type = array.data_type().clone();
+        let values = Field::new("", data_type.clone(), true);
+        Self { data_type, values, chunks: Box::new([Ok(array)].into_iter()) }
     }
 
     /// The column whose chunks `stream` gives, as they are asked for.
     pub fn from_stream(stream: ArrowArrayStream) -> Result<Self> {
-        let reader = ArrayStreamReader::try_new(stream).map_err(invalid)?;
-        Self::new(reader.field().data_type().clone(), Box::new(reader))
+        let (schema, arrays) = Arrays::open(stream)?;
+        // SAFETY: whoever made the stream has promised that its arrays have its schema.
+        unsafe { Self::new(&schema, arrays) }
     }
 
-    fn new(data_type: DataType, chunks: Chunks) -> Result<Self> {
-        let DataType::Struct(fields) = data_type else { return Ok(Self { data_type, chunks }) };
-        let [field] = &fields[..] else {
-            return Err(Error::InvalidArgument(format!("{} columns, not one", fields.len())));
+    /// # Safety
+    ///
+    /// As [`Self::from_array`], for each of `arrays`.
+    unsafe fn new(
+        schema: &ArrowSchema,
+        arrays: impl Iterator<Item = Result<ArrowArray>> + Send + 'static,
+    ) -> Result<Self> {
+        check_schema(schema)?;
+        let declared = DataType::try_from(schema).map_err(invalid)?;
+        let (data_type, column) = match &declared {
+            DataType::Struct(fields) if fields.len() != 1 => {
+                return Err(Error::InvalidArgument(format!("{} columns, not one", fields.len())));
+            }
+            DataType::Struct(fields) => (fields[0].data_type().clone(), schema.child(0)),
+            other => (other.clone(), schema),
         };
-        let chunks = Box::new(chunks.map(|table| only_column(&table?)));
-        Ok(Self { data_type: field.data_type().clone(), chunks })
+        let values = Field::try_from(values_of(column)).map_err(invalid)?;
+        // SAFETY: the caller's promise.
+        let chunks = Box::new(arrays.map(move |array| unsafe { import(array?, &declared) }));
+        Ok(Self { data_type, values, chunks })
     }
 
     /// The type that its producer gave it.
     pub fn data_type(&self) -> &DataType {
         &self.data_type
+    }
+
+    /// The type of its values, under any dictionary or run ends. It names any extension type.
+    pub fn values(&self) -> &Field {
+        &self.values
+    }
+
+    /// Whether its rows are text, bytes or nulls. Pickled objects are stored as bytes, but are none.
+    pub fn holds_rows(&self) -> bool {
+        let values = self.values.data_type();
+        let holds_objects = self.values.extension_type_name().is_some_and(|name| {
+            ["pickle", "object", "py_extension_type"].iter().any(|word| name.contains(word))
+        });
+        values.is_null() || values.is_string() || values.is_binary() && !holds_objects
+    }
+
+    /// What a message calls its type.
+    pub fn type_name(&self) -> String {
+        self.values.extension_type_name().map_or_else(|| self.data_type.to_string(), Into::into)
     }
 }
 
@@ -64,35 +102,86 @@ impl Iterator for Column {
     type Item = Result<ArrayRef>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let chunk = self.chunks.next()?.and_then(|chunk| checked(chunk.to_data()));
-        Some(chunk.map(make_array).map_err(invalid))
+        self.chunks.next()
     }
 }
 
+fn values_of(schema: &ArrowSchema) -> &ArrowSchema {
+    match schema.dictionary() {
+        Some(values) => values_of(values),
+        None if schema.format() == "+r" => values_of(schema.child(1)),
+        None => schema,
+    }
+}
+
+/// # Safety
+///
+/// As [`Column::from_array`].
+unsafe fn import(array: ArrowArray, declared: &DataType) -> Result<ArrayRef> {
+    // SAFETY: the caller's promise.
+    let layout = unsafe { check_array(&array, declared) }?;
+    let chunk = match array.len() {
+        // Some producers leave out all buffers of an empty array.
+        0 => new_empty_array(&as_binary(declared)),
+        _ => {
+            // SAFETY: the caller's promise. What the buffers hold is checked before it is used.
+            let data = unsafe { from_ffi_and_data_type(array, layout) };
+            make_array(data.and_then(|data| checked(data, as_binary(declared))).map_err(invalid)?)
+        }
+    };
+    if chunk.as_struct_opt().is_some() { only_column(&chunk).map_err(invalid) } else { Ok(chunk) }
+}
+
+/// The column of `table`, null wherever the table's own row is.
 fn only_column(table: &ArrayRef) -> Result<ArrayRef, ArrowError> {
     let column = table.as_struct().column(0);
-    if table.null_count() == 0 || column.data_type().is_null() {
-        return Ok(column.clone());
+    match column.data_type() {
+        _ if table.null_count() == 0 => Ok(column.clone()),
+        DataType::Null => Ok(column.clone()),
+        // Runs have no validity of their own, but keys into them do.
+        DataType::RunEndEncoded(..) => {
+            let keys = UInt64Array::new((0..column.len() as u64).collect(), table.nulls().cloned());
+            Ok(Arc::new(DictionaryArray::try_new(keys, column.clone())?))
+        }
+        _ => {
+            let nulls = NullBuffer::union(table.nulls(), column.nulls());
+            column.to_data().into_builder().nulls(nulls).build().map(make_array)
+        }
     }
-    let nulls = NullBuffer::union(table.nulls(), column.nulls());
-    column.to_data().into_builder().nulls(nulls).build().map(make_array)
 }
 
-/// Checks offsets, views and keys. As binary, a slice costs no pass over the text of its whole array.
-fn checked(data: ArrayData) -> Result<ArrayData, ArrowError> {
-    let children: Vec<_> =
-        data.child_data().iter().cloned().map(checked).collect::<Result<_, _>>()?;
-    let data_type = as_binary(data.data_type());
+/// Checks the offsets, views, keys and run ends of `data`, and gives it `data_type`.
+fn checked(data: ArrayData, data_type: DataType) -> Result<ArrayData, ArrowError> {
+    let child_types = match &data_type {
+        DataType::Null => return Ok(ArrayData::new_null(&data_type, data.len())),
+        DataType::Dictionary(_, values) => vec![&**values],
+        DataType::RunEndEncoded(ends, values) => vec![ends.data_type(), values.data_type()],
+        DataType::Struct(fields) => fields.iter().map(|field| field.data_type()).collect(),
+        _ => Vec::new(),
+    };
+    let children = data.child_data().iter().zip(child_types);
+    let children = children.map(|(child, data_type)| checked(child.clone(), data_type.clone()));
+    let children: Vec<_> = children.collect::<Result<_, _>>()?;
     data.into_builder().data_type(data_type).child_data(children).build()
 }
 
+/// As binary, checking a slice costs no pass over the text of its whole array.
 fn as_binary(data_type: &DataType) -> DataType {
+    // Some producers leave out the flag that allows nulls.
+    let of_field = |field: &Field| Field::new(field.name(), as_binary(field.data_type()), true);
     match data_type {
         DataType::Utf8 => DataType::Binary,
         DataType::LargeUtf8 => DataType::LargeBinary,
         DataType::Utf8View => DataType::BinaryView,
         DataType::Dictionary(keys, values) => {
             DataType::Dictionary(keys.clone(), as_binary(values).into())
+        }
+        DataType::RunEndEncoded(ends, values) => {
+            let ends = ends.as_ref().clone().with_nullable(false);
+            DataType::RunEndEncoded(ends.into(), of_field(values).into())
+        }
+        DataType::Struct(fields) => {
+            DataType::Struct(fields.iter().map(|field| of_field(field)).collect())
         }
         other => other.clone(),
     }

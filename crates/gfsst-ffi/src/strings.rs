@@ -10,7 +10,7 @@ use gfsst_core::{Bitmap, Error, Result};
 
 use crate::Column;
 
-/// Whether [`Strings`] go in and come out as `data_type`.
+/// Whether [`Strings`] can come out as `data_type`.
 pub fn holds_strings(data_type: &DataType) -> bool {
     match data_type {
         DataType::Dictionary(_, values) => values.is_string() || values.is_binary(),
@@ -24,21 +24,17 @@ pub fn encode(
     options: &Options,
     mut between_chunks: impl FnMut() -> Result<()>,
 ) -> Result<Strings> {
-    let is_null = column.data_type().is_null();
-    if !is_null && !holds_strings(column.data_type()) {
+    if !column.holds_rows() {
         return Err(wrong_type(&column, "strings"));
     }
     let mut chunks = column.peekable();
     let first = chunks.next().transpose()?;
-    if let Some(only) = first.as_ref().filter(|_| chunks.peek().is_none() && !is_null) {
+    if let Some(only) = first.as_ref().filter(|_| chunks.peek().is_none()) {
         return strings::encode(only, options);
     }
     let mut builder = Builder::new(options)?;
     for chunk in first.map(Ok).into_iter().chain(chunks) {
-        match chunk? {
-            chunk if is_null => (0..chunk.len()).try_for_each(|_| builder.push(None))?,
-            chunk => strings::for_each_row(&chunk, |row| builder.push(row))?,
-        }
+        strings::for_each_row(&chunk?, |row| builder.push(row))?;
         between_chunks()?;
     }
     builder.finish()
@@ -46,7 +42,10 @@ pub fn encode(
 
 /// The rows at `indices`, which are integers. A null gives a null.
 pub fn take(strings: &Strings, indices: Column) -> Result<Strings> {
-    let (refusal, mut rows) = (wrong_type(&indices, "integers"), Vec::new());
+    if !indices.data_type().is_integer() && !indices.data_type().is_null() {
+        return Err(wrong_type(&indices, "integers"));
+    }
+    let mut rows = Vec::new();
     for chunk in indices {
         let chunk = &*chunk?;
         reserve(&mut rows, chunk.len())?;
@@ -54,8 +53,7 @@ pub fn take(strings: &Strings, indices: Column) -> Result<Strings> {
             chunk => for index in chunk {
                 rows.push(index.map(row_number).transpose()?);
             },
-            DataType::Null => rows.resize(rows.len() + chunk.len(), None),
-            _ => return Err(refusal),
+            _ => rows.resize(rows.len() + chunk.len(), None),
         );
     }
     strings.take(rows)
@@ -63,12 +61,17 @@ pub fn take(strings: &Strings, indices: Column) -> Result<Strings> {
 
 /// The rows for which `mask`, of booleans, is true.
 pub fn filter(strings: &Strings, mask: Column) -> Result<Strings> {
-    if mask.data_type() != &DataType::Boolean {
+    if !matches!(mask.data_type(), DataType::Boolean | DataType::Null) {
         return Err(wrong_type(&mask, "booleans"));
     }
     let mut kept = BooleanBufferBuilder::new(0);
     for chunk in mask {
-        let (values, nulls) = chunk?.as_boolean().clone().into_parts();
+        let chunk = chunk?;
+        let Some(chunk) = chunk.as_boolean_opt() else {
+            kept.append_n(chunk.len(), false);
+            continue;
+        };
+        let (values, nulls) = chunk.clone().into_parts();
         kept.append_buffer(&nulls.map_or_else(|| values.clone(), |valid| &values & valid.inner()));
     }
     strings.filter(&Bitmap::from_bytes(kept.as_slice(), kept.len())?)
@@ -80,5 +83,5 @@ fn row_number(index: impl ArrowNativeType) -> Result<usize> {
 }
 
 fn wrong_type(column: &Column, wanted: &str) -> Error {
-    Error::InvalidArgument(format!("an array of {}, not of {wanted}", column.data_type()))
+    Error::InvalidArgument(format!("an array of {}, not of {wanted}", column.type_name()))
 }

@@ -12,6 +12,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyList;
 
 use crate::arrow::{self, Capsule};
+use crate::call::exception;
 
 /// An Arrow array of booleans or numbers, which pyarrow and Polars take without a copy.
 ///
@@ -62,8 +63,9 @@ impl Array {
     fn __arrow_c_array__<'py>(
         &self,
         py: Python<'py>,
-        #[allow(unused_variables)] requested_schema: Option<Bound<PyAny>>,
+        requested_schema: Option<Capsule>,
     ) -> PyResult<(Capsule<'py>, Capsule<'py>)> {
-        arrow::export(py, &self.0)
+        arrow::requested_field(requested_schema)?;
+        arrow::capsules(py, gfsst_ffi::export(&self.0).map_err(exception)?)
     }
 }

@@ -4,13 +4,14 @@ use std::ffi::CStr;
 use std::sync::Arc;
 
 use arrow_array::{Array, BooleanArray, Int64Array};
-use arrow_schema::DataType;
-use gfsst_ffi::{ArrowArray, ArrowArrayStream, ArrowSchema, Column, holds_strings};
+use arrow_schema::{DataType, Field};
+use gfsst_ffi::{ArrowArray, ArrowArrayStream, ArrowSchema, Column, check_schema};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyCapsule;
+use pyo3::types::{PyBool, PyCapsule};
 
 use crate::call::{exception, run};
+use crate::foreign;
 
 pub const SCHEMA: &CStr = c"arrow_schema";
 const ARRAY: &CStr = c"arrow_array";
@@ -21,8 +22,8 @@ pub type Capsule<'py> = Bound<'py, PyCapsule>;
 /// The column of `object`, if it is an Arrow array or stream.
 fn import(object: &Bound<PyAny>) -> PyResult<Option<Column>> {
     let py = object.py();
-    if let Some(export) = object.getattr_opt("__arrow_c_array__")? {
-        let (schema, array): (Capsule, Capsule) = export.call0()?.extract()?;
+    if let Some(export) = foreign::attribute(object, c"__arrow_c_array__")? {
+        let (schema, array): (Capsule, Capsule) = foreign::call(&export, ())?.extract()?;
         let (schema, array) = (pointer(&schema, SCHEMA)?, pointer(&array, ARRAY)?);
         // SAFETY: capsules of these names hold these structures, which a consumer moves out.
         let (schema, array) =
@@ -30,8 +31,8 @@ fn import(object: &Bound<PyAny>) -> PyResult<Option<Column>> {
         // SAFETY: the producer made the two together.
         return run(py, move || unsafe { Column::from_array(array, &schema) }).map(Some);
     }
-    let Some(export) = object.getattr_opt("__arrow_c_stream__")? else { return Ok(None) };
-    let capsule: Capsule = export.call0()?.extract()?;
+    let Some(export) = foreign::attribute(object, c"__arrow_c_stream__")? else { return Ok(None) };
+    let capsule: Capsule = foreign::call(&export, ())?.extract()?;
     // SAFETY: as above.
     let stream = unsafe { ArrowArrayStream::from_raw(pointer(&capsule, STREAM)?) };
     run(py, || Column::from_stream(stream)).map(Some)
@@ -40,10 +41,8 @@ fn import(object: &Bound<PyAny>) -> PyResult<Option<Column>> {
 /// As [`import`], for nothing but strings or nulls.
 pub fn import_strings(object: &Bound<PyAny>) -> PyResult<Column> {
     let found = match import(object)? {
-        Some(column) if column.data_type().is_null() || holds_strings(column.data_type()) => {
-            return Ok(column);
-        }
-        Some(column) => column.data_type().to_string(),
+        Some(column) if column.holds_rows() => return Ok(column),
+        Some(column) => column.type_name(),
         None => object.get_type().name()?.to_string(),
     };
     Err(PyTypeError::new_err(format!("expected Arrow strings, not {found}")))
@@ -51,45 +50,63 @@ pub fn import_strings(object: &Bound<PyAny>) -> PyResult<Column> {
 
 /// As [`import`], where any other iterable is taken for integers.
 pub fn import_indices(object: &Bound<PyAny>) -> PyResult<Column> {
-    import_or_collect::<i64, Int64Array>(object)
+    import_or_collect::<i64, Int64Array>(object, |index| {
+        // Python takes a bool for 0 or 1, but whoever passes some means a mask.
+        if index.is_instance_of::<PyBool>() {
+            return Err(PyTypeError::new_err("expected integers, not bool; filter takes a mask"));
+        }
+        index.extract()
+    })
 }
 
 /// As [`import`], where any other iterable is taken for booleans.
 pub fn import_mask(object: &Bound<PyAny>) -> PyResult<Column> {
-    import_or_collect::<bool, BooleanArray>(object)
+    import_or_collect::<bool, BooleanArray>(object, |is_kept| is_kept.extract())
 }
 
-fn import_or_collect<'py, T, A>(object: &Bound<'py, PyAny>) -> PyResult<Column>
-where
-    T: for<'a> FromPyObject<'a, 'py, Error = PyErr>,
-    A: Array + FromIterator<Option<T>> + 'static,
-{
+fn import_or_collect<T, A: Array + FromIterator<Option<T>> + 'static>(
+    object: &Bound<PyAny>,
+    convert: impl Fn(&Bound<PyAny>) -> PyResult<Option<T>>,
+) -> PyResult<Column> {
     if let Some(column) = import(object)? {
         return Ok(column);
     }
     let mut items = Vec::new();
-    for item in object.try_iter()? {
+    for item in foreign::items(object)? {
         gfsst_core::internal::context::reserve(&mut items, 1).map_err(exception)?;
-        items.push(item?.extract::<Option<T>>()?);
+        items.push(convert(&item?)?);
         object.py().check_signals()?;
     }
-    Column::from_chunk(Arc::new(A::from_iter(items))).map_err(exception)
+    Ok(Column::from_chunk(Arc::new(A::from_iter(items))))
 }
 
-/// The type that a consumer asks for, if Arrow for Rust knows it.
-pub fn requested_type(schema: Option<Capsule>) -> PyResult<Option<DataType>> {
+/// The field that a consumer asks for, if Arrow for Rust knows its type.
+///
+/// A producer may ignore a request for another type of column, but not one for a table.
+pub fn requested_field(schema: Option<Capsule>) -> PyResult<Option<Field>> {
     let Some(capsule) = schema else { return Ok(None) };
     // SAFETY: a capsule of this name holds a schema, which stays its own.
     let schema = unsafe { &*pointer::<ArrowSchema>(&capsule, SCHEMA)? };
-    if schema.release().is_none() {
-        return Err(PyValueError::new_err("the requested schema has been released"));
+    check_schema(schema).map_err(exception)?;
+    if schema.format() == "+s" {
+        let count = schema.children().count();
+        return Err(PyValueError::new_err(format!(
+            "the requested schema is a struct of {count} fields, but this is a single column"
+        )));
     }
-    Ok(DataType::try_from(schema).ok())
+    Ok(Field::try_from(schema).ok())
+}
+
+/// The type of [`requested_field`].
+pub fn requested_type(schema: Option<Capsule>) -> PyResult<Option<DataType>> {
+    Ok(requested_field(schema)?.map(|field| field.data_type().clone()))
 }
 
 /// What `__arrow_c_array__` returns. Dropping a capsule releases what no consumer has moved out.
-pub fn export<'py>(py: Python<'py>, array: &dyn Array) -> PyResult<(Capsule<'py>, Capsule<'py>)> {
-    let (schema, array) = gfsst_ffi::export(array).map_err(exception)?;
+pub fn capsules(
+    py: Python<'_>,
+    (schema, array): (ArrowSchema, ArrowArray),
+) -> PyResult<(Capsule<'_>, Capsule<'_>)> {
     Ok((
         PyCapsule::new_with_value(py, schema, SCHEMA)?,
         PyCapsule::new_with_value(py, array, ARRAY)?,

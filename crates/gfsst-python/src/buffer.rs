@@ -1,6 +1,6 @@
 //! Host memory: the buffers that callers lend, and the `bytes` that they get.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_int};
 use std::slice;
 
 use gfsst_core::Result;
@@ -11,6 +11,7 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBytes, PyMemoryView, PyType};
 
 use crate::call::run;
+use crate::foreign;
 
 /// Contiguous bytes, which their exporter can neither free nor resize while this lives.
 ///
@@ -23,29 +24,87 @@ unsafe impl Send for Buffer {}
 unsafe impl Sync for Buffer {}
 
 impl Buffer {
+    /// The buffer of `object`, which need not be contiguous. Refuses one that holds addresses.
     fn of(object: &Bound<PyAny>) -> PyResult<Self> {
+        let buffer = match Self::request(object, ffi::PyBUF_FULL_RO) {
+            Ok(buffer) => (!buffer.holds_addresses()).then_some(buffer),
+            // The protocol has no format for some of NumPy's types, such as times.
+            Err(error) => match has_objects(object)?.ok_or(error)? {
+                true => None,
+                false => Some(Self::request(object, ffi::PyBUF_STRIDES)?),
+            },
+        };
+        buffer.ok_or_else(|| {
+            let name = object.get_type().name().map(|name| name.to_string()).unwrap_or_default();
+            PyTypeError::new_err(format!("this {name} holds the addresses of objects, not data"))
+        })
+    }
+
+    /// The buffer of `object`, if it has one that is a plain sequence of bytes.
+    pub fn of_bytes(object: &Bound<PyAny>) -> PyResult<Option<Self>> {
+        let is_bytes = |buffer: &Self| {
+            buffer.0.ndim == 1 && matches!(buffer.format(), [.., b'B' | b'b' | b'c'])
+        };
+        let buffer = Self::request(object, ffi::PyBUF_FULL_RO).ok().filter(is_bytes);
+        buffer.map(|buffer| buffer.into_contiguous(object)).transpose()
+    }
+
+    fn request(object: &Bound<PyAny>, flags: c_int) -> PyResult<Self> {
         let mut view = Box::new(ffi::Py_buffer::new());
         // SAFETY: the object is live, and the view never moves.
-        match unsafe { ffi::PyObject_GetBuffer(object.as_ptr(), &mut *view, ffi::PyBUF_FULL_RO) } {
+        match unsafe { ffi::PyObject_GetBuffer(object.as_ptr(), &mut *view, flags) } {
             0 => Ok(Self(view)),
             _ => Err(PyErr::fetch(object.py())),
         }
     }
 
-    /// Whether the items are plain values, one after another.
-    fn is_plain(&self) -> bool {
+    /// The type of an item, as the module `struct` writes it.
+    fn format(&self) -> &[u8] {
         // SAFETY: the view is filled, and its format is null or a C string.
-        unsafe {
-            let format = if self.0.format.is_null() { c"B" } else { CStr::from_ptr(self.0.format) };
-            // Names of fields stand between colons, and `O` is a pointer to an object.
-            let mut codes = format.to_bytes().split(|&byte| byte == b':').step_by(2).flatten();
-            ffi::PyBuffer_IsContiguous(&*self.0, b'C' as _) == 1 && codes.all(|&code| code != b'O')
+        if self.0.format.is_null() {
+            b"B"
+        } else {
+            unsafe { CStr::from_ptr(self.0.format) }.to_bytes()
         }
+    }
+
+    fn holds_addresses(&self) -> bool {
+        // Names of fields stand between colons.
+        let mut types = self.format().split(|&byte| byte == b':').step_by(2);
+        types.any(|codes| {
+            (0..codes.len()).any(|at| match codes[at..] {
+                // `Z` starts a complex number, and otherwise is ctypes' pointer to wide text.
+                [b'Z', b'e' | b'f' | b'd' | b'g', ..] => false,
+                [code, ..] => b"OP&XzZ".contains(&code),
+                [] => false,
+            })
+        })
+    }
+
+    fn is_contiguous(&self) -> bool {
+        // SAFETY: the view is filled.
+        unsafe { ffi::PyBuffer_IsContiguous(&*self.0, b'C' as _) == 1 }
+    }
+
+    /// This buffer of `object`, or a copy if it is not contiguous.
+    fn into_contiguous(self, object: &Bound<PyAny>) -> PyResult<Self> {
+        let copy = match self.0.format.is_null() {
+            _ if self.is_contiguous() => return Ok(self),
+            true => object.call_method0("tobytes")?,
+            false => PyMemoryView::from(object)?.call_method0("tobytes")?,
+        };
+        Self::of(&copy)
     }
 
     fn start(&self) -> *mut u8 {
         if self.0.len == 0 { std::ptr::dangling_mut() } else { self.0.buf.cast() }
     }
+}
+
+/// Whether the items of `object` refer to other memory, if it is an array of NumPy's.
+fn has_objects(object: &Bound<PyAny>) -> PyResult<Option<bool>> {
+    let Some(dtype) = foreign::attribute(object, c"dtype")? else { return Ok(None) };
+    foreign::attribute(&dtype, c"hasobject")?.map(|answer| answer.is_truthy()).transpose()
 }
 
 impl AsRef<[u8]> for Buffer {
@@ -60,10 +119,7 @@ impl FromPyObject<'_, '_> for Buffer {
 
     /// Copies only a buffer that is not contiguous.
     fn extract(object: Borrowed<PyAny>) -> PyResult<Self> {
-        match Self::of(&object)? {
-            buffer if buffer.is_plain() => Ok(buffer),
-            _ => Self::of(&PyMemoryView::from(&object)?.call_method0("tobytes")?),
-        }
+        Self::of(&object)?.into_contiguous(&object)
     }
 }
 
@@ -94,10 +150,16 @@ impl FromPyObject<'_, '_> for Output {
 
     fn extract(object: Borrowed<PyAny>) -> PyResult<Self> {
         match Buffer::of(&object)? {
-            buffer if buffer.0.readonly == 0 && buffer.is_plain() => Ok(Self(buffer)),
+            buffer if buffer.0.readonly == 0 && buffer.is_contiguous() => Ok(Self(buffer)),
             _ => Err(PyTypeError::new_err("the output must be writable, contiguous bytes")),
         }
     }
+}
+
+/// `io.BytesIO`. It is first asked for on import, as that holds a lock which a fork could catch held.
+pub fn bytes_io<'py>(py: Python<'py>) -> PyResult<&'py Bound<'py, PyType>> {
+    static BYTES_IO: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    BYTES_IO.import(py, "io", "BytesIO")
 }
 
 /// Runs `write` on new `bytes` of `max_len`, and keeps as many as it says it wrote. Copies nothing.
@@ -106,7 +168,6 @@ pub fn write_to_bytes<'py>(
     max_len: u64,
     write: impl FnOnce(&mut [u8]) -> Result<usize> + Send,
 ) -> PyResult<Bound<'py, PyAny>> {
-    static BYTES_IO: PyOnceLock<Py<PyType>> = PyOnceLock::new();
     // `bytes(n)` gets untouched pages from the system, so unused room costs nothing.
     let bytes = py.get_type::<PyBytes>().call1((max_len,)).map_err(|_| {
         PyMemoryError::new_err(format!("out of memory: could not allocate {max_len} bytes"))
@@ -120,7 +181,7 @@ pub fn write_to_bytes<'py>(
         return Ok(bytes);
     }
     // The stable ABI cannot shrink `bytes`, but a `BytesIO` that is their only owner does.
-    let owner = BYTES_IO.import(py, "io", "BytesIO")?.call1((bytes,))?;
+    let owner = bytes_io(py)?.call1((bytes,))?;
     owner.call_method1("truncate", (len,))?;
     owner.call_method0("getvalue")
 }

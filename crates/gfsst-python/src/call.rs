@@ -1,38 +1,76 @@
-//! Runs work without the GIL, and turns its errors into exceptions.
+//! Runs work without the GIL, lets it call back into Python, and turns its errors into exceptions.
+//!
+//! `docs/architecture.md` has the rules for threads and locks that this module holds the rest to.
 
+use std::cell::{Cell, RefCell};
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
-use gfsst_core::internal::context::lock;
+use gfsst_core::internal::context::Pool;
 use gfsst_core::internal::format::Kind;
 use gfsst_core::{Error, Result};
 use pyo3::exceptions::{PyIndexError, PyMemoryError, PyOverflowError, PyValueError};
 use pyo3::prelude::*;
 
 mod errors {
-    pyo3::import_exception!(gfsst, Error);
-    pyo3::import_exception!(gfsst, DataError);
-    pyo3::import_exception!(gfsst, GpuError);
+    pyo3::import_exception!(gfsst._errors, Error);
+    pyo3::import_exception!(gfsst._errors, DataError);
+    pyo3::import_exception!(gfsst._errors, GpuError);
 }
 
-/// The latest exception from Python code that a call ran. [`Error`] can carry only its text.
-static RAISED: Mutex<Option<(String, PyErr)>> = Mutex::new(None);
+/// How often a long call runs the handlers of signals. Each time it may have to wait for the GIL.
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Where a thread is, as far as [`run`] is concerned.
+#[derive(Clone, Copy)]
+enum Place {
+    /// In no call from Python, though it may be reading an Arrow stream that one has returned.
+    Outside,
+    /// In a call, which last ran the handlers of signals at this time, if it has looked at all.
+    Inside(Option<Instant>),
+}
+
+thread_local! {
+    static PLACE: Cell<Place> = const { Cell::new(Place::Outside) };
+    /// The latest exception from Python code that a call ran. [`Error`] can carry only its text.
+    static RAISED: RefCell<Option<(String, PyErr)>> = const { RefCell::new(None) };
+}
+
+/// Looks up the exceptions now. On first use that would hold a lock, which a fork could catch held.
+pub fn load_exceptions(py: Python) {
+    py.get_type::<errors::Error>();
+    py.get_type::<errors::DataError>();
+    py.get_type::<errors::GpuError>();
+}
 
 /// Runs `work` while other Python threads do.
 pub fn run<T: Send>(py: Python, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
-    match py.detach(|| catch_unwind(AssertUnwindSafe(work))) {
+    let outer = PLACE.replace(Place::Inside(None));
+    let result = py.detach(|| catch_unwind(AssertUnwindSafe(work)));
+    PLACE.set(outer);
+    match result {
         Ok(result) => result.map_err(exception),
         Err(panic) => Err(errors::Error::new_err(gfsst_ffi::panic_message(&*panic))),
     }
 }
 
 /// Runs Python code from within [`run`], which then raises the very exception that it does.
+///
+/// This is the only way back to the GIL, and it is closed to the workers of a pool. A thread that
+/// holds the GIL may be waiting for them.
 pub fn call_back<T>(work: impl FnOnce(Python) -> PyResult<T>) -> io::Result<T> {
+    if Pool::is_worker() {
+        return Err(io::Error::other("internal error: a worker thread has called into Python"));
+    }
+    if let Place::Outside = PLACE.get() {
+        let as_text = |raised: PyErr| io::Error::other(raised.to_string());
+        let result = Python::try_attach(|py| work(py).map_err(as_text));
+        return result.unwrap_or_else(|| Err(io::Error::other("the interpreter is exiting")));
+    }
     let keep = |raised: PyErr| {
         let message = raised.to_string();
-        // Dropping an exception can run any code, so the lock is released first.
-        let _earlier = lock(&RAISED).replace((message.clone(), raised));
+        RAISED.replace(Some((message.clone(), raised)));
         io::Error::other(message)
     };
     // SAFETY: a call from Python is under way. `attach` would refuse one that closes a file at exit.
@@ -44,11 +82,23 @@ pub fn check_signals() -> io::Result<()> {
     call_back(|py| py.check_signals())
 }
 
+/// As [`check_signals`], but cheap enough to call often: a short call never waits for the GIL.
+pub fn poll_signals() -> Result<()> {
+    match PLACE.get() {
+        Place::Outside => return Ok(()),
+        Place::Inside(Some(last)) if last.elapsed() < SIGNAL_INTERVAL => return Ok(()),
+        Place::Inside(Some(_)) => check_signals()?,
+        Place::Inside(None) => {}
+    }
+    PLACE.set(Place::Inside(Some(Instant::now())));
+    Ok(())
+}
+
 pub fn exception(error: Error) -> PyErr {
     let message = error.to_string();
     match error {
         Error::Io { kind, .. } => {
-            let raised = lock(&RAISED).take_if(|(text, _)| *text == message);
+            let raised = RAISED.with_borrow_mut(|kept| kept.take_if(|(text, _)| *text == message));
             raised.map_or_else(|| io::Error::new(kind, message).into(), |(_, raised)| raised)
         }
         Error::InvalidArgument(reason) => PyValueError::new_err(reason),

@@ -1,8 +1,5 @@
 //! Contexts for host memory, and their options.
 
-use std::sync::Mutex;
-
-use gfsst_core::internal::context::lock;
 use gfsst_pipeline::{
     self as pipeline, Backend, CompressOptions, DecompressOptions, Error, Level, Result,
     SymbolTable,
@@ -12,6 +9,7 @@ use pyo3::prelude::*;
 
 use crate::buffer::{Buffer, Output, write_to_bytes};
 use crate::call::{exception, run};
+use crate::locks::Lender;
 
 pub fn level_named(name: &str) -> PyResult<Level> {
     let levels = [("fast", Level::Fast), ("default", Level::Default), ("best", Level::Best)];
@@ -42,11 +40,11 @@ pub fn within(limit: Option<u64>, needed: u64) -> Result<u64> {
 pub struct Compressor {
     backend: Backend,
     pub options: CompressOptions,
-    context: Mutex<pipeline::Compressor>,
+    contexts: Lender<pipeline::Compressor>,
 }
 
 impl Compressor {
-    /// A context with the same options, for a file to keep.
+    /// A context with the same options, for a file or another thread to keep.
     pub fn twin(&self) -> Result<pipeline::Compressor> {
         pipeline::Compressor::new(self.backend, &self.options)
     }
@@ -74,22 +72,32 @@ impl Compressor {
             options =
                 options.with_table(SymbolTable::from_bytes(table.as_ref()).map_err(exception)?);
         }
-        let context = run(py, || pipeline::Compressor::new(backend, &options))?.into();
-        Ok(Self { backend, options, context })
+        let contexts = Lender::new(run(py, || pipeline::Compressor::new(backend, &options))?);
+        Ok(Self { backend, options, contexts })
     }
 
-    fn max_compressed_len(&self, py: Python, len: usize) -> usize {
-        py.detach(|| lock(&self.context).max_compressed_len(len))
+    fn max_compressed_len(&self, py: Python, len: usize) -> PyResult<usize> {
+        self.contexts.lend(py, || self.twin(), |context| Ok(context.max_compressed_len(len)))
     }
 
     fn compress<'py>(&self, py: Python<'py>, data: Buffer) -> PyResult<Bound<'py, PyAny>> {
-        let max_len = self.max_compressed_len(py, data.as_ref().len()) as u64;
-        write_to_bytes(py, max_len, |room| lock(&self.context).compress_into(data.as_ref(), room))
+        self.contexts.lend(
+            py,
+            || self.twin(),
+            |context| {
+                let max_len = context.max_compressed_len(data.as_ref().len()) as u64;
+                write_to_bytes(py, max_len, |room| context.compress_into(data.as_ref(), room))
+            },
+        )
     }
 
     fn compress_into(&self, py: Python, data: Buffer, mut out: Output) -> PyResult<usize> {
         let room = out.apart_from(data.as_ref())?;
-        run(py, || lock(&self.context).compress_into(data.as_ref(), room))
+        self.contexts.lend(
+            py,
+            || self.twin(),
+            |context| run(py, || context.compress_into(data.as_ref(), room)),
+        )
     }
 }
 
@@ -97,11 +105,11 @@ impl Compressor {
 pub struct Decompressor {
     backend: Backend,
     pub options: DecompressOptions,
-    context: Mutex<pipeline::Decompressor>,
+    contexts: Lender<pipeline::Decompressor>,
 }
 
 impl Decompressor {
-    /// A context with the same options, for a file to keep.
+    /// A context with the same options, for a file or another thread to keep.
     pub fn twin(&self) -> Result<pipeline::Decompressor> {
         pipeline::Decompressor::new(self.backend, &self.options)
     }
@@ -113,8 +121,8 @@ impl Decompressor {
     fn new(py: Python, threads: usize, backend: &str, device: usize) -> PyResult<Self> {
         let backend = backend_named(backend)?;
         let options = DecompressOptions::default().with_threads(threads).with_device(device);
-        let context = run(py, || pipeline::Decompressor::new(backend, &options))?.into();
-        Ok(Self { backend, options, context })
+        let contexts = Lender::new(run(py, || pipeline::Decompressor::new(backend, &options))?);
+        Ok(Self { backend, options, contexts })
     }
 
     fn decompress<'py>(
@@ -124,12 +132,20 @@ impl Decompressor {
         limit: Option<u64>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let len = run(py, || within(limit, pipeline::decompressed_len(data.as_ref())?))?;
-        write_to_bytes(py, len, |room| lock(&self.context).decompress_into(data.as_ref(), room))
+        self.contexts.lend(
+            py,
+            || self.twin(),
+            |context| write_to_bytes(py, len, |room| context.decompress_into(data.as_ref(), room)),
+        )
     }
 
     fn decompress_into(&self, py: Python, data: Buffer, mut out: Output) -> PyResult<usize> {
         let room = out.apart_from(data.as_ref())?;
-        run(py, || lock(&self.context).decompress_into(data.as_ref(), room))
+        self.contexts.lend(
+            py,
+            || self.twin(),
+            |context| run(py, || context.decompress_into(data.as_ref(), room)),
+        )
     }
 }
 

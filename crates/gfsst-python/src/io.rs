@@ -1,30 +1,59 @@
 //! Python's files as Rust's sources and sinks.
 
 use std::io::{self, Read, Write};
+use std::sync::Arc;
 
 use gfsst_core::ReadAt;
-use pyo3::exceptions::{PyBlockingIOError, PyOSError};
+use pyo3::exceptions::{PyBlockingIOError, PyOSError, PyTypeError};
 use pyo3::prelude::*;
+use pyo3::{PyTraverseError, PyVisit};
 
 use crate::buffer::{Buffer, copy_to_bytes};
 use crate::call::{call_back, check_signals};
+use crate::foreign;
 
 /// The most that a file gets at once. It bounds the copy.
 const MAX_WRITE_LEN: usize = 1 << 20;
 
+/// Shows the garbage collector a function that Rust's readers hold, so that a cycle through it is
+/// collected. Whatever can call the function must keep this object alive.
+#[pyclass(frozen, module = "gfsst._native")]
+pub struct Held(Arc<Py<PyAny>>);
+
+#[pymethods]
+impl Held {
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        visit.call(&*self.0)
+    }
+}
+
 /// `read(size)`
-pub struct Source(pub Py<PyAny>);
+pub struct Source(Arc<Py<PyAny>>);
+
+impl Source {
+    pub fn new(read: Bound<PyAny>) -> PyResult<(Self, Py<Held>)> {
+        let (py, read) = (read.py(), Arc::new(read.unbind()));
+        Ok((Self(read.clone()), Py::new(py, Held(read))?))
+    }
+}
 
 impl Read for Source {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        call_back(|py| copy_out(&self.0.bind(py).call1((buffer.len(),))?, buffer))
+        call_back(|py| copy_out(&foreign::call(self.0.bind(py), (buffer.len(),))?, buffer))
     }
 }
 
 /// `read_at(offset, size)`, in a file of `len` bytes.
 pub struct SourceAt {
-    pub read_at: Py<PyAny>,
-    pub len: u64,
+    read_at: Arc<Py<PyAny>>,
+    len: u64,
+}
+
+impl SourceAt {
+    pub fn new(read_at: Bound<PyAny>, len: u64) -> PyResult<(Self, Py<Held>)> {
+        let (Source(read_at), held) = Source::new(read_at)?;
+        Ok((Self { read_at, len }, held))
+    }
 }
 
 impl ReadAt for SourceAt {
@@ -35,12 +64,18 @@ impl ReadAt for SourceAt {
     fn fill_at(&self, mut offset: u64, mut buffer: &mut [u8]) -> io::Result<()> {
         while !buffer.is_empty() {
             let arguments = (offset, buffer.len());
-            match call_back(|py| copy_out(&self.read_at.bind(py).call1(arguments)?, buffer))? {
+            match call_back(|py| {
+                copy_out(&foreign::call(self.read_at.bind(py), arguments)?, buffer)
+            })? {
                 0 => return Err(io::ErrorKind::UnexpectedEof.into()),
                 len => (offset, buffer) = (offset + len as u64, &mut buffer[len..]),
             }
         }
         Ok(())
+    }
+
+    fn needs_calling_thread(&self) -> bool {
+        true
     }
 }
 
@@ -54,40 +89,56 @@ fn copy_out(read: &Bound<PyAny>, buffer: &mut [u8]) -> PyResult<usize> {
     Ok(read.as_ref().len())
 }
 
-/// A file's `write(data)`.
-pub struct Sink {
-    write: Py<PyAny>,
-    /// `None` from a raw file means that it would block, and from any other that it took everything.
-    is_raw: bool,
-}
+/// A file with `write(data)`, and perhaps `flush()`.
+///
+/// The garbage collector is not shown the file. It would otherwise be free to close the file before
+/// the writer has written its last bytes.
+#[derive(Clone)]
+pub struct Sink(Arc<Py<PyAny>>);
 
 impl FromPyObject<'_, '_> for Sink {
     type Error = PyErr;
 
     fn extract(file: Borrowed<PyAny>) -> PyResult<Self> {
-        let is_raw = file.is_instance(&file.py().import("io")?.getattr("RawIOBase")?)?;
-        Ok(Self { write: file.getattr("write")?.unbind(), is_raw })
+        Ok(Self(Arc::new(file.to_owned().unbind())))
     }
 }
 
 impl Write for Sink {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        // A signal that cuts a write short raises nothing by itself.
-        check_signals()?;
         let bytes = &bytes[..bytes.len().min(MAX_WRITE_LEN)];
-        call_back(|py| {
-            match self.write.bind(py).call1((copy_to_bytes(py, bytes)?,))?.extract()? {
-                Some(len) if len <= bytes.len() => Ok(len),
-                Some(_) => Err(PyOSError::new_err("the file took more bytes than it was given")),
-                None if self.is_raw => Err(would_block()),
-                None => Ok(bytes.len()),
-            }
-        })
+        let len = call_back(|py| write_to(self.0.bind(py), bytes))?;
+        // A signal that cuts a write short raises nothing by itself.
+        if len < bytes.len() {
+            check_signals()?;
+        }
+        Ok(len)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+        call_back(|py| match foreign::attribute(self.0.bind(py), c"flush")? {
+            Some(flush) => foreign::call(&flush, ()).map(drop),
+            None => Ok(()),
+        })
     }
+}
+
+fn write_to(file: &Bound<PyAny>, bytes: &[u8]) -> PyResult<usize> {
+    let py = file.py();
+    let write = foreign::attribute(file, c"write")?;
+    let write = write.ok_or_else(|| PyTypeError::new_err("the file has no write()"))?;
+    match foreign::call(&write, (copy_to_bytes(py, bytes)?,))?.extract()? {
+        Some(len) if len <= bytes.len() => Ok(len),
+        Some(_) => Err(PyOSError::new_err("the file took more bytes than it was given")),
+        // `None` from a raw file means that it would block, and from any other that it took all.
+        None if is_raw(file)? => Err(would_block()),
+        None => Ok(bytes.len()),
+    }
+}
+
+/// Whether `file` has the one method that only raw files have.
+fn is_raw(file: &Bound<PyAny>) -> PyResult<bool> {
+    Ok(foreign::attribute(file, c"readall")?.is_some())
 }
 
 fn would_block() -> PyErr {

@@ -5,15 +5,21 @@ mod arrow;
 mod buffer;
 mod call;
 mod device;
-mod files;
+mod foreign;
 mod frames;
 mod io;
 mod lines;
-mod stop;
+mod locks;
+mod paths;
+mod reader;
+mod rows;
 mod strings;
+mod writer;
 
 #[pyo3::pymodule]
 mod _native {
+    use pyo3::prelude::*;
+
     #[pymodule_export]
     use crate::array::Array;
     #[pymodule_export]
@@ -22,14 +28,30 @@ mod _native {
         DeviceView, wait,
     };
     #[pymodule_export]
-    use crate::files::{Reader, SeekReader, Writer};
-    #[pymodule_export]
     use crate::frames::{Compressor, Decompressor, decompressed_len, train_table};
+    #[pymodule_export]
+    use crate::io::Held;
     #[pymodule_export]
     use crate::lines::split_lines;
     #[pymodule_export]
+    use crate::paths::reopen;
+    #[pymodule_export]
+    use crate::reader::{Reader, SeekReader};
+    #[pymodule_export]
+    use crate::rows::row_bytes;
+    #[pymodule_export]
     use crate::strings::{Strings, starts_strings};
+    #[pymodule_export]
+    use crate::writer::Writer;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// Does now what holds a lock on first use, so that no fork can catch one of those held.
+    #[pymodule_init]
+    fn init(module: &Bound<PyModule>) -> PyResult<()> {
+        crate::call::load_exceptions(module.py());
+        gfsst_core::internal::codec::vectorised(|| ());
+        crate::buffer::bytes_io(module.py()).map(drop)
+    }
 }

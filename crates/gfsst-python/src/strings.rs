@@ -1,46 +1,45 @@
 //! Columns in host memory or in files.
 
-use std::fs::File;
+use std::collections::HashMap;
 use std::path::PathBuf;
 
-use arrow_array::{UInt32Array, UInt64Array};
+use arrow_array::{BooleanArray, UInt32Array, UInt64Array};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
-use arrow_schema::DataType;
-use gfsst_arrow::strings::{self as column, Builder, Options, Predicate, SortOrder};
+use arrow_schema::{DataType, Field};
+use gfsst_arrow::strings::{self as column, Options, Predicate, SortOrder};
+use gfsst_core::Result;
 use gfsst_core::internal::format::{Header, Kind};
-use gfsst_core::{ReadAt, Result};
 use gfsst_ffi::holds_strings;
-use pyo3::exceptions::{PyOSError, PyValueError};
+use gfsst_strings::internal::with_interrupt;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::PyCapsule;
+use pyo3::types::{PyCapsule, PyTuple};
+use pyo3::{PyTraverseError, PyVisit};
 
 use crate::array::Array;
 use crate::arrow::{self, Capsule};
 use crate::buffer::{Buffer, copy_to_bytes, write_to_bytes};
-use crate::call::{check_signals, run};
-use crate::frames::level_named;
+use crate::call::{exception, poll_signals, run};
+use crate::frames::{level_named, within};
 use crate::io::{Sink, SourceAt};
-use crate::stop::{Stop, Stoppable, watch};
+use crate::paths::{self, FileFrom};
+use crate::rows;
 
 /// A row, or `None` for null.
 type Row<'py> = Option<Bound<'py, PyAny>>;
+/// The name of an Arrow type, and the metadata of the extension type over it, if there is one.
+type RowType = (String, HashMap<String, String>);
 
 #[pyclass(frozen, module = "gfsst._native")]
 pub struct Strings {
     pub rows: column::Strings,
-    /// One for each file that `rows` may read.
-    stops: Vec<Stop>,
+    /// Keeps alive the [`Held`](crate::io::Held) of each Python file that `rows` may read.
+    files: Option<Py<PyAny>>,
 }
 
 impl Strings {
     pub fn new(rows: column::Strings) -> Self {
-        Self { rows, stops: Vec::new() }
-    }
-
-    fn lazy(py: Python, source: impl ReadAt + Send + Sync + 'static) -> PyResult<Self> {
-        let stop = Stop::default();
-        let rows = run(py, || column::Strings::open(Stoppable(source, stop.clone())))?;
-        Ok(Self { rows, stops: vec![stop] })
+        Self { rows: with_interrupt(rows, poll_signals), files: None }
     }
 
     /// Runs `work`, which may read all rows.
@@ -49,7 +48,7 @@ impl Strings {
         py: Python,
         work: impl FnOnce(&column::Strings) -> Result<T> + Send,
     ) -> PyResult<T> {
-        run(py, || watch(&self.stops, || work(&self.rows)))
+        run(py, || work(&self.rows))
     }
 
     fn derive(
@@ -57,51 +56,55 @@ impl Strings {
         py: Python,
         work: impl FnOnce(&column::Strings) -> Result<column::Strings> + Send,
     ) -> PyResult<Self> {
-        Ok(Self { rows: self.scan(py, work)?, stops: self.stops.clone() })
+        Ok(Self { rows: self.scan(py, work)?, files: self.files(py) })
     }
 
-    /// What a consumer asks for if that can hold strings, and else `own`, widened if need be.
-    fn export_type(&self, own: &str, requested: Option<Capsule>) -> PyResult<DataType> {
-        if let Some(requested) = arrow::requested_type(requested)?.filter(holds_strings) {
-            return Ok(requested);
+    fn files(&self, py: Python) -> Option<Py<PyAny>> {
+        self.files.as_ref().map(|files| files.clone_ref(py))
+    }
+
+    /// What a consumer asks for if that can hold strings, and else its `own` type, widened if need be.
+    fn export_field(&self, own: RowType, requested: Option<Capsule>) -> PyResult<Field> {
+        let requested = arrow::requested_field(requested)?;
+        if let Some(field) = requested.filter(|field| holds_strings(field.data_type())) {
+            let is_nullable = field.is_nullable() || self.rows.null_count() > 0;
+            return Ok(field.with_nullable(is_nullable));
         }
+        let (name, extension) = own;
         let is_large = self.rows.decoded_len() > i32::MAX as u64;
-        match own.parse().map_err(|_| PyValueError::new_err(format!("{own} is not a type")))? {
-            DataType::Utf8 if is_large => Ok(DataType::LargeUtf8),
-            DataType::Binary if is_large => Ok(DataType::LargeBinary),
-            own => Ok(own),
-        }
+        let data_type = match name.parse() {
+            Ok(DataType::Utf8) if is_large => DataType::LargeUtf8,
+            Ok(DataType::Binary) if is_large => DataType::LargeBinary,
+            Ok(data_type) => data_type,
+            Err(_) => return Err(PyValueError::new_err(format!("{name} is not a type"))),
+        };
+        Ok(Field::new("", data_type, true).with_metadata(extension))
     }
 }
 
 #[pymethods]
 impl Strings {
-    /// Also returns the name of the type that the rows should come back as.
+    /// Also returns the type that the rows should come back as.
     #[staticmethod]
-    fn from_arrow(source: &Bound<PyAny>, level: &str, threads: usize) -> PyResult<(Self, String)> {
+    fn from_arrow(source: &Bound<PyAny>, level: &str, threads: usize) -> PyResult<(Self, RowType)> {
         let options = options(level, threads)?;
         let input = arrow::import_strings(source)?;
-        let data_type = match input.data_type() {
+        let name = match input.values().data_type() {
             DataType::Null => DataType::Utf8.to_string(),
-            DataType::Dictionary(_, values) => values.to_string(),
             other => other.to_string(),
         };
-        let rows =
-            run(source.py(), || gfsst_ffi::encode(input, &options, || Ok(check_signals()?)))?;
-        Ok((Self::new(rows), data_type))
+        let metadata = input.values().metadata().iter();
+        let extension = metadata.filter(|(key, _)| key.starts_with("ARROW:extension:"));
+        let extension = extension.map(|(key, value)| (key.clone(), value.clone())).collect();
+        let rows = run(source.py(), || gfsst_ffi::encode(input, &options, poll_signals))?;
+        Ok((Self::new(rows), (name, extension)))
     }
 
+    /// Also returns whether all rows were text.
     #[staticmethod]
-    fn from_batches(batches: &Bound<PyAny>, level: &str, threads: usize) -> PyResult<Self> {
-        let (py, options) = (batches.py(), options(level, threads)?);
-        let mut builder = run(py, || Builder::new(&options))?;
-        for batch in batches.try_iter()? {
-            let batch: Vec<Option<Buffer>> = batch?.extract()?;
-            run(py, || {
-                batch.iter().try_for_each(|row| builder.push(row.as_ref().map(AsRef::as_ref)))
-            })?;
-        }
-        run(py, || builder.finish()).map(Self::new)
+    fn from_rows(rows: &Bound<PyAny>, level: &str, threads: usize) -> PyResult<(Self, bool)> {
+        let (rows, is_text) = rows::encode(rows, &options(level, threads)?)?;
+        Ok((Self::new(rows), is_text))
     }
 
     #[staticmethod]
@@ -111,39 +114,63 @@ impl Strings {
 
     #[staticmethod]
     fn open(py: Python, path: PathBuf) -> PyResult<Self> {
-        match py.detach(|| File::open(&path)) {
-            Ok(file) => Self::lazy(py, file),
-            Err(error) => {
-                let reason = error.kind().to_string();
-                Err(PyOSError::new_err((error.raw_os_error(), reason, path.into_os_string())))
-            }
-        }
+        run(py, || column::Strings::open(paths::open(&path)?)).map(Self::new)
+    }
+
+    /// Takes over `descriptor`, and reads the column that starts at byte `start` of its file.
+    #[staticmethod]
+    fn open_descriptor(py: Python, descriptor: i32, start: u64) -> PyResult<Self> {
+        // SAFETY: `_strings.py` passes a duplicate that it has just made, and keeps no copy.
+        let file = unsafe { FileFrom::new(descriptor, start) }?;
+        run(py, || column::Strings::open(file)).map(Self::new)
     }
 
     #[staticmethod]
-    fn open_with(py: Python, read_at: Py<PyAny>, len: u64) -> PyResult<Self> {
-        Self::lazy(py, SourceAt { read_at, len })
+    fn open_with(py: Python, read_at: Bound<PyAny>, len: u64) -> PyResult<Self> {
+        let (source, held) = SourceAt::new(read_at, len)?;
+        let opened = Self::new(run(py, || column::Strings::open(source))?);
+        Ok(Self { files: Some(held.into_any()), ..opened })
     }
 
     #[staticmethod]
     fn concat(py: Python, columns: Vec<Py<Self>>) -> PyResult<Self> {
         let columns = columns.iter().map(Py::get);
-        let stops = columns.clone().flat_map(|column| column.stops.clone()).collect();
-        Ok(Self { rows: run(py, || column::Strings::concat(columns.map(|one| &one.rows)))?, stops })
+        let files: Vec<_> = columns.clone().filter_map(|column| column.files(py)).collect();
+        let joined = Self::new(run(py, || column::Strings::concat(columns.map(|one| &one.rows)))?);
+        Ok(Self { files: Some(PyTuple::new(py, files)?.into_any().unbind()), ..joined })
+    }
+
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        visit.call(&self.files)
     }
 
     fn with_settings(&self, py: Python, threads: usize, limit: Option<u64>) -> PyResult<Self> {
-        let rows = self.rows.clone().with_limit(limit.unwrap_or(u64::MAX));
-        Ok(Self { rows: run(py, || rows.with_threads(threads))?, stops: self.stops.clone() })
+        self.derive(py, |rows| {
+            rows.clone().with_limit(limit.unwrap_or(u64::MAX)).with_threads(threads)
+        })
+    }
+
+    fn limit(&self) -> Option<u64> {
+        Some(self.rows.limit()).filter(|&limit| limit < u64::MAX)
+    }
+
+    /// Fails if a list of all rows would be over the limit. Each row costs a pointer besides its bytes.
+    fn check_list_fits(&self) -> PyResult<()> {
+        let needed = self.rows.decoded_len() + (self.rows.len() * size_of::<usize>()) as u64;
+        within(self.limit(), needed).map(drop).map_err(exception)
     }
 
     fn write_to(&self, py: Python, file: Sink) -> PyResult<()> {
-        run(py, || self.rows.write_to(file))
+        self.scan(py, |rows| rows.write_to(file))
+    }
+
+    fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
+        self.scan(py, |rows| paths::replace(&path, |file| rows.write_to(file)))
     }
 
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         write_to_bytes(py, self.rows.compressed_len(), |room| {
-            watch(&self.stops, || self.rows.write_to(&mut *room)).map(|()| room.len())
+            self.rows.write_to(&mut *room).map(|()| room.len())
         })
     }
 
@@ -183,20 +210,23 @@ impl Strings {
     fn export<'py>(
         &self,
         py: Python<'py>,
-        own: &str,
+        own: RowType,
         requested: Option<Capsule>,
     ) -> PyResult<(Capsule<'py>, Capsule<'py>)> {
-        let data_type = self.export_type(own, requested)?;
-        arrow::export(py, &self.scan(py, |rows| column::decode(rows, &data_type))?)
+        let field = self.export_field(own, requested)?;
+        let export =
+            |rows: &_| gfsst_ffi::export_as(&column::decode(rows, field.data_type())?, &field);
+        arrow::capsules(py, self.scan(py, export)?)
     }
 
     fn export_stream<'py>(
         &self,
         py: Python<'py>,
-        own: &str,
+        own: RowType,
         requested: Option<Capsule>,
     ) -> PyResult<Capsule<'py>> {
-        let stream = gfsst_ffi::export_stream(self.rows.clone(), self.export_type(own, requested)?);
+        let field = self.export_field(own, requested)?;
+        let stream = gfsst_ffi::export_stream(self.rows.clone(), field, Box::new(self.files(py)));
         PyCapsule::new_with_value(py, stream, arrow::STREAM)
     }
 
@@ -218,6 +248,15 @@ impl Strings {
         let values: Vec<_> = values.iter().map(AsRef::as_ref).collect();
         let predicate = predicate(test, &values)?;
         self.scan(py, |rows| column::matches(rows, predicate)).map(Array::new)
+    }
+
+    /// As the test `is_in`, but true for a null row.
+    fn is_in_or_null(&self, py: Python, values: Vec<Buffer>) -> PyResult<Array> {
+        let values: Vec<_> = values.iter().map(AsRef::as_ref).collect();
+        let (found, nulls) =
+            self.scan(py, |rows| column::matches(rows, Predicate::In(&values)))?.into_parts();
+        let found = nulls.map_or_else(|| found.clone(), |valid| &found | &!valid.inner());
+        Ok(Array::new(BooleanArray::new(found, None)))
     }
 
     fn lengths(&self, py: Python) -> PyResult<Array> {

@@ -1,14 +1,18 @@
 import errno
+import functools
 import io
 import os
 import random
 import threading
 
+import duckdb
 import fsspec
 import numpy as np
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.parquet
 import pytest
 from samples import damaged, text
 
@@ -22,7 +26,6 @@ def test_a_file_has_the_bytes_of_compress(tmp_path):
     with gfsst.open(tmp_path / "a.gfsst", "wb", segment_size=300_000) as file:
         for start in range(0, len(DATA), 70_001):
             file.write(DATA[start : start + 70_001])
-            file.flush()
         assert file.tell() == len(DATA)
     assert (tmp_path / "a.gfsst").read_bytes() == FRAME
     with gfsst.open(os.fsencode(tmp_path / "a.gfsst")) as file:
@@ -123,6 +126,36 @@ def test_pipes():
         assert b"".join(file) == DATA
 
 
+def test_a_closed_file_says_so_and_no_file_has_a_descriptor():
+    for mode in ["rb", "rt", "wb", "wt"]:
+        with gfsst.open(io.BytesIO(FRAME), mode) as file:
+            assert file.tell() == 0
+            with pytest.raises(io.UnsupportedOperation, match="bypass the compression"):
+                file.fileno()
+        data = "a" if "t" in mode else b"a"
+        use = file.read if "r" in mode else functools.partial(file.write, data)
+        for call in [file.tell, file.flush, use]:
+            with pytest.raises(ValueError, match="closed"):
+                call()
+
+
+def test_reading_goes_on_after_the_file_has_failed_once():
+    class Flaky(io.BytesIO):
+        reads = 0
+
+        def read(self, size):
+            self.reads += 1
+            if self.reads == 8:
+                raise TimeoutError
+            return super().read(size)
+
+    file, read = gfsst.open(Flaky(FRAME)), b""
+    with pytest.raises(TimeoutError):
+        while chunk := file.read1():
+            read += chunk
+    assert read + file.read() == DATA
+
+
 def test_the_errors_of_a_file_come_out_as_they_are():
     class Failing:
         def read(self, size):
@@ -189,3 +222,61 @@ def test_libraries_that_look_for_a_plain_file_do_not_find_one(tmp_path):
         pl.DataFrame({"a": [1]}).write_csv(file)
     with gfsst.open(path) as file:
         assert pl.read_csv(file).to_dict(as_series=False) == {"a": [1]}
+
+
+TABLE = pd.DataFrame({"a": [1, 2], "b": ["north", "über"]})
+FORMATS = {
+    "pandas parquet": (pd.DataFrame.to_parquet, pd.read_parquet),
+    "pandas feather": (pd.DataFrame.to_feather, pd.read_feather),
+    "pandas pickle": (pd.DataFrame.to_pickle, pd.read_pickle),
+    "pandas json": (pd.DataFrame.to_json, pd.read_json),
+    "pandas utf-16": (
+        lambda table, file: table.to_csv(file, encoding="utf-16", index=False),
+        lambda file: pd.read_csv(file, encoding="utf-16"),
+    ),
+    "pyarrow": (
+        lambda table, file: pyarrow.parquet.write_table(pa.table(table), file),
+        lambda file: pyarrow.parquet.read_table(file).to_pandas(),
+    ),
+    "polars": (
+        lambda table, file: pl.from_pandas(table).write_parquet(file),
+        lambda file: pl.read_parquet(file).to_pandas(),
+    ),
+    "duckdb": (
+        lambda table, file: table.to_csv(file, index=False),
+        lambda file: duckdb.read_csv(file).df(),
+    ),
+    "numpy zip": (
+        lambda table, file: np.savez(file, a=table["a"], b=list(table["b"])),
+        lambda file: pd.DataFrame(dict(np.load(file))),
+    ),
+}
+
+
+@pytest.mark.parametrize("library", FORMATS)
+def test_what_a_library_writes_reads_back(library, tmp_path):
+    write, read = FORMATS[library]
+    with gfsst.open(tmp_path / "a.gfsst", "wb") as file:
+        write(TABLE, file)
+    assert gfsst.decompress((tmp_path / "a.gfsst").read_bytes())
+    with gfsst.open(tmp_path / "a.gfsst") as file:
+        assert read(file).to_dict("list") == TABLE.to_dict("list")
+
+
+@pytest.mark.parametrize("newline", [None, "", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+def test_text_is_what_a_plain_file_would_hold(encoding, newline, tmp_path):
+    openers = {
+        "plain": open,
+        "a.gfsst": gfsst.open,
+        "b.gfsst": functools.partial(fsspec.open, compression="infer"),
+    }
+    results = []
+    for name, opener in openers.items():
+        for mode in ["wt", "at"]:
+            with opener(tmp_path / name, mode, encoding=encoding, newline=newline) as file:
+                file.write("über\nsouth\r\n")
+        stored = (tmp_path / name).read_bytes()
+        with opener(tmp_path / name, "rt", encoding=encoding, newline=newline) as file:
+            results.append((stored if name == "plain" else gfsst.decompress(stored), list(file)))
+    assert results == [results[0]] * 3

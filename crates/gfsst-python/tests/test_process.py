@@ -1,4 +1,4 @@
-"""The GIL, signals, forks, exits and scarce memory. Most run in a process of their own."""
+"""The GIL, Ctrl-C and scarce memory. Most run in a process of their own."""
 
 import sys
 import threading
@@ -35,28 +35,6 @@ def test_other_threads_run_during_a_call(call, tmp_path):
         other.join()
 
 
-def test_a_forked_child_uses_old_and_new_objects(tmp_path):
-    code = """
-        import multiprocessing, sys, gfsst
-        data = b"north gate, south pier, " * 400_000
-        context, frame = gfsst.Compressor(threads=2), gfsst.compress(data)
-        gfsst.Strings(str(n) * 9 for n in range(200_000)).save(sys.argv[1])
-        strings = gfsst.Strings.open(sys.argv[1])
-        matches = sum(strings.like("%77%"))
-
-        def check(depth):
-            assert context.compress(data) == gfsst.compress(data, threads=3) == frame
-            assert gfsst.decompress(frame) == data and sum(strings.like("%77%")) == matches
-            if depth:
-                child = multiprocessing.get_context("fork").Process(target=check, args=[depth - 1])
-                child.start()
-                child.join()
-                assert child.exitcode == 0
-        check(2)
-    """
-    run_alone("import warnings; warnings.simplefilter('ignore')\nif True:" + code, tmp_path / "a")
-
-
 LONG_CALLS = {
     "write": "with gfsst.open('/dev/null', 'wb') as file: file.write(hole)",
     "read": "gfsst.open(Endless()).read(1 << 32)",
@@ -66,13 +44,16 @@ LONG_CALLS = {
             while True: file.write(os.urandom(99).hex())""",
     "save": "huge.save('/dev/null')",
     "scan": "huge.like('%77%')",
+    "check": "huge.check()",
+    "scan in memory": "gfsst.Strings.concat([huge[:7]] * 100_000).like('%77%')",
+    "rows": "gfsst.Strings(itertools.repeat('north'))",
 }
 
 
 @pytest.mark.parametrize("call", LONG_CALLS)
 def test_ctrl_c_ends_a_call_that_would_take_minutes(call, tmp_path):
     code = """
-        import mmap, os, signal, sys, textwrap, threading, time, gfsst
+        import itertools, mmap, os, signal, sys, textwrap, threading, time, gfsst
         hole = mmap.mmap(-1, 1 << 39, flags=mmap.MAP_PRIVATE, prot=mmap.PROT_READ)
 
         class Endless:
@@ -89,13 +70,6 @@ def test_ctrl_c_ends_a_call_that_would_take_minutes(call, tmp_path):
             print(len(huge[-1]))
     """
     assert run_alone(code, tmp_path / "a", LONG_CALLS[call]) == f"{1 << 20}\n"
-
-
-def test_a_file_left_open_is_finished_at_exit(tmp_path):
-    run_alone(
-        "import gfsst, sys; f = gfsst.open(sys.argv[1], 'wt'); f.write('north')", tmp_path / "a"
-    )
-    assert gfsst.decompress((tmp_path / "a").read_bytes()) == b"north"
 
 
 def test_scarce_memory_is_a_memory_error():

@@ -1,6 +1,7 @@
 import copy
 import gc
 import io
+import mmap
 import os
 import pickle
 import struct
@@ -217,3 +218,35 @@ def test_writable_memory_is_not_trusted():
     strings = Strings.from_bytes(saved)
     saved[:] = b""
     assert list(strings) == ROWS
+
+
+def test_all_that_is_made_from_a_limited_column_keeps_the_limit():
+    saved = Strings(["north" * 200] * 10_000).to_bytes()
+    for limit in [5000, 1 << 20]:
+        limited, free = Strings.from_bytes(saved, limit=limit), Strings.from_bytes(saved)
+        for column in [
+            limited,
+            pickle.loads(pickle.dumps(limited)),
+            pickle.loads(pickle.dumps(limited[1:], 2)),
+            copy.copy(limited),
+            copy.deepcopy(limited),
+            limited.take([0] * 10_000),
+            limited.filter([True] * 10_000),
+            Strings.concat([free, limited[:1]]),
+            Strings.concat([Strings(limited[:1])] * 10_000),
+        ]:
+            assert column[0] == "north" * 200
+            for call in [Strings.to_pylist, pa.array]:
+                with pytest.raises(gfsst.DataError, match="over the limit"):
+                    call(column)
+
+
+def test_a_second_check_sees_that_a_mapped_file_has_changed(tmp_path):
+    STRINGS.save(tmp_path / "a")
+    with open(tmp_path / "a", "r+b", buffering=0) as file:
+        opened = Strings.from_bytes(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        opened.check()
+        file.write(damaged(STRINGS.to_bytes(), 9000))
+    for call in [Strings.check, list]:
+        with pytest.raises(gfsst.DataError, match="checksum"):
+            call(opened)

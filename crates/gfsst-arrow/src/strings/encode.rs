@@ -2,7 +2,9 @@
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::ByteArrayType;
-use arrow_array::{Array, ArrayAccessor, GenericByteArray, downcast_dictionary_array};
+use arrow_array::{
+    Array, ArrayAccessor, GenericByteArray, downcast_dictionary_array, downcast_run_array,
+};
 use arrow_schema::DataType;
 use gfsst_core::{Offset, Result};
 
@@ -79,6 +81,14 @@ fn rows_of(array: &dyn Array) -> Result<Rows<'_>> {
             let values = rows_of(array.values())?;
             Box::new(move |row| values(array.key(row)?))
         },
+        DataType::RunEndEncoded(..) => downcast_run_array!(
+            array => {
+                let values = rows_of(array.values())?;
+                Box::new(move |row| values(array.get_physical_index(row)))
+            },
+            other => return Err(unsupported(other)),
+        ),
+        DataType::Null => Box::new(|_| None),
         DataType::Utf8 => boxed(array.as_string::<i32>()),
         DataType::LargeUtf8 => boxed(array.as_string::<i64>()),
         DataType::Utf8View => boxed(array.as_string_view()),

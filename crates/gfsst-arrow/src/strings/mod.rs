@@ -1,7 +1,8 @@
 //! Arrays to and from [`Strings`], the column that chooses its own encoding.
 //!
 //! These types go in and come out, in any combination: `Utf8`, `LargeUtf8`, `Utf8View`, `Binary`,
-//! `LargeBinary`, `BinaryView`, `FixedSizeBinary`, and a `Dictionary` of any of those.
+//! `LargeBinary`, `BinaryView`, `FixedSizeBinary`, and a `Dictionary` of any of those. `Null` and
+//! `RunEndEncoded` arrays also go in.
 
 mod decode;
 mod dictionary;

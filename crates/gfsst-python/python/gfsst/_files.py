@@ -1,101 +1,19 @@
-"""Compressed files: `io`'s buffers and text layer over two raw files."""
+"""Opens compressed files."""
 
 import builtins
 import contextlib
 import io
-import operator
 import os
+import weakref
 from typing import IO, Any, Literal, Unpack, overload
 
 from . import _native
+from ._errors import DataError
 from ._frames import CompressOptions, Compressor, Decompressor
-from ._storage import is_path, random_access, require
-from ._types import Buffer, Path
-
-_BUFFER_SIZE = 64 << 10
-_CHUNK_SIZE = 4 << 20
-
-
-class _Raw(io.RawIOBase):
-    def __init__(self, file: IO[bytes], mode: str, owned: contextlib.ExitStack) -> None:
-        self._owned = owned
-        self.mode, self.name = mode, getattr(file, "name", "")
-
-    def close(self) -> None:
-        # A writer also lets go of its file here. fsspec may commit that only once it is dropped.
-        with self._owned:
-            super().close()
-
-
-class _RawReader(_Raw):
-    """Reads in order until the first seek, and by the file's index from then on."""
-
-    def __init__(self, file: IO[bytes], owned: contextlib.ExitStack, context: Decompressor) -> None:
-        super().__init__(file, "rb", owned)
-        self._file, self._context = file, context._host
-        self._reader: _native.Reader | _native.SeekReader = _native.Reader(self._context, file.read)
-        self._start = file.tell() if hasattr(file, "seekable") and file.seekable() else None
-        self._position = 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return self._start is not None
-
-    def tell(self) -> int:
-        return self._position
-
-    def readinto(self, out: Buffer) -> int:
-        if isinstance(self._reader, _native.Reader):
-            length = self._reader.readinto(out)
-        else:
-            length = self._reader.readinto(self._position, out)
-        self._position += length
-        return length
-
-    def readall(self) -> bytes:
-        # The inherited one takes 8 KiB at a time.
-        rest, chunk = io.BytesIO(), memoryview(bytearray(_BUFFER_SIZE))
-        while length := self.readinto(chunk):
-            rest.write(chunk[:length])
-            if length == len(chunk) < _CHUNK_SIZE:
-                chunk = memoryview(bytearray(4 * length))
-        return rest.getvalue()
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        if self._start is None:
-            raise io.UnsupportedOperation("the compressed file is not seekable")
-        if whence not in (os.SEEK_SET, os.SEEK_CUR, os.SEEK_END):
-            raise ValueError(f"{whence} is not a value of whence")
-        if isinstance(self._reader, _native.Reader):
-            position = self._file.tell()
-            try:
-                source = random_access(self._file, self._start)
-                self._reader = _native.SeekReader(self._context, *source)
-            finally:
-                # A file with no index can still be read on, up to its fault.
-                self._file.seek(position)
-        origin = (0, self._position, self._reader.decompressed_len())[whence]
-        if not 0 <= origin + operator.index(offset) < 1 << 63:
-            raise ValueError(f"cannot seek to {origin + offset}")
-        self._position = origin + offset
-        return self._position
-
-
-class _RawWriter(_Raw):
-    def __init__(self, file: IO[bytes], owned: contextlib.ExitStack, context: Compressor) -> None:
-        super().__init__(file, "wb", owned)
-        self._writer = _native.Writer(context._host, file)
-        # Ctrl-C in Python code, after bytes were taken, would make the buffer offer them again.
-        self.write = self._writer.write  # type: ignore[method-assign]
-        owned.callback(self._writer.finish)
-
-    def writable(self) -> bool:
-        return True
-
-    def tell(self) -> int:
-        return self._writer.position
+from ._reader import open_reader
+from ._storage import is_path, is_seekable, random_access, require
+from ._types import Path
+from ._writer import Writer
 
 
 @overload
@@ -107,7 +25,7 @@ def open(
     file: Path | IO[bytes],
     mode: Literal["w", "wb", "a", "ab", "x", "xb"],
     **options: Unpack[CompressOptions],
-) -> io.BufferedWriter: ...
+) -> io.BufferedIOBase: ...
 @overload
 def open(
     file: Path | IO[bytes],
@@ -126,7 +44,7 @@ def open(
     errors: str | None = None,
     newline: str | None = None,
     **options: Any,
-) -> IO[Any]:
+) -> io.IOBase:
     """Opens a compressed file as `gzip.open` does. A seek reads only the index and what it needs.
 
     Args:
@@ -134,7 +52,8 @@ def open(
         mode: "r", "w", "a" or "x", and then "t" for text or "b", the default.
         options: Those of `Decompressor` for reading, and of `Compressor` for writing.
 
-    A file that is being written reads as truncated until it is closed, even after `flush`.
+    After `flush` the file is valid, and has all that was written. One that is never closed is
+    flushed when it is collected, or at exit. "a" raises `DataError` unless the file is valid.
     """
     action, kind = mode[:1], mode[1:]
     if action not in ("r", "w", "a", "x") or kind not in ("", "b", "t"):
@@ -147,12 +66,58 @@ def open(
         raise ValueError("encoding, errors and newline are only for text mode")
     context = Decompressor(**options) if action == "r" else Compressor(**options)
 
-    owned = contextlib.ExitStack()
-    if is_path(file):
-        file = owned.enter_context(builtins.open(file, action + "b", buffering=0))  # noqa: SIM115
-    binary: io.BufferedReader | io.BufferedWriter
+    with contextlib.ExitStack() as opened:
+        if is_path(file):
+            opener = None if action == "r" else _open_output
+            file = opened.enter_context(builtins.open(file, action + "b", 0, opener=opener))
+        require(file, "read" if action == "r" else "write")
+        start = _length_before_append(file) if action == "a" else 0
+        owned = opened.pop_all()
+
+    binary: Any
     if isinstance(context, Decompressor):
-        binary = io.BufferedReader(_RawReader(require(file, "read"), owned, context), _BUFFER_SIZE)
+        binary = open_reader(file, owned, context._host)
     else:
-        binary = io.BufferedWriter(_RawWriter(require(file, "write"), owned, context), _BUFFER_SIZE)
-    return io.TextIOWrapper(binary, encoding, errors, newline) if kind == "t" else binary
+        binary = Writer(context._host, file, owned, start)
+    if kind != "t":
+        return binary  # type: ignore[no-any-return]
+    text = io.TextIOWrapper(binary, encoding, errors, newline)
+    if isinstance(binary, Writer):
+        binary.text = weakref.ref(text)
+    return text
+
+
+def _open_output(path: Path, flags: int) -> int:
+    """Opening `/dev/stdout` by its name would empty a file that the shell is appending to."""
+    descriptor = _native.reopen(os.fsdecode(path))
+    return os.open(path, flags, 0o666) if descriptor is None else descriptor
+
+
+def _length_before_append(file: Any) -> int:
+    """The decompressed length of what `file` holds. Raises unless more frames can follow that."""
+    with contextlib.ExitStack() as opened:
+        if is_seekable(file):
+            opened.callback(file.seek, 0, os.SEEK_END)
+        if _is_at_its_name(file):
+            # A file that is open for appending cannot be read.
+            file.flush()
+            readable = opened.enter_context(builtins.open(file.name, "rb"))
+        elif is_seekable(file) and file.readable():
+            readable = file
+        else:
+            return 0  # What a pipe or a remote file holds cannot be seen from here.
+        read_at, length = random_access(readable, 0)
+        try:
+            options = Decompressor(backend="cpu")._host
+            return length and _native.SeekReader(options, read_at, length).decompressed_len()
+        except DataError as error:
+            name = getattr(file, "name", "the file")
+            raise DataError(f"cannot append to {name}: {error}") from None
+
+
+def _is_at_its_name(file: Any) -> bool:
+    try:
+        is_same = os.path.samestat(os.fstat(file.fileno()), os.stat(file.name))
+        return is_same and is_path(file.name) and os.path.isfile(file.name)
+    except (AttributeError, OSError, TypeError):
+        return False

@@ -21,7 +21,7 @@ class CompressOptions(DecompressOptions, total=False):
 
 
 class Compressor:
-    """A context that keeps its working memory from call to call. Threads take turns with it.
+    """A context that keeps its working memory from call to call. Threads may share it.
 
     Args:
         level: How hard to train tables: "fast", "default" or "best".

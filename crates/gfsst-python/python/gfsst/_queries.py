@@ -1,18 +1,19 @@
 """Queries on a column, which run on its compressed form."""
 
 from collections.abc import Iterable
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 from . import _native
+from ._arrow import encode_arrow, is_arrow
 from ._native import Array
-from ._types import Buffer
+from ._types import Arrow, Buffer
 
 Value: TypeAlias = str | Buffer
 Row: TypeAlias = str | bytes | None
 
 
-def to_buffer(value: Value) -> Buffer:
-    return value.encode() if isinstance(value, str) else value
+def to_buffer(value: Value) -> bytes:
+    return _native.row_bytes(value)
 
 
 class Queries:
@@ -69,11 +70,20 @@ class Queries:
         """`row >= value`"""
         return self._matches("greater_equal", value)
 
-    def is_in(self, values: Iterable[Value]) -> Array:
-        """SQL's `row IN (values)`."""
+    def is_in(self, values: Iterable[Value | None] | Arrow) -> Array:
+        """Which rows are among `values`. A null row is if None is one of them, and else is null."""
         if isinstance(values, str | bytes):
             raise TypeError("is_in takes a collection of values, not one")
-        return self._matches("is_in", *values)
+        given: list[Value | None]
+        if is_arrow(values):
+            listed, _ = encode_arrow(values, "fast", 1)
+            given = [*listed.gather(range(len(listed)))]
+        else:
+            given = [*cast(Iterable[Value | None], values)]
+        wanted = [to_buffer(value) for value in given if value is not None]
+        if len(wanted) < len(given):
+            return self._rows.is_in_or_null(wanted)
+        return self._rows.matches("is_in", wanted)
 
     def lengths(self) -> Array:
         """Each row's length in bytes."""
@@ -99,8 +109,8 @@ class Queries:
         """The rows' numbers in sorted order. Equal rows keep theirs."""
         return self._rows.sort_indices(descending, nulls_first)
 
-    def _matches(self, test: str, *values: Value) -> Array:
-        return self._rows.matches(test, [to_buffer(value) for value in values])
+    def _matches(self, test: str, value: Value) -> Array:
+        return self._rows.matches(test, [to_buffer(value)])
 
     @property
     def _is_text(self) -> bool:

@@ -1,14 +1,22 @@
 """Paths and file objects, as the native code needs them."""
 
-import contextlib
+import io
 import os
-import secrets
-import shutil
 import threading
-from collections.abc import Callable, Iterator
+import weakref
+from collections.abc import Callable
 from typing import IO, Any, TypeGuard
 
 from ._types import Path
+
+# Classes that pass each read on to a plain file, and the attribute that holds it. Having `fileno`
+# proves nothing: that of a `GzipFile` is for its compressed bytes.
+_WRAPPERS = {
+    "_io.BufferedReader": "raw",
+    "_io.BufferedRandom": "raw",
+    "tempfile._TemporaryFileWrapper": "file",
+    "fsspec.implementations.local.LocalFileOpener": "f",
+}
 
 
 def is_path(file: object) -> TypeGuard[Path]:
@@ -22,38 +30,80 @@ def require(file: Any, method: str) -> IO[bytes]:
     return file  # type: ignore[no-any-return]
 
 
+def is_seekable(file: Any) -> bool:
+    return hasattr(file, "seekable") and bool(file.seekable())
+
+
+def plain_file(file: Any) -> io.FileIO | None:
+    """The operating system's file that has the bytes of `file`, if it can be read by position.
+
+    Forked processes share such a file's own position, so they must not read at that.
+    """
+    inner = file
+    while name := _WRAPPERS.get(f"{type(inner).__module__}.{type(inner).__name__}"):
+        inner = getattr(inner, name)
+    if type(inner) is not io.FileIO or not hasattr(os, "pread"):
+        return None
+    if not (inner.readable() and inner.seekable()):
+        return None
+    if inner.writable():
+        file.flush()
+    return inner
+
+
 def random_access(file: IO[bytes], start: int) -> tuple[Callable[[int, int], bytes], int]:
     """Returns a `read_at(offset, size)` for any thread, and the length of `file` after `start`."""
-    lock = threading.Lock()
+    if plain := plain_file(file):
+        # A block device has no size but this. The position that it moves is not used.
+        size = os.fstat(plain.fileno()).st_size or os.lseek(plain.fileno(), 0, os.SEEK_END)
+        length = max(size - start, 0)
+        return lambda offset, size: os.pread(plain.fileno(), size, start + offset), length
+    shared = _shared_files.setdefault(id(file), _SharedFile(file))
+    length = max(shared.length() - start, 0)
+    return lambda offset, size: shared.read_at(start + offset, size), length
 
-    def read_at(offset: int, size: int) -> bytes:
-        with lock:
-            file.seek(start + offset)
-            return file.read(size)
 
-    file.seek(0, os.SEEK_END)
-    return read_at, max(file.tell() - start, 0)
+class _SharedFile:
+    """A file object with one position, at which all its readers take turns."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self.lock = threading.RLock()
+
+    def length(self) -> int:
+        with self.lock:
+            self._file.seek(0, os.SEEK_END)
+            return self._file.tell()
+
+    def read_at(self, offset: int, size: int) -> bytes:
+        with self.lock:
+            self._file.seek(offset)
+            return self._file.read(size)
 
 
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` once it is whole. Readers of the old one go on."""
-    if os.path.exists(path) and not os.path.isfile(path):
-        with open(path, "wb") as device:
-            yield device
-        return
-    target = os.path.realpath(os.fsdecode(path))
-    temporary = os.path.join(os.path.dirname(target), f".gfsst-{secrets.token_hex(8)}")
-    try:
-        with open(temporary, "xb") as file:
-            if os.path.exists(target):
-                shutil.copymode(target, temporary)
-            yield file
-        os.replace(temporary, target)
-    except OSError as error:
-        if error.filename == temporary:
-            error.filename = os.fspath(path)
-        raise
-    finally:
-        with contextlib.suppress(FileNotFoundError):
-            os.remove(temporary)
+_shared_files: weakref.WeakValueDictionary[int, _SharedFile] = weakref.WeakValueDictionary()
+
+
+def no_descriptor() -> io.UnsupportedOperation:
+    return io.UnsupportedOperation(
+        "a gfsst file has no fileno, since a descriptor would bypass the compression"
+    )
+
+
+def living(objects: weakref.WeakValueDictionary[int, Any]) -> list[Any]:
+    """The values of `objects`. Iterating over it would fail if another thread added one."""
+    return [value for reference in objects.valuerefs() if (value := reference()) is not None]
+
+
+def at_fork(**hooks: Callable[[], None]) -> None:
+    """`os.register_at_fork`, on systems that can fork."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(**hooks)
+
+
+def _renew_locks() -> None:
+    for shared in living(_shared_files):
+        shared.lock = threading.RLock()
+
+
+at_fork(after_in_child=_renew_locks)

@@ -1,0 +1,89 @@
+//! Files that are read and written here and not through Python, with Python's errors.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use gfsst_core::internal::output::{open_descriptor, replace_file};
+use gfsst_core::{ReadAt, Result};
+use pyo3::exceptions::PyOSError;
+use pyo3::prelude::*;
+
+use crate::call::{call_back, run};
+
+pub fn open(path: &Path) -> Result<File> {
+    Ok(File::open(path).map_err(|error| raise(error, path))?)
+}
+
+/// Puts what `write` writes at `path`, by the rules that the command has for its outputs.
+pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let replaced = replace_file(path, |file| Ok(write(&mut Named(file, path))?));
+    Ok(replaced.map_err(|error| raise(error, path))?)
+}
+
+/// A new descriptor for `path`, if it names a file that is open already, as `/dev/stdout` does.
+#[pyfunction]
+pub fn reopen(py: Python, path: PathBuf) -> PyResult<Option<i32>> {
+    let file =
+        run(py, || Ok(open_descriptor(&path).transpose().map_err(|error| raise(error, &path))?))?;
+    #[cfg(unix)]
+    return Ok(file.map(std::os::fd::IntoRawFd::into_raw_fd));
+    #[cfg(not(unix))]
+    Ok(file.and(None))
+}
+
+/// The bytes of an open file from `start` on. They are read by position, so the file's own position,
+/// which forked processes share, does not matter.
+pub struct FileFrom {
+    file: File,
+    start: u64,
+}
+
+impl FileFrom {
+    /// Takes over `descriptor`, which must be open and have no other owner.
+    #[cfg_attr(not(unix), expect(unused_variables))]
+    pub unsafe fn new(descriptor: i32, start: u64) -> PyResult<Self> {
+        #[cfg(unix)]
+        // SAFETY: the caller's promise.
+        return Ok(Self {
+            file: unsafe { std::os::fd::FromRawFd::from_raw_fd(descriptor) },
+            start,
+        });
+        #[cfg(not(unix))]
+        Err(PyOSError::new_err("descriptors are read only on Unix"))
+    }
+}
+
+impl ReadAt for FileFrom {
+    fn size(&self) -> io::Result<u64> {
+        Ok(self.file.size()?.saturating_sub(self.start))
+    }
+
+    fn fill_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        self.file.fill_at(self.start + offset, buffer)
+    }
+}
+
+/// A file whose errors keep their numbers on the way through gfsst's own.
+struct Named<'a>(&'a File, &'a Path);
+
+impl Write for Named<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes).map_err(|error| raise(error, self.1))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Makes an error of the operating system come out of the call as the `OSError` that Python's own
+/// `open` would raise, with its number and `path`.
+fn raise(error: io::Error, path: &Path) -> io::Error {
+    let Some(code) = error.raw_os_error().filter(|_| error.kind() != io::ErrorKind::Interrupted)
+    else {
+        return error;
+    };
+    let arguments = (code, error.kind().to_string(), path.as_os_str().to_owned());
+    call_back(|_| Err::<(), _>(PyOSError::new_err(arguments))).err().unwrap_or(error)
+}
