@@ -143,6 +143,17 @@ typedef struct {
     size_t len;
 } gfsst_bytes;
 
+// A source of device memory that works in stream order, as an RMM memory resource does.
+//
+// Any thread that calls gfsst may call these, with the GPU's primary context current. They must not throw.
+typedef struct {
+    // Returns `len` bytes, aligned to 16 or more, for the work that follows on `stream`; or NULL.
+    void *(*allocate)(void *context, size_t len, void *stream);
+    // Takes back memory that the work on `stream` may still use. That stream lasts as long as the process.
+    void (*deallocate)(void *context, void *address, size_t len, void *stream);
+    void *context;
+} gfsst_allocator;
+
 // How a job ended, for the caller's own kernels.
 typedef struct {
     // The length of the result, if the job succeeded.
@@ -156,9 +167,9 @@ typedef struct {
 //
 // All device memory that the call names must stay as it is until its work has ended.
 typedef struct {
-    // A CUstream or cudaStream_t.
+    // A CUstream or cudaStream_t. One that is being captured into a graph is refused.
     void *stream;
-    // Device memory to work in, or NULL. When a context's own must grow, that waits for the device.
+    // Device memory to work in, or NULL.
     void *scratch;
     size_t scratch_len;
     // Device memory for an outcome of each job, or NULL.
@@ -372,11 +383,24 @@ gfsst_status gfsst_strings_take(const gfsst_strings *strings,
                                 const struct ArrowArray *indices,
                                 gfsst_strings **result);
 
+// Takes all memory that gfsst allocates on GPU number `device` from `allocator`, which is copied.
+// NULL restores the default: a pool of the driver.
+//
+// Memory goes back to the allocator that it came from. That one's `context` must last until all that
+// it served has been freed or released, and gfsst_device_release_unused_memory has returned.
+gfsst_status gfsst_device_set_allocator(uint32_t device,
+                                        const gfsst_allocator *allocator);
+
+// Gives back all device and pinned memory that has been freed and is kept for reuse.
+//
+// It waits for the whole device, so no stream may be captured meanwhile.
+gfsst_status gfsst_device_release_unused_memory(uint32_t device);
+
 // Makes a context on the GPU of `options`, which gfsst_device_compressor_free ends.
 gfsst_status gfsst_device_compressor_new(const gfsst_options *options,
                                          gfsst_device_compressor **compressor);
 
-// Waits for the device, as freeing device memory does.
+// Never waits. The memory is reused only after the calls that were queued on it.
 void gfsst_device_compressor_free(gfsst_device_compressor *compressor);
 
 // As gfsst_compress_bound.
@@ -405,7 +429,7 @@ gfsst_status gfsst_device_compress_results(gfsst_device_compressor *compressor,
 gfsst_status gfsst_device_decompressor_new(const gfsst_options *options,
                                            gfsst_device_decompressor **decompressor);
 
-// Waits for the device, as freeing device memory does.
+// Never waits. The memory is reused only after the calls that were queued on it.
 void gfsst_device_decompressor_free(gfsst_device_decompressor *decompressor);
 
 // The scratch that is enough for `jobs`, of which only `input_len` is read.
@@ -426,14 +450,15 @@ gfsst_status gfsst_device_decompress_results(gfsst_device_decompressor *decompre
                                              size_t count);
 
 // Encodes an array of the format "u", "U", "z" or "Z" on its own GPU, after its sync event and what is
-// on `stream`. It waits, and the array stays the caller's.
+// on `stream`. It waits, and the array stays the caller's. The column has the limit of `options`.
 gfsst_status gfsst_device_strings_from_arrow(const gfsst_options *options,
                                              void *stream,
                                              const struct ArrowSchema *schema,
                                              const struct ArrowDeviceArray *array,
                                              gfsst_device_strings **strings);
 
-// Checks a column and copies it to the GPU of `options` as it is.
+// Checks a column and copies it to the GPU of `options` as it is. It keeps the lower of its
+// own limit and that of `options`.
 gfsst_status gfsst_device_strings_upload(const gfsst_options *options,
                                          const gfsst_strings *host,
                                          gfsst_device_strings **strings);
@@ -442,7 +467,7 @@ gfsst_status gfsst_device_strings_upload(const gfsst_options *options,
 gfsst_status gfsst_device_strings_download(const gfsst_device_strings *strings,
                                            gfsst_strings **host);
 
-// Waits for the device, as freeing device memory does.
+// Never waits. The memory is reused only after the calls that were queued on it.
 void gfsst_device_strings_free(gfsst_device_strings *strings);
 
 // How many rows there are, or 0 for NULL.
@@ -454,7 +479,7 @@ uint64_t gfsst_device_strings_decoded_len(const gfsst_device_strings *strings);
 // Makes a context on the GPU of `options`, which gfsst_device_reader_free ends.
 gfsst_status gfsst_device_reader_new(const gfsst_options *options, gfsst_device_reader **reader);
 
-// Waits for the device, as freeing device memory does.
+// Never waits. The memory is reused only after the calls that were queued on it.
 void gfsst_device_reader_free(gfsst_device_reader *reader);
 
 // The scratch that is enough for gfsst_device_matches.
@@ -495,6 +520,9 @@ gfsst_status gfsst_device_decode(gfsst_device_reader *reader,
 gfsst_status gfsst_device_reader_result(gfsst_device_reader *reader, size_t *len, size_t *rows);
 
 // Decodes the selected rows to a new array of the `format` "u", "U", "z" or "Z". It waits.
+//
+// Once the array is released, its memory is reused after the work that was queued by then on `stream`.
+// Work on any other stream must end before the release.
 gfsst_status gfsst_device_decode_to_arrow(gfsst_device_reader *reader,
                                           void *stream,
                                           const gfsst_device_strings *strings,

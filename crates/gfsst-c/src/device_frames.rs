@@ -41,7 +41,7 @@ pub extern "C" fn gfsst_device_compressor_new(
     })
 }
 
-/// Waits for the device, as freeing device memory does.
+/// Never waits. The memory is reused only after the calls that were queued on it.
 #[unsafe(no_mangle)]
 pub extern "C" fn gfsst_device_compressor_free(compressor: Option<Box<DeviceCompressor>>) {
     drop(compressor);
@@ -112,7 +112,7 @@ pub extern "C" fn gfsst_device_decompressor_new(
     })
 }
 
-/// Waits for the device, as freeing device memory does.
+/// Never waits. The memory is reused only after the calls that were queued on it.
 #[unsafe(no_mangle)]
 pub extern "C" fn gfsst_device_decompressor_free(decompressor: Option<Box<DeviceDecompressor>>) {
     drop(decompressor);

@@ -25,9 +25,9 @@ const _: () = assert!(size_of::<Outcome>() == size_of::<gpu::Outcome>());
 /// All device memory that the call names must stay as it is until its work has ended.
 #[repr(C)]
 pub struct Queue {
-    /// A CUstream or cudaStream_t.
+    /// A CUstream or cudaStream_t. One that is being captured into a graph is refused.
     pub stream: *mut c_void,
-    /// Device memory to work in, or NULL. When a context's own must grow, that waits for the device.
+    /// Device memory to work in, or NULL.
     pub scratch: *mut c_void,
     pub scratch_len: usize,
     /// Device memory for an outcome of each job, or NULL.

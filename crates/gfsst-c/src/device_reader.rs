@@ -33,7 +33,7 @@ pub extern "C" fn gfsst_device_reader_new(
     })
 }
 
-/// Waits for the device, as freeing device memory does.
+/// Never waits. The memory is reused only after the calls that were queued on it.
 #[unsafe(no_mangle)]
 pub extern "C" fn gfsst_device_reader_free(reader: Option<Box<DeviceReader>>) {
     drop(reader);
@@ -128,6 +128,9 @@ pub extern "C" fn gfsst_device_reader_result(
 }
 
 /// Decodes the selected rows to a new array of the `format` "u", "U", "z" or "Z". It waits.
+///
+/// Once the array is released, its memory is reused after the work that was queued by then on `stream`.
+/// Work on any other stream must end before the release.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gfsst_device_decode_to_arrow(
     reader: Option<&mut DeviceReader>,

@@ -15,7 +15,7 @@ use crate::strings::Strings;
 pub struct DeviceStrings(pub gpu::DeviceStrings);
 
 /// Encodes an array of the format "u", "U", "z" or "Z" on its own GPU, after its sync event and what is
-/// on `stream`. It waits, and the array stays the caller's.
+/// on `stream`. It waits, and the array stays the caller's. The column has the limit of `options`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gfsst_device_strings_from_arrow(
     options: Option<&Options>,
@@ -25,15 +25,17 @@ pub unsafe extern "C" fn gfsst_device_strings_from_arrow(
     strings: Option<&mut MaybeUninit<*mut DeviceStrings>>,
 ) -> Status {
     create(strings, || {
-        let options = Options::or_default(options)?.for_strings()?;
+        let options = Options::or_default(options)?;
+        let (limit, options) = (options.limit(), options.for_strings()?);
         let (schema, array) = (required(schema)?, required(array)?);
         // SAFETY: the header's rules.
         unsafe { gfsst_ffi::encode_on_device(Stream::from_raw(stream), schema, array, &options) }
-            .map(DeviceStrings)
+            .map(|strings| DeviceStrings(strings.with_limit(limit)))
     })
 }
 
-/// Checks a column and copies it to the GPU of `options` as it is.
+/// Checks a column and copies it to the GPU of `options` as it is. It keeps the lower of its
+/// own limit and that of `options`.
 #[unsafe(no_mangle)]
 pub extern "C" fn gfsst_device_strings_upload(
     options: Option<&Options>,
@@ -41,8 +43,9 @@ pub extern "C" fn gfsst_device_strings_upload(
     strings: Option<&mut MaybeUninit<*mut DeviceStrings>>,
 ) -> Status {
     create(strings, || {
-        let gpu = Options::or_default(options)?.gpu()?;
-        gpu::DeviceStrings::upload(gpu, &required(host)?.0).map(DeviceStrings)
+        let (options, host) = (Options::or_default(options)?, &required(host)?.0);
+        let strings = gpu::DeviceStrings::upload(options.gpu()?, host)?;
+        Ok(DeviceStrings(strings.with_limit(host.limit().min(options.limit()))))
     })
 }
 
@@ -55,7 +58,7 @@ pub extern "C" fn gfsst_device_strings_download(
     create(host, || required(strings)?.0.download().map(Strings))
 }
 
-/// Waits for the device, as freeing device memory does.
+/// Never waits. The memory is reused only after the calls that were queued on it.
 #[unsafe(no_mangle)]
 pub extern "C" fn gfsst_device_strings_free(strings: Option<Box<DeviceStrings>>) {
     drop(strings);

@@ -24,6 +24,8 @@ mod range;
 mod predicate;
 mod strings;
 
+mod device_allocator;
+
 mod device_frames;
 
 mod device_strings;

@@ -1,5 +1,8 @@
 // The calls that never wait, from C++. The emulator runs queued work only when something waits for it.
 
+#include <map>
+#include <sstream>
+
 #include "arrays.hpp"
 
 extern "C" {
@@ -15,6 +18,12 @@ int cuStreamWaitEvent(void *stream, void *event, unsigned flags);
 int cuEventCreate(void **event, unsigned flags);
 int cuEventRecord(void *event, void *stream);
 int cuEventDestroy_v2(void *event);
+int cuMemAllocAsync(void **address, size_t len, void *stream);
+int cuMemFreeAsync(void *address, void *stream);
+int cuStreamBeginCapture_v2(void *stream, unsigned mode);
+int cuStreamEndCapture(void *stream, void **graph);
+int gfsst_emulator_start_log();
+int gfsst_emulator_end_log(const char **words);
 }
 
 // Neither waits for the other, or for the default stream.
@@ -91,7 +100,7 @@ static Rows rows_on_device(size_t count, const void *const *buffers) {
 }
 
 // The rows arrive on another stream, which only the array's event tells of.
-static gfsst_device_strings *encode(const Rows &rows) {
+static gfsst_device_strings *encode(const Rows &rows, const gfsst_options *options = nullptr) {
     const Buffers host(rows);
     const void *buffers[] = {upload(host.validity, other_stream), upload(host.offsets, other_stream),
                              upload(host.bytes, other_stream)};
@@ -100,7 +109,7 @@ static gfsst_device_strings *encode(const Rows &rows) {
     const Lent lent("u", rows.size(), 3, buffers);
     const ArrowDeviceArray array = {lent.array, 0, ARROW_DEVICE_CUDA, &event, {}};
     gfsst_device_strings *strings;
-    OK(gfsst_device_strings_from_arrow(nullptr, stream, &lent.schema, &array, &strings));
+    OK(gfsst_device_strings_from_arrow(options, stream, &lent.schema, &array, &strings));
     OK(cuEventDestroy_v2(event));
     return strings;
 }
@@ -152,10 +161,123 @@ static void columns() {
     gfsst_strings_free(host);
 }
 
+// Makes contexts, has them compress and filter, and frees all that it has made.
+static void work(const gfsst_device_strings *strings, gfsst_job job, const void *mask) {
+    gfsst_device_compressor *compressor;
+    gfsst_device_reader *reader;
+    ArrowSchema schema;
+    ArrowDeviceArray kept;
+    const gfsst_queue queue = {stream, nullptr, 0, nullptr};
+    const gfsst_selection selection = {mask, nullptr, 0, 0};
+    OK(gfsst_device_compressor_new(nullptr, &compressor) || gfsst_device_reader_new(nullptr, &reader));
+    OK(gfsst_device_compress(compressor, &queue, &job, 1));
+    OK(gfsst_device_decode_to_arrow(reader, stream, strings, &selection, "u", &schema, &kept));
+    OK(gfsst_device_compress_results(compressor, &job, 1));
+    kept.array.release(&kept.array);
+    schema.release(&schema);
+    gfsst_device_reader_free(reader);
+    gfsst_device_compressor_free(compressor);
+}
+
+static gfsst_job small_job() { return {upload(std::string(5000, 'x')), 5000, allocate(6000), 6000, 0, 0}; }
+
+static void warm_calls() {
+    gfsst_device_strings *strings = encode(sample_rows(800));
+    const gfsst_job job = small_job();
+    const void *mask = upload(std::string(100, 5));
+    const char *words;
+    work(strings, job, mask);
+    OK(gfsst_emulator_start_log());
+    work(strings, job, mask);
+    OK(gfsst_emulator_end_log(&words));
+    std::map<std::string, int> times;
+    std::istringstream log(words);
+    for (std::string word; log >> word;) times[word]++;
+    CHECK(times["cuMemHostAlloc"] == 0 && times["device_wait"] == 0 && times["default_stream"] == 0);
+    CHECK(times["train_tables"] == 1 && times["count_selected"] == 1 && times["decode_picks"] == 1);
+    gfsst_device_strings_free(strings);
+}
+
+static void own_allocator() {
+    struct Ledger {
+        std::map<void *, size_t> live;
+        size_t allocations = 0, most = SIZE_MAX;
+    } ledger;
+    gfsst_allocator allocator = {};
+    allocator.context = &ledger;
+    allocator.allocate = [](void *context, size_t len, void *on) {
+        Ledger &ledger = *static_cast<Ledger *>(context);
+        void *address = nullptr;
+        if (len > ledger.most) return address;
+        OK(cuMemAllocAsync(&address, len, on));
+        ledger.live[address] = len;
+        ledger.allocations++;
+        return address;
+    };
+    FAILS(gfsst_device_set_allocator(0, &allocator), INVALID_ARGUMENT, "NULL");
+    allocator.deallocate = [](void *context, void *address, size_t len, void *on) {
+        CHECK(static_cast<Ledger *>(context)->live.extract(address).mapped() == len);
+        OK(cuMemFreeAsync(address, on));
+    };
+    OK(gfsst_device_set_allocator(0, &allocator));
+    gfsst_device_strings *strings = encode(sample_rows(800));
+    CHECK(!ledger.live.empty());
+    gfsst_job job = small_job();
+    work(strings, job, upload(std::string(100, 5)));
+
+    ledger.most = 100;
+    gfsst_device_compressor *compressor;
+    OK(gfsst_device_compressor_new(nullptr, &compressor));
+    FAILS(gfsst_device_compress(compressor, nullptr, &job, 1), OUT_OF_DEVICE_MEMORY, "could not allocate");
+    gfsst_device_compressor_free(compressor);
+    OK(gfsst_device_set_allocator(0, nullptr));
+    gfsst_device_strings_free(strings);
+    OK(gfsst_device_release_unused_memory(0));
+    CHECK(ledger.live.empty() && ledger.allocations > 10);
+}
+
+static void capture() {
+    gfsst_device_strings *strings = encode(sample_rows(100));
+    gfsst_device_compressor *compressor;
+    const gfsst_job job = small_job();
+    const gfsst_queue outside = {stream, nullptr, 0, nullptr}, inside = {other_stream, nullptr, 0, nullptr};
+    OK(gfsst_device_compressor_new(nullptr, &compressor));
+    OK(gfsst_device_compress(compressor, &outside, &job, 1));
+
+    void *graph;
+    OK(cuStreamBeginCapture_v2(other_stream, 0));  // The global mode, which forbids the most.
+    FAILS(gfsst_device_compress(compressor, &inside, &job, 1), INVALID_ARGUMENT, "being captured");
+    gfsst_device_compressor_free(compressor);
+    gfsst_device_strings_free(strings);
+    OK(cuStreamEndCapture(other_stream, &graph));
+}
+
+static void limits() {
+    gfsst_options limited = {};
+    limited.limit = 500;
+    gfsst_device_strings *built = encode(sample_rows(800), &limited), *uploaded;
+    gfsst_strings *host;
+    gfsst_device_reader *reader;
+    OK(gfsst_device_strings_download(built, &host) || gfsst_device_strings_upload(nullptr, host, &uploaded));
+    OK(gfsst_device_reader_new(nullptr, &reader));
+    for (gfsst_device_strings *strings : {built, uploaded}) {
+        ArrowSchema schema;
+        ArrowDeviceArray all;
+        FAILS(gfsst_device_decode_to_arrow(reader, stream, strings, nullptr, "u", &schema, &all), LIMIT_EXCEEDED, "500");
+        gfsst_device_strings_free(strings);
+    }
+    gfsst_device_reader_free(reader);
+    gfsst_strings_free(host);
+}
+
 int main() {
     void *context;
     OK(cuInit(0) || cuDevicePrimaryCtxRetain(&context, 0) || cuCtxSetCurrent(context));
     OK(cuStreamCreate(&stream, 1) || cuStreamCreate(&other_stream, 1));
     frames();
     columns();
+    warm_calls();
+    own_allocator();
+    capture();
+    limits();
 }
