@@ -32,7 +32,7 @@ mod _native {
     #[pymodule_export]
     use crate::io::Held;
     #[pymodule_export]
-    use crate::lines::split_lines;
+    use crate::lines::{split_lines, text_start};
     #[pymodule_export]
     use crate::paths::reopen;
     #[pymodule_export]

@@ -1,13 +1,16 @@
-//! Text to an Arrow array of lines and back, for Ray. Only a newline byte ends a line.
+//! Text to an Arrow array of lines and back, for Ray.
 
 use std::io::{BufWriter, Write};
 
 use arrow_array::BinaryArray;
 use arrow_buffer::OffsetBuffer;
+use arrow_schema::DataType;
 use gfsst_arrow::strings::for_each_row;
 use gfsst_core::internal::context::{append, reserve};
 use gfsst_core::{Error, Result};
 use gfsst_ffi::Column;
+use gfsst_strings::internal::{OtherLineEnds, UTF8_MARK, other_line_ends};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::array::Array;
@@ -16,6 +19,7 @@ use crate::call::run;
 
 const BUFFER_LEN: usize = 256 << 10;
 
+/// Cuts `text` at each newline byte, and at no other.
 #[pyfunction]
 pub fn split_lines(py: Python, text: Buffer) -> PyResult<Array> {
     run(py, || split(text.as_ref())).map(Array::new)
@@ -37,18 +41,62 @@ fn split(text: &[u8]) -> Result<BinaryArray> {
     Ok(BinaryArray::new(OffsetBuffer::new(offsets.into()), bytes.into(), None))
 }
 
+/// Where the first line of a text starts, which is after any byte-order mark. It refuses a text
+/// whose lines [`split_lines`] would get wrong.
+#[pyfunction]
+pub fn text_start(first_line: Buffer, is_whole_text: bool) -> PyResult<usize> {
+    let line = first_line.as_ref();
+    let (fault, remedy) = match other_line_ends(line, is_whole_text) {
+        Some(OtherLineEnds::Wide(encoding)) => {
+            (format!("the text is {encoding}"), format!("iconv -f {encoding} -t UTF-8"))
+        }
+        Some(OtherLineEnds::Returns) => {
+            ("the lines end in a carriage return alone".into(), r"tr '\r' '\n'".into())
+        }
+        None if is_unmarked_utf16(line) => {
+            ("the text has the NUL bytes of UTF-16 or UTF-32".into(), "iconv".into())
+        }
+        None => return Ok(if line.starts_with(UTF8_MARK) { UTF8_MARK.len() } else { 0 }),
+    };
+    Err(PyValueError::new_err(format!(
+        "{fault}; convert it before compressing, as with `{remedy}`, or pass binary=True"
+    )))
+}
+
+/// Whether every second byte is NUL, as in Latin letters in UTF-16. Those pass for valid UTF-8.
+fn is_unmarked_utf16(line: &[u8]) -> bool {
+    let are_nul_from = |first| line.iter().skip(first).step_by(2).all(|&byte| byte == 0);
+    line.len() >= 4 && are_nul_from(0) != are_nul_from(1)
+}
+
 /// Writes each row of `column`, and a newline after it.
+///
+/// A reader of text drops one carriage return from the end of a line. So a row of text that ends in
+/// one gets another, and reads back as it was.
 pub fn write_lines(column: Column, sink: impl Write) -> Result<()> {
+    let is_text = is_text(column.data_type());
+    let refuse = |fault| Error::InvalidArgument(format!("a row {fault}, so it is no line"));
     let mut sink = BufWriter::with_capacity(BUFFER_LEN, sink);
     for chunk in column {
-        for_each_row(&chunk?, |row| match row {
-            Some(row) if memchr::memchr(b'\n', row).is_none() => {
-                Ok(sink.write_all(row).and_then(|()| sink.write_all(b"\n"))?)
+        for_each_row(&chunk?, |row| {
+            let row = row.ok_or_else(|| refuse("is null"))?;
+            if memchr::memchr(b'\n', row).is_some() {
+                return Err(refuse("has a newline"));
             }
-            _ => {
-                Err(Error::InvalidArgument("a row is null or has a newline, so is no line".into()))
+            sink.write_all(row)?;
+            if is_text && row.ends_with(b"\r") {
+                sink.write_all(b"\r")?;
             }
+            Ok(sink.write_all(b"\n")?)
         })?;
     }
     Ok(sink.flush()?)
+}
+
+fn is_text(data_type: &DataType) -> bool {
+    match data_type {
+        DataType::Dictionary(_, values) => is_text(values),
+        DataType::RunEndEncoded(_, values) => is_text(values.data_type()),
+        _ => matches!(data_type, DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View),
+    }
 }

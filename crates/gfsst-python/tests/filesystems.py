@@ -5,6 +5,7 @@ import os
 import signal
 from pathlib import Path
 
+import ray
 from fsspec.implementations.local import LocalFileSystem
 
 
@@ -23,6 +24,18 @@ class Deadly(LocalFileSystem):
                 os.write(file.fileno(), b"half a frame")
             os.kill(os.getpid(), signal.SIGKILL)
         return file
+
+
+class OneNode(LocalFileSystem):
+    """Opens files only on one node of the cluster."""
+
+    def __init__(self, node):
+        super().__init__()
+        self.node = node
+
+    def _open(self, path, mode="rb", **options):
+        assert ray.get_runtime_context().get_node_id() == self.node
+        return super()._open(path, mode, **options)
 
 
 def has_cuda_driver():

@@ -1,14 +1,16 @@
 """On a real cluster of two nodes."""
 
 import os
+from pathlib import Path
 
+import fsspec
 import pytest
 from cluster import ray, two_nodes
-from filesystems import CudaOnly, Deadly, has_cuda_driver
+from filesystems import CudaOnly, Deadly, OneNode, has_cuda_driver
 from samples import examples, rows
 
 import gfsst
-from gfsst.ray import read_lines, write_lines
+from gfsst.ray import GfsstDatasink, read_lines, write_lines
 
 LINES = [f"{number} {row}" for number, row in enumerate(rows(20_000))]
 
@@ -46,7 +48,7 @@ def test_both_nodes_read_one_file_and_write_in_parallel(path, tmp_path):
 
 def test_the_manuals_example(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    [example] = [example for example in examples("docs/python.md") if "gfsst.ray" in example]
+    [example] = examples("docs/ray.md")
     exec(example, {})
 
 
@@ -74,3 +76,47 @@ def test_workers_use_the_gpu_that_they_are_given(path, tmp_path):
     write_lines(dataset, tmp_path / "out", filesystem=filesystem, ray_remote_args={"num_gpus": 1})
     [file] = (tmp_path / "out").iterdir()
     assert file.read_bytes() == gfsst.compress("\n".join([*LINES, ""]).encode())
+
+
+def test_values_that_ray_pickles_are_refused_until_only_text_is_left(tmp_path):
+    mixed = ray.data.from_items([{"text": row} for row in ["north", 404]], override_num_blocks=1)
+    for dataset, found in [(mixed, "int"), (ray.data.from_items([{"text": Path()}]), "PosixPath")]:
+        with pytest.raises(TypeError, match=f"holds {found}"):
+            write_lines(dataset, tmp_path)
+        assert os.listdir(tmp_path) == []
+    write_lines(mixed.limit(1), tmp_path)
+    assert lines_of(read_lines(tmp_path)) == ["north"]
+
+
+def test_a_windows_file_gives_the_rows_and_paths_of_read_text(tmp_path):
+    data = "north\r\n\r\nsöuth\r\n".encode("utf-8-sig")
+    (tmp_path / "a").write_bytes(data)
+    theirs = ray.data.read_text(
+        str(tmp_path), encoding="utf-8-sig", drop_empty_lines=False, include_paths=True
+    ).take_all()
+    (tmp_path / "a").write_bytes(gfsst.compress(data))
+    assert read_lines(tmp_path / "a", include_paths=True).take_all() == theirs
+    assert len(theirs) == 3
+
+
+def test_modes_hold_for_a_dataset_with_no_blocks(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    options = {"path": "out", "filesystem": fsspec.filesystem("file")}
+    nothing = ray.data.from_items([])
+    write_lines(ray.data.from_items([{"text": "old"}]), mode="error", **options)
+    with pytest.raises(FileExistsError):
+        nothing.write_datasink(GfsstDatasink(mode="error", **options))
+    write_lines(nothing, mode="ignore", **options)
+    assert lines_of(read_lines("out")) == ["old"]
+    write_lines(nothing, mode="overwrite", **options)
+    assert lines_of(read_lines("out")) == []
+
+
+@pytest.mark.filterwarnings("ignore:`local..+ paths")
+def test_local_paths_are_opened_only_on_the_drivers_node(path, tmp_path):
+    filesystem = OneNode(ray.get_runtime_context().get_node_id())
+    dataset = read_lines(f"local://{path}", filesystem=filesystem, override_num_blocks=8)
+    write_lines(dataset.materialize(), f"local://{tmp_path}/out", filesystem=filesystem)
+    assert lines_of(read_lines(tmp_path / "out")) == LINES
+    with pytest.raises(ValueError, match="all paths"):
+        read_lines([f"local://{path}", path])

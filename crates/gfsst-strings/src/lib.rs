@@ -15,6 +15,7 @@ mod read;
 mod reshape;
 mod saved;
 mod strings;
+mod text;
 
 pub use build::Builder;
 pub use encoding::{Codec, Encoding, PartInfo};

@@ -7,7 +7,7 @@ use std::io::Write;
 use std::ops::Range;
 
 use anyhow::{Result, bail, ensure};
-use gfsst_strings::internal::unpack_utf8;
+use gfsst_strings::internal::{OtherLineEnds, UTF8_MARK, other_line_ends, unpack_utf8};
 use gfsst_strings::{Codec, Error, Options, Reader, Strings, lines};
 
 use super::gpu::GpuLines;
@@ -15,16 +15,6 @@ use super::{lacks_newline, patterns};
 use crate::args::Args;
 use crate::input::Input;
 use crate::saved::Start;
-
-const UTF8_MARK: &[u8] = b"\xEF\xBB\xBF";
-/// The byte-order marks of the encodings in which a newline is more than one byte. UTF-32's come
-/// first, since one of them starts with one of UTF-16's.
-const WIDE_MARKS: [(&[u8], &str); 4] = [
-    (b"\xFF\xFE\0\0", "UTF-32"),
-    (b"\0\0\xFE\xFF", "UTF-32"),
-    (b"\xFF\xFE", "UTF-16"),
-    (b"\xFE\xFF", "UTF-16"),
-];
 
 /// Writes the lines that `--rows` and `--like` choose, each followed by a newline.
 pub fn print(args: &Args, input: &Input, start: &Start, sink: &mut impl Write) -> Result<()> {
@@ -181,17 +171,15 @@ impl<W: Write> Printer<'_, W> {
 
 /// Refuses a text whose lines a newline byte does not end, going by its `first_row`.
 fn check_line_ends(first_row: &[u8], is_whole_text: bool) -> Result<()> {
-    if let Some((_, encoding)) = WIDE_MARKS.iter().find(|(mark, _)| first_row.starts_with(mark)) {
-        bail!(
+    match other_line_ends(first_row, is_whole_text) {
+        Some(OtherLineEnds::Wide(encoding)) => bail!(
             "holds {encoding} text, whose lines cannot be chosen; \
              convert it before --lines, as with `iconv -f {encoding} -t UTF-8`"
-        );
+        ),
+        Some(OtherLineEnds::Returns) => bail!(
+            "holds lines that end in a carriage return alone, so they are one row; \
+             convert them before --lines, as with `tr '\\r' '\\n'`"
+        ),
+        None => Ok(()),
     }
-    let has_inner_return = first_row.split_last().is_some_and(|(_, rest)| rest.contains(&b'\r'));
-    ensure!(
-        !(is_whole_text && has_inner_return),
-        "holds lines that end in a carriage return alone, so they are one row; \
-         convert them before --lines, as with `tr '\\r' '\\n'`"
-    );
-    Ok(())
 }

@@ -1,21 +1,37 @@
 """Writes lines. Tasks write to a hidden folder, and the driver moves their files out at the end."""
 
+import codecs
 import concurrent.futures
 import contextlib
+import posixpath
 import secrets
 import time
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, get_args
 
 import ray.data
-from ray.data.block import BlockAccessor
+from pyarrow import fs
 
 from .. import _native
 from .._frames import Compressor
 from .._types import Level, Path
-from ._shared import SUFFIX, files_in, resolve, task_options
+from ._paths import SUFFIX, files_in, resolve
+from ._resources import task_options
+from ._rows import rows_of
 
-Mode = Literal["append", "overwrite", "error"]
+# The values of `ray.data.SaveMode` that Ray's own file sinks take.
+Mode = Literal["append", "overwrite", "ignore", "error", "create"]
+
+
+class _FilesExistError(FileExistsError, ValueError):
+    """It is a `ValueError` too, since that is what Ray's own sinks raise."""
+
+
+class _Staged(NamedTuple):
+    """A whole file in the hidden folder."""
+
+    name: str
+    size: int
 
 
 class GfsstDatasink(ray.data.Datasink):  # type: ignore[misc]
@@ -30,59 +46,107 @@ class GfsstDatasink(ray.data.Datasink):  # type: ignore[misc]
         mode: Mode = "append",
         level: Level = "default",
     ) -> None:
-        if mode not in ("append", "overwrite", "error"):
-            raise ValueError(f'the mode {mode!r} is not "append", "overwrite" or "error"')
+        if mode not in get_args(Mode):
+            raise ValueError(f"the mode {mode!r} is not one of {get_args(Mode)}")
         Compressor(level=level)  # Refuses a bad level before any task starts.
-        self._filesystem, self._folder = resolve(path, filesystem)
+        self._filesystem, self._folder, self._is_local = resolve(path, filesystem)
         self._column, self._mode, self._level = column, mode, level
         # Files then sort by write, and within one by task.
         self._name = f"{time.time_ns()}-{secrets.token_hex(4)}"
-        self._staging = f"{self._folder}/_{self._name}"
+        self._staging = posixpath.join(self._folder, f"_{self._name}")
+
+    @property
+    def supports_distributed_writes(self) -> bool:
+        return not self._is_local
 
     def on_write_start(self, schema: Any = None) -> None:
-        self._filesystem.create_dir(self._folder)
-        if self._mode == "error" and files_in(self._filesystem, self._folder):
-            raise FileExistsError(f"{self._folder} has {SUFFIX} files already")
+        self._is_wanted()
         self._filesystem.create_dir(self._staging)
 
-    def write(self, blocks: Iterable[Any], ctx: Any) -> str:
-        # Each attempt has its own file, and Ray passes on only the name from one that succeeded.
-        name = f"{self._name}-{ctx.task_idx:06}-{secrets.token_hex(4)}"
-        context = Compressor(level=self._level, **task_options())
-        with self._filesystem.open_output_stream(f"{self._staging}/{name}") as file:
-            # Unlike a file of `gfsst.open`, this leaves its frame unfinished after an error.
-            writer = _native.Writer(context._host, file)
-            for block in blocks:
-                table = BlockAccessor.for_block(block).to_arrow()
-                if table.num_rows == 0:
-                    continue
-                if self._column not in table.column_names:
-                    raise ValueError(f"there is no column {self._column!r} in {table.column_names}")
-                writer.write_lines(table[self._column])
-            writer.finish()
-        return name
+    def write(self, blocks: Iterable[Any], ctx: Any) -> _Staged:
+        return self._write_file(blocks, ctx.task_idx)
 
     def on_write_complete(self, write_result: Any) -> None:
-        self._filesystem.create_dir(self._staging)  # Ray starts no write that has no input.
-        old = files_in(self._filesystem, self._folder) if self._mode == "overwrite" else []
-        staged = [f"{self._staging}/{name}" for name in write_result.write_returns]
-        final = [f"{self._folder}/{name}{SUFFIX}" for name in write_result.write_returns]
+        staged = list(write_result.write_returns)
+        if not staged:
+            # Ray starts no write that has no blocks. An empty file lets the folder be read back.
+            self.on_write_start()
+            staged = [self._write_file([], 0)]
+        # Another write may have ended since this one began.
+        if not self._is_wanted():
+            self._filesystem.delete_dir(self._staging)
+            return
+        old = self._files() if self._mode == "overwrite" else []
         try:
             # On an object store, each move is a copy.
             with concurrent.futures.ThreadPoolExecutor() as pool:
-                list(pool.map(self._filesystem.move, staged, final))
-            self._filesystem.delete_dir(self._staging)
+                list(pool.map(self._publish, staged))
+            # An object store has no folder left once its files are gone.
+            with contextlib.suppress(FileNotFoundError):
+                self._filesystem.delete_dir(self._staging)
         except BaseException:
-            for path in final:
+            for file in staged:
                 with contextlib.suppress(OSError):
-                    self._filesystem.delete_file(path)
+                    self._filesystem.delete_file(self._final_path(file))
             raise
-        for file in old:
-            self._filesystem.delete_file(file.path)
+        for old_file in old:
+            self._filesystem.delete_file(old_file.path)
 
     def on_write_failed(self, error: BaseException) -> None:
         with contextlib.suppress(OSError):
             self._filesystem.delete_dir(self._staging)
+
+    def _files(self) -> list[fs.FileInfo]:
+        is_missing = self._filesystem.get_file_info(self._folder).type == fs.FileType.NotFound
+        return [] if is_missing else files_in(self._filesystem, self._folder)
+
+    def _is_wanted(self) -> bool:
+        """Whether the mode lets files be added to those that are there. "error" raises instead."""
+        if self._mode in ("append", "overwrite") or not self._files():
+            return True
+        if self._mode == "ignore":
+            return False
+        raise _FilesExistError(f"{self._folder} already exists, and has {SUFFIX} files")
+
+    def _write_file(self, blocks: Iterable[Any], task: int) -> _Staged:
+        # Each attempt has its own file, and Ray passes on only the name from one that succeeded.
+        name = f"{self._name}-{task:06}-{secrets.token_hex(4)}"
+        context = Compressor(level=self._level, **task_options())
+        with self._filesystem.open_output_stream(posixpath.join(self._staging, name)) as file:
+            # Unlike a file of `gfsst.open`, this leaves its frame unfinished after an error.
+            writer = _native.Writer(context._host, file)
+            is_empty = True
+            for block in blocks:
+                if (rows := rows_of(block, self._column)) is None:
+                    continue
+                if is_empty and _needs_mark(rows[0].as_py()):
+                    writer.write(codecs.BOM_UTF8)
+                is_empty = False
+                writer.write_lines(rows)
+            writer.finish()
+            return _Staged(name, file.tell())
+
+    def _final_path(self, file: _Staged) -> str:
+        return posixpath.join(self._folder, file.name + SUFFIX)
+
+    def _publish(self, file: _Staged) -> None:
+        path = posixpath.join(self._staging, file.name)
+        # Some file systems move a missing file without complaint.
+        if (size := self._filesystem.get_file_info(path).size) != file.size:
+            found = "no such file" if size is None else f"{size} bytes"
+            raise OSError(
+                f"a task wrote {file.size} bytes to {path}, but the driver finds {found}; "
+                "all nodes must share the file system, or else the path must start with local://"
+            )
+        self._filesystem.move(path, self._final_path(file))
+
+
+def _needs_mark(first_row: object) -> bool:
+    """Whether a reader would take the start of a file's first row for a sign of its encoding."""
+    try:
+        return isinstance(first_row, str) and _native.text_start(first_row.encode(), False) > 0
+    except ValueError:
+        return True
 
 
 def write_lines(
@@ -98,14 +162,18 @@ def write_lines(
     """Writes a column as lines, to one .gfsst file for each task. Files appear once all are whole.
 
     Args:
-        path: The folder to write to.
+        path: The folder to write to. With `local://`, tasks run only on the driver's node.
         column: One of strings or bytes, with no null and no newline in a row.
         filesystem: One of pyarrow or fsspec. By default the path names it.
         mode: For the .gfsst files that are there: "append" keeps them, "overwrite" deletes them
-            once the write has succeeded, and "error" refuses them.
+            once the write has succeeded, "ignore" writes nothing beside them, and "error" or
+            "create" refuses them. A `ray.data.SaveMode` will do too.
         write_args: For `Dataset.write_datasink`: `concurrency` and `ray_remote_args`.
     """
     sink = GfsstDatasink(path, column=column, filesystem=filesystem, mode=mode, level=level)
+    # Ray asks a sink only once the dataset has been computed up to its first block.
+    if not sink._is_wanted():
+        return
     try:
         dataset.write_datasink(sink, **write_args)
     except KeyboardInterrupt as interrupt:

@@ -2,12 +2,15 @@
 
 import contextlib
 import functools
+import inspect
 import os
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import ray.data
+import ray.util.client
 from pyarrow import fs
 from ray.data.block import BlockMetadata
 
@@ -16,8 +19,9 @@ from .._errors import DataError
 from .._storage import is_path
 from .._strings import Strings
 from .._types import Path
-from ._lines import lines_in, rows_in
-from ._shared import SUFFIX, files_in, resolve, task_options
+from ._lines import checked_encoding, lines_in, rows_in
+from ._paths import SUFFIX, Place, files_in, resolve
+from ._resources import task_options
 
 _HEADER_LEN = 32
 
@@ -34,22 +38,61 @@ class _Piece(NamedTuple):
         return total * self.start // self.size, total * self.end // self.size
 
 
+class _Rows(NamedTuple):
+    """How lines become rows."""
+
+    # None for bytes.
+    encoding: str | None
+    drop_empty_lines: bool
+    include_paths: bool
+
+    @property
+    def schema(self) -> pa.Schema:
+        text = {"text": pa.string() if self.encoding else pa.binary()}
+        return pa.schema(text | ({"path": pa.string()} if self.include_paths else {}))
+
+    def block(self, lines: pa.Array, path: str) -> pa.Table:
+        if self.drop_empty_lines:
+            lines = lines.filter(pc.not_equal(pc.utf8_trim_whitespace(lines), ""))
+        paths = [pa.repeat(path, len(lines))] if self.include_paths else []
+        return pa.table([lines, *paths], schema=self.schema)
+
+
 class GfsstDatasource(ray.data.Datasource):  # type: ignore[misc]
     """The source of `read_lines`, for `ray.data.read_datasource`."""
 
     def __init__(
-        self, paths: Path | Iterable[Path], *, filesystem: Any = None, binary: bool = False
+        self,
+        paths: Path | Iterable[Path],
+        *,
+        filesystem: Any = None,
+        binary: bool = False,
+        encoding: str = "utf-8",
+        drop_empty_lines: bool = False,
+        include_paths: bool = False,
+        ignore_missing_paths: bool = False,
     ) -> None:
         super().__init__()
-        self._schema = pa.schema({"text": pa.binary() if binary else pa.string()})
+        encoding = checked_encoding(encoding)
+        if binary and (encoding != "utf-8" or drop_empty_lines):
+            raise ValueError("encoding and drop_empty_lines are for text, and not for binary=True")
+        self._rows = _Rows(None if binary else encoding, drop_empty_lines, include_paths)
+
         given: Any = [paths] if is_path(paths) else paths
         places = [resolve(path, filesystem) for path in given]
-        self._files = [file for place in places for file in _list(*place)]
+        self._files = [file for place in places for file in _list(place, ignore_missing_paths)]
         if not self._files:
             raise FileNotFoundError(f"there is no {SUFFIX} file in {paths!r}")
-        self._filesystem = places[0][0]
-        if filesystem is None and not all(self._filesystem.equals(other) for other, _ in places):
+        self._filesystem, _, self._is_local = places[0]
+        if any(place.is_local != self._is_local for place in places):
+            raise ValueError("either all paths must start with local://, or none")
+        if filesystem is None and not all(self._filesystem.equals(p.filesystem) for p in places):
             raise ValueError("the paths are on more than one file system")
+        if self._is_local and ray.util.client.ray.is_connected():
+            raise ValueError(
+                "through Ray Client, no task can read the local:// files of the driver"
+            )
+
         self._size = sum(size for _, size in self._files)
         path, size = max(self._files, key=lambda file: file[1])
         with _open(self._filesystem, path, size, threads=1) as contents:
@@ -57,6 +100,10 @@ class GfsstDatasource(ray.data.Datasource):  # type: ignore[misc]
             self._ratio = (
                 contents.decoded_len if is_column else contents.seek(0, os.SEEK_END)
             ) / size
+
+    @property
+    def supports_distributed_reads(self) -> bool:
+        return not self._is_local
 
     def estimate_inmemory_data_size(self) -> int:
         return int(self._size * self._ratio)
@@ -72,33 +119,60 @@ class GfsstDatasource(ray.data.Datasource):  # type: ignore[misc]
                 input_files=[piece.path for piece in pieces],
                 exec_stats=None,
             )
-            read = functools.partial(_read, self._filesystem, pieces, self._schema)
-            tasks.append(ray.data.ReadTask(read, metadata, self._schema, per_task_row_limit))
+            read = functools.partial(_read, self._filesystem, pieces, self._rows)
+            tasks.append(ray.data.ReadTask(read, metadata, self._rows.schema, per_task_row_limit))
         return tasks
 
 
 def read_lines(
-    paths: Path | Iterable[Path], *, filesystem: Any = None, binary: bool = False, **read_args: Any
+    paths: Path | Iterable[Path],
+    *,
+    filesystem: Any = None,
+    binary: bool = False,
+    encoding: str = "utf-8",
+    drop_empty_lines: bool = False,
+    include_paths: bool = False,
+    ignore_missing_paths: bool = False,
+    **read_args: Any,
 ) -> ray.data.Dataset:
     """Reads each line of .gfsst files as a row of the column "text". Even one file is split.
 
-    Only a newline byte ends a line, and empty lines are kept.
+    A line ends at a newline. Text loses a carriage return there, and a file's byte-order mark.
 
     Args:
         paths: Files, which hold frames or come from `gfsst --lines`, and folders of such files.
+            With `local://`, tasks run only on the driver's node.
         filesystem: One of pyarrow or fsspec. By default the paths name it.
-        binary: Whether lines are bytes, and not UTF-8.
+        binary: Whether rows are exactly the bytes between newlines, and not text.
+        encoding: That of the text. It must end lines as ASCII does, which UTF-16 does not.
+        drop_empty_lines: Whether to leave out lines that have only white space.
+        include_paths: Whether to add the column "path", with each line's file.
+        ignore_missing_paths: Whether to pass over paths that do not exist.
         read_args: For `ray.data.read_datasource`, such as `concurrency` or `num_gpus`.
     """
-    source = GfsstDatasource(paths, filesystem=filesystem, binary=binary)
+    # Ray takes any other argument too, and ignores it.
+    known = inspect.signature(ray.data.read_datasource).parameters
+    if unknown := sorted(read_args.keys() - known):
+        raise TypeError(f"read_lines() got an unexpected keyword argument {unknown[0]!r}")
+    source = GfsstDatasource(
+        paths,
+        filesystem=filesystem,
+        binary=binary,
+        encoding=encoding,
+        drop_empty_lines=drop_empty_lines,
+        include_paths=include_paths,
+        ignore_missing_paths=ignore_missing_paths,
+    )
     return ray.data.read_datasource(source, **read_args)
 
 
-def _list(filesystem: fs.FileSystem, path: str) -> Iterator[tuple[str, int]]:
-    info = filesystem.get_file_info(path)
+def _list(place: Place, may_be_missing: bool) -> Iterator[tuple[str, int]]:
+    info = place.filesystem.get_file_info(place.path)
     if info.type == fs.FileType.NotFound:
-        raise FileNotFoundError(f"there is no file or folder {path!r}")
-    for file in [info] if info.is_file else files_in(filesystem, path):
+        if may_be_missing:
+            return
+        raise FileNotFoundError(f"there is no file or folder {place.path!r}")
+    for file in [info] if info.is_file else files_in(place.filesystem, place.path):
         if not file.size:
             raise DataError(f"{file.path}: compressed data is truncated at byte 0")
         yield file.path, file.size
@@ -132,16 +206,17 @@ def _open(filesystem: fs.FileSystem, path: str, size: int, **options: Any) -> It
                 yield Strings.open(file, binary=True, threads=options["threads"])
             else:
                 yield _files.open(file, **options)
-    except (DataError, pa.ArrowInvalid) as error:
+    except ValueError as error:
         raise DataError(f"{path}: {error}") from None
 
 
-def _read(filesystem: fs.FileSystem, pieces: list[_Piece], schema: pa.Schema) -> Iterator[pa.Table]:
+def _read(filesystem: fs.FileSystem, pieces: list[_Piece], rows: _Rows) -> Iterator[pa.Table]:
     for piece in pieces:
         with _open(filesystem, piece.path, piece.size, **task_options()) as contents:
             if isinstance(contents, Strings):
-                blocks = rows_in(contents, *piece.share_of(len(contents)))
+                blocks = rows_in(contents, *piece.share_of(len(contents)), rows.encoding)
             else:
-                blocks = lines_in(contents, *piece.share_of(contents.seek(0, os.SEEK_END)))
+                length = contents.seek(0, os.SEEK_END)
+                blocks = lines_in(contents, *piece.share_of(length), rows.encoding)
             for lines in blocks:
-                yield pa.table([lines.cast(schema[0].type)], schema=schema)
+                yield rows.block(lines, piece.path)

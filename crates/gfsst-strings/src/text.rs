@@ -1,0 +1,30 @@
+//! What the start of a text says about its lines, for the command and for Ray's source alike.
+
+/// The byte-order mark that some editors put before UTF-8. It is no part of the first line.
+pub const UTF8_MARK: &[u8] = b"\xEF\xBB\xBF";
+/// The byte-order marks of the encodings in which a newline is more than one byte. UTF-32's come
+/// first, since one of them starts with one of UTF-16's.
+const WIDE_MARKS: [(&[u8], &str); 4] = [
+    (b"\xFF\xFE\0\0", "UTF-32"),
+    (b"\0\0\xFE\xFF", "UTF-32"),
+    (b"\xFF\xFE", "UTF-16"),
+    (b"\xFE\xFF", "UTF-16"),
+];
+
+/// A way to end lines that cutting at each newline byte gets wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OtherLineEnds {
+    /// The newline of this encoding, which has several bytes.
+    Wide(&'static str),
+    /// A carriage return alone, as on old Macs.
+    Returns,
+}
+
+/// Judges a text by all that comes before its first newline byte. That `is_whole_text` if it has none.
+pub fn other_line_ends(first_line: &[u8], is_whole_text: bool) -> Option<OtherLineEnds> {
+    if let Some((_, encoding)) = WIDE_MARKS.iter().find(|(mark, _)| first_line.starts_with(mark)) {
+        return Some(OtherLineEnds::Wide(encoding));
+    }
+    let has_inner_return = first_line.split_last().is_some_and(|(_, rest)| rest.contains(&b'\r'));
+    (is_whole_text && has_inner_return).then_some(OtherLineEnds::Returns)
+}
