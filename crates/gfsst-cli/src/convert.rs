@@ -211,7 +211,7 @@ impl Job<'_> {
     fn commit(&self, input: &Input, output: Output) -> Result<u64> {
         input.check_unchanged()?;
         let removes = self.args.rm && input.is_removable() && output.is_file();
-        let len = output.commit(input.regular().map(|(_, metadata)| metadata), removes)?;
+        let len = output.commit(input.regular(), removes)?;
         if removes {
             input.remove()?;
         } else if let Some(name) = input.path().filter(|_| self.args.rm).map(printable) {

@@ -2,7 +2,7 @@
 
 mod target;
 
-use std::fs::Metadata;
+use std::fs::{File, Metadata};
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Result, ensure};
@@ -66,7 +66,7 @@ impl Output {
 
     /// Completes the output, and returns its length. A file takes the mode and time of `original`,
     /// and if `durable`, is on disk under its name on return.
-    pub fn commit(self, original: Option<&Metadata>, durable: bool) -> Result<u64> {
+    pub fn commit(self, original: Option<(&File, &Metadata)>, durable: bool) -> Result<u64> {
         if let Err(error) = self.sink.copy_metadata(original) {
             tracing::warn!("gfsst: cannot set the mode and time of {}: {error}", self.name);
         }

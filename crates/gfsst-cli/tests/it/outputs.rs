@@ -112,6 +112,31 @@ fn overwriting_never_widens_access() {
 }
 
 #[test]
+fn an_access_control_list_is_kept_or_leaves_only_the_owner_access() {
+    use rustix::fs::{XattrFlags, getxattr, setxattr};
+
+    // After its version, a list has a tag, rights and an ID for each of: the owner, user 12, the
+    // group, the mask and the others. The mode shows this one as 640, though the group may not read.
+    let entries = [(1, 6, !0), (2, 4, 12), (4, 0, !0), (16, 4, !0), (32, 0, !0)];
+    let words =
+        entries.into_iter().flat_map(|(tag, rights, id): (u32, u32, u32)| [tag | rights << 16, id]);
+    let list: Vec<u8> = [2].into_iter().chain(words).flat_map(u32::to_le_bytes).collect();
+    let name = "system.posix_acl_access";
+    let folder = Folder::with(&[("a", b"data"), ("b", b"data")]);
+    let has_list = |file| {
+        let mut found = [0; 100];
+        getxattr(folder.path(file), name, &mut found).is_ok_and(|len| found[..len] == list)
+    };
+    setxattr(folder.path("a"), name, &list, XattrFlags::empty()).unwrap();
+    for args in ["a", "-f a", "-f -o a.gfsst < b"] {
+        folder.shell(&format!("umask 022; gfsst {args}")).succeeds();
+        assert!(has_list("a.gfsst"), "{args}");
+    }
+    folder.run("-f b -o a.gfsst").succeeds();
+    assert_eq!((folder.mode("a.gfsst"), has_list("a.gfsst")), (0o600, false));
+}
+
+#[test]
 fn rm_keeps_a_link_and_what_it_points_to() {
     let folder = Folder::with(&[("a", b"data")]);
     folder.shell("ln -s a l; gfsst --rm l").exits(0, &["l: kept"]);

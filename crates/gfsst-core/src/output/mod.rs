@@ -4,6 +4,8 @@
 //! device or a name such as `/dev/stdout` cannot be replaced, so it is written in place.
 
 mod access;
+#[cfg(target_os = "linux")]
+mod acl;
 #[cfg(unix)]
 mod descriptor;
 mod temporary;
@@ -89,9 +91,9 @@ impl OutputFile {
         matches!(self.0, Destination::Temporary(_))
     }
 
-    /// Gives a new file the time, owner and mode of `original`, or with none the owner of the file
-    /// that it replaces. It gets no permission that the replaced file lacked.
-    pub fn copy_metadata(&self, original: Option<&Metadata>) -> io::Result<()> {
+    /// Gives a new file the time, owner and permissions of `original`, or with none the owner of the
+    /// file that it replaces. It gets no permission that the replaced file lacked.
+    pub fn copy_metadata(&self, original: Option<(&File, &Metadata)>) -> io::Result<()> {
         match &self.0 {
             Destination::InPlace(_) => Ok(()),
             Destination::Temporary(temporary) => temporary.copy_metadata(original),

@@ -27,10 +27,10 @@ impl Temporary {
     }
 
     /// Takes the time, owner and mode of `original`, less any right that the file to be replaced denies.
-    pub fn copy_metadata(&self, original: Option<&Metadata>) -> io::Result<()> {
+    pub fn copy_metadata(&self, original: Option<(&File, &Metadata)>) -> io::Result<()> {
         let replaced = self.options.overwrite.then(|| self.path.metadata().ok()).flatten();
         let timed =
-            original.map_or(Ok(()), |original| self.file().set_modified(original.modified()?));
+            original.map_or(Ok(()), |(_, original)| self.file().set_modified(original.modified()?));
         // Reading the umask means setting it, which would race with other threads. An empty file
         // shows its effect instead.
         let new_file = || {
@@ -40,7 +40,8 @@ impl Temporary {
             (self.options.on_temporary)(self.file.path());
             metadata
         };
-        access::set(self.file(), original, replaced.as_ref(), new_file).and(timed)
+        let replaced = replaced.as_ref().map(|metadata| (&*self.path, metadata));
+        access::set(self.file(), original, replaced, new_file).and(timed)
     }
 
     /// Gives the file its name. If `durable`, both are on disk on return.
