@@ -2,7 +2,7 @@
 
 use crate::{Codec, Level, WideTable};
 
-/// Settings for encoding. By default the smallest encoding is chosen, on all cores.
+/// Settings for encoding. By default a sample decides which encoding is used, on all cores.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub(crate) level: Level,
