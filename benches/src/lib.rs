@@ -40,6 +40,10 @@ struct QueriesManual;
 struct DeviceStringsManual;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../docs/device-memory.md")]
+struct DeviceMemoryManual;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../docs/strings.md")]
 struct StringsManual;
 

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
-use gfsst_ffi::ArrowSchema;
+use gfsst_ffi::{ArrowSchema, format_of};
 use gfsst_gpu::{self as gpu, ArrowDeviceArray, Stream};
 
 use crate::arguments::{create, required};
@@ -27,9 +27,9 @@ pub unsafe extern "C" fn gfsst_device_strings_from_arrow(
     create(strings, || {
         let options = Options::or_default(options)?;
         let (limit, options) = (options.limit(), options.for_strings()?);
-        let (schema, array) = (required(schema)?, required(array)?);
+        let (format, array) = (format_of(required(schema)?)?, required(array)?);
         // SAFETY: the header's rules.
-        unsafe { gfsst_ffi::encode_on_device(Stream::from_raw(stream), schema, array, &options) }
+        unsafe { gfsst_ffi::encode_on_device(Stream::from_raw(stream), format, array, &options) }
             .map(|strings| DeviceStrings(strings.with_limit(limit)))
     })
 }

@@ -1,6 +1,6 @@
 //! Columns in device memory, in and out as Arrow's device arrays.
 
-use std::mem::MaybeUninit;
+use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr;
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use gfsst_gpu::{
     Stream,
 };
 
-use crate::{ArrowArray, ArrowSchema};
+use crate::{ArrowArray, ArrowSchema, check_schema, park_if_ended};
 
 /// `struct ArrowDeviceArray`, whose fields gfsst-gpu keeps to itself.
 #[repr(C)]
@@ -34,27 +34,41 @@ pub fn device_len(array: &ArrowDeviceArray) -> usize {
     fields(array).array.len()
 }
 
-/// The format of `schema`, unless it is released.
+/// The format of `schema`, unless it is released or malformed.
 pub fn format_of(schema: &ArrowSchema) -> Result<&str> {
-    let released = || Error::InvalidArgument("the Arrow schema has been released".into());
-    schema.release().map(|_| schema.format()).ok_or_else(released)
+    check_schema(schema).map(|()| schema.format())
+}
+
+/// Releases `array` now. Its callback may run Python code, so see [`park_if_ended`].
+pub fn release_parking(array: &mut ArrowDeviceArray) {
+    type Release = unsafe extern "C" fn(*mut ArrowArray);
+    type Unwinding = unsafe extern "C-unwind" fn(*mut ArrowArray);
+    let mut array = ManuallyDrop::new(std::mem::take(array));
+    if let Some(release) = fields(&array).array.release() {
+        // SAFETY: an array that has a callback is live, it starts with its `ArrowArray`, and it is not
+        // used again. The two kinds of function are called in the same way.
+        unsafe {
+            let release = std::mem::transmute::<Release, Unwinding>(release);
+            park_if_ended(|| release(ptr::from_mut(&mut *array).cast()));
+        }
+    }
 }
 
 /// Encodes `array` on its own GPU, after its sync event. It is no longer needed on return.
 ///
 /// # Safety
 ///
-/// Unless one is released, `array` must have the buffers that Arrow prescribes for `schema`.
+/// Unless it is released, `array` must have the buffers that Arrow prescribes for `format`.
 pub unsafe fn encode_on_device(
     stream: Stream,
-    schema: &ArrowSchema,
+    format: &str,
     array: &ArrowDeviceArray,
     options: &Options,
 ) -> Result<DeviceStrings> {
     // An array in host memory has -1, and is refused by its type.
     let gpu = Gpu::new(fields(array).device_id.max(0) as usize)?;
     // SAFETY: the caller's promise.
-    let rows = unsafe { DeviceRows::from_arrow(gpu, stream, array, format_of(schema)?) }?;
+    let rows = unsafe { DeviceRows::from_arrow(gpu, stream, array, format) }?;
     DeviceBuilder::new(gpu, options)?.encode(stream, rows)
 }
 

@@ -12,7 +12,9 @@ use std::any::Any;
 pub use arrow_array::ffi::{FFI_ArrowArray as ArrowArray, FFI_ArrowSchema as ArrowSchema};
 pub use arrow_array::ffi_stream::FFI_ArrowArrayStream as ArrowArrayStream;
 use arrow_schema::ArrowError;
-pub use device::{decode_on_device, device_len, encode_on_device, format_of, share};
+pub use device::{
+    decode_on_device, device_len, encode_on_device, format_of, release_parking, share,
+};
 pub use export::{export, export_as, export_stream, schema_of};
 use gfsst_core::Error;
 pub use import::Column;

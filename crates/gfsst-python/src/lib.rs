@@ -25,7 +25,7 @@ mod _native {
     #[pymodule_export]
     use crate::device::{
         DeviceColumn, DeviceCompressor, DeviceDecompressor, DeviceMemory, DeviceStrings,
-        DeviceView, wait,
+        DeviceView, check_stream, follow, release_unused_memory, set_device_allocator,
     };
     #[pymodule_export]
     use crate::frames::{Compressor, Decompressor, decompressed_len, train_table};

@@ -1,6 +1,7 @@
 """Frames in device memory, on the emulator."""
 
 import gc
+import sys
 from types import SimpleNamespace
 
 import cuda
@@ -15,11 +16,12 @@ FRAME = gfsst.compress(DATA)
 
 
 @pytest.fixture(autouse=True)
-def first_device():
+def first_device(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", cuda.torch)
     cuda.use_device(0)
 
 
-@pytest.mark.parametrize("kind", [cuda.CupyLike, cuda.TorchLike, cuda.OldTorchLike])
+@pytest.mark.parametrize("kind", [cuda.CupyLike, cuda.TorchLike, cuda.JaxLike])
 def test_results_stay_on_the_device_with_the_bytes_of_the_cpu(kind):
     frame = gfsst.compress(kind(DATA))
     interface = frame.__cuda_array_interface__
@@ -29,13 +31,13 @@ def test_results_stay_on_the_device_with_the_bytes_of_the_cpu(kind):
     assert bytes(gfsst.decompress(frame)) == DATA
 
 
-@pytest.mark.parametrize("kind", [cuda.CupyLike, cuda.TorchLike])
+@pytest.mark.parametrize("kind", [cuda.CupyLike, cuda.TorchLike, cuda.DLPackOnly])
 @pytest.mark.parametrize("stream", [None, 0, 2, "own", "new", "protocol", "torch", "cupy"])
 def test_work_follows_that_of_both_producers(kind, stream):
-    # A context that grows waits for the whole device, which would hide a missing wait.
-    context = gfsst.Compressor()
-    context.compress(kind(DATA))
     data, out, new = kind(DATA), kind(bytes(50_000)), cuda.new_stream()
+    if kind is cuda.TorchLike:
+        # PyTorch knows of one stream, and leaves the order of any others to its user.
+        cuda.call("cuStreamWaitEvent", out.stream, cuda.record(data.stream), 0)
     stream = {
         "own": data.stream,
         "new": new,
@@ -43,8 +45,8 @@ def test_work_follows_that_of_both_producers(kind, stream):
         "torch": SimpleNamespace(cuda_stream=new),
         "cupy": SimpleNamespace(ptr=new),
     }.get(stream, stream)
-    length = context.compress_into(data, out, stream=stream)
-    start = out.address + (6 if kind is cuda.TorchLike else 0)
+    length = gfsst.Compressor().compress_into(data, out, stream=stream)
+    start = out.address + (0 if kind is cuda.CupyLike else 6)
     assert cuda.download(start, length, out.stream) == FRAME
 
 
@@ -58,11 +60,11 @@ def test_work_is_on_the_callers_stream():
     assert cuda.download(out.address, len(DATA)) == DATA
 
 
-@pytest.mark.parametrize("kind", [cuda.TorchLike, cuda.OldTorchLike])
+@pytest.mark.parametrize("kind", [cuda.TorchLike, cuda.JaxLike])
 def test_a_dlpack_tensor_is_marked_and_deleted_once(kind):
     tensor = kind(DATA)
     gfsst.compress(tensor)
-    assert (cuda.name_of(tensor.capsule)[:13], tensor.deletions) == (b"used_dltensor", 1)
+    assert (cuda.name_of(tensor.capsule)[:13], tensor.releases) == (b"used_dltensor", 1)
 
 
 @pytest.mark.parametrize(("version", "kind"), [(None, cuda.Old), ((1, 2), cuda.Versioned)])
@@ -75,22 +77,53 @@ def test_a_dlpack_export_keeps_its_memory(version, kind):
     address = tensor.data
     assert cuda.download(address, tensor.shape[0]) == FRAME
     del capsule
-    gfsst.compress(cuda.CupyLike(DATA), stream=1)  # The next allocation frees what was dropped.
-    with pytest.raises(AssertionError, match="returned 1"):
-        cuda.make("cuPointerGetAttribute", 9, address)
+    gfsst.release_unused_memory()
+    assert not cuda.is_allocated(address)
 
 
-def test_numpy_reads_an_export_far_enough_to_refuse_its_device():
+def test_numpy_gets_a_copy_on_the_host_if_it_asks_for_one():
+    frame = gfsst.compress(cuda.CupyLike(DATA))
+    assert np.from_dlpack(frame, device="cpu").tobytes() == FRAME
+    empty = gfsst.decompress(gfsst.compress(cuda.CupyLike(b"")))
+    assert np.from_dlpack(empty, device="cpu", copy=True).shape == (0,)
+    with pytest.raises(BufferError, match="as a copy to the CPU"):
+        np.from_dlpack(frame, device="cpu", copy=False)
+    with pytest.raises(BufferError, match="its own GPU"):
+        frame.__dlpack__(dl_device=(2, 1))
     with pytest.raises((BufferError, RuntimeError), match="device"):
-        np.from_dlpack(gfsst.compress(cuda.CupyLike(DATA)))
+        np.from_dlpack(frame)
+
+
+def test_a_consumer_can_ask_for_a_copy_on_the_device():
+    frame = gfsst.compress(cuda.CupyLike(DATA))
+    capsule = frame.__dlpack__(stream=-1, max_version=(1, 0), copy=True)
+    copy = cuda.open_capsule(capsule, cuda.Versioned)
+    assert copy.flags == 2 and copy.tensor.data != frame.__cuda_array_interface__["data"][0]
+    assert cuda.download(copy.tensor.data, len(FRAME)) == FRAME
+
+
+def test_a_type_that_only_dlpack_can_name_is_its_bytes():
+    assert bytes(gfsst.compress(cuda.TorchLike(DATA, dtype="float8"))) == FRAME
+    out = cuda.TorchLike(bytes(len(DATA)), dtype="float8")
+    assert gfsst.Decompressor().decompress_into(cuda.CupyLike(FRAME), out) == len(DATA)
+    assert cuda.download(out.address + 6, len(DATA)) == DATA
+
+
+def test_addresses_are_not_taken_for_data():
+    objects = cuda.CupyLike(DATA, shape=(10,), typestr="|O8")
+    for data, name in [(objects, "object"), (cuda.DLPackOnly(DATA, dtype="handle"), "handles")]:
+        with pytest.raises(TypeError, match=name):
+            gfsst.compress(data)
 
 
 def test_memory_is_used_on_its_own_device():
     cuda.use_device(1)
-    for data in [cuda.CupyLike(DATA), cuda.TorchLike(DATA, device=1)]:
+    arrays = [cuda.CupyLike(DATA), cuda.TorchLike(DATA, device=1), cuda.DLPackOnly(DATA, device=1)]
+    cuda.use_device(0)
+    for data in arrays:
         frame = gfsst.compress(data)
         assert (frame.__dlpack_device__(), bytes(frame)) == ((2, 1), FRAME)
-    cuda.use_device(0)
+    assert cuda.torch.cuda.current == 0
     with pytest.raises(ValueError, match="another GPU"):
         gfsst.Decompressor().decompress_into(frame, cuda.CupyLike(DATA))
 
@@ -118,7 +151,7 @@ def test_unfit_memory_is_refused():
             gfsst.compress(data)
     with pytest.raises(BufferError, match="version"):
         gfsst.compress(future := cuda.TorchLike(DATA, version=2))
-    assert future.deletions == 1
+    assert future.releases == 1
 
 
 def test_unfit_outputs_and_bad_frames_are_refused():
@@ -126,6 +159,10 @@ def test_unfit_outputs_and_bad_frames_are_refused():
     for out, error, cause in [
         (bytearray(len(DATA)), TypeError, "device memory"),
         (cuda.TorchLike(DATA, flags=1), TypeError, "writable"),
+        (cuda.JaxLike(DATA, is_readonly=True), TypeError, "writable"),
+        (cuda.CupyLike(DATA, data=(cuda.upload(DATA), True)), TypeError, "writable"),
+        (cuda.DLPackOnly(DATA, flags=2), TypeError, "a copy"),
+        (cuda.JaxLike(DATA, moved=64), TypeError, "a copy"),
         (cuda.CupyLike(b"short"), ValueError, f"needs {len(DATA)} bytes"),
         (frame, ValueError, "overlaps"),
     ]:

@@ -1,14 +1,12 @@
 """Columns in device memory, on the emulator."""
 
-from types import SimpleNamespace
-
 import cuda
 import numpy as np
 import pyarrow as pa
 import pytest
 from samples import rows
 
-from gfsst import DeviceStrings, Strings
+from gfsst import DataError, DeviceStrings, Strings
 
 ARRAY = pa.array([None if number % 11 == 3 else row for number, row in enumerate(rows(1000))])
 STRINGS = Strings.from_arrow(ARRAY)
@@ -57,8 +55,12 @@ def test_tests_leave_a_mask_to_filter_by(test, strings):
 
 
 def test_a_cudf_series_is_its_column(strings):
-    series = SimpleNamespace(to_pylibcudf=lambda: (cuda.CudfLike(ARRAY), {"name": None}))
+    series, indices = cuda.series(ARRAY), cuda.series(pa.array([5, 1]))
+    mask = cuda.series(pa.array([number == 5 for number in range(1000)]))
     assert fetch(DeviceStrings.from_arrow(series)) == ARRAY
+    assert fetch(strings.take(indices)) == ARRAY.take([5, 1])
+    assert fetch(strings.filter(mask)) == ARRAY.take([5])
+    assert [lent.column.releases for lent in [series, indices, mask]] == [1, 1, 1]
 
 
 def test_take(strings):
@@ -67,17 +69,47 @@ def test_take(strings):
     for indices in [np.array([7, 0, 999], "<i4"), np.array([2], "<i8")]:
         cupy = cuda.CupyLike(indices.tobytes(), shape=indices.shape, typestr=indices.dtype.str)
         assert fetch(strings.take(cupy)) == ARRAY.take(indices)
+        tensor = cuda.DLPackOnly(indices.tobytes(), dtype=indices.dtype.name)
+        assert (fetch(strings.take(tensor)), tensor.releases) == (ARRAY.take(indices), 1)
+
+
+def test_whatever_is_made_from_a_limited_column_keeps_the_limit():
+    cuda.use_device(0)
+    strings = DeviceStrings.upload(Strings.from_bytes(STRINGS.to_bytes(), limit=5000))
+    everything = cuda.CudfLike(pa.array(range(1000)))
+    for decode in [
+        strings.decode,
+        strings.__arrow_c_device_array__,
+        lambda: strings.take(everything),
+        lambda: strings.filter(strings.like("%")),
+        lambda: pa.array(strings.download()),
+        lambda: DeviceStrings.from_arrow(strings),
+    ]:
+        with pytest.raises(DataError, match="limit of 5000"):
+            decode()
+    assert fetch(strings.take(cuda.CudfLike(pa.array([5])))) == ARRAY.take([5])
+
+    small = DeviceStrings.upload(Strings.from_bytes(Strings(["north"]).to_bytes(), limit=500))
+    with pytest.raises(DataError, match="limit of 500"):
+        DeviceStrings.from_arrow(small).take(cuda.CudfLike(pa.array([0] * 100)))
 
 
 def test_unfit_arguments_are_refused(strings):
     for call, argument, error, cause in [
         (DeviceStrings.from_arrow, ARRAY, ValueError, "not in CUDA memory"),
         (DeviceStrings.from_arrow, ["a"], TypeError, "list"),
-        (DeviceStrings.from_arrow, cuda.CudfLike(pa.array([1])), ValueError, "not strings"),
+        (DeviceStrings.from_arrow, cuda.CudfLike(pa.array([1])), TypeError, "not Int64"),
         (strings.take, [1], TypeError, "device memory"),
-        (strings.take, strings.like("%"), ValueError, "format"),
+        (strings.take, strings.like("%"), TypeError, "not Boolean"),
+        (strings.take, cuda.CupyLike(b"\0\1", typestr="|b1"), TypeError, "not bool"),
+        (strings.take, cuda.DLPackOnly(b"\0\1", dtype="bool"), TypeError, "not bool"),
+        (strings.take, cuda.DLPackOnly(b"\0\1", dtype="float8"), TypeError, "not float8"),
+        (strings.take, cuda.CupyLike(bytes(4), shape=(1,), typestr=">i4"), TypeError, ">i4"),
+        (strings.filter, cuda.CudfLike(pa.array([1] * 1000)), TypeError, "not Int64"),
+        (strings.equal, np.float64(1), TypeError, "float64"),
         (strings.take, cuda.CudfLike(pa.array([1000])), IndexError, "1000"),
         (strings.filter, cuda.CudfLike(pa.array([True])), ValueError, "1000 rows"),
     ]:
         with pytest.raises(error, match=cause):
             call(argument)
+        assert getattr(argument, "releases", 1) == 1

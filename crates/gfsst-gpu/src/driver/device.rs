@@ -66,7 +66,8 @@ impl Gpu {
         &self.0.name
     }
 
-    pub(crate) fn ordinal(&self) -> usize {
+    /// The device's number, as [`Self::new`] takes it.
+    pub fn ordinal(&self) -> usize {
         self.0.ordinal
     }
 

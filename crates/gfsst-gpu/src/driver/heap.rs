@@ -83,7 +83,7 @@ impl Gpu {
         if let Some(resources) = self.heap().resources.get() {
             return Ok(resources);
         }
-        // Threads that race each make a set, and all but one are dropped before they hold memory.
+        // Threads that race each make a set, and the pools of the losers stay empty.
         let resources = Resources {
             driver: self.enter(|| DriverAllocator::new(self))?,
             allocating: StreamHandle::new(self)?,

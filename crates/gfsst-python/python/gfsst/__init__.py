@@ -11,6 +11,7 @@ b'north gate, north pier'
 import contextlib
 
 from ._device import DeviceArray
+from ._device_allocator import release_unused_memory, set_device_allocator
 from ._device_strings import DeviceColumn, DeviceStrings
 from ._errors import DataError, Error, GpuError
 from ._files import open
@@ -33,6 +34,8 @@ __all__ = [
     "decompress",
     "decompressed_len",
     "open",
+    "release_unused_memory",
+    "set_device_allocator",
     "train_table",
 ]
 __version__: str = VERSION

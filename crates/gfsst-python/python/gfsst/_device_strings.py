@@ -6,7 +6,7 @@ from . import _native
 from ._device import borrow, stream_number
 from ._queries import Value, to_buffer
 from ._strings import Strings
-from ._types import ArrowDeviceArray, CudaArray, Level, Stream
+from ._types import ArrowDeviceArray, Level, OnDevice, Stream
 
 
 class DeviceColumn:
@@ -42,37 +42,34 @@ class DeviceStrings:
         cls, column: ArrowDeviceArray, *, level: Level = "default", stream: Stream = None
     ) -> Self:
         """Encodes an Arrow device array or a cuDF series where it is, to the bytes of `Strings`."""
-        return cls(_native.DeviceStrings.from_arrow(_export(column), level, stream_number(stream)))
+        limit = column._rows.limit if isinstance(column, DeviceStrings) else None
+        number = stream_number(stream)
+        return cls(_native.DeviceStrings.from_arrow(_export(column), level, limit, number))
 
     @classmethod
     def upload(cls, strings: Strings, *, device: int = 0) -> Self:
-        """Copies a column to a GPU as it is."""
+        """Copies a column to a GPU as it is, with its limit."""
         if not isinstance(strings, Strings):
             raise TypeError(f"expected Strings, not {type(strings).__name__}")
         return cls(_native.DeviceStrings.upload(strings._rows, strings._is_text, device))
 
     def download(self) -> Strings:
-        """Copies the column to the host as it is."""
+        """Copies the column to the host as it is, with its limit."""
         return Strings._of(self._rows.download(), "Utf8" if self._rows.is_text else "Binary")
 
     def decode(self, *, stream: Stream = None) -> DeviceColumn:
         """Decodes all rows."""
         return DeviceColumn(self._rows.decode(None, stream_number(stream)))
 
-    def take(self, indices: ArrowDeviceArray | CudaArray, *, stream: Stream = None) -> DeviceColumn:
+    def take(self, indices: ArrowDeviceArray | OnDevice, *, stream: Stream = None) -> DeviceColumn:
         """Decodes the rows at `indices`, which are int32 or int64 on the same GPU."""
-        if hasattr(indices, "__arrow_c_device_array__"):
-            rows = self._rows.select_by(_export(indices), ["i", "l"], stream_number(stream))
-            return DeviceColumn(rows)
-        typestr = getattr(indices, "__cuda_array_interface__", {}).get("typestr")
-        if typestr not in ("<i4", "<i8"):
-            raise TypeError("indices must be int32 or int64 in device memory")
-        view, stream = borrow(indices, stream, 0)
-        return DeviceColumn(self._rows.take(view, typestr == "<i8", stream))
+        if hasattr(indices, "__arrow_c_device_array__") or hasattr(indices, "to_pylibcudf"):
+            return DeviceColumn(self._rows.take_arrow(_export(indices), stream_number(stream)))
+        return DeviceColumn(self._rows.take(*borrow(indices, stream, 0)))
 
     def filter(self, mask: ArrowDeviceArray, *, stream: Stream = None) -> DeviceColumn:
         """Decodes the rows for which `mask` is true."""
-        return DeviceColumn(self._rows.select_by(_export(mask), ["b"], stream_number(stream)))
+        return DeviceColumn(self._rows.filter(_export(mask), stream_number(stream)))
 
     def like(self, pattern: str, *, stream: Stream = None) -> DeviceColumn:
         """As `Strings.like`."""

@@ -1,35 +1,28 @@
 //! Contexts for device memory, each on one GPU.
 
-use std::sync::Mutex;
-
-use gfsst_core::internal::context::lock;
-use gfsst_gpu::{self as gpu, DeviceBuffer, Gpu, OwnedStream, Result};
+use gfsst_gpu::{self as gpu, CompressOptions, DecompressOptions, Gpu, Result};
 use pyo3::prelude::*;
 
 use super::{DeviceMemory, DeviceView, StreamNumber};
 use crate::call::run;
-use crate::frames::{Compressor, Decompressor, within};
+use crate::frames::{Compressor, Decompressor};
+use crate::locks::Lender;
 
 #[pyclass(frozen, module = "gfsst._native")]
 pub struct DeviceCompressor {
-    device: usize,
-    context: Mutex<gpu::DeviceCompressor>,
-    /// Room for a frame before its length is known.
-    room: Mutex<DeviceBuffer>,
+    gpu: Gpu,
+    options: CompressOptions,
+    contexts: Lender<gpu::DeviceCompressor>,
 }
 
 impl DeviceCompressor {
-    fn compress_exactly(&self, data: &DeviceView, stream: StreamNumber) -> Result<DeviceBuffer> {
-        let (gpu, mut context, mut room) =
-            (Gpu::new(self.device)?, lock(&self.context), lock(&self.room));
-        let max_len = context.max_compressed_len(data.slice::<u8>().len());
-        if room.len() < max_len {
-            *room = DeviceBuffer::new(gpu, max_len)?;
-        }
-        let len = context.compress_into(stream.get(), data.slice(), room.slice_mut(..)?)?;
-        let (mut frame, copier) = (DeviceBuffer::new(gpu, len)?, OwnedStream::new(gpu)?);
-        copier.copy(room.slice(..len)?, frame.slice_mut(..)?)?;
-        gpu::internal::foreign::wait(gpu, copier.as_stream()).map(|()| frame)
+    fn run<T: Send>(
+        &self,
+        py: Python,
+        work: impl FnOnce(&mut gpu::DeviceCompressor) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        let make = || gpu::DeviceCompressor::new(self.gpu, &self.options);
+        self.contexts.lend(py, make, |context| run(py, || work(context)))
     }
 }
 
@@ -38,9 +31,12 @@ impl DeviceCompressor {
     #[new]
     fn new(py: Python, host: &Compressor, device: usize) -> PyResult<Self> {
         run(py, || {
-            let gpu = Gpu::new(device)?;
-            let context = gpu::DeviceCompressor::new(gpu, &host.options)?.into();
-            Ok(Self { device, context, room: DeviceBuffer::new(gpu, 0)?.into() })
+            let (gpu, options) = (Gpu::new(device)?, host.options.clone());
+            Ok(Self {
+                gpu,
+                contexts: Lender::new(gpu::DeviceCompressor::new(gpu, &options)?),
+                options,
+            })
         })
     }
 
@@ -50,8 +46,9 @@ impl DeviceCompressor {
         data: &DeviceView,
         stream: StreamNumber,
     ) -> PyResult<DeviceMemory> {
-        let buffer = run(py, || self.compress_exactly(data, stream))?.into();
-        Ok(DeviceMemory { device: self.device, buffer })
+        self.run(py, |context| {
+            DeviceMemory::new(context.compress(stream.get(), data.slice())?, stream)
+        })
     }
 
     fn compress_into(
@@ -62,22 +59,40 @@ impl DeviceCompressor {
         stream: StreamNumber,
     ) -> PyResult<usize> {
         let room = out.apart_from(data)?;
-        run(py, || lock(&self.context).compress_into(stream.get(), data.slice(), room))
+        self.run(py, |context| context.compress_into(stream.get(), data.slice(), room))
     }
 }
 
 #[pyclass(frozen, module = "gfsst._native")]
 pub struct DeviceDecompressor {
-    device: usize,
-    context: Mutex<gpu::DeviceDecompressor>,
+    gpu: Gpu,
+    options: DecompressOptions,
+    contexts: Lender<gpu::DeviceDecompressor>,
+}
+
+impl DeviceDecompressor {
+    fn run<T: Send>(
+        &self,
+        py: Python,
+        work: impl FnOnce(&mut gpu::DeviceDecompressor) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        let make = || gpu::DeviceDecompressor::new(self.gpu, &self.options);
+        self.contexts.lend(py, make, |context| run(py, || work(context)))
+    }
 }
 
 #[pymethods]
 impl DeviceDecompressor {
     #[new]
     fn new(py: Python, host: &Decompressor, device: usize) -> PyResult<Self> {
-        let context = run(py, || gpu::DeviceDecompressor::new(Gpu::new(device)?, &host.options))?;
-        Ok(Self { device, context: context.into() })
+        run(py, || {
+            let (gpu, options) = (Gpu::new(device)?, host.options.clone());
+            Ok(Self {
+                gpu,
+                contexts: Lender::new(gpu::DeviceDecompressor::new(gpu, &options)?),
+                options,
+            })
+        })
     }
 
     fn decompressed_len(
@@ -86,7 +101,7 @@ impl DeviceDecompressor {
         data: &DeviceView,
         stream: StreamNumber,
     ) -> PyResult<u64> {
-        run(py, || lock(&self.context).decompressed_len(stream.get(), data.slice()))
+        self.run(py, |context| context.decompressed_len(stream.get(), data.slice()))
     }
 
     fn decompress(
@@ -96,12 +111,10 @@ impl DeviceDecompressor {
         limit: Option<u64>,
         stream: StreamNumber,
     ) -> PyResult<DeviceMemory> {
-        run(py, || {
-            let mut context = lock(&self.context);
-            let len = within(limit, context.decompressed_len(stream.get(), data.slice())?)?;
-            let mut buffer = DeviceBuffer::new(Gpu::new(self.device)?, len as usize)?;
-            context.decompress_into(stream.get(), data.slice(), buffer.slice_mut(..)?)?;
-            Ok(DeviceMemory { device: self.device, buffer: buffer.into() })
+        self.run(py, |context| {
+            let buffer =
+                context.decompress(stream.get(), data.slice(), limit.unwrap_or(u64::MAX))?;
+            DeviceMemory::new(buffer, stream)
         })
     }
 
@@ -113,6 +126,6 @@ impl DeviceDecompressor {
         stream: StreamNumber,
     ) -> PyResult<usize> {
         let room = out.apart_from(data)?;
-        run(py, || lock(&self.context).decompress_into(stream.get(), data.slice(), room))
+        self.run(py, |context| context.decompress_into(stream.get(), data.slice(), room))
     }
 }

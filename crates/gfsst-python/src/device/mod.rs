@@ -1,5 +1,9 @@
 //! Device memory, under `_device.py`. Every call has ended on the device when it returns.
+//!
+//! What another library lends is given back with the GIL held, since its callback may use Python's API
+//! without taking the GIL, as pylibcudf's does.
 
+mod allocator;
 mod dlpack;
 mod frames;
 mod memory;
@@ -10,6 +14,7 @@ use gfsst_gpu::{Gpu, Stream};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
+pub use self::allocator::{release_unused_memory, set_device_allocator};
 pub use self::frames::{DeviceCompressor, DeviceDecompressor};
 pub use self::memory::{DeviceMemory, DeviceView};
 pub use self::strings::{DeviceColumn, DeviceStrings};
@@ -45,7 +50,28 @@ impl FromPyObject<'_, '_> for StreamNumber {
     }
 }
 
+/// Makes later work on `stream` follow all that is queued on `producer`.
 #[pyfunction]
-pub fn wait(py: Python, device: usize, stream: StreamNumber) -> PyResult<()> {
-    run(py, || foreign::wait(Gpu::new(device)?, stream.get()))
+pub fn follow(
+    py: Python,
+    device: usize,
+    stream: StreamNumber,
+    producer: StreamNumber,
+) -> PyResult<()> {
+    run(py, || foreign::follow(Gpu::new(device)?, stream.get(), producer.get()))
+}
+
+/// Refuses a stream that is being captured.
+#[pyfunction]
+pub fn check_stream(py: Python, device: usize, stream: StreamNumber) -> PyResult<()> {
+    run(py, || foreign::check_stream(Gpu::new(device)?, stream.get()))
+}
+
+/// Runs `work`, which may run Python code, while any exception that is on its way out is set aside.
+fn keeping_exception(py: Python, work: impl FnOnce()) {
+    let raised = PyErr::take(py);
+    work();
+    if let Some(raised) = raised {
+        raised.restore(py);
+    }
 }

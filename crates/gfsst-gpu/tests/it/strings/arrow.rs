@@ -7,7 +7,7 @@ use cudarc::driver::sys::CUevent_flags;
 use cudarc::driver::{CudaContext, result};
 use fastrand::Rng;
 use gfsst_gpu::{ArrowDeviceArray, DeviceBuffer, Error, OwnedStream, Result, Selection, Stream};
-use gfsst_strings::{Bitmap, Options, Predicate};
+use gfsst_strings::{Bitmap, Options, Predicate, Strings};
 use gfsst_testkit::{Rows, sentences};
 
 use super::{Uploaded, bitmap, encode, random_column, rows_of};
@@ -221,5 +221,28 @@ fn wrong_arrays_and_results_past_the_limit_are_refused() -> Result<()> {
     let mask = column.reader.matches_to_arrow(Stream::DEFAULT, &strings, Predicate::Like("%"));
     assert_eq!(mask.map(drop), Err(Error::LimitExceeded { needed: 13, limit: 12 }));
     assert_eq!(strings.download()?.limit(), 12);
+    Ok(())
+}
+
+#[test]
+fn offsets_have_64_bits_only_where_32_do_not_suffice() -> Result<()> {
+    let rows = vec![Some(vec![b'x'; 1 << 16]); 64];
+    let small = encode(&rows, &Options::default());
+    let Uploaded { strings, mut reader } = Uploaded::new(&small)?;
+    let (array, offset_size) =
+        reader.decode_to_fitting_arrow(Stream::DEFAULT, &strings, Selection::ALL)?;
+    let array = Foreign::take(array);
+    assert_eq!((offset_size, array.read::<i32>(1, 3)), (4, vec![0, 1 << 16, 2 << 16]));
+    drop(array.give());
+
+    // A limit that only 32-bit offsets are within shows the choice, and spares decoding 2 GiB.
+    let (len, offsets) = (1 << 31, (1 << 15) + 1);
+    let limit = len + 4 * offsets;
+    let Uploaded { strings, .. } =
+        Uploaded::new(&Strings::concat(&vec![small; 512])?.with_limit(limit))?;
+    let fitting = reader.decode_to_fitting_arrow(Stream::DEFAULT, &strings, Selection::ALL);
+    assert_eq!(fitting.map(drop), Err(Error::LimitExceeded { needed: len + 8 * offsets, limit }));
+    let narrow = reader.decode_to_arrow::<i32>(Stream::DEFAULT, &strings, Selection::ALL);
+    assert_eq!(narrow.map(drop), Err(Error::OffsetOverflow { needed: len, limit: len - 1 }));
     Ok(())
 }
