@@ -53,7 +53,7 @@ pub fn text_start(first_line: Buffer, is_whole_text: bool) -> PyResult<usize> {
         Some(OtherLineEnds::Returns) => {
             ("the lines end in a carriage return alone".into(), r"tr '\r' '\n'".into())
         }
-        None if is_unmarked_utf16(line) => {
+        Some(OtherLineEnds::UnmarkedUtf16) => {
             ("the text has the NUL bytes of UTF-16 or UTF-32".into(), "iconv".into())
         }
         None => return Ok(if line.starts_with(UTF8_MARK) { UTF8_MARK.len() } else { 0 }),
@@ -61,12 +61,6 @@ pub fn text_start(first_line: Buffer, is_whole_text: bool) -> PyResult<usize> {
     Err(PyValueError::new_err(format!(
         "{fault}; convert it before compressing, as with `{remedy}`, or pass binary=True"
     )))
-}
-
-/// Whether every second byte is NUL, as in Latin letters in UTF-16. Those pass for valid UTF-8.
-fn is_unmarked_utf16(line: &[u8]) -> bool {
-    let are_nul_from = |first| line.iter().skip(first).step_by(2).all(|&byte| byte == 0);
-    line.len() >= 4 && are_nul_from(0) != are_nul_from(1)
 }
 
 /// Writes each row of `column`, and a newline after it.

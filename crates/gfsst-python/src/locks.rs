@@ -27,12 +27,13 @@ impl<T> UnderGil<T> {
 
 /// Lends each call a context that no other is using, so that no lock is held while it works.
 pub struct Lender<T> {
-    idle: UnderGil<Vec<T>>,
+    /// A context has tens of kilobytes, which must not be moved for each call.
+    idle: UnderGil<Vec<Box<T>>>,
 }
 
 impl<T: Send> Lender<T> {
     pub fn new(first: T) -> Self {
-        Self { idle: UnderGil::new(vec![first]) }
+        Self { idle: UnderGil::new(vec![Box::new(first)]) }
     }
 
     /// Runs `work` on an idle context, or on one from `make` if all are in use.
@@ -42,7 +43,8 @@ impl<T: Send> Lender<T> {
         make: impl FnOnce() -> Result<T> + Send,
         work: impl FnOnce(&mut T) -> PyResult<R>,
     ) -> PyResult<R> {
-        let mut context = self.idle.with(py, Vec::pop).map_or_else(|| run(py, make), Ok)?;
+        let mut context =
+            self.idle.with(py, Vec::pop).map_or_else(|| run(py, || make().map(Box::new)), Ok)?;
         let result = work(&mut context);
         self.idle.with(py, |idle| idle.push(context));
         result

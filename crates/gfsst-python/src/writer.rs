@@ -14,6 +14,7 @@ use pyo3::types::PyBytes;
 use crate::arrow;
 use crate::buffer::Buffer;
 use crate::call::{check_signals, run};
+use crate::foreign;
 use crate::frames::Compressor;
 use crate::io::Sink;
 use crate::lines::write_lines;
@@ -102,6 +103,16 @@ impl Writer {
         })
     }
 
+    /// Writes each of `lines` as it is.
+    #[pyo3(signature = (lines, /))]
+    fn writelines(&self, py: Python, lines: &Bound<PyAny>) -> PyResult<()> {
+        foreign::items(lines)?.try_for_each(|line| {
+            self.write(py, &line?)?;
+            py.check_signals()
+        })
+    }
+
+    /// For Ray: writes each row of an Arrow column, and a newline after it.
     fn write_lines(&self, py: Python, rows: &Bound<PyAny>) -> PyResult<()> {
         let column = arrow::import_strings(rows)?;
         self.in_turn(py, |open, state| {

@@ -29,7 +29,7 @@ def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, module in STAND_INS.items():
         monkeypatch.setitem(sys.modules, name, module)
-    code = [example for example in examples(page) if "gfsst.ray" not in example]
+    code = examples(page)
     assert code
     exec("".join(code), {})
 

@@ -46,6 +46,11 @@ ENDINGS = {
         cycle = [io.TextIOWrapper(gfsst.open(open(path, "wb"), "wb"))]
         cycle[0].write(lines[:-9]); cycle[0].write(lines[-9:]); cycle.append(cycle)
         del cycle; gc.collect(); os._exit(0)""",
+    "opened by a worker": """
+        import multiprocessing
+        def work(): late.append(gfsst.open(path, "wt")); late[0].write(lines)
+        worker = multiprocessing.get_context("fork").Process(target=work)
+        worker.start(); worker.join()""",
     "forked, and both exit": """
         file = gfsst.open(path, "wt"); file.write(lines[:100])
         if os.fork() == 0: file.write(lines[100:200]); sys.exit()
@@ -121,6 +126,17 @@ def test_ctrl_c_in_a_long_write_keeps_what_came_before(tmp_path):
     assert read.read(8) == b"before\0\0"
     with pytest.raises(gfsst.DataError, match="truncated"):
         read.read()
+
+
+def test_a_writer_has_the_methods_of_a_file():
+    with gfsst.open(stored := io.BytesIO(), "wb") as file:
+        file.writelines(iter([b"north", bytearray(b" "), memoryview(b"gate")]))
+        assert isinstance(file, io.BufferedIOBase) and not (file.readable() or file.isatty())
+        for call in [file.read, file.truncate, lambda: file.seek(0)]:
+            with pytest.raises(io.UnsupportedOperation):
+                call()
+    file.close()
+    assert gfsst.decompress(stored.getvalue()) == b"north gate"
 
 
 def test_threads_share_a_writer():

@@ -16,6 +16,8 @@ const WIDE_MARKS: [(&[u8], &str); 4] = [
 pub enum OtherLineEnds {
     /// The newline of this encoding, which has several bytes.
     Wide(&'static str),
+    /// The newline of UTF-16 with no byte-order mark, going by the NUL bytes.
+    UnmarkedUtf16,
     /// A carriage return alone, as on old Macs.
     Returns,
 }
@@ -25,6 +27,15 @@ pub fn other_line_ends(first_line: &[u8], is_whole_text: bool) -> Option<OtherLi
     if let Some((_, encoding)) = WIDE_MARKS.iter().find(|(mark, _)| first_line.starts_with(mark)) {
         return Some(OtherLineEnds::Wide(encoding));
     }
+    if is_unmarked_utf16(first_line) {
+        return Some(OtherLineEnds::UnmarkedUtf16);
+    }
     let has_inner_return = first_line.split_last().is_some_and(|(_, rest)| rest.contains(&b'\r'));
     (is_whole_text && has_inner_return).then_some(OtherLineEnds::Returns)
+}
+
+/// Whether every second byte is NUL, as in Latin letters in UTF-16. Those pass for valid UTF-8.
+fn is_unmarked_utf16(line: &[u8]) -> bool {
+    let are_nul_from = |first| line.iter().skip(first).step_by(2).all(|&byte| byte == 0);
+    line.len() >= 4 && are_nul_from(0) != are_nul_from(1)
 }

@@ -176,6 +176,10 @@ fn check_line_ends(first_row: &[u8], is_whole_text: bool) -> Result<()> {
             "holds {encoding} text, whose lines cannot be chosen; \
              convert it before --lines, as with `iconv -f {encoding} -t UTF-8`"
         ),
+        Some(OtherLineEnds::UnmarkedUtf16) => bail!(
+            "has the NUL bytes of UTF-16 text, whose lines cannot be chosen; \
+             convert it before --lines, as with `iconv -f UTF-16LE -t UTF-8`"
+        ),
         Some(OtherLineEnds::Returns) => bail!(
             "holds lines that end in a carriage return alone, so they are one row; \
              convert them before --lines, as with `tr '\\r' '\\n'`"

@@ -120,10 +120,11 @@ fn line_ends_and_byte_order_marks_do_not_change_what_matches() {
 
 #[test]
 fn a_text_in_another_encoding_is_named() {
-    let texts: [(&[u8], &str); 4] = [
+    let texts: [(&[u8], &str); 5] = [
         (b"\xFF\xFEa\0\n\0b\0\n\0", "UTF-16"),
         (b"\xFE\xFF\0a\0\n\0b\0\n", "UTF-16"),
         (b"\xFF\xFE\0\0a\0\0\0\n\0\0\0", "UTF-32"),
+        (b"a\0b\0\n\0", "NUL bytes of UTF-16"),
         (b"a\rb\r", "carriage return alone"),
     ];
     for (text, cause) in texts {

@@ -88,7 +88,7 @@ impl<W: Write, C: BorrowMut<Compressor>> Writer<W, C> {
 
     /// Ends the frame and flushes the sink, which then holds a valid file of all that was written.
     ///
-    /// Later input goes to another frame. Each costs about 200 bytes and a table of its own. If there
+    /// Later input goes to another frame. Each costs about 160 bytes and a table of its own. If there
     /// has been no input since the last one, nothing is written.
     ///
     /// # Errors

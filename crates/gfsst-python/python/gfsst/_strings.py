@@ -216,7 +216,8 @@ class Strings(Queries):
 
     def _with_rows(self, rows: _native.Strings) -> Self:
         strings = self._of(rows, self._type)
-        strings._extension = self._extension
+        if self._extension:
+            strings._extension = self._extension
         return strings
 
     def _rows_in(self, length: int) -> int:

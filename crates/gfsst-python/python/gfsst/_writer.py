@@ -3,44 +3,43 @@
 import atexit
 import contextlib
 import io
+import sys
+import threading
 import weakref
-from collections.abc import Iterable
 from typing import IO, NoReturn, Self
 
 from . import _native
 from ._storage import at_fork, is_seekable, living, no_descriptor
-from ._types import Buffer
 
 
 @io.BufferedIOBase.register
 class Writer(_native.Writer):
-    """What `gfsst.open` returns for writing bytes. `write`, `flush` and `closed` are native.
+    """What `gfsst.open` returns for writing bytes. Its busiest methods are native.
 
     It is no `io.BufferedWriter`, since pandas takes that for a plain file and writes to its name.
     """
 
     mode = "wb"
-    _is_closing = False
-    _is_storage = False
+    name: object
     # The text file over this one, which has a buffer of its own.
     text: "weakref.ref[io.TextIOWrapper] | None" = None
+    _is_closing = False
+    _is_storage: bool
+    _owned: contextlib.ExitStack
+    _start: int
 
-    def __new__(cls, options: _native.Compressor, file: IO[bytes], *_: object) -> Self:
-        return super().__new__(cls, options, file)
-
-    def __init__(
-        self,
-        options: _native.Compressor,
-        file: IO[bytes],
-        owned: contextlib.ExitStack,
-        start: int,
-    ) -> None:
+    def __new__(
+        cls, options: _native.Compressor, file: IO[bytes], owned: contextlib.ExitStack, start: int
+    ) -> Self:
+        # A pipe can stay full for ever, so a fork or an exit does not wait for one.
+        is_storage = is_seekable(file)
+        self = super().__new__(cls, options, file)
+        self._is_storage = is_storage
         self._owned = owned
         self._start = start
-        # A pipe can stay full for ever, so a fork or an exit does not wait for one.
-        self._is_storage = is_seekable(file)
         self.name = getattr(file, "name", "")
         _writers[id(self)] = self
+        return self
 
     def __enter__(self) -> Self:
         return self
@@ -54,10 +53,6 @@ class Writer(_native.Writer):
             self._is_closing = True
             with self._owned:
                 self.finish()
-
-    def writelines(self, lines: Iterable[Buffer], /) -> None:
-        for line in lines:
-            self.write(line)
 
     def tell(self) -> int:
         if self.closed:
@@ -132,21 +127,32 @@ def _after_fork() -> None:
         writer._drop_buffers()
 
 
-class _AtExit:
-    """Flushes the files that are still open. Python does not promise to finalize them.
+def _flush_open_files() -> None:
+    """Python does not promise to finalize the files that are still open at exit."""
+    # The latest comes first, since it may write to an earlier one.
+    with contextlib.ExitStack() as calls:
+        for writer in living(_writers):
+            calls.callback(writer._flush_all)
 
-    Other handlers of `atexit` may write after this one has run. So it runs once more when `atexit`
-    lets go of it, which is after all of them.
-    """
+
+class _AtExit:
+    """Other handlers of `atexit` may write after this one has run. So it runs once more when
+    `atexit` lets go of it, which is after all of them."""
 
     def __call__(self) -> None:
-        # The latest comes first, since it may write to an earlier one.
-        with contextlib.ExitStack() as calls:
-            for writer in living(_writers):
-                calls.callback(writer._flush_all)
+        _flush_open_files()
 
     __del__ = __call__
 
 
+def _at_child_exit() -> None:
+    """A forked child of `multiprocessing` skips `atexit`, but does shut `threading` down."""
+    multiprocessing = sys.modules.get("multiprocessing")
+    if multiprocessing and multiprocessing.parent_process():
+        _flush_open_files()
+
+
 at_fork(before=_before_fork, after_in_child=_after_fork)
 atexit.register(_AtExit())
+with contextlib.suppress(AttributeError, RuntimeError):  # It is private, and refuses during exit.
+    threading._register_atexit(_at_child_exit)  # type: ignore[attr-defined]
