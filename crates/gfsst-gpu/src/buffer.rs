@@ -62,7 +62,9 @@ impl<T: Element> DeviceBuffer<T> {
     /// Fails if device memory runs out.
     pub fn from_host(gpu: Gpu, items: &[T]) -> Result<Self> {
         let mut buffer = Self::new(gpu, items.len())?;
-        buffer.write(gpu.resources()?.copying.get(), 0, items).map(|()| buffer)
+        buffer
+            .write(gpu.resources()?.copying.get(), &Completion::new(gpu)?, 0, items)
+            .map(|()| buffer)
     }
 
     pub(crate) fn empty(gpu: Gpu) -> Self {
@@ -85,12 +87,19 @@ impl<T: Element> DeviceBuffer<T> {
     }
 
     /// Copies `items` to the place from `start` after all calls on the buffer, and waits for that.
-    pub(crate) fn write(&mut self, stream: Stream, start: usize, items: &[T]) -> Result<()> {
-        let done = Completion::new(self.gpu())?;
+    ///
+    /// The copy counts as a call of the context whose calls end with `done`.
+    pub(crate) fn write(
+        &mut self,
+        stream: Stream,
+        done: &Completion,
+        start: usize,
+        items: &[T],
+    ) -> Result<()> {
         let place = self.slice_mut(start..start + items.len())?;
         // SAFETY: the place has the length of `items`, and the wait follows at once.
         let copy = || unsafe { stream.copy_to_device(place.address(), items) };
-        stream.queue(&done, [place.loan()], copy)?;
+        stream.queue(done, [place.loan()], copy)?;
         done.wait()
     }
 

@@ -36,7 +36,7 @@ pub struct DeviceCompressor {
 
 /// Where the options say that tables come from.
 enum Source {
-    Ready(Resident<SegmentTable>),
+    Ready(Box<Resident<SegmentTable>>),
     Device,
     Host(Box<HostTraining>),
 }
@@ -51,9 +51,10 @@ impl DeviceCompressor {
         let (recipe, mut buffer) = (Recipe::checked(options)?, Vec::new());
         let calls = Calls::new(gpu)?;
         let source = match &recipe.table {
-            Some(book) => {
-                Source::Ready(Resident::new(&calls.done, SegmentTable::new(book, &mut buffer)))
-            }
+            Some(book) => Source::Ready(Box::new(Resident::new(
+                &calls.done,
+                SegmentTable::new(book, &mut buffer),
+            ))),
             None if train::runs_on_device(recipe.level) => Source::Device,
             None => {
                 let (_, pool) = Recipe::new(options)?;

@@ -9,7 +9,7 @@ use gfsst_strings::{PartInfo, Strings};
 use super::directory::{Directory, PlacedPart, Totals};
 use super::layout::Part;
 use crate::call::reserve;
-use crate::driver::Loan;
+use crate::driver::{Completion, Loan};
 use crate::{DeviceBuffer, Gpu, Stream};
 
 /// A [`Strings`] in device memory, in the same encodings and the same bytes.
@@ -40,18 +40,18 @@ impl DeviceStrings {
     /// If the column is damaged, its source fails, or memory runs out.
     pub fn upload(gpu: Gpu, strings: &Strings) -> Result<Self> {
         let mut this = Self::empty(gpu).with_limit(strings.limit());
-        let stream = gpu.resources()?.copying.get();
+        let (stream, done) = (gpu.resources()?.copying.get(), Completion::new(gpu)?);
         this.clear(stream, outlines(strings).map(|outline| outline.data_len()).sum())?;
         let (mut parts, mut start) = (Vec::new(), 0);
         reserve(&mut parts, outlines(strings).len())?;
         for (number, outline) in outlines(strings).enumerate() {
             let CheckedPart { table, data, offset } = checked_part(strings, number)?;
-            this.data.write(stream, start, &data)?;
+            this.data.write(stream, &done, start, &data)?;
             parts.push(PlacedPart { outline: outline.clone(), table, start, offset });
             start += data.len();
         }
         // SAFETY: the parts have been checked and copied.
-        unsafe { this.adopt(stream, parts) }.map(|()| this)
+        unsafe { this.adopt(stream, &done, parts) }.map(|()| this)
     }
 
     /// Copies the column to the host as it is, with its limit.
@@ -136,12 +136,17 @@ impl DeviceStrings {
     /// # Safety
     ///
     /// Once the work that is queued on the data has ended, each part must be there with a sound layout.
-    pub(super) unsafe fn adopt(&mut self, stream: Stream, parts: Vec<PlacedPart>) -> Result<()> {
+    pub(super) unsafe fn adopt(
+        &mut self,
+        stream: Stream,
+        done: &Completion,
+        parts: Vec<PlacedPart>,
+    ) -> Result<()> {
         let directory = Directory::new(&parts)?;
         let (totals, len) = (directory.totals, directory.len());
         self.directory.grow(stream, len)?;
         let bytes = directory.into_bytes(self.directory.address(), self.data.address())?;
-        self.directory.write(stream, 0, &bytes)?;
+        self.directory.write(stream, done, 0, &bytes)?;
         self.parts_start = len - (parts.len() + 1) * size_of::<Part>();
         (self.parts, self.totals) = (parts, totals);
         Ok(())

@@ -156,7 +156,7 @@ impl DeviceBuilder {
             unsafe { self.workshop.write(stream, data.address, placed) }
         })?;
         // SAFETY: the kernels write the layout that the CPU does.
-        unsafe { strings.adopt(stream, parts) }
+        unsafe { strings.adopt(stream, &self.done, parts) }
     }
 }
 
