@@ -60,12 +60,11 @@ impl Buffer {
 
     /// The type of an item, as the module `struct` writes it.
     fn format(&self) -> &[u8] {
-        // SAFETY: the view is filled, and its format is null or a C string.
         if self.0.format.is_null() {
-            b"B"
-        } else {
-            unsafe { CStr::from_ptr(self.0.format) }.to_bytes()
+            return b"B";
         }
+        // SAFETY: the view is filled, so its format is a C string.
+        unsafe { CStr::from_ptr(self.0.format) }.to_bytes()
     }
 
     fn holds_addresses(&self) -> bool {

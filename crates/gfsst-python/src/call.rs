@@ -57,8 +57,8 @@ pub fn run<T: Send>(py: Python, work: impl FnOnce() -> Result<T> + Send) -> PyRe
 
 /// Runs Python code from within [`run`], which then raises the very exception that it does.
 ///
-/// This is the only way back to the GIL, and it is closed to the workers of a pool. A thread that
-/// holds the GIL may be waiting for them.
+/// Work has no other way to call Python code, and this one is closed to the workers of a pool. A
+/// thread that holds the GIL may be waiting for them.
 pub fn call_back<T>(work: impl FnOnce(Python) -> PyResult<T>) -> io::Result<T> {
     if Pool::is_worker() {
         return Err(io::Error::other("internal error: a worker thread has called into Python"));

@@ -2,8 +2,10 @@
 
 use std::io::{self, Read, Write};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use gfsst_core::ReadAt;
+use gfsst_core::internal::context::append;
 use pyo3::exceptions::{PyBlockingIOError, PyOSError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit};
@@ -104,9 +106,9 @@ impl FromPyObject<'_, '_> for Sink {
     }
 }
 
-impl Write for Sink {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let bytes = &bytes[..bytes.len().min(MAX_WRITE_LEN)];
+impl Sink {
+    /// Offers all of `bytes` in one call, and returns how many the file took.
+    fn write_at_once(&self, bytes: &[u8]) -> io::Result<usize> {
         let len = call_back(|py| write_to(self.0.bind(py), bytes))?;
         // A signal that cuts a write short raises nothing by itself.
         if len < bytes.len() {
@@ -114,12 +116,57 @@ impl Write for Sink {
         }
         Ok(len)
     }
+}
+
+impl Write for Sink {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.write_at_once(&bytes[..bytes.len().min(MAX_WRITE_LEN)])
+    }
 
     fn flush(&mut self) -> io::Result<()> {
         call_back(|py| match foreign::attribute(self.0.bind(py), c"flush")? {
             Some(flush) => foreign::call(&flush, ()).map(drop),
             None => Ok(()),
         })
+    }
+}
+
+/// A sink that other processes may come to write to as well.
+///
+/// From then on it holds what it gets until it is flushed, and passes that on in one write. The
+/// system keeps a write to a file in one piece, so their frames never land within ours.
+pub struct SharedSink {
+    sink: Sink,
+    is_shared: Arc<AtomicBool>,
+    held: Vec<u8>,
+}
+
+impl SharedSink {
+    pub fn new(sink: Sink, is_shared: Arc<AtomicBool>) -> Self {
+        Self { sink, is_shared, held: Vec::new() }
+    }
+
+    pub fn is_holding(&self) -> bool {
+        !self.held.is_empty()
+    }
+}
+
+impl Write for SharedSink {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if !self.is_shared.load(Relaxed) {
+            return self.sink.write(bytes);
+        }
+        append(&mut self.held, bytes)?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        if self.is_holding() {
+            let taken = self.sink.write_at_once(&self.held)?;
+            self.sink.write_all(&self.held[taken..])?;
+            self.held.clear();
+        }
+        self.sink.flush()
     }
 }
 

@@ -44,11 +44,11 @@ impl FileFrom {
     #[cfg_attr(not(unix), expect(unused_variables))]
     pub unsafe fn new(descriptor: i32, start: u64) -> PyResult<Self> {
         #[cfg(unix)]
-        // SAFETY: the caller's promise.
-        return Ok(Self {
-            file: unsafe { std::os::fd::FromRawFd::from_raw_fd(descriptor) },
-            start,
-        });
+        {
+            // SAFETY: the caller's promise.
+            let file = unsafe { std::os::fd::FromRawFd::from_raw_fd(descriptor) };
+            Ok(Self { file, start })
+        }
         #[cfg(not(unix))]
         Err(PyOSError::new_err("descriptors are read only on Unix"))
     }

@@ -16,7 +16,7 @@ use crate::buffer::Buffer;
 use crate::call::{check_signals, run};
 use crate::foreign;
 use crate::frames::Compressor;
-use crate::io::Sink;
+use crate::io::{SharedSink, Sink};
 use crate::lines::write_lines;
 use crate::locks::UnderGil;
 
@@ -24,6 +24,8 @@ use crate::locks::UnderGil;
 const BUFFER_LEN: usize = 64 << 10;
 /// Ctrl-C breaks off a write only if this much of it is left. A shorter rest is finished first.
 const MIN_INTERRUPTED_LEN: usize = 1 << 20;
+
+type Frames = pipeline::Writer<SharedSink>;
 
 /// Threads take turns with it. Dropping it writes nothing, so an open frame then reads as truncated.
 #[pyclass(frozen, subclass, module = "gfsst._native")]
@@ -37,6 +39,8 @@ pub struct Writer {
 struct Open {
     options: Py<Compressor>,
     sink: Sink,
+    /// Whether other processes may write to the file too.
+    is_shared: Arc<AtomicBool>,
     /// The one lock of ours that is held during calls into Python. It is waited for without the GIL.
     state: Mutex<State>,
     /// The thread that holds `state`, or 0.
@@ -47,7 +51,7 @@ struct Open {
 struct State {
     buffer: Vec<u8>,
     /// Made on first use.
-    frames: Option<pipeline::Writer<Sink>>,
+    frames: Option<Frames>,
     /// Whether the file is incomplete until a frame is ended. A new file is, even with no bytes.
     needs_flush: bool,
     /// What every further call raises, once the writer has failed or is finished.
@@ -146,6 +150,11 @@ impl Writer {
         })
     }
 
+    /// From now on, writes only whole frames, each at once, so that other processes can do the same.
+    fn share_file(&self, py: Python) {
+        self.open.with(py, |open| open.iter().for_each(|open| open.is_shared.store(true, Relaxed)));
+    }
+
     /// For a writer that nothing will flush again: each later write does so itself.
     fn flush_each_write(&self) {
         self.flushes_each_write.store(true, Relaxed);
@@ -194,7 +203,13 @@ impl Writer {
 
 impl Open {
     fn new(options: Py<Compressor>, sink: Sink, state: State) -> Arc<Self> {
-        Arc::new(Self { options, sink, state: Mutex::new(state), holder: AtomicUsize::new(0) })
+        Arc::new(Self {
+            options,
+            sink,
+            is_shared: Arc::default(),
+            state: Mutex::new(state),
+            holder: AtomicUsize::new(0),
+        })
     }
 
     fn flush(&self, py: Python, state: &mut State) -> PyResult<()> {
@@ -211,13 +226,16 @@ impl Open {
         &self,
         py: Python,
         state: &mut State,
-        work: impl FnOnce(pipeline::Writer<Sink>) -> Result<pipeline::Writer<Sink>> + Send,
+        work: impl FnOnce(Frames) -> Result<Frames> + Send,
     ) -> PyResult<()> {
         let (frames, buffer) = (state.frames.take(), &state.buffer);
         let result = run(py, || {
             let mut frames = match frames {
                 Some(frames) => frames,
-                None => pipeline::Writer::new(self.options.get().twin()?, self.sink.clone()),
+                None => {
+                    let sink = SharedSink::new(self.sink.clone(), self.is_shared.clone());
+                    Frames::new(self.options.get().twin()?, sink)
+                }
             };
             frames.write_all(buffer)?;
             work(frames)
@@ -230,12 +248,13 @@ impl Open {
 
 /// Writes all of `bytes`. If a signal's handler raises, the file keeps what was written before and
 /// reads as truncated.
-fn write_interruptibly(
-    mut frames: pipeline::Writer<Sink>,
-    mut bytes: &[u8],
-) -> Result<pipeline::Writer<Sink>> {
+fn write_interruptibly(mut frames: Frames, mut bytes: &[u8]) -> Result<Frames> {
     while !bytes.is_empty() {
         bytes = &bytes[frames.write(bytes)?..];
+        // A shared file gets only whole frames, and memory must not grow with the input.
+        if frames.get_ref().is_holding() {
+            frames.end_frame()?;
+        }
         if bytes.len() >= MIN_INTERRUPTED_LEN
             && let Err(interrupt) = check_signals()
         {

@@ -16,14 +16,19 @@ def as_cupy(array):
     return array if isinstance(array, gfsst.DeviceArray) else cuda.CupyLike(array.tobytes())
 
 
+def as_column(exported):
+    return cuda.to_pyarrow(*exported.__arrow_c_device_array__())
+
+
 STAND_INS = {
-    "cupy": SimpleNamespace(asarray=as_cupy),
-    "cudf": SimpleNamespace(Series=lambda rows: cuda.CudfLike(pa.array(rows))),
-    "pylibcudf": SimpleNamespace(Column=SimpleNamespace(from_arrow=lambda column: column)),
+    "cupy": SimpleNamespace(asarray=as_cupy, cuda=cuda.cupy().cuda),
+    "cudf": SimpleNamespace(Series=lambda rows: cuda.series(pa.array(rows))),
+    "pylibcudf": SimpleNamespace(Column=SimpleNamespace(from_arrow=as_column)),
+    **cuda.RMM_MODULES,
 }
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/python-gpu.md"])
 def test_examples(page, tmp_path, monkeypatch):
     cuda.use_device(0)
     monkeypatch.chdir(tmp_path)

@@ -4,6 +4,7 @@ import errno
 import gc
 import io
 import os
+import random
 import stat
 import subprocess
 import sys
@@ -88,6 +89,35 @@ def test_a_forked_child_does_not_repeat_what_its_parent_has_buffered_for_a_pipe(
     """
     written = subprocess.check_output([sys.executable, "-c", "if True:" + code], timeout=60)
     assert gfsst.decompress(written) == b"child, parent"
+
+
+def test_a_child_writes_while_its_parent_is_in_a_long_frame(tmp_path):
+    code = """
+        import gfsst, os, sys
+        file, (wait, go) = gfsst.open(sys.argv[1], "wb", segment_size=1 << 20), os.pipe()
+        if os.fork() == 0:
+            os.read(wait, 1)
+            file.write(b"c" * (5 << 20))
+        else:
+            file.write(b"p" * (5 << 20))
+            os.write(go, b".")
+            os.wait()
+    """
+    run_alone(code, tmp_path / "a")
+    written = contents(tmp_path / "a")
+    assert (written.count("p"), written.count("c")) == (5 << 20, 5 << 20)
+
+
+def test_each_write_to_a_file_that_is_appended_to_is_whole_frames():
+    class Checked(io.BytesIO):
+        def write(self, data):
+            writes.append(gfsst.decompress(data))
+            return len(data)
+
+    writes, data = [], random.Random(1).randbytes(9 << 20)
+    with gfsst.open(Checked(), "ab", segment_size=1 << 20) as file:
+        file.write(data)
+    assert len(writes) > 1 and b"".join(writes) == data
 
 
 def test_flushing_twice_or_before_closing_adds_nothing():

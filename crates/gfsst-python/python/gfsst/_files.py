@@ -79,6 +79,8 @@ def open(
         binary = open_reader(file, owned, context._host)
     else:
         binary = Writer(context._host, file, owned, start)
+        if action == "a":
+            binary.share_file()
     if kind != "t":
         return binary  # type: ignore[no-any-return]
     text = io.TextIOWrapper(binary, encoding, errors, newline)

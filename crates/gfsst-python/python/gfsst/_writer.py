@@ -105,6 +105,7 @@ class Writer(_native.Writer):
     def _drop_buffers(self) -> None:
         """In a forked child, what is buffered is the parent's to write."""
         self.start_after_fork()
+        self.share_file()
         if self.is_usable(if_busy=False):
             vars(self)["write"] = len
             self._empty_text_buffer()
@@ -119,6 +120,7 @@ def _before_fork() -> None:
     with contextlib.ExitStack() as calls:  # One that fails does not stop the others.
         for writer in living(_writers):
             if writer._is_storage:
+                writer.share_file()
                 calls.callback(writer._flush_all)
 
 
