@@ -13,6 +13,7 @@ constexpr u64 TOP_BITS = 0x80 * EACH_BYTE;
 struct LaneCodes {
     // Each byte's row of the table, as 16 bits. For FSST it is the byte, plus 256 if that is a literal.
     // *Markers*, which start a code of two bytes, and places outside the run get a row that is empty.
+    // A marker may trade rows with the byte after it.
     u32 rows[LANE_CODES / 2];
     // In the byte of each marker, more than a lane's codes can decode to.
     u64 markers;
@@ -46,34 +47,42 @@ protected:
         u64 bytes, outside;
     };
 
-    DEVICE WindowLoader(u64 address, u32 len) : begin(address % LANE_CODES), end(begin + len), origin(address - begin) {
-        prefetch();
-    }
+    DEVICE WindowLoader(u64 address, u32 len)
+        : begin(address % LANE_CODES), end(begin + len), origin(address - begin), ahead(fetch(begin)) {}
 
     DEVICE Loaded load() {
-        const Loaded loaded = ahead;
+        Loaded loaded = {ahead, 0};
+        if (position < begin || position + WINDOW_CODES > end) {
+            loaded.outside = bytes_before(begin) | ~bytes_before(end);
+        }
         position += WINDOW_CODES;
-        prefetch();
+        ahead = fetch(0);
         return loaded;
     }
 
 private:
     const u64 origin;
     // The next window is loaded early to hide latency.
-    Loaded ahead;
+    u64 ahead;
 
-    DEVICE void prefetch() {
-        const u32 first = position + lane_id() * LANE_CODES;
-        if (first >= begin && first + LANE_CODES <= end) {
-            ahead = {__ldg(at<const u64>(origin + first)), 0};
-            return;
-        }
-        ahead = {0, ~0ull};
+    DEVICE u32 first_of_lane() const { return position + lane_id() * LANE_CODES; }
+
+    // All ones in each of this lane's bytes that lies before `limit`.
+    DEVICE u64 bytes_before(u32 limit) const {
+        const u32 count = limit - min(limit, first_of_lane());
+        return count >= LANE_CODES ? ~0ull : (1ull << 8 * count) - 1;
+    }
+
+    // This lane's bytes of the window at `position`. Nothing before `from`, or past the run, is read.
+    DEVICE u64 fetch(u32 from) const {
+        const u32 first = first_of_lane();
+        if (first >= from && first + LANE_CODES <= end) return __ldg(at<const u64>(origin + first));
+        u64 bytes = 0;
 #pragma unroll 1
-        for (u32 code = max(first, begin); code < min(first + LANE_CODES, end); code++) {
-            ahead.bytes |= u64(*at<const u8>(origin + code)) << 8 * (code - first);
-            ahead.outside ^= 0xffull << 8 * (code - first);
+        for (u32 code = max(first, from); code < min(first + LANE_CODES, end); code++) {
+            bytes |= u64(*at<const u8>(origin + code)) << 8 * (code - first);
         }
+        return bytes;
     }
 };
 
@@ -111,16 +120,22 @@ public:
     // All lanes must call.
     DEVICE LaneCodes next_window() {
         const Loaded mine = load();
-        const u64 maxed = ((mine.bytes & ~TOP_BITS) + EACH_BYTE) & mine.bytes & TOP_BITS;
+        // No sum carries into the next byte, so the halves stay apart, which takes fewer instructions.
+        const auto find_255s = [](u32 bytes) { return ((bytes & 0x7f7f7f7f) + 0x01010101) & bytes & 0x80808080; };
+        const u32 low = find_255s(low_half(mine.bytes)), high = find_255s(high_half(mine.bytes));
         // Unless two 255s meet, each is a marker and the byte after it a literal.
-        u32 ends_in_marker = __ballot_sync(ALL_LANES, maxed >> 63);
-        u64 literals = maxed << 8 | ((ends_in_marker << 1 | carry) >> lane_id() & 1) << 7;
-        if (__any_sync(ALL_LANES, (literals & maxed) != 0)) {
-            literals = find_pairs(maxed, carry).literals << 7;
-            ends_in_marker = __ballot_sync(ALL_LANES, (maxed & ~literals) >> 63);
+        u32 ends_in_marker = __ballot_sync(ALL_LANES, i32(high) < 0);
+        const u32 starts_with_literal = (2 * ends_in_marker + carry) >> lane_id() & 1;
+        u64 literals = join_halves(2 * low + starts_with_literal, __funnelshift_l(low, high, 1));
+        u64 markers = join_halves(low, high);
+        if (__any_sync(ALL_LANES, ((128 * low_half(literals) & low) | (128 * high_half(literals) & high)) != 0)) {
+            const Pairs pairs = find_pairs(markers, carry);
+            literals = pairs.literals;
+            markers = pairs.markers << 7;
+            ends_in_marker = __ballot_sync(ALL_LANES, markers >> 63);
         }
         carry = ends_in_marker >> 31;
-        return LaneCodes(mine.bytes | mine.outside, (literals & ~mine.outside) >> 7, maxed & ~literals);
+        return LaneCodes(mine.bytes | mine.outside, literals & ~mine.outside, markers);
     }
 
 private:
@@ -139,21 +154,33 @@ public:
         const Loaded mine = load();
         const u64 bytes = mine.bytes ^ join_halves(flip, flip), lifted = bytes | TOP_BITS;
         const u64 past_pages = join_halves(low_half(lifted) - pages, high_half(lifted) - pages) | bytes;
+        const u32 carry = __ballot_sync(ALL_LANES, last_handed >> 24) & 1;
         const u64 markers = find_pairs(~(past_pages | mine.outside) & TOP_BITS, carry).markers;
-        carry = __ballot_sync(ALL_LANES, high_half(markers) >> 24) >> 31;
 
         // Each marker hands the high byte of its entry to the byte after it.
         const u64 whole = join_halves(low_half(markers) * 0xff, high_half(markers) * 0xff);
-        const u64 handed = join_halves(low_half(bytes & whole) + low_half(markers), high_half(bytes & whole) + high_half(markers));
+        const u64 handed = join_halves(low_half(bytes & whole) + low_half(markers),
+                                       high_half(bytes & whole) + high_half(markers));
         const u32 from_below = __shfl_sync(ALL_LANES, high_half(handed), lane_id() + WARP_LANES - 1);
         const u32 received = lane_id() == 0 ? last_handed : from_below;
         last_handed = from_below;
-        return LaneCodes(bytes & ~(whole | mine.outside), (handed << 8 | received >> 24) & ~mine.outside, whole);
+        const u64 high = join_halves(low_half(handed) << 8 | received >> 24,
+                                     __funnelshift_l(low_half(handed), high_half(handed), 8));
+        LaneCodes codes(bytes & ~(whole | mine.outside), high & ~mine.outside, whole);
+
+        // Most codes have two bytes, so a pair of places mostly holds one symbol. It moves to the first. Accesses
+        // for those places then have all lanes and the others hardly any, which costs less than half for each.
+#pragma unroll
+        for (u32 pair = 0; pair < LANE_CODES / 2; pair++) {
+            const u32 shift = dot_bytes(pair < 2 ? low_half(markers) : high_half(markers), 16 << pair % 2 * 16, 0);
+            codes.rows[pair] = __funnelshift_r(codes.rows[pair], codes.rows[pair], shift);
+        }
+        return codes;
     }
 
 private:
     // In each byte.
     const u32 pages, flip;
-    // Whether the last window ended in a marker, and in the first lane, what that hands on.
-    u32 carry = 0, last_handed = 0;
+    // In the top byte of the first lane, what the last window hands on. It is zero unless that ended in a marker.
+    u32 last_handed = 0;
 };

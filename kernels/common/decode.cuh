@@ -1,34 +1,25 @@
 // The decoder's inner loop, for tiles, rows and strings: a warp expands one run of codes.
 //
-// Lanes add up their symbols' lengths, scan the sums, and assemble whole words in registers. These
-// meet in shared memory and leave it in whole lines of the cache.
+// Lanes add up their symbols' lengths, and a scan of the sums tells each where its symbols go.
 #pragma once
 #include "common/codes.cuh"
 #include "common/group.cuh"
-#include "common/shared.cuh"
+#include "common/staging.cuh"
 
-constexpr u32 LINE_LEN = 128;
-constexpr u32 LINE_VECTORS = LINE_LEN / sizeof(uint4);
-// What `decode_run` returns for an unknown code or too much output.
-constexpr u32 BAD_RUN = 0xffffffffu;
-
-// The bytes of a symbol, and zeros after them.
-template <u32 WORDS>
-struct SymbolWords {
-    static constexpr u32 MAX_LANE_BYTES = LANE_CODES * 4 * WORDS;
-    u32 words[WORDS];
-};
+// What a `Window` says of a position between the two bytes of a code.
+constexpr u32 WITHIN_CODE = ~0u;
 
 // A `DecodeTable` with a row for every literal after those of the codes.
 struct __align__(16) DecodeRows {
     typedef SymbolWords<2> Symbol;
     static_assert(UNKNOWN_CODE_LEN > Symbol::MAX_LANE_BYTES, "an unknown code shows in a lane's sum");
 
-    u64 symbols[512];
+    // Most symbols fit in four bytes. With the halves apart, few lanes load a second, and few banks conflict.
+    u32 low_halves[512], high_halves[256];
     u8 lens[512];
 
     // `read(code, symbol)` fills in a zeroed symbol, and returns its length as a `DecodeTable` has it.
-    // All threads of the group must call.
+    // All threads of the group must call, and pass a barrier before any uses the table.
     template <class Read>
     DEVICE void load(Read read) {
 #pragma unroll
@@ -36,118 +27,77 @@ struct __align__(16) DecodeRows {
             const u32 code = first + threadIdx.x;
             u64 symbol = 0;
             lens[code] = read(code, symbol);
-            symbols[code] = symbol;
-            symbols[256 + code] = code;
+            low_halves[code] = low_half(symbol);
+            high_halves[code] = high_half(symbol);
+            low_halves[256 + code] = code;
             lens[256 + code] = 1;
         }
-        __syncthreads();
     }
 
-    DEVICE Symbol symbol(const LaneCodes& codes, u32 index) const {
+    DEVICE Symbol symbol(const LaneCodes& codes, u32 index, u32 len) const {
         const Shared rows(this);
-        const u64 symbol = rows.load64(codes.row(index, sizeof(u64), rows.start));
-        return {{low_half(symbol), high_half(symbol)}};
+        const u32 address = codes.row(index, sizeof(u32), rows.start);
+        return {{rows.load32(address), rows.load32_if_longer<4, sizeof(low_halves)>(address, len)}};
     }
 
     DEVICE u32 len(const LaneCodes& codes, u32 index) const {
         const Shared rows(this);
-        return rows.load8<sizeof(symbols)>(codes.row(index, 1, rows.start));
+        return rows.load8<sizeof(low_halves) + sizeof(high_halves)>(codes.row(index, 1, rows.start));
     }
 };
 
-// One warp's output: the part of a line left over from the last window, then this window's bytes.
-template <class Symbol>
-struct __align__(16) Staging {
-    u32 words[(LINE_LEN + WARP_LANES * Symbol::MAX_LANE_BYTES) / 4];
-};
-
-typedef Staging<DecodeRows::Symbol> FsstStaging;
-
-// Where a window's codes land in the output.
+// Where a window's codes land in the output. Places count the bytes that are *left* up to the end of the run,
+// which takes the decoder one register where a length and a limit would take two.
 struct Window {
     // Its first code, as a reader's position.
     u32 start;
-    // The run's output before this lane's codes.
-    u32 lane_output;
+    // What is left before the window's codes, and before this lane's.
+    u32 left, lane_left;
     const u32 (&lens)[LANE_CODES];
     u64 markers;
     u32 max_lane_bytes;
 
-    // The run's output before the code at `position`, which may differ by lane and be the window's
-    // end, or `BAD_RUN` if that code is a literal. Junk outside the window. All lanes must call.
-    DEVICE u32 output_before(u32 position) const {
-        // A byte for each code: the lane's output up to there, or too much if it is a marker.
+    // What is left before the code at `position`, which may differ by lane and be the window's end,
+    // or `WITHIN_CODE`. Junk outside the window. All lanes must call.
+    DEVICE u32 left_before(u32 position) const {
+        const u32 last = position - start - 1, lane = last / LANE_CODES;
+        return pick(__shfl_sync(ALL_LANES, code_ends(), lane), last, __shfl_sync(ALL_LANES, lane_left, lane));
+    }
+
+    // Whether this lane has the code before `position`, and what is left there is not `expected`.
+    DEVICE bool misses(u32 position, u32 expected) const {
+        const u32 last = position - start - 1;
+        return last / LANE_CODES == lane_id() && pick(code_ends(), last, lane_left) != expected;
+    }
+
+    // A byte for each code: the lane's output up to there, or too much if it is a marker.
+    DEVICE u64 code_ends() const {
         u32 low = 0, high = 0;
 #pragma unroll
         for (u32 code = 0; code < LANE_CODES / 2; code++) {
             low += lens[code] * (0x01010101u << 8 * code);
             high += lens[code + LANE_CODES / 2] * (0x01010101u << 8 * code);
         }
-        const u64 code_ends = join_halves(low, high + (low >> 24) * 0x01010101u) | markers;
-        const u32 last = position - start - 1;
-        const u64 ends = __shfl_sync(ALL_LANES, code_ends, last / LANE_CODES);
+        return join_halves(low, high + (low >> 24) * 0x01010101u) | markers;
+    }
+
+    // What is left after code number `last`, from the `code_ends` and the `lane_left` of the lane that has it.
+    DEVICE u32 pick(u64 ends, u32 last, u32 base) const {
         const u32 end = __byte_perm(low_half(ends), high_half(ends), last % LANE_CODES) & 0xff;
-        const u32 base = __shfl_sync(ALL_LANES, lane_output, last / LANE_CODES);
-        return end <= max_lane_bytes ? base + end : BAD_RUN;
+        return end <= max_lane_bytes ? base - end : WITHIN_CODE;
     }
 };
 
-// Writes bytes `from` to `to` of the staging area one by one.
-DEVICE void write_edge(const u32* staged, u64 line, u32 from, u32 to) {
-#pragma unroll 1
-    for (u32 byte = from + lane_id(); byte < to; byte += WARP_LANES) {
-        at<u8>(line)[byte] = reinterpret_cast<const u8*>(staged)[byte];
-    }
-}
-
-// Stages this lane's symbols from byte `start`, except for the last part of a word, which it returns.
-// The first word is completed with `carry`.
-template <class Table, u32 WORDS>
-DEVICE u32 stage_symbols(Staging<SymbolWords<WORDS>>& area, const Table& table, const LaneCodes& codes,
-                         const u32 (&lens)[LANE_CODES], u32 start, u32 carry) {
-    // Wide symbols are loaded only a little ahead, as all at once would take too many registers.
-    constexpr u32 AHEAD = WORDS == 2 ? LANE_CODES : 2;
-    SymbolWords<WORDS> symbols[LANE_CODES];
-#pragma unroll
-    for (u32 code = 0; code < AHEAD; code++) symbols[code] = table.symbol(codes, code);
-    const Shared staging(&area);
-    u32 byte = staging.start + start;
-#pragma unroll
-    for (u32 code = 0; code < LANE_CODES; code++) {
-        if (code + AHEAD < LANE_CODES) symbols[code + AHEAD] = table.symbol(codes, code + AHEAD);
-        const u32* words = symbols[code].words;
-        // Funnel shifts count modulo 32.
-        const u32 address = byte & ~3, bit = 8 * byte;
-        const auto shifted = [&](u32 word) {
-            return __funnelshift_l(word > 0 ? words[word - 1] : 0, word < WORDS ? words[word] : 0, bit);
-        };
-        byte += lens[code];
-        const u32 filled = byte - address;
-        carry = staging.store_if_filled<4>(address, filled, carry | shifted(0), shifted(1));
-        carry = staging.store_if_filled<8>(address, filled, carry, shifted(2));
-        if constexpr (WORDS == 4) {
-            carry = staging.store_if_filled<12>(address, filled, carry, shifted(3));
-            carry = staging.store_if_filled<16>(address, filled, carry, shifted(4));
-        }
-    }
-    return carry;
-}
-
 // Decodes `codes` to `output`, at any alignment, and shows each window to `visit`.
 //
-// Returns the length, or `BAD_RUN`. Never writes more than `capacity` bytes. All lanes must call,
-// with the same arguments.
-template <class Table, class Symbol, class Reader, class Visit>
-DEVICE u32 decode_run(const Table& table, Staging<Symbol>& staging, Reader& codes, u64 output, u32 capacity,
-                      Visit visit) {
-    constexpr u32 MAX_LANE_BYTES = Symbol::MAX_LANE_BYTES;
-    const u32 lane = lane_id();
-    uint4* vectors = reinterpret_cast<uint4*>(staging.words);
-    // The first `skip` staged bytes lie before the output and are never written.
-    u32 skip = output % LINE_LEN, staged = skip, total = 0;
-    u64 line = output - skip;
-    __syncwarp();
-    if (lane == 0) staging.words[skip / 4] = 0;
+// Returns whether all codes are known and come to exactly `output_len` bytes, and never writes more.
+// All lanes must call, with the same arguments.
+template <class Table, class Reader, class Visit>
+DEVICE bool decode_run(const Table& table, Staging& staging, Reader& codes, u64 output, u32 output_len, Visit visit) {
+    constexpr u32 MAX_LANE_BYTES = Table::Symbol::MAX_LANE_BYTES;
+    static_assert(WARP_LANES / 2 * MAX_LANE_BYTES <= StagedWriter::ROOM, "half a window always fits");
+    StagedWriter writer(staging, output);
+    u32 left = output_len;
     while (codes.has_window()) {
         const u32 window_start = codes.position;
         const LaneCodes mine = codes.next_window();
@@ -155,35 +105,26 @@ DEVICE u32 decode_run(const Table& table, Staging<Symbol>& staging, Reader& code
 #pragma unroll
         for (u32 code = 0; code < LANE_CODES; code++) len += lens[code] = table.len(mine, code);
         const u32 end = warp_inclusive_sum(len), window_len = from_last_lane(end);
-        if (__any_sync(ALL_LANES, len > MAX_LANE_BYTES) || window_len > capacity - total) return BAD_RUN;
-        visit(Window{window_start, total + end - len, lens, mine.markers, MAX_LANE_BYTES});
-        total += window_len;
+        if (__any_sync(ALL_LANES, len > MAX_LANE_BYTES) || window_len > left) return false;
+        visit(Window{window_start, left, left - (end - len), lens, mine.markers, MAX_LANE_BYTES});
+        left -= window_len;
 
-        // Neighbours share a word. The lane that completes it stores it, and then the others add to it.
-        const u32 carry = lane == 0 ? staging.words[staged / 4] : 0;
-        if (lane == 0) staging.words[(staged + window_len) / 4] = 0;
-        __syncwarp();
-        const u32 rest = stage_symbols(staging, table, mine, lens, staged + end - len, carry);
-        __syncwarp();
-        atomicOr(&staging.words[(staged + end) / 4], rest);
-        __syncwarp();
-        staged += window_len;
-
-        const u32 whole = staged / LINE_LEN * LINE_VECTORS;
-        u32 vector = lane;
-        if (skip != 0 && whole != 0) {
-            write_edge(staging.words, line, skip, LINE_LEN);
-            skip = 0;
-            vector += LINE_VECTORS;
+        const auto symbol = [&](u32 code) { return table.symbol(mine, code, lens[code]); };
+        if (WARP_LANES * MAX_LANE_BYTES <= StagedWriter::ROOM || window_len <= StagedWriter::ROOM) {
+            writer.append(symbol, lens, end - len, window_len);
+            continue;
         }
+        // Few windows hold this much. Staging them by halves leaves shared memory for more warps.
+        const u32 middle = __shfl_sync(ALL_LANES, end, WARP_LANES / 2 - 1);
 #pragma unroll 1
-        for (; vector < whole; vector += WARP_LANES) at<uint4>(line)[vector] = vectors[vector];
-        __syncwarp();
-        if (lane < LINE_VECTORS) vectors[lane] = vectors[whole + lane];
-        __syncwarp();
-        line += sizeof(uint4) * whole;
-        staged %= LINE_LEN;
+        for (u32 half = 0; half < 2; half++) {
+            const bool is_mine = lane_id() / (WARP_LANES / 2) == half;
+#pragma unroll
+            for (u32 code = 0; code < LANE_CODES; code++) lens[code] = is_mine ? table.len(mine, code) : 0;
+            const u32 start = is_mine ? end - len - half * middle : 0;
+            writer.append(symbol, lens, start, half == 0 ? middle : window_len - middle);
+        }
     }
-    write_edge(staging.words, line, skip, staged);
-    return total;
+    writer.finish();
+    return left == 0;
 }

@@ -87,10 +87,24 @@ public:
         while (loaded < INPUT_WORDS * 32) refill();
     }
 
-    DEVICE u64 peek(u32 position) const {
+    // The three words that hold the eight bytes at some position.
+    struct Words {
+        u32 a, b, c;
+
+        DEVICE u64 bytes(u32 position) const {
+            return join_halves(__funnelshift_r(a, b, position), __funnelshift_r(b, c, position));
+        }
+    };
+
+    DEVICE Words words_at(u32 position) const {
         const u32 word = ring.word(position);
-        const u32 a = ring.load32(word), b = ring.load32<RING_ROW>(word), c = ring.load32<2 * RING_ROW>(word);
-        return join_halves(__funnelshift_r(a, b, position), __funnelshift_r(b, c, position));
+        return {ring.load32(word), ring.load32<RING_ROW>(word), ring.load32<2 * RING_ROW>(word)};
+    }
+
+    // The two words after those at `position`. With them, the words after any one symbol are in registers.
+    DEVICE uint2 words_after(u32 position) const {
+        const u32 word = ring.word(position + 3 * 32);
+        return make_uint2(ring.load32(word), ring.load32<RING_ROW>(word));
     }
 
     // The byte at `position`, and junk above it.
@@ -99,8 +113,9 @@ public:
     // A lane that has run ahead sits a round out. That is free: the slowest lane sets the time.
     DEVICE bool holds(u32 position, u32 bits) const { return position + bits <= loaded; }
 
-    DEVICE bool has_left_oldest_sector(u32 position) const {
-        return position == end || position + INPUT_WORDS * 32 >= loaded + SECTOR_BITS;
+    // Whether the lane has no more use for the `count` oldest sectors.
+    DEVICE bool has_left_sectors(u32 position, u32 count) const {
+        return position == end || position + INPUT_WORDS * 32 >= loaded + count * SECTOR_BITS;
     }
 
     // Replaces the oldest sector. All lanes refill together.
@@ -208,10 +223,14 @@ private:
 };
 
 template <bool BOUNDED, class Matcher, class Edges>
-DEVICE void encode_round(Matcher matcher, const SpanReader& input, SlotWriter& output, Edges& edges, u32& position) {
+DEVICE void encode_round(Matcher matcher, const SpanReader& input, SlotWriter& output, Edges& edges, u32& position,
+                         SpanReader::Words words) {
 #pragma unroll
     for (u32 step = 0; step < ROUND_STEPS; step++) {
-        const u64 bytes = input.peek(position);
+        // These load while the symbol is matched, so that the next step need not wait for the ring. That takes
+        // registers and instructions, which frequent edges leave none of.
+        const uint2 after = Edges::RARE && step + 1 < ROUND_STEPS ? input.words_after(position) : uint2{};
+        const u64 bytes = words.bytes(position);
         const u32 room = edges.next - position;
         u32 token = matcher.template match<BOUNDED>(bytes, room);
         u32 bits = token_code(token) == ESCAPE ? 16 : 8;
@@ -219,7 +238,11 @@ DEVICE void encode_round(Matcher matcher, const SpanReader& input, SlotWriter& o
         // The code, then the literal that an escape needs.
         output.push(__byte_perm(token, low_half(bytes), 0x40), bits);
         if (step % 2 == 1) output.store();
+        const u32 passed = add_token_bits(token, position % 32);
+        const auto pick = [=](u32 none, u32 one, u32 two) { return passed >= 64 ? two : passed >= 32 ? one : none; };
+        words = {pick(words.a, words.b, words.c), pick(words.b, words.c, after.x), pick(words.c, after.x, after.y)};
         position = add_token_bits(token, position);
+        if (!Edges::RARE && step + 1 < ROUND_STEPS) words = input.words_at(position);
         if (BOUNDED) edges.reach(position, output.position);
     }
 }
@@ -228,27 +251,39 @@ DEVICE void encode_round(Matcher matcher, const SpanReader& input, SlotWriter& o
 //
 // `edges.next` is the position that no symbol may cross. `edges.reach(input, output)` is told of
 // positions near it and must move it on, up to the span's end. `Edges::RARE` adds a loop for the
-// stretches with no edge in sight.
+// stretches with no edge in sight. Once `edges.gives_up(input)`, the lanes leave their spans unfinished.
 template <class Matcher, class Edges>
 DEVICE u32 encode_span_with(Matcher matcher, SpanReader& input, SlotWriter& output, Edges& edges) {
     u32 position = input.begin;
     edges.reach(position, output.position);
-    while (true) {
-        const bool runs = position < input.end && input.holds(position, ROUND_INPUT_BITS);
-        if (Edges::RARE && __all_sync(ALL_LANES, position + ROUND_INPUT_BITS <= edges.next)) {
-            if (runs) encode_round<false>(matcher, input, output, edges, position);
-        } else {
-            if (__all_sync(ALL_LANES, position == input.end)) return output.finish();
-            if (runs) encode_round<true>(matcher, input, output, edges, position);
+    const auto is_in_open = [&] {
+        return Edges::RARE && __all_sync(ALL_LANES, position + ROUND_INPUT_BITS <= edges.next || position == input.end);
+    };
+    for (bool is_open = is_in_open();;) {
+        const SpanReader::Words words = input.words_at(position);
+        if (position < input.end && input.holds(position, ROUND_INPUT_BITS)) {
+            if (is_open) {
+                encode_round<false>(matcher, input, output, edges, position, words);
+            } else {
+                encode_round<true>(matcher, input, output, edges, position, words);
+            }
         }
-        if (__any_sync(ALL_LANES, output.is_nearly_full())) output.flush_whole_sector();
+        // The votes come together, so that the warp waits for them only once.
+        is_open = is_in_open();
+        const bool is_done = __all_sync(ALL_LANES, position == input.end);
+        const bool is_full = __any_sync(ALL_LANES, output.is_nearly_full());
         // A round consumes at most two sectors.
-#pragma unroll
+        const bool has_left_one = __all_sync(ALL_LANES, input.has_left_sectors(position, 1));
+        const bool has_left_two = __all_sync(ALL_LANES, input.has_left_sectors(position, 2));
+        if (is_full) output.flush_whole_sector();
+        if (is_done || edges.gives_up(position)) break;
+#pragma unroll(Edges::RARE ? 2 : 1)
         for (u32 refills = 0; refills < 2; refills++) {
-            if (!__all_sync(ALL_LANES, input.has_left_oldest_sector(position))) break;
+            if (!(refills == 0 ? has_left_one : has_left_two)) break;
             input.refill();
         }
     }
+    return output.finish();
 }
 
 // As above, with the matcher that `table` is laid out for.

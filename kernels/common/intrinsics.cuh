@@ -67,6 +67,16 @@ DEVICE u32 dot_low_bytes(u32 a, u32 b, u32 sum) { DOT_PRODUCT("dp2a.lo.u32.u32",
 
 DEVICE u32 dot_high_bytes(u32 a, u32 b, u32 sum) { DOT_PRODUCT("dp2a.hi.u32.u32", __dp2a_hi, u32); }
 
+// One instruction, which the compiler does not always find in a long chain of XORs.
+DEVICE u32 xor3(u32 a, u32 b, u32 c) {
+#ifdef __CUDA_ARCH__
+    asm("lop3.b32 %0, %0, %1, %2, 0x96;" : "+r"(a) : "r"(b), "r"(c));
+    return a;
+#else
+    return a ^ b ^ c;
+#endif
+}
+
 // The device's clock. The emulator's only counts its readings.
 DEVICE u64 nanoseconds() {
 #ifdef __CUDA_ARCH__
@@ -91,6 +101,20 @@ DEVICE u32 load_word(u64 address) {
     if (address % 4 == 0) return *at<const u32>(address);
     const u8* bytes = at<const u8>(address);
     return bytes[0] | bytes[1] << 8 | bytes[2] << 16 | u32(bytes[3]) << 24;
+}
+
+// As `load_word`, with no branch, so that many can be under way at once. The three bytes on either side
+// of a word that is not aligned must be readable, and the kernel must not write the word.
+DEVICE u32 load_inner_word(u64 address) {
+    const u64 aligned = address - address % 4;
+    const u32 shift = 8 * low_half(address) % 32;
+    u32 high = 0;
+#ifdef __CUDA_ARCH__
+    asm("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p ld.global.u32 %0, [%1+4]; }" : "+r"(high) : "l"(aligned), "r"(shift));
+#else
+    if (shift != 0) high = at<const u32>(aligned)[1];
+#endif
+    return __funnelshift_r(*at<const u32>(aligned), high, shift);
 }
 
 DEVICE void store_word(u64 address, u32 word) {

@@ -12,6 +12,13 @@
     asm volatile("ld.shared." type " %0, [%1+%2];" : "=" constraint(value) : "r"(address), "n"(OFFSET)); \
     return value
 
+#define SHARED_LOAD_IF_LONGER(type, constraint, Type)                                             \
+    Type value = 0;                                                                               \
+    asm volatile("{ .reg .pred p; setp.gt.u32 p, %2, %3; @p ld.shared." type " %0, [%1+%4]; }"    \
+                 : "+" constraint(value)                                                          \
+                 : "r"(address), "r"(len), "n"(SKIPPED), "n"(OFFSET));                            \
+    return value
+
 // One variable in shared memory. Its accesses stay in order with each other and with barriers.
 struct Shared {
     const u32 start;
@@ -27,11 +34,11 @@ struct Shared {
     template <u32 OFFSET = 0>
     DEVICE u64 load64(u32 address) const { SHARED_LOAD("u64", "l", u64); }
 
-    DEVICE uint4 load128(u32 address) const {
-        uint4 v;
-        asm volatile("ld.shared.v4.u32 {%0, %1, %2, %3}, [%4];" : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w) : "r"(address));
-        return v;
-    }
+    // These give zero, and take no part in the access, unless a symbol of `len` bytes has more than `SKIPPED`.
+    template <u32 SKIPPED, u32 OFFSET = 0>
+    DEVICE u32 load32_if_longer(u32 address, u32 len) const { SHARED_LOAD_IF_LONGER("u32", "r", u32); }
+    template <u32 SKIPPED, u32 OFFSET = 0>
+    DEVICE u64 load64_if_longer(u32 address, u32 len) const { SHARED_LOAD_IF_LONGER("u64", "l", u64); }
 
     template <u32 OFFSET = 0>
     DEVICE void store32(u32 address, u32 value) const {
@@ -65,7 +72,11 @@ struct Shared {
     u32 load32(u32 address) const { return *(u32*)(bytes + address + OFFSET); }
     template <u32 OFFSET = 0>
     u64 load64(u32 address) const { return *(u64*)(bytes + address + OFFSET); }
-    uint4 load128(u32 address) const { return *(uint4*)(bytes + address); }
+
+    template <u32 SKIPPED, u32 OFFSET = 0>
+    u32 load32_if_longer(u32 address, u32 len) const { return len > SKIPPED ? load32<OFFSET>(address) : 0; }
+    template <u32 SKIPPED, u32 OFFSET = 0>
+    u64 load64_if_longer(u32 address, u32 len) const { return len > SKIPPED ? load64<OFFSET>(address) : 0; }
 
     template <u32 OFFSET = 0>
     void store32(u32 address, u32 value) const { *(u32*)(bytes + address + OFFSET) = value; }

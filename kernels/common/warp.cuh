@@ -21,6 +21,21 @@ DEVICE T warp_inclusive_sum(T value) {
     return value;
 }
 
+#ifdef __CUDA_ARCH__
+// The shuffle itself tells whether there is such a lane, which spares a comparison at each step.
+template <>
+DEVICE u32 warp_inclusive_sum(u32 value) {
+#pragma unroll
+    for (u32 distance = 1; distance < WARP_LANES; distance *= 2) {
+        asm volatile(
+            "{ .reg .pred p; .reg .b32 lower; shfl.sync.up.b32 lower|p, %0, %1, 0, -1; @p add.u32 %0, %0, lower; }"
+            : "+r"(value)
+            : "r"(distance));
+    }
+    return value;
+}
+#endif
+
 template <class T>
 DEVICE T from_last_lane(T value) {
     return __shfl_sync(ALL_LANES, value, WARP_LANES - 1);

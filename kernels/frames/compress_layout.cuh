@@ -34,6 +34,11 @@ struct SegmentLayout {
     u32 blocks_len;
 };
 
+struct SlowTiles {
+    u32 block;
+    u32 tiles;
+};
+
 struct CompressParams {
     Reports reports;
     Stamps stamps;
@@ -50,6 +55,10 @@ struct CompressParams {
     u64 headers;
     u64 directory;
     u64 tile_sizes;
+    u64 slow_tiles;
+    u64 slow_count;
+    u32 slow_capacity;
+    u32 follows_lanes;
     u32 frame_count;
     u32 window_count;
     u32 block_count;

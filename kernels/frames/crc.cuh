@@ -15,9 +15,10 @@ constexpr u32 CRC_STRIDE_STEPS = 65;
 
 __device__ constexpr u32 crc_multiply(u32 a, u32 b) {
     u32 product = 0;
-    for (u32 bit = 0; bit < 32; bit++) {
-        if (a << bit >> 31) product ^= b;
-        b = b >> 1 ^ (b & 1 ? CRC_POLYNOMIAL : 0);
+#pragma unroll 8
+    for (u32 bit = 0; bit < 32; bit++, a <<= 1) {
+        if (i32(a) < 0) product ^= b;
+        b = b >> 1 ^ (b & 1) * CRC_POLYNOMIAL;
     }
     return product;
 }
@@ -51,28 +52,37 @@ __device__ constexpr CrcTables make_crc_tables() {
 
 static __device__ constexpr CrcTables CRC_TABLES = make_crc_tables();
 
-// The first word is in lane `skew`, so that each round reads one line of the cache.
-template <class Load>
+// Advances a lane's state past one word for every lane. All lanes must call.
+class CrcAdvancer {
+public:
+    DEVICE CrcAdvancer() {
+#pragma unroll
+        for (u32 digit = 0; digit < CRC_DIGITS; digit++) digits[digit] = CRC_TABLES.advance[digit][lane_id()];
+    }
+
+    // The advanced `state`, plus the lane's next `word`.
+    DEVICE u32 operator()(u32 state, u32 word) const {
+        const auto term = [&](u32 digit) { return __shfl_sync(ALL_LANES, digits[digit], state >> 5 * digit); };
+        return xor3(xor3(xor3(word ^ term(0), term(1), term(2)), term(3), term(4)), term(5), term(6));
+    }
+
+private:
+    u32 digits[CRC_DIGITS];
+};
+
+// The first word is in lane `skew`, so that each round reads one line of the cache. `UNROLL` loads are
+// under way at once.
+template <u32 UNROLL, class Load>
 DEVICE u32 warp_crc_of_words(u32 words, u32 skew, Load load) {
     const u32 lane = lane_id();
-    u32 digits[CRC_DIGITS];
-#pragma unroll
-    for (u32 digit = 0; digit < CRC_DIGITS; digit++) digits[digit] = CRC_TABLES.advance[digit][lane];
-    const auto advance = [&](u32 state, u32 word) {
-#pragma unroll
-        for (u32 digit = 0; digit < CRC_DIGITS; digit++) {
-            word ^= __shfl_sync(ALL_LANES, digits[digit], state >> 5 * digit);
-        }
-        return word;
-    };
-
+    const CrcAdvancer advance;
     // Leading zeros change nothing, so they stand for the words before the first.
     const i32 first = lane - skew;
     const u32 whole_rounds = max((skew + words) / WARP_LANES, 1u), last = first + whole_rounds * WARP_LANES;
     u32 state = u32(first) < words ? load(first) : 0;
     const u32 last_word = last < words ? load(last) : 0;
     if (first == 0) state = ~state;
-#pragma unroll 8
+#pragma unroll UNROLL
     for (u32 round = 1; round < whole_rounds; round++) {
         state = advance(state, load(i64(first) + u64(round) * WARP_LANES));
     }
@@ -81,13 +91,16 @@ DEVICE u32 warp_crc_of_words(u32 words, u32 skew, Load load) {
     return ~warp_xor(crc_multiply(last < words ? with_last : state, finish));
 }
 
+DEVICE u32 warp_aligned_crc(u64 address, u32 len) {
+    const auto load = [=](i64 word) { return at<const u32>(address)[word]; };
+    return warp_crc_of_words<8>(len / 4, address / 4 % WARP_LANES, load);
+}
+
 // The checksum of `len` bytes at any `address`, in every lane. `len` is a positive multiple of 4.
 DEVICE u32 warp_crc(u64 address, u32 len) {
-    const u32 skew = address / 4 % WARP_LANES;
-    if (address % 4 == 0) {
-        return warp_crc_of_words(len / 4, skew, [=](i64 word) { return at<const u32>(address)[word]; });
-    }
-    return warp_crc_of_words(len / 4, skew, [=](i64 word) { return load_word(address + 4 * word); });
+    if (address % 4 == 0) return warp_aligned_crc(address, len);
+    const auto load = [=](i64 word) { return load_word(address + 4 * word); };
+    return warp_crc_of_words<2>(len / 4, address / 4 % WARP_LANES, load);
 }
 
 // As `warp_crc`, where `len` may be zero. All threads must call, and only the first warp's get the result.
@@ -96,6 +109,7 @@ DEVICE u32 group_crc(u64 address, u32 len) {
     constexpr u32 STRIDE = CRC_STEP * CRC_STRIDE_STEPS;
     u32 crc = 0;
     // The short stride comes first, and in it the short share, so that whole steps follow each.
+#pragma unroll 1
     for (u32 stride = (len - 1) % STRIDE + 1; len != 0; address += stride, len -= stride, stride = STRIDE) {
         const u32 steps = divide_up(stride, CRC_STEP * warps_in_group()), share = steps * CRC_STEP;
         const u32 end = stride - min(stride, warp_in_group() * share), mine = min(end, share);

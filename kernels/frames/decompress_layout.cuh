@@ -3,6 +3,8 @@
 #include "common/layout.cuh"
 
 constexpr u32 STRETCH_LEN = 16384;
+constexpr u32 MAX_LEGS = 32;
+constexpr u32 SPARE_STRETCHES = 3;
 
 struct FileJob {
     u64 input;
@@ -10,6 +12,8 @@ struct FileJob {
     u64 output;
     u64 capacity;
     u64 stretches;
+    u64 legs;
+    u64 most_legs;
     u32 first_group;
     u32 groups;
 };
@@ -18,6 +22,14 @@ struct File {
     FileJob job;
     u64 tasks;
     u64 first_flaw;
+    u32 leg_count;
+    u32 first_stretch_count;
+};
+
+struct Leg {
+    u64 first_task;
+    u64 raw_pos;
+    u64 stretches;
     u64 stretch_count;
 };
 

@@ -1,4 +1,5 @@
-// Encodes one tile with a whole warp, for input too small to give every lane a tile.
+// Encodes one tile with a whole warp: for input too small to give every lane a tile, and for
+// tiles that a lane would take too long over.
 //
 // Each lane takes a *strip* of the tile. It cannot know where the parse enters its strip, so it
 // matches at every place, backwards, and learns where the parse would leave from each entry.
@@ -36,17 +37,18 @@ struct __align__(16) SharedTile {
         }
     }
 
-    DEVICE u32 token(u32 place) const { return reinterpret_cast<const u16*>(&tokens[place / 2][lane_id()])[place % 2]; }
-
     DEVICE u32 byte(u32 place) const { return reinterpret_cast<const u8*>(input[lane_id()])[place]; }
 
     // Shows `visit` the code and the place of each symbol that starts in this lane's strip.
     template <class Visit>
     DEVICE void follow_parse(u32 entry, u32 strip_len, Visit visit) const {
+        constexpr u32 HALF_ROW = sizeof(tokens[0]) / 2;
+        const Shared mine(&tokens[0][lane_id()]);
         for (u32 place = entry; place < strip_len;) {
-            const u32 found = token(place);
+            // An odd place has the upper half of the word of the place before.
+            const u32 found = mine.load16(mine.start + place * HALF_ROW - place % 2 * (HALF_ROW - 2));
             visit(token_code(found), place);
-            place += add_token_bits(found, 0) / 8;
+            place += found >> 11;
         }
     }
 };
@@ -67,7 +69,8 @@ DEVICE u32 match_strip(Matcher matcher, SharedTile& tile, u32 room) {
             const u64 bytes =
                 join_halves(__funnelshift_r(low, middle, 8 * byte), __funnelshift_r(middle, high, 8 * byte));
             tokens[byte] = matcher.template match<true>(bytes, 8 * (room - 4 * word - byte));
-            exits = exits << 4 | (exits >> (add_token_bits(tokens[byte], 0) / 2 - 4) & 7);
+            // A symbol of `n` bytes leads to nibble `n - 1`. A rotation brings that to the top, to be shifted in.
+            exits = __funnelshift_l(__funnelshift_r(exits, exits, add_token_bits(tokens[byte], 0) / 2), exits, 4);
         }
         tile.tokens[2 * word][lane] = __byte_perm(tokens[0], tokens[1], 0x5410);
         tile.tokens[2 * word + 1][lane] = __byte_perm(tokens[2], tokens[3], 0x5410);

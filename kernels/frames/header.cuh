@@ -1,11 +1,12 @@
-// Record headers, as `docs/format.md` specifies them. A warp holds a stored header, a byte to a lane,
-// and all its lanes must call each function together.
+// Record headers, as `docs/format.md` specifies them, and the checksums that chain them.
 #pragma once
 #include "frames/crc.cuh"
 
-static_assert(HEADER_LEN == WARP_LANES, "a lane takes a byte");
-// The bytes before the header's own checksum.
-constexpr u32 CHECKED_LEN = 28;
+constexpr u32 HEADER_WORDS = HEADER_LEN / 4;
+// The words before the header's own checksum.
+constexpr u32 CHECKED_WORDS = HEADER_WORDS - 1;
+// Where some fields lie, for code that needs only one.
+constexpr u32 KIND_AT = 5, BODY_LEN_AT = 8, RAW_LEN_AT = 12;
 
 struct Header {
     u32 kind, tile_log, body_len, raw_len;
@@ -13,8 +14,8 @@ struct Header {
     u32 meta_crc;
 
     DEVICE bool operator==(const Header& other) const {
-        return kind == other.kind && tile_log == other.tile_log && body_len == other.body_len &&
-               raw_len == other.raw_len && raw_pos == other.raw_pos && meta_crc == other.meta_crc;
+        return (kind == other.kind) & (tile_log == other.tile_log) & (body_len == other.body_len) &
+               (raw_len == other.raw_len) & (raw_pos == other.raw_pos) & (meta_crc == other.meta_crc);
     }
 
     DEVICE u64 record_len() const { return u64(HEADER_LEN) + body_len; }
@@ -22,87 +23,164 @@ struct Header {
     DEVICE u32 blocks() const { return (raw_len + block_len() - 1) / WARP_LANES >> tile_log; }
 };
 
-// What each bit of each checked byte adds to their checksum.
-struct HeaderTerms {
-    u32 of_bit[8][WARP_LANES];
+// A checksum is linear, so each four bits of its input add a term of their own.
+typedef u32 WordTerms[8][16];
+
+// For the checked words of a header. The terms of the first also advance a checksum past one header.
+struct __align__(16) HeaderTerms {
+    WordTerms words[CHECKED_WORDS];
 };
 
-__device__ constexpr HeaderTerms make_header_terms() {
-    HeaderTerms terms = {};
-    u32 term = CRC_POLYNOMIAL;
-    for (u32 bit = 8 * CHECKED_LEN; bit-- > 0; term = crc_multiply(1u << 30, term)) {
-        terms.of_bit[bit % 8][bit / 8] = term;
+struct HeaderTables {
+    HeaderTerms terms;
+    // What advances a checksum past a header for each lane, and past any smaller number of headers.
+    WordTerms past_warp;
+    u32 past[WARP_LANES];
+};
+
+__device__ constexpr void fill_terms(WordTerms& terms, u32 factor) {
+    for (u32 digit = 0; digit < 8; digit++) {
+        for (u32 value = 0; value < 16; value++) terms[digit][value] = crc_multiply(value << 4 * digit, factor);
     }
-    return terms;
 }
 
-static __device__ constexpr HeaderTerms HEADER_TERMS = make_header_terms();
+__device__ constexpr HeaderTables make_header_tables() {
+    HeaderTables tables = {};
+    u32 past_header = 1u << 31, power = 1u << 31;
+    for (u32 word = CHECKED_WORDS; word-- > 0;) {
+        // The polynomial's low terms equal x^32.
+        past_header = crc_multiply(past_header, CRC_POLYNOMIAL);
+        fill_terms(tables.terms.words[word], past_header);
+    }
+    for (u32 count = 0; count < WARP_LANES; count++) {
+        tables.past[count] = power;
+        power = crc_multiply(power, past_header);
+    }
+    fill_terms(tables.past_warp, power);
+    return tables;
+}
+
+static __device__ constexpr HeaderTables HEADER_TABLES = make_header_tables();
+
+DEVICE u32 sum_of_terms(const WordTerms& terms, u32 word) {
+    const u32 digits[2] = {word & 0x0f0f0f0f, word >> 4 & 0x0f0f0f0f};
+    const auto term = [&](u32 digit) {
+        const u32 offset = dot_bytes(digits[digit % 2], sizeof(u32) << digit / 2 * 8, 0);
+        return *reinterpret_cast<const u32*>(reinterpret_cast<const u8*>(terms[digit]) + offset);
+    };
+    return xor3(xor3(xor3(term(0), term(1), term(2)), term(3), term(4)), term(5), term(6)) ^ term(7);
+}
 
 struct StoredHeader {
-    u32 byte;
+    u32 words[HEADER_WORDS];
 
-    // The header at `address`, of which only `available` bytes exist.
+    // The header at `address`, of which only `available` bytes exist. The others are zero.
     static DEVICE StoredHeader load(u64 address, u64 available = HEADER_LEN) {
-        return {lane_id() < available ? at<const u8>(address)[lane_id()] : 0u};
+        if (address % sizeof(uint4) == 0 && available >= HEADER_LEN) {
+            const uint4 front = at<const uint4>(address)[0], back = at<const uint4>(address)[1];
+            return {{front.x, front.y, front.z, front.w, back.x, back.y, back.z, back.w}};
+        }
+        StoredHeader header = {};
+#pragma unroll 1
+        for (u32 first = 0; first < HEADER_LEN; first += 4) {
+            u32 next = 0;
+#pragma unroll
+            for (u32 byte = 0; byte < 4; byte++) {
+                if (first + byte < available) next |= u32(at<const u8>(address)[first + byte]) << 8 * byte;
+            }
+            // The words move down, since indexing them would take them out of registers.
+#pragma unroll
+            for (u32 word = 0; word < CHECKED_WORDS; word++) header.words[word] = header.words[word + 1];
+            header.words[CHECKED_WORDS] = next;
+        }
+        return header;
+    }
+
+    // The fields of the header at `address`, all of which exists.
+    static DEVICE Header fields_at(u64 address) {
+        StoredHeader header = {};
+#pragma unroll
+        for (u32 word = 1; word < CHECKED_WORDS; word++) header.words[word] = load_inner_word(address + 4 * word);
+        return header.fields();
     }
 
     static DEVICE StoredHeader of(const Header& header) {
-        const u32 words[] = {MAGIC,          VERSION | header.kind << 8 | header.tile_log << 16,
-                             header.body_len, header.raw_len,
-                             low_half(header.raw_pos), high_half(header.raw_pos), header.meta_crc};
-        u32 word = 0;
-#pragma unroll
-        for (u32 index = 0; index < CHECKED_LEN / 4; index++) word = lane_id() / 4 == index ? words[index] : word;
-        const u32 crc = StoredHeader{my_byte(word)}.chain(0);
-        return {my_byte(lane_id() < CHECKED_LEN ? word : crc)};
+        StoredHeader stored = {{MAGIC, VERSION | header.kind << 8 | header.tile_log << 16, header.body_len,
+                                header.raw_len, low_half(header.raw_pos), high_half(header.raw_pos), header.meta_crc}};
+        stored.words[CHECKED_WORDS] = stored.right_checksum(HEADER_TABLES.terms);
+        return stored;
     }
 
-    DEVICE void store(u64 address) const { at<u8>(address)[lane_id()] = byte; }
+    DEVICE void store(u64 address) const {
+#pragma unroll
+        for (u32 word = 0; word < HEADER_WORDS; word++) store_word(address + 4 * word, words[word]);
+    }
 
     DEVICE Header fields() const {
-        return {byte_at(5), byte_at(6), word_at(8), word_at(12), join_halves(word_at(16), word_at(20)), word_at(24)};
+        return {u8(words[1] >> 8), u8(words[1] >> 16), words[2], words[3], join_halves(words[4], words[5]), words[6]};
     }
 
-    // The checksum `before`, extended by the checked bytes.
-    DEVICE u32 chain(u32 before) const {
-        const u32 bits = byte ^ (lane_id() < 4 ? my_byte(~before) : 0);
-        u32 sum = 0;
-#pragma unroll
-        for (u32 bit = 0; bit < 8; bit++) sum ^= HEADER_TERMS.of_bit[bit][lane_id()] & -(bits >> bit & 1);
-        return ~warp_xor(sum);
+    // The chain `before`, extended by this header, which must have its checksum.
+    DEVICE u32 chain(const HeaderTerms& terms, u32 before) const {
+        return sum_of_terms(terms.words[0], before) ^ words[CHECKED_WORDS];
     }
 
     DEVICE bool starts_with_magic(u64 available) const {
-        return __all_sync(ALL_LANES, lane_id() >= min(available, 4ull) || byte == my_byte(MAGIC));
+        return words[0] == (available >= 4 ? MAGIC : MAGIC & ((1u << 8 * low_half(available)) - 1));
     }
 
-    DEVICE bool has_its_checksum() const { return chain(0) == word_at(CHECKED_LEN); }
-    DEVICE u32 version() const { return byte_at(4); }
-    DEVICE bool is_well_formed() const { return (byte_at(7) | byte_at(8) % ALIGNMENT) == 0; }
+    DEVICE bool has_its_checksum(const HeaderTerms& terms) const {
+        return right_checksum(terms) == words[CHECKED_WORDS];
+    }
+
+    DEVICE u32 version() const { return u8(words[1]); }
+    DEVICE bool is_well_formed() const { return (words[1] >> 24 | words[2] % ALIGNMENT) == 0; }
 
 private:
-    static DEVICE u32 my_byte(u32 word) { return word >> lane_id() % 4 * 8 & 0xff; }
-
-    DEVICE u32 byte_at(u32 place) const { return __shfl_sync(ALL_LANES, byte, place); }
-
-    DEVICE u32 word_at(u32 place) const {
-        u32 word = byte << lane_id() % 4 * 8;
-        word |= __shfl_xor_sync(ALL_LANES, word, 1);
-        word |= __shfl_xor_sync(ALL_LANES, word, 2);
-        return __shfl_sync(ALL_LANES, word, place);
+    DEVICE u32 right_checksum(const HeaderTerms& terms) const {
+        u32 sum = sum_of_terms(terms.words[0], ~words[0]);
+#pragma unroll
+        for (u32 word = 1; word < CHECKED_WORDS; word++) sum ^= sum_of_terms(terms.words[word], words[word]);
+        return ~sum;
     }
 };
+
+// The chain `before`, extended by the `count` headers at `headers`, which must have their checksums.
+// Unless they are aligned, a record must follow them. All lanes must call, with the same arguments.
+DEVICE u32 warp_chain(u64 headers, u32 count, u32 before) {
+    const auto checksum = [=](u32 index) { return load_inner_word(headers + index * HEADER_LEN + 4 * CHECKED_WORDS); };
+    // A lane takes every 32nd header, and the last lane ends with the last. `before` stands for one before the first.
+    i32 index = count % WARP_LANES + lane_id() - WARP_LANES;
+    u32 state = index >= 0 ? checksum(index) : index == -1 ? before : 0;
+#pragma unroll 8
+    for (u32 round = 0; round < count / WARP_LANES; round++) {
+        state = sum_of_terms(HEADER_TABLES.past_warp, state) ^ checksum(index += WARP_LANES);
+    }
+    return warp_xor(crc_multiply(state, HEADER_TABLES.past[WARP_LANES - 1 - lane_id()]));
+}
 
 // What the items of a frame so far imply about its next index, and the record that closes that.
 struct Tally {
     u64 raw_pos = 0;
     u32 entries = 0, index_chain = 0, frame_chain = 0;
 
-    DEVICE void add(StoredHeader item, u32 raw_len) {
-        raw_pos += raw_len;
+    DEVICE bool operator==(const Tally& other) const {
+        return raw_pos == other.raw_pos && entries == other.entries && index_chain == other.index_chain &&
+               frame_chain == other.frame_chain;
+    }
+
+    DEVICE void add(const HeaderTerms& terms, const StoredHeader& item) {
+        raw_pos += item.fields().raw_len;
         entries++;
-        index_chain = item.chain(index_chain);
-        frame_chain = item.chain(frame_chain);
+        index_chain = item.chain(terms, index_chain);
+        frame_chain = item.chain(terms, frame_chain);
+    }
+
+    // The tally after the first `count` entries of an index, from the `raw_pos` there and the frame's chain
+    // before the index's items. All lanes must call, with the same arguments.
+    static DEVICE Tally of_entries(u64 entries, u32 count, u64 raw_pos, u32 earlier_chain) {
+        const u32 chain = warp_chain(entries, count, 0);
+        return {raw_pos, count, chain, earlier_chain == 0 ? chain : warp_chain(entries, count, earlier_chain)};
     }
 
     DEVICE Header index_header() const { return {KIND_INDEX, 0, entries * HEADER_LEN, 0, raw_pos, index_chain}; }

@@ -1,64 +1,80 @@
 // The first step of decompression: follows each file's chain of headers, checks them as the CPU's
 // `Sequence` does, and shares out the records' bodies.
+//
+// Each header tells where the next is, so a walk waits for memory at every record. To shorten it, the file
+// is cut into *legs* at guessed checkpoints, and a lane walks each. A leg counts only if the one before
+// ends in the very state that was guessed. So a wrong guess costs time, and changes no result.
 #include "common/call.cuh"
+#include "frames/checkpoint.cuh"
 #include "frames/decompress_layout.cuh"
-#include "frames/header.cuh"
+
+// A copy that no look-up has to wait for.
+__shared__ HeaderTerms terms;
 
 struct Fault {
     u32 status, detail;
     u64 offset;
 };
 
-DEVICE Fault corrupt(u32 cause, u64 offset) { return {CORRUPT, cause << 8, offset}; }
-
-// What must hold for any header at `offset`, in a file of `len` bytes.
-DEVICE Fault check_header(StoredHeader stored, u64 offset, u64 len) {
-    if (!stored.starts_with_magic(len - offset)) return {NOT_GFSST, 0, offset};
-    if (len - offset < HEADER_LEN) return {TRUNCATED, 0, len};
-    if (!stored.has_its_checksum()) return corrupt(BAD_HEADER_CHECKSUM, offset);
-    if (stored.version() != VERSION) return {UNSUPPORTED_VERSION, stored.version(), offset};
-    return stored.is_well_formed() ? Fault{} : corrupt(BAD_HEADER, offset);
-}
-
 // The order of a file's records.
 struct Sequence {
     Tally tally;
     u32 previous_kind = 0;
 
-    DEVICE Fault accept(StoredHeader stored, const Header& header, u64 offset) {
-        const bool closes_index = header.kind == KIND_MORE || header.kind == KIND_END;
-        bool is_in_order;
-        if (header.kind == KIND_INDEX) {
-            is_in_order = header == tally.index_header();
-        } else if (closes_index) {
-            is_in_order = header == tally.close(header.kind);
-        } else if (header.kind == KIND_DATA || header.kind >= FIRST_SKIPPABLE_KIND) {
-            if (!is_valid_item(header)) return corrupt(BAD_HEADER, offset);
-            is_in_order = header.raw_pos == tally.raw_pos && tally.entries < MAX_INDEX_ENTRIES;
-            tally.add(stored, header.raw_len);
-        } else {
-            return {UNSUPPORTED_RECORD, header.kind, offset};
-        }
-        is_in_order &= closes_index == (previous_kind == KIND_INDEX);
+    // Takes in the next header, and returns whether it is in its place.
+    // Lanes meet different kinds of record at once, so all kinds are worked out side by side.
+    DEVICE bool accept(const StoredHeader& stored, const Header& header) {
+        const bool is_index = header.kind == KIND_INDEX, closes_index = header.kind == KIND_MORE || header.kind == KIND_END;
+        Tally added = tally, closed = tally;
+        added.add(terms, stored);
+        const bool fits_as_item = (header.raw_pos == tally.raw_pos) & (tally.entries < MAX_INDEX_ENTRIES);
+        const bool is_expected = is_index       ? header == tally.index_header()
+                                 : closes_index ? header == closed.close(header.kind)
+                                                : fits_as_item;
+        const bool is_in_order = is_expected & (closes_index == (previous_kind == KIND_INDEX));
+        if (!is_index) tally = closes_index ? closed : added;
         previous_kind = header.kind;
-        return is_in_order ? Fault{} : corrupt(BAD_SEQUENCE, offset);
-    }
-
-    static DEVICE bool is_valid_item(const Header& header) {
-        if (header.kind != KIND_DATA) return header.tile_log == 0 && header.raw_len == 0;
-        return header.tile_log >= 8 && header.tile_log <= 15 && header.raw_len - 1 < MAX_SEGMENT_LEN &&
-               header.raw_len <= 8 * u64(header.body_len);
+        return is_in_order;
     }
 };
 
-// Gathers records into stretches.
+DEVICE bool has_known_kind(const Header& header) {
+    return (header.kind - KIND_DATA <= KIND_END - KIND_DATA) | (header.kind >= FIRST_SKIPPABLE_KIND);
+}
+
+// Whether the fields of a segment, or of a skippable record, are within their limits. Other kinds pass.
+DEVICE bool is_within_limits(const Header& header) {
+    const bool suits_segment = (header.tile_log >= 8) & (header.tile_log <= 15) & (header.raw_len - 1 < MAX_SEGMENT_LEN) &
+                               (header.raw_len <= 8 * u64(header.body_len));
+    const bool suits_other = (header.kind < FIRST_SKIPPABLE_KIND) | ((header.tile_log | header.raw_len) == 0);
+    return header.kind == KIND_DATA ? suits_segment : suits_other;
+}
+
+// What is wrong with the record at `offset` in a file of `len` bytes, in the order in which the CPU checks.
+DEVICE Fault check_record(const StoredHeader& stored, Sequence& sequence, u64 offset, u64 len) {
+    const Header header = stored.fields();
+    const bool has_magic = stored.starts_with_magic(len - offset), has_checksum = stored.has_its_checksum(terms);
+    const bool is_in_order = sequence.accept(stored, header), is_whole = header.record_len() <= len - offset;
+    const bool is_sound = stored.is_well_formed() & has_known_kind(header) & is_within_limits(header);
+    if (has_magic & has_checksum & (stored.version() == VERSION) & is_sound & is_in_order & is_whole) return {};
+
+    if (!has_magic) return {NOT_GFSST, 0, offset};
+    if (len - offset < HEADER_LEN) return {TRUNCATED, 0, len};
+    if (!has_checksum) return {CORRUPT, BAD_HEADER_CHECKSUM << 8, offset};
+    if (stored.version() != VERSION) return {UNSUPPORTED_VERSION, stored.version(), offset};
+    if (stored.is_well_formed() && !has_known_kind(header)) return {UNSUPPORTED_RECORD, header.kind, offset};
+    if (!is_sound) return {CORRUPT, BAD_HEADER << 8, offset};
+    return is_in_order ? Fault{TRUNCATED, 0, len} : Fault{CORRUPT, BAD_SEQUENCE << 8, offset};
+}
+
+// Gathers the records of a leg into stretches.
 struct StretchList {
-    // Null if only the length is wanted.
-    Stretch* const stretches;
+    // Where the next one goes, or null if only the length is wanted.
+    u64 next;
     const u32 tasks_per_block;
-    u32 count = 0;
+    // Its end is where the walk has come to.
+    Stretch open;
     u64 raw_len = 0, tasks = 0;
-    Stretch open = {};
 
     DEVICE void add(const Header& header) {
         if (header.record_len() >= STRETCH_LEN) close();
@@ -71,46 +87,129 @@ struct StretchList {
 
     DEVICE void close() {
         if (open.start == open.end) return;
-        if (stretches != nullptr && lane_id() == 0) stretches[count] = open;
-        count++;
+        if (next != 0) {
+            *at<Stretch>(next) = open;
+            next += sizeof(Stretch);
+        }
         open = {open.end, open.end, raw_len, tasks};
     }
 };
 
-DEVICE Fault walk(const FileJob& job, StretchList& list) {
-    Sequence sequence;
-    StoredHeader stored = StoredHeader::load(job.input, job.len);
-    for (u64 offset = 0; offset != job.len || sequence.previous_kind != KIND_END;) {
+constexpr u64 NO_STOP = ~0ull;
+
+DEVICE StoredHeader header_at(Span file, u64 offset) {
+    return StoredHeader::load(file.address + offset, file.len - min(file.len, offset));
+}
+
+// Checks and lists records up to the first that starts at or after `stop`, or to the end of the file.
+// `stored` is the header at which the walk stands.
+DEVICE Fault walk(Span file, Sequence& sequence, StretchList& list, StoredHeader& stored, const volatile u64& stop) {
+    for (u64 offset = list.open.end; offset < stop && (offset != file.len || sequence.previous_kind != KIND_END);) {
         const Header header = stored.fields();
         // The next header is on its way while this one is checked.
         const u64 next = offset + header.record_len();
-        const StoredHeader after = StoredHeader::load(job.input + next, job.len - min(job.len, next));
-        Fault fault = check_header(stored, offset, job.len);
-        if (fault.status == SUCCEEDED) fault = sequence.accept(stored, header, offset);
+        const StoredHeader after = header_at(file, next);
+        const Fault fault = check_record(stored, sequence, offset, file.len);
         if (fault.status != SUCCEEDED) return fault;
-        if (next > job.len) return {TRUNCATED, 0, job.len};
         list.add(header);
         offset = next;
         stored = after;
     }
-    list.close();
     return {};
 }
 
-// A warp to a file. It reports success, which `decode_blocks` may take back.
-extern "C" __global__ void __launch_bounds__(GROUP_THREADS) list_records(const DecompressParams p) {
-    const Stamper stamper(p.stamps);
-    const u32 file = warp_in_grid();
-    if (file >= p.file_count) return;
-    const FileJob job = file == 0 ? p.first_file : at<const FileJob>(p.host_files)[file];
-    StretchList list{job.stretches == 0 ? nullptr : at<Stretch>(job.stretches), p.tasks_per_block};
-    const Fault fault = walk(job, list);
-    if (lane_id() != 0) return;
-    const bool fits = list.raw_len <= job.capacity;
-    at<File>(p.files)[file] = {job, fault.status == SUCCEEDED && fits ? list.tasks : 0, ~0ull, list.count};
-    if (fault.status != SUCCEEDED) {
-        report(p.reports, file, fault.status, fault.offset, fault.detail);
-    } else {
-        report(p.reports, file, fits ? SUCCEEDED : OUTPUT_TOO_SMALL, list.raw_len, 0, fits ? 0 : job.capacity);
+// The lanes that start a leg, given each one's guessed `offset`: the first, and those that are past the
+// guess before. If guesses go backwards the file is not valid, and none is used.
+DEVICE u32 lanes_with_legs(u64 offset) {
+    const u32 guessed = __ballot_sync(ALL_LANES, offset != 0) | 1;
+    if (guessed == 1) return 1;
+    const u32 earlier = guessed & ((1u << lane_id()) - 1 | 1);
+    const u64 before = __shfl_sync(ALL_LANES, offset, 31 - __clz(earlier));
+    const u32 advancing = __ballot_sync(ALL_LANES, offset > before);
+    return __any_sync(ALL_LANES, offset != 0 && offset < before) ? 1 : advancing | 1;
+}
+
+// The room for the stretches of this lane's leg, which begins at `start`. It reaches up to the next leg's.
+DEVICE u64 stretches_of_leg(const FileJob& job, u64 start) {
+    return job.stretches + (2 * (start / STRETCH_LEN) + SPARE_STRETCHES * lane_id()) * sizeof(Stretch);
+}
+
+// Walks the legs that start at `guesses`, which has one for each lane, and reports on the file.
+// `stored` is its first header. It may report success, which `decode_blocks` can take back. All lanes must call.
+DEVICE void list_file(const DecompressParams& p, const FileJob& job, const Checkpoint* guesses, StoredHeader stored) {
+    const u32 lane = lane_id();
+    const u64 start = guesses[lane].offset;
+    const u32 legs = lanes_with_legs(start), later_legs = legs >> lane >> 1;
+    const u32 next = lane + __ffs(later_legs);
+    const Span file = {job.input, job.len};
+    if (start != 0) stored = header_at(file, start);
+    Sequence sequence{guesses[lane].tally};
+    StretchList list{job.stretches == 0 ? 0 : stretches_of_leg(job, start), p.tasks_per_block, {start, start}};
+
+    // The first leg that does not arrive at the next one's checkpoint is the last that counts. Unless it
+    // has met a fault, it then walks the rest of the file.
+    Fault fault = {};
+    u32 last_leg = 0;
+    // A walk has no registers to spare for this.
+    __shared__ u64 stops[MAX_LEGS];
+    volatile u64& stop = stops[lane];
+    stop = next == lane ? NO_STOP : guesses[next].offset;
+#pragma unroll 1
+    for (u32 walking = legs; walking != 0; stop = NO_STOP) {
+        if (walking >> lane & 1) fault = walk(file, sequence, list, stored, stop);
+        __syncwarp();
+        const bool is_sound = fault.status == SUCCEEDED;
+        const bool arrives = is_sound && list.open.end == stop && sequence.tally == guesses[next].tally &&
+                             sequence.previous_kind != KIND_INDEX;
+        last_leg = __ffs(__ballot_sync(ALL_LANES, !arrives) & walking) - 1;
+        walking = __ballot_sync(ALL_LANES, lane == last_leg && is_sound && stop != NO_STOP);
     }
+
+    const bool counts = (legs >> lane & 1) != 0 && lane <= last_leg;
+    if (counts) list.close();
+    u64 tasks = counts ? list.tasks : 0, raw_len = counts ? list.raw_len : 0;
+    if (last_leg != 0) tasks = warp_inclusive_sum(tasks), raw_len = warp_inclusive_sum(raw_len);
+    const u32 number = __popc(legs & ((1u << lane) - 1));
+    const u64 stretches = stretches_of_leg(job, guesses[lane].offset);
+    const u32 count = (list.next - stretches) / sizeof(Stretch), first_count = __shfl_sync(ALL_LANES, count, 0);
+    if (counts && job.stretches != 0) {
+        at<Leg>(job.legs)[number] = {tasks - list.tasks, raw_len - list.raw_len, stretches, count};
+    }
+    if (lane != last_leg) return;
+    const bool fits = raw_len <= job.capacity, has_tasks = fault.status == SUCCEEDED && fits;
+    at<File>(p.files)[blockIdx.x] = {job, has_tasks ? tasks : 0, ~0ull, number + 1, first_count};
+    if (fault.status != SUCCEEDED) {
+        report(p.reports, blockIdx.x, fault.status, fault.offset, fault.detail);
+    } else {
+        report(p.reports, blockIdx.x, fits ? SUCCEEDED : OUTPUT_TOO_SMALL, raw_len, 0, fits ? 0 : job.capacity);
+    }
+}
+
+// A group to a file. Each warp but the first guesses a checkpoint, and then the first walks.
+extern "C" __global__ void __launch_bounds__(MAX_LEGS* WARP_LANES) list_records(const DecompressParams p) {
+    static_assert(MAX_LEGS == WARP_LANES, "a lane walks a leg");
+    __shared__ __align__(8) u8 memory[MAX_LEGS * sizeof(Checkpoint)];
+    Checkpoint* guesses = reinterpret_cast<Checkpoint*>(memory);
+    __shared__ StoredHeader first_header;
+    __shared__ FileJob shared_job;
+    const Stamper stamper(p.stamps);
+    const FileJob job = blockIdx.x == 0 ? p.first_file : at<const FileJob>(p.host_files)[blockIdx.x];
+    const u32 warp = warp_in_group(), legs = min(low_half(job.most_legs), warps_in_group());
+    if (warp == 0) {
+        // The first leg needs no guess, so its header can be on its way.
+        const StoredHeader first = StoredHeader::load(job.input, job.len);
+        static_assert(sizeof(terms) % (WARP_LANES * sizeof(uint4)) == 0, "all lanes copy in each round");
+#pragma unroll
+        for (u32 unit = 0; unit < sizeof(terms) / sizeof(uint4); unit += WARP_LANES) {
+            const uint4 vector = reinterpret_cast<const uint4*>(&HEADER_TABLES.terms)[unit + lane_id()];
+            reinterpret_cast<uint4*>(&terms)[unit + lane_id()] = vector;
+        }
+        if (lane_id() == 0 || lane_id() >= legs) guesses[lane_id()] = {};
+        if (lane_id() == 0) first_header = first, shared_job = job;
+    } else if (warp < legs) {
+        const Checkpoint guess = guess_checkpoint({job.input, job.len}, u64(float(job.len) * warp / legs));
+        if (lane_id() == 0) guesses[warp] = guess;
+    }
+    __syncthreads();
+    if (warp == 0) list_file(p, shared_job, guesses, first_header);
 }

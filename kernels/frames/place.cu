@@ -8,7 +8,8 @@ DEVICE u32 cut_bits(const CompressParams& p, u32 window, u32 word) {
     return p.cuts == 0 ? word == 0 : at<const u32>(p.cuts)[u64(window) * CUT_WORDS + word];
 }
 
-DEVICE void list_segments(const CompressParams& p, u32 window, Span span, WindowJob job, u32 index) {
+// `words` has a bit for each word of the window's cuts that is not zero.
+DEVICE void list_segments(const CompressParams& p, u32 window, u32 words, Span span, WindowJob job, u32 index) {
     const auto add = [&](u32 start, u32 end) {
         const u64 table = job.table != 0 ? job.table : p.tables + u64(index) * sizeof(SegmentTable);
         at<Span>(p.spans)[index] = {span.address + start, end - start};
@@ -17,7 +18,8 @@ DEVICE void list_segments(const CompressParams& p, u32 window, Span span, Window
             {span.address + start, job.slots + start, table, job.raw_pos + start, end - start, first_block};
     };
     u32 start = 0;
-    for (u32 word = 0; word < CUT_WORDS; word++) {
+    for (; words != 0; words &= words - 1) {
+        const u32 word = __ffs(words) - 1;
         for (u32 bits = cut_bits(p, window, word); bits != 0; bits &= bits - 1) {
             const u32 cut = (32 * word + __ffs(bits) - 1) * job.piece_len;
             if (cut != 0) add(start, cut);
@@ -30,6 +32,7 @@ DEVICE void list_segments(const CompressParams& p, u32 window, Span span, Window
 // One group reads the host's jobs, and splits the windows at their cuts.
 extern "C" __global__ void __launch_bounds__(SCAN_THREADS) plan_segments(const CompressParams p) {
     const Stamper stamper(p.stamps);
+    if (threadIdx.x == 0) *at<u32>(p.slow_count) = 0;
     u32 total = 0;
     for (u32 first = 0; first < max(p.window_count, p.frame_count); first += blockDim.x) {
         const u32 index = first + threadIdx.x;
@@ -38,14 +41,18 @@ extern "C" __global__ void __launch_bounds__(SCAN_THREADS) plan_segments(const C
         const FrameJob frame = has_frame ? at<const FrameJob>(p.host_frames)[index] : FrameJob{};
         const Span span = has_window ? at<const Span>(p.host_spans)[index] : Span{};
         const WindowJob job = has_window ? at<const WindowJob>(p.host_windows)[index] : WindowJob{};
-        u32 count = 0;
+        u32 count = 0, words = 0;
 #pragma unroll
-        for (u32 word = 0; word < CUT_WORDS; word++) count += has_window ? __popc(cut_bits(p, index, word)) : 0;
+        for (u32 word = 0; word < CUT_WORDS; word++) {
+            const u32 bits = has_window ? cut_bits(p, index, word) : 0;
+            count += __popc(bits);
+            words |= u32(bits != 0) << word;
+        }
         const u32 first_segment = group_running_sum(count, total) - count;
         if (has_frame) at<FrameJob>(p.frames)[index] = frame;
         if (!has_window) continue;
         at<u32>(p.first_segments)[index] = first_segment;
-        list_segments(p, index, span, job, first_segment);
+        list_segments(p, index, words, span, job, first_segment);
     }
     if (threadIdx.x == 0) at<u32>(p.first_segments)[p.window_count] = total;
 }

@@ -6,67 +6,64 @@
 #include "frames/blocks.cuh"
 #include "frames/decompress_layout.cuh"
 
-// A warp's view of a block, with a tile for each lane. All lanes must call each function.
+// A block and the places of its tiles. It lies in shared memory, which leaves the registers to the decoder.
+// All lanes must call each function.
 class StoredBlock {
 public:
-    // `stored_len` is a positive multiple of 16. Nothing outside it is read.
-    DEVICE StoredBlock(u64 stored, u32 stored_len, u32 raw_len, u32 tile_log)
-        : stored(stored),
-          stored_len(stored_len),
-          raw_len(raw_len),
-          tile_log(tile_log),
-          tiles((raw_len + (1u << tile_log) - 1) >> tile_log),
-          tile_len(piece_len_at(raw_len, 1u << tile_log, lane_id())) {
-        const u8* sizes = at<const u8>(stored) + 2 * lane_id();
-        size = lane_id() < min(tiles, stored_len / 2) ? sizes[0] | sizes[1] << 8 : 0;
-        end = 2 * tiles + warp_inclusive_sum(size);
-    }
-
     // The flaw in its sizes or padding. The other functions need there to be none.
-    DEVICE u32 layout_flaw() const {
-        const u32 len = from_last_lane(end), padding = len + lane_id();
-        const bool is_bad_size = lane_id() < tiles && (size == 0 || size > tile_len);
-        if (__any_sync(ALL_LANES, is_bad_size) || round_up(len, ALIGNMENT) != stored_len) return BAD_TILE_SIZES << 8;
-        const bool is_bad_padding = padding < stored_len && at<const u8>(stored)[padding] != 0;
-        return __any_sync(ALL_LANES, is_bad_padding) ? BAD_BLOCK_PADDING << 8 : 0;
+    u32 layout_flaw;
+
+    // Reads the sizes of the block at `address`, which decodes to `raw_len` bytes at `output`. `stored_len` is a
+    // positive multiple of 16, and nothing outside it is read. One warp calls, and the group then passes a barrier.
+    DEVICE void open(u64 address, u32 stored_len, u64 output, u32 raw_len, u32 tile_log) {
+        const u32 lane = lane_id(), tiles = (raw_len + (1u << tile_log) - 1) >> tile_log;
+        const u32 tile_len = piece_len_at(raw_len, 1u << tile_log, lane);
+        const u8* bytes = at<const u8>(address);
+        const u32 size = lane < min(tiles, stored_len / 2) ? bytes[2 * lane] | bytes[2 * lane + 1] << 8 : 0;
+        // Padding lies in the last 16 bytes, so those can be loaded before the sizes are known.
+        const u32 tail = stored_len - ALIGNMENT + lane % ALIGNMENT, tail_byte = bytes[tail];
+        const u32 end = 2 * tiles + warp_inclusive_sum(size), len = from_last_lane(end);
+        const bool has_bad_size = __any_sync(ALL_LANES, lane < tiles && (size == 0 || size > tile_len));
+        const bool has_bad_padding = __any_sync(ALL_LANES, tail >= len && tail_byte != 0);
+        const u32 raw = __ballot_sync(ALL_LANES, size == tile_len);
+        starts[lane + 1] = end;
+        if (lane != 0) return;
+        starts[0] = 2 * tiles;
+        stored = address;
+        this->output = output;
+        this->raw_len = raw_len;
+        this->tile_log = tile_log;
+        this->tiles = tiles;
+        raw_tiles = raw;
+        layout_flaw = has_bad_size || round_up(len, ALIGNMENT) != stored_len ? BAD_TILE_SIZES << 8
+                      : has_bad_padding                                      ? BAD_BLOCK_PADDING << 8
+                                                                             : 0;
     }
 
-    // Decodes the tiles from `first` to before `last`, and writes only their part of the block's
-    // `output`. Returns whether each has exactly its length.
-    DEVICE bool decode(const DecodeRows& table, FsstStaging& staging, u32 first, u32 last, u64 output) const {
-        const u32 lane = lane_id(), raw_tiles = __ballot_sync(ALL_LANES, size == tile_len);
-        last = min(last, tiles);
-        bool is_wrong = false;
-        // Tiles between raw ones decode as a single run; each lane checks where its own tile ends.
-        for (u32 count; first < last; first += count) {
+    // Decodes the tiles from `first` to before `last`, and writes only their part of the output.
+    // Returns whether each has exactly its length.
+    DEVICE bool decode(const DecodeRows& table, Staging& staging, u32 first, u32 last) const {
+        while (first < min(last, tiles)) {
             const bool is_raw = raw_tiles >> first & 1;
             const u32 other_kind = (is_raw ? ~raw_tiles : raw_tiles) >> first;
-            count = min(u32(__ffs(other_kind)) - 1, last - first);
-            const u32 start = __shfl_sync(ALL_LANES, end - size, first);
-            const u32 len = __shfl_sync(ALL_LANES, end, first + count - 1) - start, output_start = first << tile_log;
+            const u32 end = first + min(u32(__ffs(other_kind)) - 1, min(last, tiles) - first);
             if (is_raw) {
-                warp_copy(output + output_start, stored + start, len);
-                continue;
+                warp_copy(output + (first << tile_log), stored + starts[first], starts[end] - starts[first]);
+            } else if (!decode_codes(table, staging, first, end)) {
+                return false;
             }
-            CodeReader codes(stored + start, len, false);
-            const u32 my_end = lane - first < count ? codes.begin + end - start : 0;
-            const u32 my_output = ((lane - first) << tile_log) + tile_len;
-            const u32 capacity = min(count << tile_log, raw_len - output_start);
-            const auto check = [&](const Window& window) {
-                const bool ends_here = my_end - window.start - 1 < WINDOW_CODES;
-                if (!__any_sync(ALL_LANES, ends_here)) return;
-                is_wrong |= (window.output_before(my_end) != my_output) & ends_here;
-            };
-            if (decode_run(table, staging, codes, output + output_start, capacity, check) != capacity) return false;
+            first = end;
         }
-        return !__any_sync(ALL_LANES, is_wrong);
+        return true;
     }
 
     // The flaw of the first bad tile, once `decode` has failed. It goes code by code, as the CPU does.
     DEVICE u32 codes_flaw(const DecodeRows& table) const {
-        u32 flaw = 0, len = size == tile_len ? size : 0;
+        const u32 start = starts[lane_id()], end = starts[lane_id() + 1];
+        const u32 tile_len = piece_len_at(raw_len, 1u << tile_log, lane_id());
+        u32 flaw = 0, len = end - start == tile_len ? tile_len : 0;
 #pragma unroll 1
-        for (u32 place = end - size + len; place < end && flaw == 0; place++) {
+        for (u32 place = start + len; place < end && flaw == 0; place++) {
             const u32 code = at<const u8>(stored)[place];
             if (code == ESCAPE && ++place == end) flaw = DANGLING_ESCAPE << 8;
             if (table.lens[code] == UNKNOWN_CODE_LEN) flaw = UNKNOWN_CODE << 8 | code;
@@ -77,11 +74,30 @@ public:
     }
 
 private:
-    const u64 stored;
-    const u32 stored_len, raw_len, tile_log, tiles;
-    // Of this lane's tile, or zero past the last.
-    const u32 tile_len;
-    u32 size;
-    // Where that ends in the block.
-    u32 end;
+    // A bit for each tile that is stored as it is.
+    u32 raw_tiles;
+    u64 stored, output;
+    u32 raw_len, tile_log, tiles;
+    // Where each tile starts in the block, and where the last one ends.
+    u32 starts[WARP_LANES + 1];
+
+    // Decodes tiles that are not raw as a single run, in which each must end at its place.
+    DEVICE bool decode_codes(const DecodeRows& table, Staging& staging, u32 first, u32 end) const {
+        CodeReader codes(stored + starts[first], starts[end] - starts[first], false);
+        const u32 origin = starts[first] - codes.begin, len = min(end << tile_log, raw_len) - (first << tile_log);
+        // The tile that is the next to end, the reader's position there, and the output that is left after it.
+        u32 tile = first, tile_end = starts[first + 1] - origin, left = len;
+        const u32 tile_len = 1u << tile_log;
+        bool is_wrong = false;
+        const auto check_ends = [&](const Window& window) {
+            while (tile_end <= window.start + WINDOW_CODES) {
+                left -= min(left, tile_len);
+                is_wrong |= window.misses(tile_end, left);
+                tile++;
+                tile_end = tile_end < codes.end ? starts[tile + 1] - origin : ~0u;
+            }
+        };
+        return decode_run(table, staging, codes, output + (first << tile_log), len, check_ends) &&
+               !__any_sync(ALL_LANES, is_wrong);
+    }
 };

@@ -1,4 +1,5 @@
-// The table and directory of a segment whose header has been checked, and nothing else.
+// The table and directory of a segment whose header has been checked, and nothing else. Other records
+// surround it, so loads may take in a few bytes more.
 #pragma once
 #include "common/decode.cuh"
 #include "frames/blocks.cuh"
@@ -7,7 +8,7 @@
 class StoredSegment {
 public:
     DEVICE StoredSegment(const Header& header, u64 body)
-        : header(header), body(body), counts{load_word(body), load_word(body + 4)},
+        : header(header), body(body), counts{load_inner_word(body), load_inner_word(body + 4)},
           table_len(dot_bytes(counts[0], 0x04030201, dot_bytes(counts[1], 0x08070605, 8))) {}
 
     DEVICE u32 meta_len() const { return directory_at() + directory_len(header.blocks()); }
@@ -36,16 +37,17 @@ public:
 
     DEVICE Entry entry(u32 block) const {
         const u64 stored = body + directory_at() + block * sizeof(DirectoryEntry);
-        const u32 start = block == 0 ? 0 : load_word(stored - sizeof(DirectoryEntry)), end = load_word(stored);
+        const u32 start = block == 0 ? 0 : load_inner_word(stored - sizeof(DirectoryEntry));
+        const u32 end = load_inner_word(stored);
         const u32 len = end - start, raw_len = piece_len_at(header.raw_len, header.block_len(), block);
         const u32 blocks_len = header.body_len - meta_len();
         const bool is_placed = start <= end && (block + 1 == header.blocks() ? end == blocks_len : end <= blocks_len);
         const bool is_possible = len % ALIGNMENT == 0 && len >= divide_up(raw_len, 8) &&
                                  len <= raw_block_len(raw_len, 1u << header.tile_log);
-        return {meta_len() + start, len, raw_len, load_word(stored + 4), is_placed && is_possible};
+        return {meta_len() + start, len, raw_len, load_inner_word(stored + 4), is_placed && is_possible};
     }
 
-    // All threads of the group must call.
+    // As `DecodeRows::load`.
     DEVICE void load_table(DecodeRows& table) const {
         table.load([this](u32 code, u64& symbol) {
             u32 len = 0, start = 0, first_code = 0, first_byte = 8;
@@ -59,7 +61,7 @@ public:
             if (code >= first_code) return code == ESCAPE ? 0 : UNKNOWN_CODE_LEN;
             // What this reads past the table is the directory.
             const u64 words = body + start / 4 * 4;
-            const u32 a = load_word(words), b = load_word(words + 4), c = load_word(words + 8);
+            const u32 a = load_inner_word(words), b = load_inner_word(words + 4), c = load_inner_word(words + 8);
             symbol = join_halves(__funnelshift_r(a, b, 8 * start), __funnelshift_r(b, c, 8 * start));
             symbol &= ~0ull >> (64 - 8 * len);
             return len;

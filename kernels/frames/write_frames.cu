@@ -52,7 +52,7 @@ extern "C" __global__ void __launch_bounds__(SCAN_THREADS) seal_segments(const C
         }
         __syncthreads();
         const u32 crc = group_crc(body, len);
-        if (warp_in_group() != 0) continue;
+        if (threadIdx.x != 0) continue;
         const StoredHeader header =
             StoredHeader::of({KIND_DATA, TILE_LOG, len + layout.blocks_len, segment.raw_len, segment.raw_pos, crc});
         header.store(layout.record);
@@ -68,25 +68,26 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) write_indexes(const 
     if (frame.output == 0) return;
     const FrameSegments segments(p, frame);
     const u32 end = segments.first + segments.count;
-    Tally tally;
-    u32 next = segments.first;
+    u32 next = segments.first, earlier_chain = 0;
     do {
         const u64 headers = p.headers + u64(next) * HEADER_LEN;
-        const u32 stop = min(next + MAX_INDEX_ENTRIES, end);
-#pragma unroll 4
-        for (; next < stop; next++) {
-            tally.add(StoredHeader::load(p.headers + u64(next) * HEADER_LEN),
-                      at<const SegmentJob>(p.segments)[next].raw_len);
+        const u32 count = min(end - next, MAX_INDEX_ENTRIES);
+        next += count;
+        u64 record = frame.output, raw_len = 0;
+        if (count != 0) {
+            const SegmentJob last = at<const SegmentJob>(p.segments)[next - 1];
+            const SegmentLayout layout = at<const SegmentLayout>(p.layouts)[next - 1];
+            record = layout.record + HEADER_LEN + meta_len(last, layout) + layout.blocks_len;
+            raw_len = last.raw_pos + last.raw_len;
         }
-        u64 record = frame.output;
-        if (segments.count != 0) {
-            const SegmentLayout last = at<const SegmentLayout>(p.layouts)[stop - 1];
-            record =
-                last.record + HEADER_LEN + meta_len(at<const SegmentJob>(p.segments)[stop - 1], last) + last.blocks_len;
+        Tally tally = Tally::of_entries(headers, count, raw_len, earlier_chain);
+        earlier_chain = tally.frame_chain;
+        const Header index = tally.index_header(), closing = tally.close(next == end ? KIND_END : KIND_MORE);
+        const StoredHeader stored_index = StoredHeader::of(index), stored_closing = StoredHeader::of(closing);
+        if (lane_id() == 0) {
+            stored_index.store(record);
+            stored_closing.store(record + index.record_len());
         }
-        const Header index = tally.index_header();
-        StoredHeader::of(index).store(record);
         warp_copy(record + HEADER_LEN, headers, index.body_len);
-        StoredHeader::of(tally.close(stop == end ? KIND_END : KIND_MORE)).store(record + index.record_len());
     } while (next < end);
 }

@@ -30,6 +30,7 @@ DEVICE void load_table(DecodeRows& table, const RowsParams& p) {
         symbol = at<const DecodeTable>(p.table)->symbols[code];
         return at<const DecodeTable>(p.table)->lens[code];
     });
+    __syncthreads();
 }
 
 // A thread to a chunk counts the 255s at its end.
@@ -108,9 +109,9 @@ DEVICE void check_rows_before_unknown_code(const Column& column) {
 
 // A warp to a chunk decodes it, writes the offsets of the rows that end in it, and reports any that
 // ends after a marker.
-extern "C" __global__ void __launch_bounds__(GROUP_THREADS) decode_rows(const RowsParams p) {
+extern "C" __global__ void __launch_bounds__(GROUP_THREADS, DECODING_GROUPS) decode_rows(const RowsParams p) {
     __shared__ DecodeRows table;
-    __shared__ FsstStaging staging[GROUP_WARPS];
+    __shared__ Staging staging[GROUP_WARPS];
     const Stamper stamper(p.stamps);
     const Column column(p);
     load_table(table, p);
@@ -119,7 +120,7 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) decode_rows(const Ro
     if (!has_work(column, chunk) || !column.is_written()) return;
     CodeReader codes = read_chunk(column, chunk);
     const u64 begin = chunk_start(column, chunk), origin = begin - codes.begin;
-    const u64 start = at<const u64>(p.warp_outputs)[chunk];
+    const u64 start = at<const u64>(p.warp_outputs)[chunk], end = at<const u64>(p.warp_outputs)[chunk + 1];
 
     // `index` is this lane's next offset to write.
     const auto is_behind = [&](u64 index) { return column.offset(index) <= begin; };
@@ -133,15 +134,14 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) decode_rows(const Ro
         u32 written;
         do {
             const u64 position = index <= p.rows ? column.offset(index) - origin : ~0ull;
-            const u32 output = window.output_before(low_half(position));
+            const u32 left = window.left_before(low_half(position));
             const bool ends_here = position <= window_end;
-            if (ends_here) store_offset(p.output_offsets, index, start + output);
-            dangles |= ends_here && output == BAD_RUN;
+            if (ends_here) store_offset(p.output_offsets, index, end - left);
+            dangles |= ends_here && left == WITHIN_CODE;
             written = __popc(__ballot_sync(ALL_LANES, ends_here));
             index += written;
         } while (written == WARP_LANES);
     };
-    const u64 end = at<const u64>(p.warp_outputs)[chunk + 1];
     decode_run(table, staging[warp_in_group()], codes, p.output + start, end - start, write_offsets);
     if (dangles) report_dangling_escape(p);
 }

@@ -35,6 +35,8 @@ struct RowEdges {
     // Rows that end within the span and have not been reached.
     u32 rows;
     u32 origin;
+    // The offset at which the row after this one ends. It is loaded a row early, so that no step waits for it.
+    u32 coming_offset = 0;
     u64 input_at, output_at;
     u32 input_width, output_width;
 
@@ -44,17 +46,23 @@ struct RowEdges {
           origin(low_half(begin.byte) - position / 8), input_at(input.address + (begin.row + 1) * input.width),
           output_at(output.address + (begin.row + 1) * output.width), input_width(input.width),
           output_width(output.width) {
+        if (rows != 0) coming_offset = __ldg(at<const u32>(input_at));
         find_row_end();
     }
 
-    DEVICE void find_row_end() { row_end = rows == 0 ? span_end : (__ldg(at<const u32>(input_at)) - origin) * 8; }
+    DEVICE void find_row_end() {
+        row_end = rows == 0 ? span_end : (coming_offset - origin) * 8;
+        input_at += input_width;
+        if (rows > 1) coming_offset = __ldg(at<const u32>(input_at));
+    }
+
+    DEVICE bool gives_up(u32) const { return false; }
 
     DEVICE void reach(u32 position, u32 output) {
         if (position != next) return;
 #pragma unroll 1
         while (position == row_end && rows != 0) {
             *at<u32>(output_at) = output / 8;
-            input_at += input_width;
             output_at += output_width;
             rows--;
             find_row_end();

@@ -80,21 +80,29 @@ struct CodeSpan {
     u32 start, end;
 };
 
+// The addresses of the two sections that hold the lengths of a part's codes.
+struct Lengths {
+    u64 groups, planes;
+};
+
+DEVICE Lengths lengths_of(const Part& part) { return {part.data + part.groups, part.data + part.planes}; }
+
 // What the entries of a group of values say.
 struct LengthGroup {
     u32 start, least, first_plane, width;
 
-    DEVICE LengthGroup(const Part& part, u32 value) {
-        const uint2 entry = stored<uint2>(part, part.groups, value / GROUP_VALUES);
+    DEVICE LengthGroup(const Lengths& lengths, u32 value) {
+        const uint2* entries = at<const uint2>(lengths.groups) + value / GROUP_VALUES;
+        const uint2 entry = __ldg(entries);
         start = entry.x;
         least = entry.y & 0xff;
         first_plane = entry.y >> 8;
-        width = (stored<uint2>(part, part.groups, value / GROUP_VALUES + 1).y >> 8) - first_plane;
+        width = (__ldg(&entries[1].y) >> 8) - first_plane;
     }
 };
 
 DEVICE CodeSpan span_of_value(const Part& part, u32 value) {
-    const LengthGroup group(part, value);
+    const LengthGroup group(lengths_of(part), value);
     const u32 place = value % GROUP_VALUES;
     const u64 bit = 1ull << place % 64;
     u32 start = group.start + group.least * place, len = group.least;
@@ -121,23 +129,33 @@ public:
     // Where their codes start.
     u32 start;
 
-    DEVICE SpanReader(const Part& part, u32 value, u32 start) : value(value), start(start), part(part) {}
+    DEVICE SpanReader(u32 value, u32 start) : value(value), start(start) {}
 
     // Where the codes of this lane's value end. Junk past the part's last value.
-    DEVICE u32 next_end() {
-        const LengthGroup group(part, value);
-        const u32 words = part.planes + group.first_plane * sizeof(uint4) + value % GROUP_VALUES / 8;
-        const u32 through_lane = ALL_LANES >> (WARP_LANES - 1 - lane_id());
-        u32 end = start + group.least * (lane_id() + 1);
+    DEVICE u32 next_end(const Lengths& lengths) {
+        // One load of each plane serves two slices.
+        const bool is_second = value / WARP_LANES % 2 != 0;
+        u32 through = second_through;
+        if (!is_second || through == NOT_LOADED) {
+            const LengthGroup group(lengths, value);
+            const uint2* words = at<const uint2>(lengths.planes) + 2 * group.first_plane + value % GROUP_VALUES / 64;
+            const u32 through_lane = ALL_LANES >> (WARP_LANES - 1 - lane_id());
+            through = second_through = group.least * (lane_id() + 1);
 #pragma unroll 2
-        for (u32 plane = 0; plane < group.width; plane++) {
-            end += __popc(stored<u32>(part, words, 4 * plane) & through_lane) << plane;
+            for (u32 plane = 0; plane < group.width; plane++) {
+                const uint2 bits = __ldg(words + 2 * plane);
+                through += __popc(bits.x & through_lane) << plane;
+                second_through += __popc(bits.y & through_lane) << plane;
+            }
         }
+        const u32 end = start + (is_second ? second_through : through);
         value += WARP_LANES;
         start = from_last_lane(end);
         return end;
     }
 
 private:
-    const Part& part;
+    static constexpr u32 NOT_LOADED = ~0u;
+    // The codes of the second slice of a pair, up to and including this lane's value.
+    u32 second_through = NOT_LOADED;
 };

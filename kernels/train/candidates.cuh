@@ -53,10 +53,11 @@ struct Finder {
 
     // Collects the bids. All threads call, with the buckets and the bids at zero, and leave by a barrier.
     DEVICE void find(bool alternates) const {
-        fill<true>(2, standing.tally.one_byte_tokens);
+        fill<true, 0>(2, standing.tally.one_byte_tokens);
 #pragma unroll 1
         for (u32 len = 3; len <= 8; len++) {
-            if (!alternates || round == 0 || len == 3 || (round + len) % 2 == 1) fill<false>(len, parse.count);
+            if (alternates && round != 0 && len != 3 && (round + len) % 2 == 0) continue;
+            len <= 4 ? fill<false, 0>(len, parse.count) : fill<false, 1>(len, parse.count);
         }
         __syncthreads();
         // Few buckets stand out, so they wait in lists until they can fill warps.
@@ -75,18 +76,40 @@ private:
     DEVICE u32* hot_list(u32 len) const { return parse.hot_lists + (len - 2) * min(parse.count, MAX_BUCKETS); }
 
     // Sums the savings of the strings of `len` bytes, which `tokens` start, and lists the hot buckets.
-    template <bool IS_PAIR>
+    // They end in that `HALF` of a token's word.
+    template <bool IS_PAIR, u32 HALF>
     DEVICE void fill(u32 len, u32 tokens) const {
         const u32 spare_bits = 64 - 8 * len;
         const u64 multiplier = ((MIXING_MULTIPLIER * round + GOLDEN_MULTIPLIER) >> spare_bits | 1) << spare_bits;
         const u32 bucket_bits = 32 - __clz(min(max(tokens + tokens / 2, MIN_BUCKETS), MAX_BUCKETS) - 1);
-#pragma unroll 4
-        for (u32 index = threadIdx.x; index < parse.count; index += TRAIN_THREADS) {
-            const Token token = parse.tokens[index];
-            if (IS_PAIR && parse.lens[index] != 1) continue;
-            const u32 bucket = high_half(token.word * multiplier) >> (32 - bucket_bits);
-            atomicAdd(&buckets.sums[bucket], token.saving_with(len));
+        const u32 saving_byte = 1 << (len - 1) % 4 * 8;
+        const auto add = [&](u32 index, u32 low, u32 high, u32 savings) {
+            // The high half of the word times the multiplier, whose low half is zero for up to four bytes.
+            u32 hash = low * high_half(multiplier);
+            if (HALF == 1) hash += high * low_half(multiplier) + __umulhi(low, low_half(multiplier));
+            const u32 bucket = hash >> (32 - bucket_bits);
+            atomicAdd(&buckets.sums[bucket], dot_signed_bytes(savings, saving_byte, 0));
             atomicMax(&buckets.lasts[bucket], (len << 16) + index);
+        };
+        // Tokens come from L2, so each thread asks for several before it uses any.
+        constexpr u32 TURNS = 4;
+        TokenPlace token = parse.token(threadIdx.x);
+#pragma unroll 1
+        for (u32 first = threadIdx.x; first < parse.count; first += TURNS * TRAIN_THREADS) {
+            u32 low[TURNS] = {}, high[TURNS] = {}, savings[TURNS] = {}, token_len[TURNS] = {};
+#pragma unroll
+            for (u32 turn = 0; turn < TURNS; turn++, token.move_on()) {
+                const u32 index = first + turn * TRAIN_THREADS;
+                if (index >= parse.count) continue;
+                low[turn] = token.word_half(0);
+                if (HALF == 1) high[turn] = token.word_half(1);
+                savings[turn] = token.savings_half(HALF);
+                token_len[turn] = IS_PAIR ? parse.lens[index] : 1;
+            }
+#pragma unroll
+            for (u32 turn = 0; turn < TURNS; turn++) {
+                if (token_len[turn] == 1) add(first + turn * TRAIN_THREADS, low[turn], high[turn], savings[turn]);
+            }
         }
         __syncthreads();
         const bool scans = 4 * threadIdx.x < 1 << bucket_bits;
@@ -126,7 +149,7 @@ private:
     DEVICE void bid(u32 entry, u32 len) const {
         const Draft& draft = standing.draft;
         const u32 token = u16(entry);
-        const u64 word = parse.tokens[token].word;
+        const u64 word = parse.token(token).word();
         const u32 slot = len == 2 ? draft.pair_slot(word) : long_slot(word);
         const Symbol holder = draft.symbol(draft.holder(slot));
         const i32 gain = min(i32(entry >> 16) - standing.loss(slot), i32(MAX_ESTIMATE));

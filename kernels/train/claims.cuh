@@ -24,11 +24,21 @@ struct Claims {
     DEVICE void settle() const {
         for (u32 index = threadIdx.x; index < bids.count; index += TRAIN_THREADS) enter(bids.slots[index]);
         __syncthreads();
+        TokenPlace token = parse.token(threadIdx.x);
 #pragma unroll 1
-        for (u32 index = threadIdx.x; index < parse.count; index += TRAIN_THREADS) count_uses(index);
+        for (u32 index = threadIdx.x; index < parse.count; index += TRAIN_THREADS, token.move_on()) {
+            count_uses(token, parse.lens[index]);
+        }
         judge(false);
+        token = parse.token(threadIdx.x);
+        u64 next = threadIdx.x < parse.count ? token.word() : NO_TOKEN;
 #pragma unroll 1
-        for (u32 index = threadIdx.x; index < round_up(parse.count, WARP_LANES); index += TRAIN_THREADS) contest(index);
+        for (u32 index = threadIdx.x; index < round_up(parse.count, WARP_LANES); index += TRAIN_THREADS) {
+            const u64 uses = next;
+            token.move_on();
+            next = index + TRAIN_THREADS < parse.count ? token.word() : NO_TOKEN;
+            contest(uses);
+        }
         judge(true);
     }
 
@@ -49,60 +59,75 @@ private:
 
     DEVICE void enter(u32 slot) const {
         const u32 bid = bids.best[slot], len = (bid >> TOKEN_BITS) % 8 + 1;
-        challengers.tops[slot] = Symbol::starting(parse.tokens[bid % (1 << TOKEN_BITS)].word, len).top;
+        challengers.tops[slot] = Symbol::starting(parse.token(bid % (1 << TOKEN_BITS)).word(), len).top;
         challengers.savings[slot] = 0;
         tags[slot] = len;
     }
 
-    DEVICE Use use_of(u64 word, u32 slot, bool may_match) const {
-        const u32 tag = may_match ? tags[slot] : 0;
-        return {slot, tag != 0 && Symbol::starting(word, tag % 16).top == challengers.tops[slot] ? tag : 0};
+    DEVICE void credit(u32 slot, i32 saving) const { atomicAdd(&challengers.savings[slot], saving); }
+
+    static constexpr u32 NO_USE = 0;
+
+    // The first count leaves what the second needs in place of the token's word. The low half has the slots of
+    // the pair and of the longer challenger that match there, or `NO_USE`. The high half has these bytes.
+    enum Noted : u32 { DISPLACED_SAVING, PAIR_SAVING, LONGER_SAVING, TOKEN_BYTES };
+    static constexpr u64 NO_TOKEN = 8ull << 32 << 8 * TOKEN_BYTES;
+
+    static DEVICE i32 noted(u64 uses, Noted which) { return dot_signed_bytes(high_half(uses), 1 << 8 * which, 0); }
+
+    DEVICE void count_uses(TokenPlace place, u32 len) const {
+        const Token token = place.load();
+        const u32 low = low_half(token.word);
+        u32 slots = NO_USE, longer_saving = 0;
+        // A pair's slot tells its second byte, once its first is known.
+        const u32 pair_slot = standing.draft.pair_slot(low), slot = long_slot(low), longer_len = tags[slot];
+        const u8& first_byte = reinterpret_cast<const u8*>(&challengers.tops[pair_slot])[sizeof(u64) - 2];
+        if (len == 1 && tags[pair_slot] != 0 && first_byte == u8(low)) {
+            credit(pair_slot, token.saving_with(2));
+            slots = pair_slot;
+        }
+        if (longer_len != 0 && Symbol::starting(token.word, longer_len).top == challengers.tops[slot]) {
+            longer_saving = token.saving_with(longer_len);
+            credit(slot, longer_saving);
+            slots += slot << 16;
+        }
+        place.word_half(0) = slots;
+        place.word_half(1) = __byte_perm(low_half(token.savings), longer_saving * 256 + len, 0x4510);
     }
 
-    DEVICE void credit(Use use, i32 saving) const {
-        if (use.tag != 0) atomicAdd(&challengers.savings[use.slot], saving);
-    }
-
-    DEVICE void count_uses(u32 index) const {
-        const Token token = parse.tokens[index];
-        const Use pair = use_of(token.word, standing.draft.pair_slot(token.word), parse.lens[index] == 1);
-        const Use longer = use_of(token.word, long_slot(token.word), true);
-        credit(pair, token.saving_with(2));
-        credit(longer, token.saving_with(longer.len()));
-    }
+    DEVICE Use use_at(u32 slot) const { return {slot, slot != NO_USE ? tags[slot] : 0u}; }
 
     // All lanes call, for consecutive tokens.
-    DEVICE void contest(u32 index) const {
-        const bool is_token = index < parse.count;
-        const Token token = parse.tokens[index];
-        const u32 len = is_token ? parse.lens[index] : 8;
-        const Use pair = use_of(token.word, standing.draft.pair_slot(token.word), len == 1);
-        const Use longer = use_of(token.word, long_slot(token.word), is_token);
+    DEVICE void contest(u64 uses) const {
+        const Use pair = use_at(u16(uses)), longer = use_at(low_half(uses) >> 16);
 
-        // How many of the next tokens the longer use covers. A pair covers one.
-        u32 lens = len | __shfl_down_sync(ALL_LANES, len, 1) << 8;
-        lens |= __shfl_down_sync(ALL_LANES, lens, 2) << 16;
-        const u64 ends = (join_halves(lens, __shfl_down_sync(ALL_LANES, lens, 4)) + (128 - longer.len())) * ONES;
-        const u32 reach = min(u32(__popcll(~ends & ONES << 7)), followers());
-
-        const u32 strength = longer.strength(), pair_strength = pair.strength(), claim = 8 * strength + reach;
-        u32 owner = max(max(strength, pair_strength), __shfl_up_sync(ALL_LANES, pair_strength, 1));
-        u32 most_reach = 0;
-        while (__any_sync(ALL_LANES, reach > most_reach)) {
-            const u32 earlier = __shfl_up_sync(ALL_LANES, claim, ++most_reach);
-            if (earlier % 8 >= most_reach) owner = max(owner, earlier / 8);
+        // A token belongs to the strongest use that covers it, and a use's rival is the strongest owner of its tokens.
+        const u32 strength = longer.strength(), pair_strength = pair.strength();
+        u32 owner = max(max(strength, pair_strength), __shfl_up_sync(ALL_LANES, pair_strength, 1)), rival = 0;
+        if (__any_sync(ALL_LANES, longer.tag != 0)) {
+            // How many of the next tokens the longer use covers. A pair covers one.
+            const u32 len = noted(uses, TOKEN_BYTES);
+            u32 lens = len | __shfl_down_sync(ALL_LANES, len, 1) << 8;
+            lens |= __shfl_down_sync(ALL_LANES, lens, 2) << 16;
+            const u64 ends = (join_halves(lens, __shfl_down_sync(ALL_LANES, lens, 4)) + (128 - longer.len())) * ONES;
+            const u32 reach = min(u32(__popcll(~ends & ONES << 7)), followers()), claim = 8 * strength + reach;
+            u32 most_reach = 0;
+            while (__any_sync(ALL_LANES, reach > most_reach)) {
+                const u32 earlier = __shfl_up_sync(ALL_LANES, claim, ++most_reach);
+                if (earlier % 8 >= most_reach) owner = max(owner, earlier / 8);
+            }
+            rival = owner;
+#pragma unroll 1
+            for (u32 distance = 1; distance <= most_reach; distance++) {
+                const u32 later = __shfl_down_sync(ALL_LANES, owner, distance);
+                if (distance <= reach) rival = max(rival, later);
+            }
         }
         const u32 pair_rival = max(owner, __shfl_down_sync(ALL_LANES, owner, 1));
-        u32 rival = owner;
-#pragma unroll 1
-        for (u32 distance = 1; distance <= most_reach; distance++) {
-            const u32 later = __shfl_down_sync(ALL_LANES, owner, distance);
-            if (distance <= reach) rival = max(rival, later);
-        }
 
-        if (pair_rival == pair_strength) credit(pair, token.saving_with(2));
+        if (pair.tag != 0 && pair_rival == pair_strength) credit(pair.slot, noted(uses, PAIR_SAVING));
         // One that loses still saves what the long symbol that it displaces did.
-        credit(longer, token.saving_with(rival == strength ? longer.len() : 1));
+        if (longer.tag != 0) credit(longer.slot, noted(uses, rival == strength ? LONGER_SAVING : DISPLACED_SAVING));
     }
 
     // Drops the challengers that gain nothing by the count that has just been made.

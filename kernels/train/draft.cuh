@@ -21,12 +21,38 @@ DEVICE u32 step_of(u32 token) { return token_code(token) == ESCAPE ? 8 : (token 
 
 DEVICE u32 long_slot(u64 word) { return FIRST_LONG_SLOT + (low_half(word) * HASH_MULTIPLIER >> HASH_SHIFT); }
 
+// The step of a code and its *fallback*, the step that would be taken in its place if it were not a symbol.
+struct Alternatives {
+    // One less than each step's length, in a nibble each. Then, in a byte each: the step's length, its cost,
+    // and how much more the fallback costs.
+    u32 fields;
+
+    static DEVICE Alternatives of(u32 step, u32 fallback) {
+        const u32 cost = 1 + step / 8, extra_cost = u8(fallback / 8 - step / 8);
+        return {step % 8 | fallback % 8 << 4 | (step % 8 + 1) << 8 | cost << 16 | extra_cost << 24};
+    }
+
+    DEVICE u32 len() const { return dot_bytes(fields, 1 << 8, 0); }
+
+    struct Costs {
+        // Of the text from this step on, and what the step saves over its fallback.
+        u32 total;
+        i32 saving;
+    };
+
+    // `after` has a byte for each length of step, with the cost of the text that follows it. Costs wrap.
+    DEVICE Costs costs(u64 after) const {
+        const u32 both = __byte_perm(low_half(after), high_half(after), fields);
+        const i32 saving = dot_signed_bytes(both, 0x01ff, dot_signed_bytes(fields, 1 << 24, 0));
+        return {dot_bytes(both, 1, dot_bytes(fields, 1 << 16, 0)), static_cast<signed char>(saving)};
+    }
+};
+
 struct Draft {
     EncodeTable table;
     // Zero for the escape and for unused codes.
     u8 lens[256];
-    // The step that would be taken in place of each symbol, if it were not one.
-    u8 fallbacks[256];
+    Alternatives alternatives[256];
 
     DEVICE Symbol symbol(u32 code) const { return {table.symbols[code], lens[code]}; }
 
@@ -72,10 +98,11 @@ struct Draft {
     }
 
     // All threads call this once every symbol is in, and pass a barrier before any reads the result.
-    DEVICE void find_fallbacks() {
+    DEVICE void find_alternatives() {
         if (threadIdx.x >= 256) return;
         const Symbol own = symbol(threadIdx.x);
         const ProbeMatcher matcher{Shared(&table)};
-        fallbacks[threadIdx.x] = step_of(own.len > 1 ? matcher.match<true>(own.word(), 8 * own.len - 8) : ESCAPE_TOKEN);
+        const u32 fallback = step_of(own.len > 1 ? matcher.match<true>(own.word(), 8 * own.len - 8) : ESCAPE_TOKEN);
+        alternatives[threadIdx.x] = Alternatives::of(own.len != 0 ? own.len - 1 : step_of(ESCAPE_TOKEN), fallback);
     }
 };

@@ -72,13 +72,13 @@ private:
         }
         if (index >= 256) {
             const u32 byte = index - 256;
-            const i32 worth = standing.tally.escapes[byte] - standing.text.price(1);
+            const i32 worth = standing.tally.escapes(byte) - standing.text.price(1);
             return enrol(worth > 0 && byte != standing.text.sample.separator, Symbol::starting(byte, 1), worth, byte);
         }
         const Symbol symbol = draft.symbol(index);
         if (symbol.len == 0) return {};
         const u32 slot = draft.slot_of(symbol);
-        const i32 worth = standing.tally.worths[index];
+        const i32 worth = standing.tally.worth(index);
         return enrol(worth >= 0 && (symbol.len == 1 || tags[slot] == 0), symbol, worth, slot);
     }
 };

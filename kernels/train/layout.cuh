@@ -51,9 +51,10 @@ struct TrainParams {
     u64 tables;
     u64 scratch;
     u32 lens_at;
+    u32 codes_at;
     u32 hot_lists_at;
     u32 sample_at;
-    u32 group_scratch_len;
+    u64 group_scratch_len;
 };
 
 struct RowChunk {

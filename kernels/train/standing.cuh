@@ -15,7 +15,7 @@ struct Standing {
     DEVICE Standing(const Draft& draft, const Text& text, Tally& tally, u32 bar_rank)
         : draft(draft), text(text), tally(tally) {
         const u32 code = threadIdx.x;
-        const u32 own = code < ESCAPE ? ranked(tally.worths[code] -= text.price(draft.lens[code])) : 0;
+        const u32 own = code < ESCAPE ? ranked(tally.counts[code] -= text.price(draft.lens[code])) : 0;
         const auto is_reached = [=](u32 worth) { return __syncthreads_count(own >= worth) >= ESCAPE - bar_rank; };
         // The bar is low, so the search starts there.
         u32 step = 1;
@@ -24,7 +24,7 @@ struct Standing {
     }
 
     // What making room in `slot` is expected to cost.
-    DEVICE i32 loss(u32 slot) const { return max(tally.worths[draft.holder(slot)], bar); }
+    DEVICE i32 loss(u32 slot) const { return max(tally.worth(draft.holder(slot)), bar); }
 
     // What a challenger of `len` bytes is worth if it saves `saving`, and its slot costs `loss`.
     DEVICE i32 worth(u32 len, i32 saving, i32 loss) const {

@@ -8,7 +8,7 @@
 
 constexpr u32 CHUNK_UNITS = CHUNK_LEN / 8;
 
-struct alignas(16) Token {
+struct Token {
     // The text from here on.
     u64 word;
     // A signed byte for each length. The first is what the long symbol found here saves, or zero.
@@ -18,25 +18,54 @@ struct alignas(16) Token {
         return static_cast<signed char>(__byte_perm(low_half(savings), high_half(savings), (len - 1) % 8));
     }
 };
-static_assert(sizeof(Token) == TOKEN_LEN, "the host reserves it");
+
+// The tokens of a warp, with each half of each field in a line of its own. Every length takes a pass over all
+// tokens, and so loads only the halves that it needs.
+struct TokenBatch {
+    u32 words[2][WARP_LANES], savings[2][WARP_LANES];
+};
+static_assert(sizeof(TokenBatch) == WARP_LANES * TOKEN_LEN, "the host reserves it");
+
+// Where a token lies.
+struct TokenPlace {
+    u32* first;
+
+    DEVICE u32& word_half(u32 half) const { return first[half * WARP_LANES]; }
+    DEVICE u32& savings_half(u32 half) const { return first[(2 + half) * WARP_LANES]; }
+    DEVICE u64 word() const { return join_halves(word_half(0), word_half(1)); }
+    DEVICE Token load() const { return {word(), join_halves(savings_half(0), savings_half(1))}; }
+
+    DEVICE void store(const Token& token) const {
+        word_half(0) = low_half(token.word), word_half(1) = high_half(token.word);
+        savings_half(0) = low_half(token.savings), savings_half(1) = high_half(token.savings);
+    }
+
+    // The place of the token that a thread takes in its next turn.
+    DEVICE void move_on() { first += TRAIN_THREADS * TOKEN_LEN / sizeof(u32); }
+};
 
 // The greedy parse of a text, in global memory.
 struct Parse {
-    Token* tokens;
+    TokenBatch* tokens;
     // The bytes that each token consumes. Until the survey knows that, the token's place.
     u16* lens;
+    // The code of the longest symbol at each place.
+    u8* codes;
     // Room for `Finder`.
     u32* hot_lists;
     u32 count;
+
+    DEVICE TokenPlace token(u32 index) const { return {&tokens[index / WARP_LANES].words[0][index % WARP_LANES]}; }
 };
 
 // What a survey counts.
 struct Tally {
-    // What the symbol of each code saves. `Standing` takes its price off.
-    i32 worths[256];
-    // How often each byte is escaped.
-    i32 escapes[256];
+    // What the symbol of each code saves, off which `Standing` takes its price. Then how often each byte is escaped.
+    i32 counts[512];
     u32 one_byte_tokens;
+
+    DEVICE i32 worth(u32 code) const { return counts[code]; }
+    DEVICE i32 escapes(u32 byte) const { return counts[256 + byte]; }
 };
 
 // A unit more than each chunk needs keeps their threads in different banks.
@@ -49,13 +78,18 @@ struct SurveyMemory {
     u32 first_tokens[MAX_ROUND_CHUNKS];
 };
 
-DEVICE void match_unit(SurveyMemory& memory, const Draft& draft, const Text& text, u32 unit) {
+DEVICE void match_unit(SurveyMemory& memory, const Draft& draft, const Text& text, const Parse& parse, u32 unit) {
     const u64* words = text.sample.words + text.in_sample(8 * unit) / 8;
     const u64 low = words[0], high = words[1];
-    u32 steps = 0;
+    u32 steps = 0, codes[2] = {};
 #pragma unroll
-    for (u32 place = 0; place < 8; place++) steps += step_of(draft.longest(word_across(low, high, place))) << 4 * place;
+    for (u32 place = 0; place < 8; place++) {
+        const u32 token = draft.longest(word_across(low, high, place));
+        steps += step_of(token) << 4 * place;
+        codes[place / 4] = __funnelshift_r(codes[place / 4], token, 8);
+    }
     memory.steps[unit / CHUNK_UNITS][unit % CHUNK_UNITS] = steps;
+    reinterpret_cast<uint2*>(parse.codes)[unit] = make_uint2(codes[0], codes[1]);
 }
 
 // Returns how many tokens `chunk` has.
@@ -102,22 +136,19 @@ DEVICE void list_places(const SurveyMemory& memory, u16* places, u32 unit) {
 }
 
 // Returns the bytes that the token at `place` consumes.
-DEVICE u32 measure_token(
-    const SurveyMemory& memory, const Draft& draft, const Text& text, u32 place, Tally& tally, Token& token) {
+DEVICE u32 measure_token(const SurveyMemory& memory, const Draft& draft, const Text& text, u32 place, u32 code,
+                         Tally& tally, TokenPlace token) {
     const u64 word = word_at(text.sample.words, text.in_sample(place));
     const u64 after = word_at(memory.costs[0], place + place / CHUNK_LEN * 8 + 1);
-    const auto cost_with = [=](u32 step) {
-        return __byte_perm(low_half(after), high_half(after), step & 7) + 1 + (step >> 3);
-    };
-    const u32 match = draft.longest(word), code = token_code(match), step = step_of(match), len = (step & 7) + 1;
-    const u32 cost = cost_with(step);
-    const i32 saving = static_cast<signed char>(cost_with(draft.fallbacks[code]) - cost);
+    const Alternatives alternatives = draft.alternatives[code];
+    const auto [cost, saving] = alternatives.costs(after);
+    const u32 len = alternatives.len();
     const bool is_escape = code == ESCAPE;
-    atomicAdd(is_escape ? &tally.escapes[u8(word)] : &tally.worths[code], is_escape ? 1 : saving);
+    atomicAdd(&tally.counts[is_escape ? 256 + low_half(word) % 256 : code], is_escape ? 1 : saving);
 
     const u32 long_saving = len > 2 ? saving : 0, after_code = __byte_perm(cost + long_saving - 1, 0, 0);
     const u64 savings = (join_halves(after_code, after_code) + (ONES << 7) - after) ^ ONES << 7;
-    token = {word, join_halves(__byte_perm(long_saving, low_half(savings), 0x7650), high_half(savings))};
+    token.store({word, join_halves(__byte_perm(long_saving, low_half(savings), 0x7650), high_half(savings))});
     return len;
 }
 
@@ -125,11 +156,11 @@ DEVICE u32 measure_token(
 DEVICE void survey(
     SurveyMemory& memory, Draft& draft, const Text& text, bool favours_length, Parse& parse, Tally& tally) {
     const u32 thread = threadIdx.x, units = text.chunks * CHUNK_UNITS;
-    if (thread < 256) tally.worths[thread] = tally.escapes[thread] = 0;
+    if (thread < 512) tally.counts[thread] = 0;
     if (thread == 0) tally.one_byte_tokens = 0;
-    draft.find_fallbacks();
+    draft.find_alternatives();
 #pragma unroll 1
-    for (u32 unit = thread; unit < units; unit += TRAIN_THREADS) match_unit(memory, draft, text, unit);
+    for (u32 unit = thread; unit < units; unit += TRAIN_THREADS) match_unit(memory, draft, text, parse, unit);
     __syncthreads();
 
     const u32 count = thread < text.chunks ? follow_parse(memory, thread) : 0;
@@ -143,9 +174,11 @@ DEVICE void survey(
     __syncthreads();
 
     u32 one_byte_tokens = 0;
+    TokenPlace token = parse.token(thread);
 #pragma unroll 1
-    for (u32 index = thread; index < parse.count; index += TRAIN_THREADS) {
-        const u32 len = measure_token(memory, draft, text, parse.lens[index], tally, parse.tokens[index]);
+    for (u32 index = thread; index < parse.count; index += TRAIN_THREADS, token.move_on()) {
+        const u32 place = parse.lens[index];
+        const u32 len = measure_token(memory, draft, text, place, parse.codes[place], tally, token);
         parse.lens[index] = len;
         one_byte_tokens += len == 1;
     }

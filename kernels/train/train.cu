@@ -111,7 +111,8 @@ DEVICE void write_table(OutputMemory& memory, Draft& draft, SegmentTable& table)
 extern "C" __global__ void __launch_bounds__(TRAIN_THREADS) train_tables(const TrainParams p) {
     TrainMemory& memory = dynamic_shared<TrainMemory>();
     const u64 scratch = p.scratch + u64(blockIdx.x) * p.group_scratch_len;
-    const Parse parse = {at<Token>(scratch), at<u16>(scratch + p.lens_at), at<u32>(scratch + p.hot_lists_at), 0};
+    const Parse parse = {at<TokenBatch>(scratch), at<u16>(scratch + p.lens_at), at<u8>(scratch + p.codes_at),
+                         at<u32>(scratch + p.hot_lists_at), 0};
     u64* const words = at<u64>(scratch + p.sample_at);
     // Each column has a group.
     const RowChunk* row_chunks = at<const RowChunk>(p.row_chunks) + blockIdx.x * (p.schedule.sample_len / CHUNK_LEN);

@@ -16,6 +16,12 @@ shared! {
         const SCAN_THREADS = 512;
         /// The unit in which global memory moves.
         const SECTOR_LEN = 32;
+        /// The shared memory in which a decoding warp assembles its output: a line of the cache, and
+        /// the most that a window of FSST codes decodes to.
+        const STAGING_LEN = 128 + WARP_LANES * 8 * 8;
+        /// The groups of a decoder that a multiprocessor must hold at once, which limits its registers.
+        /// With fewer than 32 warps a card waits for latency, and does not reach the rate of its L1.
+        const DECODING_GROUPS = 32 / GROUP_WARPS;
         const ESCAPE = symbols::ESCAPE as usize;
         const HASH_MULTIPLIER = symbols::HASH_MULTIPLIER as usize;
         const HASH_SHIFT = 32 - symbols::HASH_SLOTS.ilog2() as usize;

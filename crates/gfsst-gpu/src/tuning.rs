@@ -9,12 +9,14 @@ use gfsst_core::internal::format::{BLOCK_LEN, BLOCK_TILES, ROW_PIECE_LEN};
 
 use crate::Gpu;
 use crate::driver::LEAST_SHARED_LEN;
-use crate::layout::{GROUP_WARPS, WARP_LANES};
+use crate::layout::{GROUP_WARPS, MAX_GROUP_THREADS, WARP_LANES};
 
 /// Groups that keep a multiprocessor busy.
 const RESIDENT_GROUPS: usize = 6;
 /// The input for each multiprocessor from which a lane to a tile is the faster encoder.
 const LEN_FOR_LANES: usize = 320 << 10;
+/// Groups that a multiprocessor holds of the encoder that gives a tile a warp.
+const FINISHING_GROUPS: usize = 8;
 /// Bytes plus rows for a lane of the row encoder.
 const LANE_WORK: (usize, usize) = (128, ROW_PIECE_LEN);
 /// The least for a lane that encodes the values of strings.
@@ -65,11 +67,24 @@ pub fn encodes_by_lane(gpu: Gpu, len: usize, blocks: usize, tables: usize) -> bo
     is_dense && len >= multiprocessors(gpu) * LEN_FOR_LANES
 }
 
+/// The groups that finish the tiles which lanes give up, among `blocks`: as many as the card holds at once.
+/// There are none for input whose work takes longer than the slowest lane can.
+pub fn finishing_groups(gpu: Gpu, blocks: usize) -> usize {
+    let is_one_wave = blocks <= RESIDENT_GROUPS * GROUP_WARPS * gpu.multiprocessors();
+    if is_one_wave { (FINISHING_GROUPS * multiprocessors(gpu)).max(FINISHING_GROUPS) } else { 0 }
+}
+
 /// The base-two logarithm of the number of groups that share each of `blocks`. At the most, a warp
 /// gets one tile.
 pub fn split_log(gpu: Gpu, blocks: usize) -> u32 {
     let wanted = 2 * RESIDENT_GROUPS * multiprocessors(gpu) / blocks.max(1);
     wanted.clamp(1, BLOCK_TILES / GROUP_WARPS).ilog2()
+}
+
+/// The warps that list the records of each of `files`, which have use for at most `legs`. Many files fill
+/// the card with one each.
+pub fn listing_warps(gpu: Gpu, files: usize, legs: usize) -> usize {
+    (MAX_GROUP_THREADS / WARP_LANES * gpu.multiprocessors() / files.max(1)).clamp(1, legs)
 }
 
 /// The warps that gather each of `blocks`.

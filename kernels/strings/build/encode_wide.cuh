@@ -115,7 +115,7 @@ DEVICE u32 encode_greedily(Trie trie, u32 pages, SpanReader& input, SlotWriter& 
             }
         }
         if (__any_sync(ALL_LANES, output.is_nearly_full())) output.flush_whole_sector();
-        if (__all_sync(ALL_LANES, input.has_left_oldest_sector(walk.node.rewound(walk.position)))) input.refill();
+        if (__all_sync(ALL_LANES, input.has_left_sectors(walk.node.rewound(walk.position), 1))) input.refill();
     }
     return output.finish();
 }

@@ -6,8 +6,6 @@
 #include "strings/read/paged_rows.cuh"
 #include "strings/read/reading.cuh"
 
-static_assert(sizeof(WideStaging) == WIDE_STAGING_LEN, "the host lays out shared memory");
-
 // The `count` values of `part` from `first`, or as many as there are, and their codes.
 struct ValueRun {
     u32 first, end;
@@ -28,83 +26,125 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) measure_slices(const
     if (lane_id() == 0) at<u64>(p.slice_lens)[slice] = measured.fault == 0 ? measured.len : 2 * MAX_VALUES_LEN;
 }
 
+// What a warp keeps in shared memory: its output, and all that the decoder has no registers for.
+struct WarpMemory {
+    Staging staging;
+    // The part and the piece that it is at, where its group's pieces end, and the table in shared memory.
+    u64 part_address, piece, end, loaded_table;
+    // As in that `Piece`.
+    Lengths lengths;
+    u64 end_offset, ends;
+    u32 first_value;
+
+    DEVICE const Part* part() const { return at<const Part>(part_address); }
+};
+static_assert(sizeof(WarpMemory) == STRIPE_WARP_LEN, "the host lays out shared memory");
+
 // A stripe or a slice, and where it goes.
 struct Piece {
-    const Part& part;
-    SpanReader spans;
-    u32 end_value, code_start, code_len, len;
+    u32 first_value, end_value, code_len, len;
     // Whether the stripe's slices come to its length.
     bool is_sound = true;
-    u64 output;
-    // The end of value `n` of the part, plus `base`, is item `first_end + n` of `ends`.
-    Offsets ends;
-    u64 first_end, base;
+    u64 codes, output;
+    Lengths lengths;
+    // The offset at which the piece ends, and the address for the end of the part's first value.
+    u64 end_offset, ends;
 
-    DEVICE Piece(const ReadParams& p, const Part& part, u32 stripe, const ValueRun& values)
-        : part(part), spans(part, values.first, values.codes.start), end_value(values.end),
-          code_start(values.codes.start), code_len(values.codes.end - code_start) {
+    DEVICE Piece(const ReadParams& p, const Part& part, const ValueRun& values)
+        : first_value(values.first), end_value(values.end), code_len(values.codes.end - values.codes.start),
+          codes(part.data + part.codes + values.codes.start), lengths(lengths_of(part)) {
+        const u32 stripe = first_value / STRIPE_VALUES;
         u32 start = stored<u32>(part, part.stripes, stripe);
         len = stored<u32>(part, part.stripes, stripe + 1) - start;
         if (p.slice_lens != 0) {
             const u64* lens = at<const u64>(p.slice_lens) + (part.first_stripe + stripe) * STRIPE_SLICES;
             const u64 own = lane_id() < STRIPE_SLICES ? lens[lane_id()] : 0, through = warp_inclusive_sum(own);
-            const u32 slice = values.first % STRIPE_VALUES / WARP_LANES;
+            const u32 slice = first_value % STRIPE_VALUES / WARP_LANES;
             is_sound = from_last_lane(through) == len;
             start += __shfl_sync(ALL_LANES, low_half(through - own), slice);
             len = __shfl_sync(ALL_LANES, low_half(own), slice);
         }
         output = (is_direct(part) ? p.output + part.first_byte : p.spare + part.first_spare_byte) + start;
         const bool maps_rows = p.value_ends != 0;
-        ends = maps_rows ? Offsets{p.value_ends, sizeof(u32)} : p.offsets;
-        first_end = maps_rows ? slot_of(part, 0) : part.first_row + 1;
-        base = (maps_rows ? 0 : part.first_byte) + start;
+        ends = maps_rows ? p.value_ends + slot_of(part, 0) * sizeof(u32)
+                         : p.offsets.address + (part.first_row + 1) * p.offsets.width;
+        end_offset = (maps_rows ? 0 : part.first_byte) + start + len;
     }
+};
 
-    DEVICE u64 codes() const { return part.data + part.codes + code_start; }
-
-    // Where the codes of each of the next 32 values end, from the piece's start.
-    DEVICE u32 next_code_end() {
-        const bool is_value = spans.value + lane_id() < end_value;
-        const u32 end = spans.next_end() - code_start;
-        return is_value ? end : code_len;
-    }
-
-    // Stores where each of the last 32 values ends, from the piece's start.
-    DEVICE void store_end(u32 end) const {
-        const u32 value = spans.value - WARP_LANES + lane_id();
-        if (value < end_value) store_offset(ends, first_end + value, base + end);
+// Goes through a piece's values, 32 at a time: tells where their codes end, and stores where their bytes do.
+// All lanes must call each function.
+class ValueEnds {
+public:
+    // Positions among the codes count from `begin` before the piece's first.
+    DEVICE ValueEnds(const ReadParams& p, WarpMemory& memory, const Piece& piece, u32 begin)
+        : p(p), memory(memory), spans(piece.first_value, begin), end_value(piece.end_value),
+          code_end(begin + piece.code_len), low_end_offset(low_half(piece.end_offset)) {
+        __syncwarp();
+        if (lane_id() == 0) {
+            memory.lengths = piece.lengths;
+            memory.end_offset = piece.end_offset;
+            memory.ends = piece.ends;
+        }
+        __syncwarp();
     }
 
     DEVICE bool has_values() const { return spans.value < end_value; }
+
+    // Where the codes of each of the next 32 values end.
+    DEVICE u32 next_code_end() {
+        const bool is_value = spans.value + lane_id() < end_value;
+        const u32 end = spans.next_end(memory.lengths);
+        return is_value ? end : code_end;
+    }
+
+    // Stores where each of the last 32 values ends, given the bytes of the piece that are `left` after it.
+    DEVICE void store(u32 left) const {
+        const u32 value = spans.value - WARP_LANES + lane_id();
+        if (value >= end_value) return;
+        if (p.value_ends == 0 && p.offsets.width == sizeof(u64)) {
+            at<u64>(memory.ends)[value] = memory.end_offset - left;
+        } else {
+            at<u32>(memory.ends)[value] = low_end_offset - left;
+        }
+    }
+
+private:
+    const ReadParams& p;
+    const WarpMemory& memory;
+    SpanReader spans;
+    const u32 end_value, code_end, low_end_offset;
 };
 
 // For codes that are the bytes themselves, or no codes at all. Returns whether the piece is sound.
-DEVICE bool copy_piece(Piece& piece) {
+DEVICE bool copy_piece(const ReadParams& p, WarpMemory& memory, const Piece& piece) {
     if (piece.code_len != piece.len) return false;
-    warp_copy(piece.output, piece.codes(), piece.len);
-    while (piece.has_values()) piece.store_end(piece.next_code_end());
+    warp_copy(piece.output, piece.codes, piece.len);
+    for (ValueEnds ends(p, memory, piece, 0); ends.has_values();) ends.store(piece.len - ends.next_code_end());
     return true;
 }
 
 template <class Table>
-DEVICE bool decode_piece(Piece& piece, const Table& table, WideStaging& staging) {
-    PagedReader codes(piece.codes(), piece.code_len, piece.part.table.pages, piece.part.table.flip);
+DEVICE bool decode_piece(const ReadParams& p, WarpMemory& memory, const Piece& piece, const PagedTable& format,
+                         const Table& table) {
+    PagedReader codes(piece.codes, piece.code_len, format.pages, format.flip);
+    ValueEnds ends(p, memory, piece, codes.begin);
     // The codes of this lane's value end at `position`. Its 32 wait until the last of them is decoded.
-    u32 position = codes.begin + piece.next_code_end(), end = 0;
+    u32 position = ends.next_code_end(), left = piece.len;
     bool is_cut = false;
     const auto find_ends = [&](const Window& window) {
         while (true) {
-            const u32 found = window.output_before(position);
-            if (position - window.start - 1 < WINDOW_CODES) end = found;
+            const u32 found = window.left_before(position);
+            if (position - window.start - 1 < WINDOW_CODES) left = found;
             if (__any_sync(ALL_LANES, position > window.start + WINDOW_CODES)) return;
-            is_cut |= end == BAD_RUN;
-            piece.store_end(end);
-            if (!piece.has_values()) return;
-            position = codes.begin + piece.next_code_end();
-            end = 0;
+            is_cut |= left == WITHIN_CODE;
+            ends.store(left);
+            if (!ends.has_values()) return;
+            position = ends.next_code_end();
+            left = window.left;
         }
     };
-    return decode_run(table, staging, codes, piece.output, piece.len, find_ends) == piece.len && !is_cut;
+    return decode_run(table, memory.staging, codes, piece.output, piece.len, find_ends) && !is_cut;
 }
 
 // Sets the bit of every row, for a column in which no other kernel looks at rows.
@@ -115,34 +155,59 @@ DEVICE void set_all_valid(const ReadParams& p) {
     }
 }
 
+// The base-two logarithm of the pieces in a stripe.
+DEVICE u32 split_log(const ReadParams& p) { return p.slice_lens != 0 ? __ffs(STRIPE_SLICES) - 1 : 0; }
+
+DEVICE u64 first_piece(const ReadParams& p, const Part& part) { return part.first_stripe << split_log(p); }
+
+DEVICE bool is_in_shared_memory(const ReadParams& p, const PagedTable& table) {
+    return table.pages != 0 && entries_of(table) <= p.shared_entries;
+}
+
+// Decodes the piece that the warp is at, and moves on to its next. All lanes must call.
+DEVICE void take_piece(const ReadParams& p, WarpMemory& memory, u8* table_room) {
+    const Part part = *memory.part();
+    const u32 piece_values = STRIPE_VALUES >> split_log(p);
+    const u32 first = (memory.piece - first_piece(p, part)) * piece_values;
+    __syncwarp();
+    if (lane_id() == 0) memory.piece += warps_in_group(), memory.first_value = first;
+    __syncwarp();
+    if (first >= part.values) return;
+    const Piece piece(p, part, ValueRun(part, first, piece_values));
+    const PagedTable& table = part.table;
+    const SharedRows shared_rows(table_room, p.shared_entries);
+    const bool is_sound = !piece.is_sound                           ? false
+                          : table.pages == 0 || piece.code_len == 0 ? copy_piece(p, memory, piece)
+                          : is_in_shared_memory(p, table) ? decode_piece(p, memory, piece, table, shared_rows)
+                                                          : decode_piece(p, memory, piece, table, GlobalRows(table));
+    if (!is_sound) note_bad_value(p, *memory.part(), memory.first_value);
+}
+
 extern "C" __global__ void __launch_bounds__(MAX_STRIPE_WARPS* WARP_LANES) decode_stripes(const ReadParams p) {
     const Stamper stamper(p.stamps);
-    const u32 stagings_len = warps_in_group() * sizeof(WideStaging);
-    u8* shared = dynamic_shared(stagings_len + p.shared_entries * (MAX_WIDE_LEN + 1));
-    WideStaging& staging = reinterpret_cast<WideStaging*>(shared)[warp_in_group()];
+    const u32 table_len = p.shared_entries * (MAX_WIDE_LEN + 1);
+    u8* shared = dynamic_shared(table_len + warps_in_group() * sizeof(WarpMemory));
+    WarpMemory& memory = reinterpret_cast<WarpMemory*>(shared + table_len)[warp_in_group()];
     if (p.bitmap != 0 && p.value_ends == 0) set_all_valid(p);
 
-    const u32 split_log = p.slice_lens != 0 ? __ffs(STRIPE_SLICES) - 1 : 0, piece_values = STRIPE_VALUES >> split_log;
-    const u64 pieces = p.stripes << split_log;
-    const u64 begin = pieces * blockIdx.x / gridDim.x, end = pieces * (blockIdx.x + 1) / gridDim.x;
-    const Part* part = part_of_stripe(p.parts, p.part_count, begin >> split_log);
-    for (u64 mine = begin + warp_in_group(), loaded = 0; part->first_stripe << split_log < end; part++) {
-        const PagedTable& table = part->table;
-        const SharedRows shared_rows(shared + stagings_len, table);
-        const bool is_plain = table.pages == 0, is_shared = !is_plain && entries_of(table) <= p.shared_entries;
-        if (is_shared && table.symbols != loaded) {
-            shared_rows.load(table);
-            loaded = table.symbols;
+    const u64 pieces = p.stripes << split_log(p), begin = pieces * blockIdx.x / gridDim.x;
+    const Part* first_part = part_of_stripe(p.parts, p.part_count, begin >> split_log(p));
+    if (lane_id() == 0) {
+        memory.part_address = p.parts + (first_part - at<const Part>(p.parts)) * sizeof(Part);
+        memory.piece = begin + warp_in_group();
+        memory.end = pieces * (blockIdx.x + 1) / gridDim.x;
+        memory.loaded_table = 0;
+    }
+    __syncwarp();
+    while (first_piece(p, *memory.part()) < memory.end) {
+        const PagedTable& table = memory.part()->table;
+        if (is_in_shared_memory(p, table) && table.symbols != memory.loaded_table) {
+            SharedRows(shared, p.shared_entries).load(table);
+            if (lane_id() == 0) memory.loaded_table = table.symbols;
         }
-        for (; mine < min(end, part[1].first_stripe << split_log); mine += warps_in_group()) {
-            const u32 first = (mine - (part->first_stripe << split_log)) * piece_values;
-            if (first >= part->values) continue;
-            Piece piece(p, *part, first / STRIPE_VALUES, ValueRun(*part, first, piece_values));
-            const bool is_sound = !piece.is_sound                    ? false
-                                  : is_plain || piece.code_len == 0 ? copy_piece(piece)
-                                  : is_shared                       ? decode_piece(piece, shared_rows, staging)
-                                                                    : decode_piece(piece, GlobalRows(table), staging);
-            if (!is_sound) note_bad_value(p, *part, first);
-        }
+        while (memory.piece < min(memory.end, first_piece(p, memory.part()[1]))) take_piece(p, memory, shared);
+        __syncwarp();
+        if (lane_id() == 0) memory.part_address += sizeof(Part);
+        __syncwarp();
     }
 }

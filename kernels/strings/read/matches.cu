@@ -45,9 +45,10 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) match_values(const R
     const Part& part = *part_of_stripe(p.parts, p.part_count, slot / STRIPE_VALUES);
     const u32 first = slot - slot_of(part, 0), end = min(first + p.warp_values, part.values);
     if (first >= end) return;
-    for (SpanReader spans(part, first, start_of_value(part, first)); spans.value < end;) {
+    const Lengths lengths = lengths_of(part);
+    for (SpanReader spans(first, start_of_value(part, first)); spans.value < end;) {
         const u32 value = spans.value + lane_id(), start = spans.start;
-        const u32 code_end = spans.next_end(), below = __shfl_up_sync(ALL_LANES, code_end, 1);
+        const u32 code_end = spans.next_end(lengths), below = __shfl_up_sync(ALL_LANES, code_end, 1);
         const bool passes = value < end && matches_value(p, part, value, {lane_id() == 0 ? start : below, code_end});
         const u32 verdicts = __ballot_sync(ALL_LANES, passes != p.automaton.is_negated);
         if (lane_id() == 0) at<u32>(p.verdicts)[slot_of(part, value) / 32] = verdicts;

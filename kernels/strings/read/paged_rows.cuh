@@ -4,55 +4,66 @@
 #include "strings/read/value.cuh"
 
 typedef SymbolWords<MAX_WIDE_LEN / 4> WideSymbol;
-typedef Staging<WideSymbol> WideStaging;
 static_assert(UNKNOWN_ENTRY_LEN > WideSymbol::MAX_LANE_BYTES, "an unknown code shows in a lane's sum");
 
+// Both kinds of table give zeros for a length of zero, without a load. Half of the places in a run of
+// two-byte codes have that length.
 struct GlobalRows {
+    typedef WideSymbol Symbol;
     const u64 symbols, lens;
 
     DEVICE explicit GlobalRows(const PagedTable& table) : symbols(table.symbols), lens(table.lens) {}
 
-    DEVICE WideSymbol symbol(const LaneCodes& codes, u32 index) const {
-        const uint4 symbol = __ldg(at<const uint4>(symbols) + codes.row(index));
+    DEVICE Symbol symbol(const LaneCodes& codes, u32 index, u32 len) const {
+        const uint4 symbol = len != 0 ? __ldg(at<const uint4>(symbols) + codes.row(index)) : uint4{};
         return {{symbol.x, symbol.y, symbol.z, symbol.w}};
     }
 
     DEVICE u32 len(const LaneCodes& codes, u32 index) const { return __ldg(at<const u8>(lens) + codes.row(index)); }
 };
 
+// Keeps the first eight bytes of all symbols, then the last eight, then the lengths. Few lanes need a
+// second half, so few banks conflict.
 class SharedRows {
 public:
-    // The rows of `table` in `room`, which `load` fills.
-    DEVICE SharedRows(u8* room, const PagedTable& table)
-        : room(room), shared(room), lens_start(entries_of(table) * MAX_WIDE_LEN) {}
+    typedef WideSymbol Symbol;
+
+    // The rows that `load` puts in `room`, which is for up to `entries`.
+    DEVICE SharedRows(u8* room, u32 entries) : room(room), shared(room), entries(entries) {}
 
     // All threads of the group must call.
     DEVICE void load(const PagedTable& table) const {
-        const auto copy = [](u8* to, u64 from, u32 len) {
-#pragma unroll 4
-            for (u32 unit = threadIdx.x; unit < len / sizeof(uint4); unit += blockDim.x) {
-                reinterpret_cast<uint4*>(to)[unit] = __ldg(at<const uint4>(from) + unit);
-            }
-        };
+        const u32 count = entries_of(table);
+        uint2* halves = reinterpret_cast<uint2*>(room);
+        const uint4 *symbols = at<const uint4>(table.symbols), *lens = at<const uint4>(table.lens);
         __syncthreads();
-        copy(room + lens_start, table.lens, entries_of(table));
-        copy(room, table.symbols, lens_start);
+#pragma unroll 1
+        for (u32 unit = threadIdx.x; unit < count / sizeof(uint4); unit += blockDim.x) {
+            reinterpret_cast<uint4*>(halves + 2 * entries)[unit] = __ldg(lens + unit);
+        }
+#pragma unroll 4
+        for (u32 entry = threadIdx.x; entry < count; entry += blockDim.x) {
+            const uint4 symbol = __ldg(symbols + entry);
+            halves[entry] = make_uint2(symbol.x, symbol.y);
+            halves[entries + entry] = make_uint2(symbol.z, symbol.w);
+        }
         __syncthreads();
     }
 
-    DEVICE WideSymbol symbol(const LaneCodes& codes, u32 index) const {
-        const uint4 symbol = shared.load128(codes.row(index, MAX_WIDE_LEN, shared.start));
-        return {{symbol.x, symbol.y, symbol.z, symbol.w}};
+    DEVICE Symbol symbol(const LaneCodes& codes, u32 index, u32 len) const {
+        const u64 low = shared.load64_if_longer<0>(codes.row(index, 8, shared.start), len);
+        const u64 high = shared.load64_if_longer<8>(codes.row(index, 8, shared.start + 8 * entries), len);
+        return {{low_half(low), high_half(low), low_half(high), high_half(high)}};
     }
 
     DEVICE u32 len(const LaneCodes& codes, u32 index) const {
-        return shared.load8(codes.row(index, 1, shared.start + lens_start));
+        return shared.load8(codes.row(index, 1, shared.start + MAX_WIDE_LEN * entries));
     }
 
 private:
     u8* const room;
     const Shared shared;
-    const u32 lens_start;
+    const u32 entries;
 };
 
 DEVICE PagedReader read_span(const Part& part, CodeSpan span) {

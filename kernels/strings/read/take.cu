@@ -55,17 +55,7 @@ DEVICE CodeSpan span_of(const Pick& pick) { return {pick.code_start, pick.code_e
 
 DEVICE bool is_long(const Pick& pick) { return pick.code_end - pick.code_start >= LONG_CODES; }
 
-// Has the whole warp call `visit(part, span, lane)` for each lane whose pick is long.
-template <class Visit>
-DEVICE void for_each_long(const ReadParams& p, const Pick& pick, Visit visit) {
-    for (u32 lanes = __ballot_sync(ALL_LANES, is_long(pick)); lanes != 0; lanes &= lanes - 1) {
-        const u32 lane = __ffs(lanes) - 1;
-        const CodeSpan span = {__shfl_sync(ALL_LANES, pick.code_start, lane), __shfl_sync(ALL_LANES, pick.code_end, lane)};
-        visit(at<const Part>(p.parts)[__shfl_sync(ALL_LANES, pick.part, lane)], span, lane);
-    }
-}
-
-extern "C" __global__ void __launch_bounds__(GROUP_THREADS) measure_picks(const ReadParams p) {
+extern "C" __global__ void __launch_bounds__(GROUP_THREADS, DECODING_GROUPS) measure_picks(const ReadParams p) {
     const Stamper stamper(p.stamps);
     const Part* parts = at<const Part>(p.parts);
     measure_share(p, rows_to_take(p), [&](u64 index, bool is_row) {
@@ -87,10 +77,13 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) measure_picks(const 
             pick.code_end = span.end;
             if (!is_long(pick)) measured = measure_value(parts[pick.part], span);
         }
-        for_each_long(p, pick, [&](const Part& part, CodeSpan span, u32 lane) {
-            const Measured theirs = measure_span(part, span);
+        for (u32 lanes = __ballot_sync(ALL_LANES, is_long(pick)); lanes != 0; lanes &= lanes - 1) {
+            const u32 lane = __ffs(lanes) - 1;
+            const auto of_lane = [=](u32 field) { return __shfl_sync(ALL_LANES, field, lane); };
+            const Measured theirs =
+                measure_span(parts[of_lane(pick.part)], {of_lane(pick.code_start), of_lane(pick.code_end)});
             if (lane == lane_id()) measured = theirs;
-        });
+        }
         if (measured.fault != 0 || measured.len > MAX_VALUES_LEN) note_bad_value(p, parts[pick.part], value);
         pick.len = measured.len;
         if (is_row) at<Pick>(p.picks)[index] = pick;
@@ -98,24 +91,36 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) measure_picks(const 
     });
 }
 
-extern "C" __global__ void __launch_bounds__(GROUP_THREADS) decode_picks(const ReadParams p) {
-    __shared__ WideStaging staging[GROUP_WARPS];
+// All lanes must call, with the same arguments.
+DEVICE void decode_long(const ReadParams& p, const Pick& pick, Staging& staging, u64 output) {
+    const Part& part = at<const Part>(p.parts)[pick.part];
+    if (part.table.pages == 0) return warp_copy(output, part.data + part.codes + pick.code_start, pick.len);
+    PagedReader codes = read_span(part, span_of(pick));
+    decode_run(GlobalRows(part.table), staging, codes, output, pick.len, [](const Window&) {});
+}
+
+extern "C" __global__ void __launch_bounds__(GROUP_THREADS, DECODING_GROUPS) decode_picks(const ReadParams p) {
+    __shared__ Staging staging[GROUP_WARPS];
     const Stamper stamper(p.stamps);
     const bool is_sound = state_of(p).first_bad_stripe == NO_FAULT && state_of(p).first_bad_index == NO_FAULT;
     if (!is_sound || total_of(p.shares) > min(p.capacity, p.max_offset)) return;
     const RowShare share(rows_to_take(p), p.shares);
     u64 start = share_of(p.shares);
-    for (u64 first = share.begin; first < share.end; first += WARP_LANES) {
+    // The decoder has no registers to spare for the end of the share.
+    __shared__ u64 share_ends[GROUP_WARPS];
+    if (lane_id() == 0) share_ends[warp_in_group()] = share.end;
+    __syncwarp();
+    for (u64 first = share.begin; first < share_ends[warp_in_group()]; first += WARP_LANES) {
         const u64 index = first + lane_id();
-        const Pick pick = index < share.end ? at<const Pick>(p.picks)[index] : Pick{};
-        const u64 output = p.output + place_row(p, index, index < share.end, pick.len, start);
+        const bool is_row = index < share_ends[warp_in_group()];
+        const Pick pick = is_row ? at<const Pick>(p.picks)[index] : Pick{};
+        const u64 output = p.output + place_row(p, index, is_row, pick.len, start);
         if (pick.len != 0 && !is_long(pick)) write_value(at<const Part>(p.parts)[pick.part], span_of(pick), output);
-        for_each_long(p, pick, [&](const Part& part, CodeSpan span, u32 lane) {
-            const u64 to = __shfl_sync(ALL_LANES, output, lane);
-            const u32 len = __shfl_sync(ALL_LANES, pick.len, lane);
-            if (part.table.pages == 0) return warp_copy(to, part.data + part.codes + span.start, len);
-            PagedReader codes = read_span(part, span);
-            decode_run(GlobalRows(part.table), staging[warp_in_group()], codes, to, len, [](const Window&) {});
-        });
+        // A long row's pick is loaded again, which leaves the decoder the registers of this one.
+        for (u32 lanes = __ballot_sync(ALL_LANES, is_long(pick)); lanes != 0; lanes &= lanes - 1) {
+            const u32 lane = __ffs(lanes) - 1;
+            const Pick theirs = at<const Pick>(p.picks)[first + lane];
+            decode_long(p, theirs, staging[warp_in_group()], __shfl_sync(ALL_LANES, output, lane));
+        }
     }
 }

@@ -79,16 +79,18 @@ impl Plan<'_> {
             return Err(Error::InvalidArgument(reason));
         }
         let tables = if level.is_some() { totals.segments } else { self.tables.books().len() };
-        let training = level.map(|level| totals.training(call.gpu, level));
-        let mut scratch = call.scratch(|carver| totals.carve(carver, tables, training))?;
+        let gpu = call.gpu;
+        let training = level.map(|level| totals.training(gpu, level));
+        let mut scratch = call.scratch(|carver| totals.carve(gpu, carver, tables, training))?;
         scratch.params.reports = call.reports;
         self.stage(call, &mut scratch, buffer)?;
         let is_one_table = matches!(self.tables, Tables::Ready(_));
         // SAFETY: the scratch suits the totals, and the staged jobs name it and the caller's memory.
         unsafe {
             Stopwatch::in_span(Phase::Precomputation, || plan(call, &totals, &scratch, training))?;
-            let tables = if is_one_table { 1 } else { totals.windows };
-            Stopwatch::in_span(Phase::Encoding, || encode(call, &totals, tables, scratch.params))?;
+            Stopwatch::in_span(Phase::Encoding, || {
+                encode(call, &totals, is_one_table, scratch.params)
+            })?;
             Stopwatch::in_span(Phase::Postprocessing, || write(call, &totals, scratch.params))
         }
     }
@@ -176,21 +178,35 @@ unsafe fn plan(
 
 unsafe fn encode(
     call: &mut Call,
-    &Totals { len, blocks, .. }: &Totals,
-    tables: usize,
+    &Totals { len, blocks, windows, .. }: &Totals,
+    is_one_table: bool,
     mut params: CompressParams,
 ) -> Result<()> {
     if blocks == 0 {
         return Ok(());
     }
     params.stamps.start = call.clock.start(Phase::Encoding);
-    params.split_log = tuning::split_log(call.gpu, blocks);
-    let (kernel, warps) = match tuning::encodes_by_lane(call.gpu, len, blocks, tables) {
-        true => (&ENCODE_BY_LANE, blocks),
-        false => (&ENCODE_BY_WARP, (blocks * GROUP_WARPS) << params.split_log),
-    };
-    // SAFETY: the promise of `Plan::launch`.
-    unsafe { call.stream.launch(kernel, warps, &params) }
+    let stream = call.stream;
+    let tables = if is_one_table { 1 } else { windows };
+    if !tuning::encodes_by_lane(call.gpu, len, blocks, tables) {
+        params.split_log = tuning::split_log(call.gpu, blocks);
+        let groups = blocks << params.split_log;
+        // SAFETY: the promise of `Plan::launch`.
+        return unsafe { stream.launch_groups(&ENCODE_BY_WARP, groups, GROUP_THREADS, &params) };
+    }
+    let fours = blocks.div_ceil(GROUP_WARPS);
+    let groups = if is_one_table { fours } else { GROUP_WARPS * fours };
+    let finishing = CompressParams { stamps: Zeroable::zeroed(), follows_lanes: 1, ..params };
+    // SAFETY: as above.
+    unsafe {
+        stream.launch_groups(&ENCODE_BY_LANE, groups, GROUP_THREADS, &params)?;
+        stream.launch_groups(
+            &ENCODE_BY_WARP,
+            params.slow_capacity as usize,
+            GROUP_THREADS,
+            &finishing,
+        )
+    }
 }
 
 unsafe fn write(call: &mut Call, totals: &Totals, params: CompressParams) -> Result<()> {

@@ -48,6 +48,13 @@ shared! {
         blocks_len: u32,
     }
 
+    /// Tiles of a block that lanes have given up, at most one for each warp of a group.
+    struct SlowTiles {
+        block: u32,
+        /// A bit for each tile.
+        tiles: u32,
+    }
+
     struct CompressParams {
         reports: Reports,
         stamps: Stamps,
@@ -68,6 +75,12 @@ shared! {
         /// These two have an item for each block.
         directory: u64,
         tile_sizes: u64,
+        /// Room for `slow_capacity` of [`SlowTiles`], and how many lanes have asked for.
+        slow_tiles: u64,
+        slow_count: u64,
+        slow_capacity: u32,
+        /// Whether the encoder that gives a tile a warp takes only those.
+        follows_lanes: u32,
         frame_count: u32,
         window_count: u32,
         block_count: u32,

@@ -101,7 +101,8 @@ impl DeviceCompressor {
         let trained = if matches!(self.source, Source::Ready(_)) { 0 } else { totals.segments };
         let tables = trained.max(if self.recipe.table.is_some() { 0 } else { totals.frames });
         let training = level.map(|level| totals.training(self.calls.gpu, level));
-        Carver::measure(|carver| totals.carve(carver, tables, training)).saturating_add(held)
+        Carver::measure(|carver| totals.carve(self.calls.gpu, carver, tables, training))
+            .saturating_add(held)
     }
 
     /// Compresses `input` to one frame, in a new buffer of exactly its length.

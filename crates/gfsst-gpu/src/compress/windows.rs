@@ -5,11 +5,11 @@ use gfsst_core::internal::format::{BLOCK_LEN, BLOCK_TILES, HEADER_LEN, MIN_CUT_L
 use gfsst_core::internal::train::may_cut;
 use gfsst_core::{Level, Result};
 
-use super::layout::{CUT_WORDS, CompressParams, FrameJob, SegmentJob, SegmentLayout};
+use super::layout::{CUT_WORDS, CompressParams, FrameJob, SegmentJob, SegmentLayout, SlowTiles};
 use crate::call::{Carver, reserve};
 use crate::layout::{DirectoryEntry, SECTOR_LEN, SegmentTable, Span};
 use crate::train::Training;
-use crate::{DeviceSlice, DeviceSliceMut, Gpu};
+use crate::{DeviceSlice, DeviceSliceMut, Gpu, tuning};
 
 /// An input, and the room for its frame.
 pub type Job<'a> = (DeviceSlice<'a>, DeviceSliceMut<'a>);
@@ -79,8 +79,15 @@ impl Totals {
     }
 
     /// Lays out the scratch, with room for `tables`, and for the device's `training`.
-    pub fn carve(&self, carver: &mut Carver, tables: usize, training: Option<Training>) -> Scratch {
+    pub fn carve(
+        &self,
+        gpu: Gpu,
+        carver: &mut Carver,
+        tables: usize,
+        training: Option<Training>,
+    ) -> Scratch {
         let Self { frames, windows, segments, blocks, slots_len, .. } = *self;
+        let slow_capacity = tuning::finishing_groups(gpu, blocks);
         let params = CompressParams {
             cuts: if segments > windows { carver.take::<[u32; CUT_WORDS]>(windows) } else { 0 },
             frames: carver.take::<FrameJob>(frames),
@@ -92,6 +99,9 @@ impl Totals {
             headers: carver.take::<[u8; HEADER_LEN]>(segments),
             directory: carver.take::<DirectoryEntry>(blocks),
             tile_sizes: carver.take::<[u16; BLOCK_TILES]>(blocks),
+            slow_tiles: carver.take::<SlowTiles>(slow_capacity),
+            slow_count: carver.take::<u32>(1),
+            slow_capacity: slow_capacity as u32,
             frame_count: frames as u32,
             window_count: windows as u32,
             block_count: blocks as u32,

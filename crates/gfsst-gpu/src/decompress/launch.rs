@@ -4,10 +4,12 @@ use gfsst_core::internal::context::Stopwatch;
 use gfsst_core::internal::format::BLOCK_LEN;
 use gfsst_core::{Error, Phase, Result};
 
-use super::layout::{DecompressParams, File, FileJob, STRETCH_LEN, Stretch};
+use super::layout::{
+    DecompressParams, File, FileJob, Leg, MAX_LEGS, SPARE_STRETCHES, STRETCH_LEN, Stretch,
+};
 use crate::call::{Call, Carver};
 use crate::driver::{Kernel, Module, module};
-use crate::layout::{GROUP_THREADS, Stamps};
+use crate::layout::{GROUP_THREADS, Stamps, WARP_LANES};
 use crate::tuning;
 
 static LIST: Module = module!("list_records");
@@ -41,17 +43,31 @@ impl Job {
     }
 }
 
-/// Each stretch but the last is long, or comes before a long one.
-fn max_stretches(len: usize) -> usize {
-    2 * (len / STRETCH_LEN) + 1
+/// The most legs for a file of `len` bytes. A shorter leg would rarely hold a record.
+fn most_legs(len: usize) -> usize {
+    (len / (2 * STRETCH_LEN)).clamp(1, MAX_LEGS)
 }
 
-/// Lays out the scratch for files of these lengths, and returns the files and the stretches.
-pub fn carve(carver: &mut Carver, lens: impl Iterator<Item = usize>) -> (u64, u64) {
-    let add =
-        |(files, all): (usize, usize), len| (files + 1, all.saturating_add(max_stretches(len)));
-    let (files, stretches) = lens.fold((0, 0), add);
-    (carver.take::<File>(files), carver.take::<Stretch>(stretches))
+/// Each stretch but the last of a leg is long, or comes before a long one.
+fn most_stretches(len: usize) -> usize {
+    2 * (len / STRETCH_LEN) + SPARE_STRETCHES * most_legs(len)
+}
+
+/// Where the lists of a call lie in its scratch.
+pub struct Lists {
+    files: u64,
+    legs: u64,
+    stretches: u64,
+}
+
+/// Lays out the scratch for files of these lengths.
+pub fn carve(carver: &mut Carver, lens: impl Iterator<Item = usize> + Clone) -> Lists {
+    let total = |each: fn(usize) -> usize| lens.clone().map(each).fold(0, usize::saturating_add);
+    Lists {
+        files: carver.take::<File>(total(|_| 1)),
+        legs: carver.take::<Leg>(total(most_legs)),
+        stretches: carver.take::<Stretch>(total(most_stretches)),
+    }
 }
 
 /// # Safety
@@ -77,8 +93,9 @@ pub unsafe fn launch(
     }
 
     let listed_len = |job: Job| if decodes { job.len } else { 0 };
-    let (files, mut next_stretch) =
-        call.scratch(|carver| carve(carver, jobs.clone().map(listed_len)))?;
+    let mut lists = call.scratch(|carver| carve(carver, jobs.clone().map(listed_len)))?;
+    let legs = jobs.clone().map(|job| most_legs(job.len)).max().unwrap_or(1);
+    let listing_threads = WARP_LANES * tuning::listing_warps(call.gpu, file_count, legs);
     let mut next_group = 0;
     let staged = call.stage(file_count * size_of::<FileJob>())?.put(jobs.map(|job| {
         let staged = FileJob {
@@ -86,11 +103,14 @@ pub unsafe fn launch(
             len: job.len as u64,
             output: job.output,
             capacity: job.capacity as u64,
-            stretches: if decodes { next_stretch } else { 0 },
+            stretches: if decodes { lists.stretches } else { 0 },
+            legs: lists.legs,
+            most_legs: most_legs(job.len) as u64,
             first_group: next_group,
             groups: groups_of(&job) as u32,
         };
-        next_stretch += (max_stretches(job.len) * size_of::<Stretch>()) as u64;
+        lists.legs += (most_legs(job.len) * size_of::<Leg>()) as u64;
+        lists.stretches += (most_stretches(job.len) * size_of::<Stretch>()) as u64;
         next_group += staged.groups;
         staged
     }));
@@ -102,14 +122,16 @@ pub unsafe fn launch(
         stamps: Stamps { start, end: if decodes { 0 } else { call.clock.end() } },
         host_files,
         first_file,
-        files,
+        files: lists.files,
         file_count: file_count as u32,
         verify: verify.into(),
         split_log,
         tasks_per_block: tasks_per_block as u32,
     };
     // SAFETY: the kernel reads only within each input, and the scratch suits their lengths.
-    let list = || unsafe { call.stream.launch(&LIST_RECORDS, file_count, &params) };
+    let list = || unsafe {
+        call.stream.launch_groups(&LIST_RECORDS, file_count, listing_threads, &params)
+    };
     Stopwatch::in_span(Phase::Precomputation, list)?;
     if !decodes {
         return Ok(());

@@ -9,6 +9,11 @@ shared! {
         /// A record of this length is a stretch of its own. Shorter ones are gathered up to it, which
         /// bounds the list by the file's length, whatever the file holds.
         const STRETCH_LEN = 16 << 10;
+        /// The most legs in which a file's headers are walked side by side.
+        const MAX_LEGS = 32;
+        /// The stretches that a leg may need beyond two for each `STRETCH_LEN`: a short last one, and
+        /// two for a record that runs past a wrong guess.
+        const SPARE_STRETCHES = 3;
     }
 
     struct FileJob {
@@ -18,6 +23,8 @@ shared! {
         capacity: u64,
         /// Null if only the length is wanted.
         stretches: u64,
+        legs: u64,
+        most_legs: u64,
         /// The groups that share its tasks, however many those turn out to be.
         first_group: u32,
         groups: u32,
@@ -28,10 +35,20 @@ shared! {
         tasks: u64,
         /// Its offset, above the 16 bits of an outcome's detail. All ones if there is none.
         first_flaw: u64,
+        leg_count: u32,
+        /// A copy of the first leg's.
+        first_stretch_count: u32,
+    }
+
+    /// The consecutive stretches of a file that one lane has walked.
+    struct Leg {
+        first_task: u64,
+        raw_pos: u64,
+        stretches: u64,
         stretch_count: u64,
     }
 
-    /// Consecutive records of a file.
+    /// Consecutive records of a file. Its decoded bytes and tasks count from the start of its leg.
     struct Stretch {
         start: u64,
         end: u64,

@@ -73,9 +73,10 @@ shared! {
         /// Each group's starts with its tokens, and has the rest at these offsets.
         scratch: u64,
         lens_at: u32,
+        codes_at: u32,
         hot_lists_at: u32,
         sample_at: u32,
-        group_scratch_len: u32,
+        group_scratch_len: u64,
     }
 
     /// The same as gfsst-core's.

@@ -52,15 +52,17 @@ impl Training {
         let chunks = max_sample_len.div_ceil(CHUNK_LEN);
         let max_tokens = chunks.min(effort.max_round_chunks()) * CHUNK_LEN;
         let lens_at = max_tokens * TOKEN_LEN;
-        let hot_lists_at = lens_at + max_tokens * size_of::<u16>();
+        let codes_at = lens_at + max_tokens * size_of::<u16>();
+        let hot_lists_at = codes_at + max_tokens;
         let sample_at = hot_lists_at + 7 * max_tokens.min(effort.max_buckets) * size_of::<u32>();
         let params = TrainParams {
             schedule: schedule(effort),
             short_schedule: schedule(Effort::of_short(level)),
             lens_at: lens_at as u32,
+            codes_at: codes_at as u32,
             hot_lists_at: hot_lists_at as u32,
             sample_at: sample_at as u32,
-            group_scratch_len: (sample_at + (chunks + 1) * CHUNK_LEN) as u32,
+            group_scratch_len: (sample_at + (chunks + 1) * CHUNK_LEN) as u64,
             ..Zeroable::zeroed()
         };
         Self { groups: 1, params }

@@ -33,7 +33,12 @@ impl Contexts {
         Ok(written(output.to_host(..)?, skews[1], len))
     }
 
-    fn decompress(&mut self, input: &[u8], capacity: usize, skews: [usize; 2]) -> Result<Vec<u8>> {
+    pub fn decompress(
+        &mut self,
+        input: &[u8],
+        capacity: usize,
+        skews: [usize; 2],
+    ) -> Result<Vec<u8>> {
         let input = upload(input, skews[0]);
         let mut output = upload(&vec![UNTOUCHED; capacity], skews[1]);
         let (from, to) = (input.slice(skews[0]..)?, output.slice_mut(skews[1]..)?);
@@ -107,6 +112,33 @@ fn extreme_ratios_match_the_cpu() {
     let uneven = (0..20).flat_map(|n| [vec![0; 2048], noise(n, 2048), text(n, 2048)]).flatten();
     for input in [vec![0; 70_000], vec![0xFF; 70_000], b"01234567".repeat(9000), uneven.collect()] {
         contexts.check(&input, [0, 0]);
+    }
+}
+
+#[test]
+fn tiles_that_lanes_give_up_match_the_cpu() {
+    let table = gfsst_gpu::SymbolTable::train(text(12, 50_000).as_slice(), Level::Fast);
+    let mut contexts = Contexts::new(&CompressOptions::default().with_table(table));
+    // One slow tile among quick ones, a few in each block, and more than the list of them holds.
+    for slow_every in [70, 5, 1] {
+        let tile = |n| match n % slow_every {
+            // Half of these still shrink.
+            0 if n % 2 == 0 => [noise(n, 700), b"harbour north ".repeat(97)].concat(),
+            0 => noise(n, 2048),
+            _ => text(n, 2048),
+        };
+        let input: Vec<u8> = (1..150).flat_map(|n| tile(n).into_iter().take(2048)).collect();
+        contexts.check(&input[..input.len() - 100], [0, 0]);
+    }
+}
+
+#[test]
+fn segments_of_any_number_of_blocks_get_their_own_tables() {
+    let letters = |n: u64| text(n, 1 << 16).into_iter().map(move |byte| byte.wrapping_add(n as u8));
+    let input: Vec<u8> = (0..9).flat_map(letters).collect();
+    for blocks in [1, 3, 5] {
+        let options = CompressOptions::default().with_level(Level::Fast);
+        Contexts::new(&options.with_segment_size(blocks << 16)).check(&input, [0, 0]);
     }
 }
 

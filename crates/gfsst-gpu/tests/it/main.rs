@@ -9,6 +9,7 @@ mod frames;
 mod memory;
 mod queued;
 mod readme;
+mod records;
 mod resources;
 mod rows;
 mod strings;

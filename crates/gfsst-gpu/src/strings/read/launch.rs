@@ -6,8 +6,8 @@ use gfsst_core::{Phase, Result};
 
 use super::automaton::Pattern;
 use super::layout::{
-    Automaton, FIRST_OPEN_STATE, MAX_STRIPE_WARPS, Pick, ReadParams, STRIPE_SLICES, Shares,
-    TASK_DECODE, TASK_MATCH, TASK_TAKE, WIDE_STAGING_LEN,
+    Automaton, FIRST_OPEN_STATE, MAX_STRIPE_WARPS, Pick, ReadParams, STRIPE_SLICES,
+    STRIPE_WARP_LEN, Shares, TASK_DECODE, TASK_MATCH, TASK_TAKE,
 };
 use crate::call::{Call, Carver};
 use crate::driver::{Kernel, Module, module};
@@ -160,7 +160,7 @@ impl Launches<'_, '_> {
             (tuning::stripe_groups(gpu, pieces), share_out_shared_memory(gpu, totals));
         self.params.shared_entries = entries as u32;
         let (shape, shared_len) =
-            ((groups, warps * WARP_LANES), warps * WIDE_STAGING_LEN + entries * ENTRY_LEN);
+            ((groups, warps * WARP_LANES), warps * STRIPE_WARP_LEN + entries * ENTRY_LEN);
         // SAFETY: the layout was checked on upload, and no stripe is written past its stated length.
         unsafe {
             self.call.stream.launch_with_shared(
@@ -264,8 +264,8 @@ fn share_out_shared_memory(gpu: Gpu, totals: &Totals) -> (usize, usize) {
     /// With fewer, a table in shared memory would not make up for the idle time.
     const LEAST_WARPS: usize = 10;
     let shared_len = tuning::shared_len(gpu);
-    let fitting = (shared_len - LEAST_WARPS * WIDE_STAGING_LEN) / ENTRY_LEN;
+    let fitting = (shared_len - LEAST_WARPS * STRIPE_WARP_LEN) / ENTRY_LEN;
     // If the largest table stays out, the cache needs the room more than any but FSST's.
     let entries = if totals.most_entries <= fitting { totals.most_entries } else { 512 };
-    (((shared_len - entries * ENTRY_LEN) / WIDE_STAGING_LEN).min(MAX_STRIPE_WARPS), entries)
+    (((shared_len - entries * ENTRY_LEN) / STRIPE_WARP_LEN).min(MAX_STRIPE_WARPS), entries)
 }

@@ -1,8 +1,8 @@
 //! What the kernels that read strings share with the host.
 
-use crate::layout::{Offsets, Reports, Stamps, WARP_LANES};
+use crate::layout::{Offsets, Reports, STAGING_LEN, Stamps, WARP_LANES};
 use crate::shared::shared;
-use crate::strings::layout::{Bits, MAX_WIDE_LEN, STRIPE_VALUES};
+use crate::strings::layout::{Bits, STRIPE_VALUES};
 
 shared! {
     header "strings/read/layout.cuh" includes "strings/layout.cuh";
@@ -13,9 +13,9 @@ shared! {
         /// The *slices* of a stripe, which have a value for each lane.
         const STRIPE_SLICES = STRIPE_VALUES / WARP_LANES;
         /// As many as have the registers to decode stripes on one multiprocessor.
-        const MAX_STRIPE_WARPS = 20;
-        /// The shared memory in which a warp assembles a window of wide symbols.
-        const WIDE_STAGING_LEN = 128 + WARP_LANES * 8 * MAX_WIDE_LEN;
+        const MAX_STRIPE_WARPS = 32;
+        /// The shared memory of each of them.
+        const STRIPE_WARP_LEN = STAGING_LEN + 80;
 
         // The tokens of a pattern, after the 256 bytes.
         const ONE_CHARACTER = 256;

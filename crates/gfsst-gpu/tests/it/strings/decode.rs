@@ -106,6 +106,19 @@ fn wide_tables_of_any_size_decode_within_shared_memory_or_past_it() -> Result<()
 }
 
 #[test]
+fn windows_that_outgrow_the_staging_area_give_their_rows() {
+    // Codes of one byte that stand for sixteen, between stretches that stand for few.
+    let mut rng = Rng::with_seed(4);
+    let mut row = |seed| {
+        [b"sixteen in a row".repeat(rng.usize(..400)), noise(seed, rng.usize(..60))].concat()
+    };
+    let rows: Rows = (0..100).map(|seed| Some(row(seed))).collect();
+    let strings = encode(&rows, &Options::default().with_codec(Codec::Wide));
+    assert!(strings.decoded_len() > 8 * strings.compressed_len());
+    assert_holds(&strings, &rows, &mut rng);
+}
+
+#[test]
 fn stored_files_of_version_1_upload_and_decode() -> Result<()> {
     for name in ["plain.strings", "fsst.strings", "wide.strings", "parts.strings", "lines.gfsst"] {
         let path =
