@@ -9,7 +9,7 @@ use gfsst_core::internal::context::Pool;
 use crate::build::Backend;
 pub use crate::build::shared as build;
 pub use crate::part::{
-    MAX_VALUES_LEN, Outline, STRIPE_VALUES, Section, Table, lengths, marks, numbers,
+    Bounds, MAX_VALUES_LEN, Outline, STRIPE_VALUES, Section, Table, lengths, marks, numbers,
 };
 use crate::part::{Part, View, check_layout};
 pub use crate::text::{OtherLineEnds, UTF8_MARK, other_line_ends};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use gfsst_core::internal::context::Pool;
 
-use crate::part::{Outline, Part};
+use crate::part::Part;
 use crate::{Error, PartInfo, Result};
 
 /// A compressed column of strings, any of which can be read without the others.
@@ -111,9 +111,10 @@ impl Strings {
 
     /// The parts in order, with the encoding that each was given.
     pub fn parts(&self) -> impl ExactSizeIterator<Item = PartInfo> {
-        self.parts.iter().enumerate().map(|(number, part)| {
-            Outline { lacks_newline: self.lacks_newline(number), ..part.outline }.info()
-        })
+        self.parts
+            .iter()
+            .enumerate()
+            .map(|(number, part)| part.outline.info_as_lines(self.lacks_newline(number)))
     }
 
     /// Whether, as lines, no newline follows the last row of the part with that `number`.

@@ -4,6 +4,7 @@
 //! [`RowMap`] follows. A value leads to its codes through [`lengths`], which [`Values`] follows.
 //! Both read through a [`View`], and trust nothing that they read.
 
+mod bounds;
 mod check;
 pub mod lengths;
 pub mod marks;
@@ -17,6 +18,7 @@ mod view;
 
 use once_cell::race::OnceBox;
 
+pub use self::bounds::Bounds;
 pub use self::check::check_layout;
 pub use self::outline::{MAX_PART_ROWS, MAX_VALUES_LEN, OUTLINE_LEN, Outline, PAGE_LEN, Section};
 pub use self::row_map::{NULL, RowMap};

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use gfsst_core::internal::format::{HEADER_LEN, Header, Kind, padded};
 
-use super::{STRIPE_VALUES, lengths, marks, numbers, u32_at};
+use super::{Bounds, STRIPE_VALUES, lengths, marks, numbers, u32_at};
 use crate::{Codec, Corruption, Encoding, Error, PartInfo, Result};
 
 /// Bytes of a part's header and counts.
@@ -135,6 +135,25 @@ impl Outline {
             && self.planes <= lengths::MAX_WIDTH * self.values.div_ceil(lengths::GROUP_VALUES)
     }
 
+    /// Checks the [`Self::head_len`] bytes that start the record at `offset` against their checksum
+    /// and against this outline, and returns the checksum of each page.
+    pub fn check_head(&self, head: &[u8], offset: u64) -> Result<Vec<u32>> {
+        if crc32c::crc32c(&head[HEADER_LEN..]) != Header::parse(head, offset)?.meta_crc {
+            return Err(Error::Corrupt { offset, cause: Corruption::RecordChecksum });
+        }
+        let stored = Self::parse(head, offset)?;
+        if *self != (Self { lacks_newline: self.lacks_newline, ..stored }) {
+            return Err(Error::Corrupt { offset, cause: Corruption::Index });
+        }
+        let pages = 0..self.data_len().div_ceil(PAGE_LEN);
+        Ok(pages.map(|page| u32_at(&head[OUTLINE_LEN..], page)).collect())
+    }
+
+    /// The least and greatest row, or `None` if every row is null or the part does not record them.
+    pub fn bounds(&self) -> Option<Bounds<'_>> {
+        None
+    }
+
     /// Whether the rows that are not null are the values, in order.
     pub fn is_direct(&self) -> bool {
         self.firsts == self.valid && self.values == self.valid
@@ -184,6 +203,11 @@ impl Outline {
     }
 
     pub fn info(&self) -> PartInfo {
+        self.info_as_lines(self.lacks_newline)
+    }
+
+    /// As [`Self::info`], for a part whose place in its column decides whether it `lacks_newline`.
+    pub fn info_as_lines(&self, lacks_newline: bool) -> PartInfo {
         let encoding = match self.values {
             _ if self.valid == 0 => Encoding::AllNull,
             1 if self.valid > 1 => Encoding::Constant,
@@ -197,7 +221,7 @@ impl Outline {
             nulls: self.rows - self.valid,
             values: self.values,
             decoded_len: self.decoded_len,
-            lines_len: self.decoded_len + self.rows as u64 - u64::from(self.lacks_newline),
+            lines_len: self.decoded_len + self.rows as u64 - u64::from(lacks_newline),
             compressed_len: self.record_len() as u64,
         }
     }

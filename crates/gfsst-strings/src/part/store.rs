@@ -7,10 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use bytes::Bytes;
 use gfsst_core::internal::context::zeroed;
-use gfsst_core::internal::format::{HEADER_LEN, Header};
 use once_cell::race::OnceBox;
 
-use super::{OUTLINE_LEN, Outline, PAGE_LEN, u32_at};
+use super::{Outline, PAGE_LEN};
 use crate::{Corruption, Error, ReadAt, Result};
 
 /// Saved bytes.
@@ -45,8 +44,6 @@ pub struct Saved {
     source: Source,
     /// Where the record starts.
     offset: u64,
-    /// The outline that it must start with.
-    expected: [u8; OUTLINE_LEN],
     pages: OnceBox<Vec<Page>>,
     /// Whether the source is memory, and all pages have passed.
     is_checked: AtomicBool,
@@ -59,10 +56,10 @@ struct Page {
 }
 
 impl Store {
-    /// The record at `offset` in `source`, which must start with `expected` and be there in full.
-    pub fn saved(source: Source, offset: u64, expected: [u8; OUTLINE_LEN]) -> Self {
+    /// The record at `offset` in `source`, which must be there in full.
+    pub fn saved(source: Source, offset: u64) -> Self {
         let (pages, is_checked) = Default::default();
-        Self::Saved(Saved { source, offset, expected, pages, is_checked })
+        Self::Saved(Saved { source, offset, pages, is_checked })
     }
 
     /// Where errors say that the part is.
@@ -139,23 +136,13 @@ impl Saved {
         if let Some(pages) = self.pages.get() {
             return Ok(pages);
         }
-        let head = self.head(outline)?;
-        let pages = (0..outline.data_len().div_ceil(PAGE_LEN)).map(|page| Page {
-            checksum: u32_at(&head[OUTLINE_LEN..], page),
-            is_checked: false.into(),
-        });
+        let checksums = self.head(outline)?.into_iter();
+        let pages = checksums.map(|checksum| Page { checksum, is_checked: false.into() });
         Ok(self.pages.get_or_init(|| Box::new(pages.collect())))
     }
 
-    /// Reads and checks what comes before the data: the outline and the checksums of the pages.
-    fn head(&self, outline: &Outline) -> Result<Cow<'_, [u8]>> {
-        let (head, offset) = (self.source.read(self.offset, outline.head_len())?, self.offset);
-        if crc32c::crc32c(&head[HEADER_LEN..]) != Header::parse(&head, offset)?.meta_crc {
-            return Err(Error::Corrupt { offset, cause: Corruption::RecordChecksum });
-        }
-        if head[..OUTLINE_LEN] != self.expected {
-            return Err(Error::Corrupt { offset, cause: Corruption::Index });
-        }
-        Ok(head)
+    /// Reads and checks what comes before the data, and returns the checksums of the pages.
+    fn head(&self, outline: &Outline) -> Result<Vec<u32>> {
+        outline.check_head(&self.source.read(self.offset, outline.head_len())?, self.offset)
     }
 }

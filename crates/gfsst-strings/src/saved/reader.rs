@@ -69,11 +69,10 @@ impl<R: Read> Reader<R> {
 
     fn read_part(&mut self, mut record: Vec<u8>, offset: u64) -> Result<Strings> {
         self.fill_exactly(&mut record, OUTLINE_LEN)?;
-        let (mut outline, stored) =
-            (Outline::parse(&record, offset)?, bytemuck::pod_read_unaligned(&record));
+        let mut outline = Outline::parse(&record, offset)?;
         append(&mut self.outlines, &record)?;
         self.fill_exactly(&mut record, outline.record_len())?;
-        let store = Store::saved(Source::Shared(record.into(), offset), offset, stored);
+        let store = Store::saved(Source::Shared(record.into(), offset), offset);
         // The outline must be checked before a caller sees what it says.
         store.read(&outline, 0..0)?;
         outline.lacks_newline = outline.lacks_newline && !self.is_part_next()?;
