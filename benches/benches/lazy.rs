@@ -5,7 +5,7 @@ use std::io::Write;
 
 use criterion::Criterion;
 use gfsst_bench::data::tpch_comments;
-use gfsst_core::internal::cpu::load_every_table;
+use gfsst_codec::range::load_every_table;
 use gfsst_pipeline::{
     Backend, CompressOptions, Compressor, DecompressOptions, Decompressor, Level, RangeReader,
     SymbolTable, Writer,

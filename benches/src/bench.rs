@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
-use gfsst_core::internal::codec::Isa;
+use gfsst_codec::arch::Isa;
 use gfsst_pipeline::{Backend, CompressOptions, Level};
 
 use crate::cycles::{Cycles, HostSubject, Subject};

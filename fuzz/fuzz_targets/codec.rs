@@ -4,10 +4,11 @@
 
 #![no_main]
 
-use gfsst_core::internal::codec::{Decoder, EncodeScratch, Encoder, Isa, naive};
-use gfsst_core::internal::format::{BLOCK_LEN, ROW_PIECE_LEN, TILE_LEN};
-use gfsst_core::internal::symbols::{Codebook, Symbol};
-use gfsst_core::internal::train::Trainer;
+use gfsst_codec::arch::Isa;
+use gfsst_codec::codebook::{Codebook, Symbol};
+use gfsst_codec::fsst::{Decoder, EncodeScratch, Encoder, naive};
+use gfsst_codec::geometry::{BLOCK_LEN, ROW_PIECE_LEN, TILE_LEN};
+use gfsst_codec::train::Trainer;
 use gfsst_core::{Corruption, Error, Level};
 
 /// What surrounds an output, since the sanitizer sees into neither assembly nor every intrinsic.

@@ -2,8 +2,8 @@
 
 #![no_main]
 
-use gfsst_core::internal::codec::naive;
-use gfsst_core::internal::symbols::codebook_of;
+use gfsst_codec::fsst::naive;
+use gfsst_codec::table::codebook_of;
 use gfsst_core::{Bitmap, Column};
 use gfsst_testkit::reseal_column;
 

@@ -5,10 +5,11 @@
 
 #![no_main]
 
+use gfsst_codec::arch::Isa;
+use gfsst_codec::frame::{Header, Kind};
+use gfsst_codec::geometry::padded;
+use gfsst_codec::wide::{NaiveWide, Parse, codec_with_isa};
 use gfsst_core::WideTable;
-use gfsst_core::internal::codec::Isa;
-use gfsst_core::internal::format::{Header, Kind, padded};
-use gfsst_core::internal::wide::{NaiveWide, Parse, codec_with_isa};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     if let Ok(table) = WideTable::from_bytes(input) {

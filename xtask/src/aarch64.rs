@@ -36,7 +36,8 @@ pub fn check(sh: &Shell, files: &[&str]) -> Result<()> {
         sh.push_env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", LINKER),
         sh.push_env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER", RUNNER.join(" ")),
     ];
-    cmd!(sh, "{CARGO} test --target {TARGET} --tests --package gfsst-core --package gfsst-strings")
+    cmd!(sh, "{CARGO} test --target {TARGET} --tests")
+        .args(["--package", "gfsst-codec", "--package", "gfsst-core", "--package", "gfsst-strings"])
         .run()?;
     cmd!(sh, "{CARGO} build --target {TARGET} --package gfsst-cli").run()?;
 

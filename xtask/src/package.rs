@@ -7,8 +7,8 @@ use xshell::{Shell, cmd};
 
 use crate::CARGO;
 
-const LIBRARIES: [&str; 5] =
-    ["gfsst-core", "gfsst-strings", "gfsst-gpu", "gfsst-pipeline", "gfsst-arrow"];
+const LIBRARIES: [&str; 6] =
+    ["gfsst-codec", "gfsst-core", "gfsst-strings", "gfsst-gpu", "gfsst-pipeline", "gfsst-arrow"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const REQUIRED_FILES: [&str; 3] = ["README.md", "LICENSE-MIT", "LICENSE-APACHE"];
 
@@ -32,7 +32,8 @@ pub fn check(sh: &Shell) -> Result<()> {
         let holds = |start: &str| {
             listing.lines().any(|file| file.starts_with(&format!("{name}-{VERSION}/{start}")))
         };
-        let example = LIBRARIES.contains(&name).then_some("examples/");
+        let is_for_users = LIBRARIES.contains(&name) && name != "gfsst-codec";
+        let example = is_for_users.then_some("examples/");
         for wanted in REQUIRED_FILES.into_iter().chain(example) {
             ensure!(holds(wanted), "the package of {name} has no {wanted}");
         }

@@ -11,7 +11,7 @@ use gfsst_bench::data::{Dataset, tpch_comments};
 use gfsst_bench::harness::Observer;
 use gfsst_bench::peers::{Settings, observe};
 use gfsst_bench::{Device, LEVELS};
-use gfsst_core::internal::codec::Isa;
+use gfsst_codec::arch::Isa;
 use gfsst_core::{CompressOptions, Compressor, DecompressOptions, Level, SymbolTable};
 use gfsst_gpu::internal::count_calls;
 use gfsst_gpu::{DeviceCompressor, DeviceDecompressor, DeviceRowCodec, Gpu};

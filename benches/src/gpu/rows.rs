@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
-use gfsst_core::internal::codec::{Decoder, EncodeScratch, Encoder};
-use gfsst_core::internal::symbols::codebook_of;
+use gfsst_codec::fsst::{Decoder, EncodeScratch, Encoder};
+use gfsst_codec::table::codebook_of;
 use gfsst_gpu::{DeviceRowCodec, Level, SymbolTable};
 
 use super::columns::{Offset, RowBuffers, Rows};

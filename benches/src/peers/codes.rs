@@ -1,11 +1,11 @@
 //! The operations `train`, `encode` and `decode`: one table, one thread, and no frame.
 
 use anyhow::{Result, anyhow};
+use gfsst_codec::codebook::Codebook;
+use gfsst_codec::fsst::{Decoder, EncodeScratch, Encoder};
+use gfsst_codec::geometry::{BLOCK_LEN, BLOCK_TILES, MAX_SEGMENT_LEN, TILE_LEN};
+use gfsst_codec::train::HostPlanner;
 use gfsst_core::Level;
-use gfsst_core::internal::codec::{Decoder, EncodeScratch, Encoder};
-use gfsst_core::internal::format::{BLOCK_LEN, BLOCK_TILES, MAX_SEGMENT_LEN, TILE_LEN};
-use gfsst_core::internal::symbols::Codebook;
-use gfsst_core::internal::train::HostPlanner;
 
 use super::Settings;
 use crate::data::Dataset;

@@ -9,7 +9,7 @@ use arrow_array::types::{
 use arrow_array::{ArrayRef, GenericByteArray, GenericByteViewArray};
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
 use arrow_schema::DataType;
-use gfsst_core::internal::context::concat;
+use gfsst_codec::memory::concat;
 use gfsst_core::{Column, Error, Offset, Result};
 
 use crate::{check_room, unsupported};

@@ -2,7 +2,7 @@
 
 use arrow_array::BooleanArray;
 use arrow_buffer::{BooleanBuffer, Buffer};
-use gfsst_core::internal::context::or_panic;
+use gfsst_codec::memory::or_panic;
 use gfsst_core::{Bitmap, Column};
 
 use crate::decode::nulls;

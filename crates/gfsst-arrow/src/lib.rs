@@ -19,7 +19,7 @@ fn unsupported(data_type: &DataType) -> Error {
 /// Asks for `len` bytes and gives them back, before a call to Arrow that would abort without them.
 fn check_room(len: usize) -> Result<()> {
     let mut room = Vec::<u8>::new();
-    gfsst_core::internal::context::reserve(&mut room, len)?;
+    gfsst_codec::memory::reserve(&mut room, len)?;
     std::hint::black_box(room);
     Ok(())
 }

@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use std::path::PathBuf;
 use std::slice;
 
-use gfsst_core::internal::context::reserve;
+use gfsst_codec::memory::reserve;
 use gfsst_core::{Error, Result};
 
 use crate::status::{Status, guard};

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
-use gfsst_core::internal::format::{HEADER_LEN, MAX_TABLE_LEN};
+use gfsst_codec::frame::{HEADER_LEN, MAX_TABLE_LEN};
 use gfsst_pipeline::{self as pipeline, Result, SymbolTable};
 
 use crate::arguments::{answer, bytes, bytes_mut, convert, create, items_mut, required};

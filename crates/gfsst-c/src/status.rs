@@ -39,9 +39,9 @@ pub fn status_of(error: &Error) -> Status {
         Error::Corrupt { .. } | Error::InvalidCodes(_) | Error::InvalidTable(_) => {
             GFSST_ERROR_CORRUPT
         }
-        Error::UnsupportedVersion { .. } | Error::UnsupportedRecord { .. } => {
-            GFSST_ERROR_UNSUPPORTED
-        }
+        Error::Unsupported { .. }
+        | Error::UnsupportedVersion { .. }
+        | Error::UnsupportedRecord { .. } => GFSST_ERROR_UNSUPPORTED,
         Error::RowOutOfRange { .. } => GFSST_ERROR_OUT_OF_RANGE,
         Error::InvalidUtf8 { .. } => GFSST_ERROR_INVALID_UTF8,
         Error::LimitExceeded { .. } | Error::OffsetOverflow { .. } => GFSST_ERROR_LIMIT_EXCEEDED,
@@ -83,7 +83,7 @@ pub extern "C" fn gfsst_status_message(status: Status) -> *const c_char {
         GFSST_ERROR_TRUNCATED => c"the input is truncated",
         GFSST_ERROR_CORRUPT => c"the input is damaged",
         GFSST_ERROR_UNSUPPORTED => {
-            c"the input is of a version or kind that this call does not read"
+            c"this release or backend does not support the input or the request"
         }
         GFSST_ERROR_OUT_OF_RANGE => c"a row is out of range",
         GFSST_ERROR_INVALID_UTF8 => c"a row is not UTF-8",

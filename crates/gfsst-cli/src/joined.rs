@@ -6,8 +6,8 @@
 use std::collections::VecDeque;
 use std::io::{self, Read};
 
+use gfsst_codec::frame::{HEADER_LEN, Header, Kind};
 use gfsst_core::Error;
-use gfsst_core::internal::format::{HEADER_LEN, Header, Kind};
 
 /// A source that seems to end wherever its records change from one kind to the other.
 pub struct Stretches<R> {

@@ -3,8 +3,8 @@
 use std::io::{self, Read};
 
 use anyhow::{Result, bail};
-use gfsst_core::internal::container::SavedOutline;
-use gfsst_core::internal::format::{HEADER_LEN, Header, Kind};
+use gfsst_codec::column::ColumnOutline;
+use gfsst_codec::frame::{HEADER_LEN, Header, Kind};
 use gfsst_core::{Column, SymbolTable};
 
 use crate::input::Input;
@@ -73,7 +73,7 @@ impl<'a> Start<'a> {
             return Ok(Some(Saved { table, rows: None, compressed_len, decompressed_len: 0 }));
         }
 
-        let outline = SavedOutline::<SymbolTable>::read(&bytes)?;
+        let outline = ColumnOutline::read(&bytes)?;
         // One byte too many is enough to show junk.
         let unread = outline.saved_len().saturating_add(1).saturating_sub(bytes.len() as u64);
         let mut rest = self.input.take(unread);
@@ -92,7 +92,7 @@ impl<'a> Start<'a> {
             rows: Some(outline.rows),
             compressed_len: outline.saved_len(),
             decompressed_len: outline.decoded_len,
-            table: outline.codec,
+            table: outline.table,
         }))
     }
 

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Write};
 
 use anyhow::{Context, Result};
-use gfsst_core::internal::format::{HEADER_LEN, Sequence};
+use gfsst_codec::frame::{HEADER_LEN, Sequence};
 use gfsst_pipeline::RangeReader;
 
 use crate::input::Input;

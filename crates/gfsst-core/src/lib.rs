@@ -1,38 +1,12 @@
 #![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
 
-mod bits;
-mod codebook;
-mod codec;
 mod column;
-mod compress;
-mod container;
-mod decompress;
-mod error;
-mod filter;
-mod frame;
-mod geometry;
-#[doc(hidden)]
-pub mod internal;
-mod level;
-mod memory;
-mod options;
-mod output;
-mod pool;
-mod prefetch;
-mod range;
-mod stats;
-mod table;
-mod train;
-mod wide;
 
 pub use column::Column;
-pub use compress::{Compressor, compress};
-pub use container::{Bitmap, Offset};
-pub use decompress::{Decompressor, decompress, decompressed_len};
-pub use error::{Corruption, Error, Result};
-pub use level::Level;
-pub use options::{CompressOptions, DecompressOptions};
-pub use range::{RangeReader, ReadAt, SegmentInfo};
-pub use stats::{Phase, Stats};
-pub use table::SymbolTable;
-pub use wide::WideTable;
+pub use gfsst_codec::compress::compress;
+pub use gfsst_codec::decompress::{decompress, decompressed_len};
+pub use gfsst_codec::{
+    Bitmap, CompressOptions, Compressor, Corruption, DecompressOptions, Decompressor, Error, Level,
+    Offset, Phase, RangeReader, ReadAt, Result, SegmentInfo, Stats, SymbolTable, WideTable,
+};

@@ -5,7 +5,7 @@ use arrow_array::downcast_integer_array;
 use arrow_buffer::{ArrowNativeType, BooleanBufferBuilder};
 use arrow_schema::DataType;
 use gfsst_arrow::strings::{self, Builder, Options, Strings};
-use gfsst_core::internal::context::reserve;
+use gfsst_codec::memory::reserve;
 use gfsst_core::{Bitmap, Error, Result};
 
 use crate::Column;

@@ -3,8 +3,8 @@
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
+use gfsst_codec::memory::zeroed_items;
 use gfsst_core::Result;
-use gfsst_core::internal::context::zeroed_items;
 
 use crate::driver::{Allocation, Completion, Gpu, Owner, Stream};
 use crate::{DeviceSlice, DeviceSliceMut, Element};

@@ -13,7 +13,7 @@
 
 use std::cmp::Reverse;
 
-use gfsst_core::internal::symbols::{Codebook, ESCAPE, Symbol, hash_slot};
+use gfsst_codec::codebook::{Codebook, ESCAPE, Symbol, hash_slot};
 
 use crate::layout::{EncodeTable, PAIR_SLOTS};
 

@@ -1,7 +1,9 @@
 //! The constants and structs that kernels share with the host.
 
-use gfsst_core::internal::format::{self, Kind};
-use gfsst_core::internal::symbols;
+use gfsst_codec::codebook;
+use gfsst_codec::frame;
+use gfsst_codec::frame::Kind;
+use gfsst_codec::geometry;
 
 use crate::shared::shared;
 
@@ -22,25 +24,25 @@ shared! {
         /// The groups of a decoder that a multiprocessor must hold at once, which limits its registers.
         /// With fewer than 32 warps a card waits for latency, and does not reach the rate of its L1.
         const DECODING_GROUPS = 32 / GROUP_WARPS;
-        const ESCAPE = symbols::ESCAPE as usize;
-        const HASH_MULTIPLIER = symbols::HASH_MULTIPLIER as usize;
-        const HASH_SHIFT = 32 - symbols::HASH_SLOTS.ilog2() as usize;
-        const ALIGNMENT = format::ALIGNMENT;
-        const HEADER_LEN = format::HEADER_LEN;
-        const MAGIC = u32::from_le_bytes(format::MAGIC) as usize;
-        const VERSION = format::VERSION as usize;
+        const ESCAPE = codebook::ESCAPE as usize;
+        const HASH_MULTIPLIER = codebook::HASH_MULTIPLIER as usize;
+        const HASH_SHIFT = 32 - codebook::HASH_SLOTS.ilog2() as usize;
+        const ALIGNMENT = geometry::ALIGNMENT;
+        const HEADER_LEN = frame::HEADER_LEN;
+        const MAGIC = u32::from_le_bytes(frame::MAGIC) as usize;
+        const VERSION = frame::VERSION as usize;
         const KIND_DATA = Kind::DATA.0 as usize;
         const KIND_INDEX = Kind::INDEX.0 as usize;
         const KIND_MORE = Kind::MORE.0 as usize;
         const KIND_END = Kind::END.0 as usize;
         const FIRST_SKIPPABLE_KIND = 128;
-        const MAX_INDEX_ENTRIES = format::MAX_INDEX_ENTRIES;
-        const MAX_SEGMENT_LEN = format::MAX_SEGMENT_LEN;
-        const EMPTY_TABLE_LEN = format::EMPTY_TABLE_LEN;
-        const TILE_LOG = format::TILE_LOG as usize;
-        const TILE_LEN = format::TILE_LEN;
-        const BLOCK_LEN = format::BLOCK_LEN;
-        const ROW_PIECE_LEN = format::ROW_PIECE_LEN;
+        const MAX_INDEX_ENTRIES = frame::MAX_INDEX_ENTRIES;
+        const MAX_SEGMENT_LEN = geometry::MAX_SEGMENT_LEN;
+        const EMPTY_TABLE_LEN = frame::EMPTY_TABLE_LEN;
+        const TILE_LOG = geometry::TILE_LOG as usize;
+        const TILE_LEN = geometry::TILE_LEN;
+        const BLOCK_LEN = geometry::BLOCK_LEN;
+        const ROW_PIECE_LEN = geometry::ROW_PIECE_LEN;
         const UNKNOWN_CODE_LEN = 128;
         /// What is left of 8 KiB in an [`EncodeTable`].
         const PAIR_SLOTS = 1534;
@@ -81,7 +83,7 @@ shared! {
     struct EncodeTable {
         symbols: u64[256],
         first: u32[256],
-        slots: u16[symbols::HASH_SLOTS],
+        slots: u16[codebook::HASH_SLOTS],
         pairs: u16[PAIR_SLOTS],
         is_chained: u32,
     }
@@ -90,7 +92,7 @@ shared! {
     struct SegmentTable {
         encode: EncodeTable,
         /// As a frame stores it, and zero beyond.
-        stored: u8[format::MAX_TABLE_LEN],
+        stored: u8[frame::MAX_TABLE_LEN],
         /// With padding, or zero if it has no symbols.
         stored_len: u32,
         unused: u32[3],
@@ -156,4 +158,4 @@ shared! {
     }
 }
 
-const _: () = assert!(size_of::<EncodeTable>() == 8 << 10 && WARP_LANES == format::BLOCK_TILES);
+const _: () = assert!(size_of::<EncodeTable>() == 8 << 10 && WARP_LANES == geometry::BLOCK_TILES);

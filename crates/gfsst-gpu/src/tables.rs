@@ -1,9 +1,9 @@
 //! Puts the host's tables in the forms that kernels read.
 
 use bytemuck::{Pod, Zeroable};
+use gfsst_codec::codebook::{Codebook, ESCAPE};
+use gfsst_codec::frame::write_table;
 use gfsst_core::Result;
-use gfsst_core::internal::format::write_table;
-use gfsst_core::internal::symbols::{Codebook, ESCAPE};
 
 use crate::Stream;
 use crate::driver::{Completion, Mirror};

@@ -5,7 +5,7 @@
 
 use std::cell::Cell;
 
-use gfsst_core::internal::format::{BLOCK_LEN, BLOCK_TILES, ROW_PIECE_LEN};
+use gfsst_codec::geometry::{BLOCK_LEN, BLOCK_TILES, ROW_PIECE_LEN};
 
 use crate::Gpu;
 use crate::driver::LEAST_SHARED_LEN;

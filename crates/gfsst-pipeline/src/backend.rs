@@ -1,6 +1,6 @@
 //! The choice between the CPU and the GPU.
 
-use gfsst_core::internal::context::Stopwatch;
+use gfsst_codec::stats::Stopwatch;
 
 use crate::gpu::Gpu;
 use crate::{Error, Result, Stats};

@@ -2,9 +2,11 @@
 
 use std::fmt;
 
-use gfsst_core::internal::context::{Stopwatch, compress_device, write_to_vec};
-use gfsst_core::internal::cpu::compressor_parts;
-use gfsst_core::internal::format::{FrameBuilder, Output};
+use gfsst_codec::compress::compressor_parts;
+use gfsst_codec::frame::{FrameBuilder, Output};
+use gfsst_codec::memory::write_to_vec;
+use gfsst_codec::options::compress_device;
+use gfsst_codec::stats::Stopwatch;
 
 use crate::backend::Offload;
 use crate::gpu::GpuCompressor;

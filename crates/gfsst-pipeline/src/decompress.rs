@@ -2,9 +2,11 @@
 
 use std::fmt;
 
-use gfsst_core::internal::context::{decompress_device, write_to_vec};
-use gfsst_core::internal::cpu::{decode_with, decompressor_pool};
-use gfsst_core::internal::format::{BlockRun, block_runs, exact_output};
+use gfsst_codec::decompress::{block_runs, exact_output};
+use gfsst_codec::decompress::{decode_with, decompressor_pool};
+use gfsst_codec::frame::BlockRun;
+use gfsst_codec::memory::write_to_vec;
+use gfsst_codec::options::decompress_device;
 
 use crate::backend::Offload;
 use crate::gpu::GpuDecompressor;

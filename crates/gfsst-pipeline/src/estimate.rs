@@ -2,8 +2,9 @@
 //!
 //! The figures are in seconds and bytes, and need only be right within a factor of two.
 
-use gfsst_core::internal::context::{Pool, Recipe};
-use gfsst_core::internal::format::BLOCK_LEN;
+use gfsst_codec::compress::plan::Recipe;
+use gfsst_codec::geometry::BLOCK_LEN;
+use gfsst_codec::pool::Pool;
 
 use crate::Level;
 

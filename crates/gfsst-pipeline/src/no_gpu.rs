@@ -1,7 +1,8 @@
 //! Stands in for `gpu/` when the `gpu` feature is off. No value of these types can exist.
 
-use gfsst_core::internal::context::{Pool, Stopwatch};
-use gfsst_core::internal::format::{BlockRun, FrameBuilder};
+use gfsst_codec::frame::{BlockRun, FrameBuilder};
+use gfsst_codec::pool::Pool;
+use gfsst_codec::stats::Stopwatch;
 
 use crate::{Error, Result};
 

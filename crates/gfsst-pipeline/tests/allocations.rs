@@ -7,7 +7,8 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::io::{self, Read, Write};
 
-use gfsst_core::internal::format::{Header, Kind, MAX_SEGMENT_LEN};
+use gfsst_codec::frame::{Header, Kind};
+use gfsst_codec::geometry::MAX_SEGMENT_LEN;
 use gfsst_pipeline::{
     Backend, CompressOptions, DecompressOptions, Error, Level, RangeReader, Reader, Writer,
 };

@@ -73,7 +73,7 @@ fn import_or_collect<T, A: Array + FromIterator<Option<T>> + 'static>(
     }
     let mut items = Vec::new();
     for item in foreign::items(object)? {
-        gfsst_core::internal::context::reserve(&mut items, 1).map_err(exception)?;
+        gfsst_codec::memory::reserve(&mut items, 1).map_err(exception)?;
         items.push(convert(&item?)?);
         object.py().check_signals()?;
     }

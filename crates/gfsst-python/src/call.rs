@@ -7,8 +7,8 @@ use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
-use gfsst_core::internal::context::Pool;
-use gfsst_core::internal::format::Kind;
+use gfsst_codec::frame::Kind;
+use gfsst_codec::pool::Pool;
 use gfsst_core::{Error, Result};
 use pyo3::exceptions::{PyIndexError, PyMemoryError, PyOverflowError, PyValueError};
 use pyo3::prelude::*;
@@ -17,6 +17,7 @@ mod errors {
     pyo3::import_exception!(gfsst._errors, Error);
     pyo3::import_exception!(gfsst._errors, DataError);
     pyo3::import_exception!(gfsst._errors, GpuError);
+    pyo3::import_exception!(gfsst._errors, UnsupportedError);
 }
 
 /// How often a long call runs the handlers of signals. Each time it may have to wait for the GIL.
@@ -42,6 +43,7 @@ pub fn load_exceptions(py: Python) {
     py.get_type::<errors::Error>();
     py.get_type::<errors::DataError>();
     py.get_type::<errors::GpuError>();
+    py.get_type::<errors::UnsupportedError>();
 }
 
 /// Runs `work` while other Python threads do.
@@ -109,6 +111,9 @@ pub fn exception(error: Error) -> PyErr {
             PyMemoryError::new_err(message)
         }
         Error::GpuUnavailable(_) | Error::Gpu(_) => errors::GpuError::new_err(message),
+        Error::Unsupported { .. } | Error::UnsupportedVersion { .. } => {
+            errors::UnsupportedError::new_err(message)
+        }
         Error::UnsupportedRecord { kind, .. } if kind == Kind::PART.0 => {
             errors::DataError::new_err(format!("{message}: a column, which gfsst.Strings opens"))
         }

@@ -51,7 +51,7 @@ mod _native {
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {
         crate::call::load_exceptions(module.py());
-        gfsst_core::internal::codec::vectorised(|| ());
+        gfsst_codec::arch::vectorised(|| ());
         crate::buffer::bytes_io(module.py()).map(drop)
     }
 }

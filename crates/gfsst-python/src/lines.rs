@@ -6,7 +6,7 @@ use arrow_array::BinaryArray;
 use arrow_buffer::OffsetBuffer;
 use arrow_schema::DataType;
 use gfsst_arrow::strings::for_each_row;
-use gfsst_core::internal::context::{append, reserve};
+use gfsst_codec::memory::{append, reserve};
 use gfsst_core::{Error, Result};
 use gfsst_ffi::Column;
 use gfsst_strings::internal::{OtherLineEnds, UTF8_MARK, other_line_ends};

@@ -5,8 +5,8 @@
 
 use std::sync::Mutex;
 
+use gfsst_codec::pool::lock;
 use gfsst_core::Result;
-use gfsst_core::internal::context::lock;
 use pyo3::prelude::*;
 
 use crate::call::run;

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use gfsst_core::internal::output::{open_descriptor, replace_file};
+use gfsst_codec::output::{open_descriptor, replace_file};
 use gfsst_core::{ReadAt, Result};
 use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;

@@ -1,6 +1,6 @@
 //! Which Python objects are rows: text and bytes, and nothing else that happens to have a buffer.
 
-use gfsst_core::internal::context::append;
+use gfsst_codec::memory::append;
 use gfsst_strings::{Builder, Options, Strings};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io::{BufRead, Write};
 use std::sync::Arc;
 
-use gfsst_core::internal::context::Pool;
+use gfsst_codec::pool::Pool;
 
 use crate::build::Backend;
 pub use crate::build::shared as build;

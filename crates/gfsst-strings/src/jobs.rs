@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use gfsst_core::internal::context::{Pool, lock};
+use gfsst_codec::pool::{Pool, lock};
 
 use crate::{Result, Strings};
 

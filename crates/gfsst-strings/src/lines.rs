@@ -18,7 +18,7 @@
 
 use std::io::{BufRead, ErrorKind, Write};
 
-use gfsst_core::internal::context::append;
+use gfsst_codec::memory::append;
 
 use crate::build::check_row_len;
 use crate::part::copy_value;

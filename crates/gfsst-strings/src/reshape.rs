@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use gfsst_core::internal::container::words_of;
-use gfsst_core::internal::context::{Pool, append, reserve};
-use gfsst_core::internal::filter::bits;
+use gfsst_codec::bitmap::words_of;
+use gfsst_codec::bits;
+use gfsst_codec::memory::{append, reserve};
+use gfsst_codec::pool::Pool;
 
 use crate::build::pick;
 use crate::part::{NULL, Part};

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use gfsst_core::internal::context::Pool;
+use gfsst_codec::pool::Pool;
 
 use crate::part::Part;
 use crate::{Error, PartInfo, Result};

@@ -8,7 +8,7 @@ use arrow_array::types::{
 use arrow_array::{ArrayRef, FixedSizeBinaryArray, downcast_integer};
 use arrow_buffer::Buffer;
 use arrow_schema::DataType;
-use gfsst_core::internal::context::zeroed;
+use gfsst_codec::memory::zeroed;
 use gfsst_core::{Error, Result};
 
 use super::dictionary::dictionary;

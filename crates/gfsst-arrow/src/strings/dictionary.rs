@@ -6,7 +6,7 @@ use arrow_array::types::ArrowDictionaryKeyType;
 use arrow_array::{ArrayRef, DictionaryArray, PrimitiveArray};
 use arrow_buffer::ArrowNativeType;
 use arrow_schema::DataType;
-use gfsst_core::internal::context::reserve;
+use gfsst_codec::memory::reserve;
 use gfsst_core::{Error, Result};
 use gfsst_strings::Groups;
 

@@ -8,7 +8,7 @@ use arrow_array::types::{ByteArrayType, ByteViewType};
 use arrow_array::{ArrayRef, GenericByteArray, GenericByteViewArray};
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
 use arrow_schema::DataType;
-use gfsst_core::internal::context::reserve;
+use gfsst_codec::memory::reserve;
 use gfsst_core::{Bitmap, Error, Offset, Result};
 use gfsst_strings::internal::unpack_utf8;
 use gfsst_strings::{Strings, Unpacked};

@@ -6,7 +6,7 @@ use std::fs::{File, Metadata};
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Result, ensure};
-use gfsst_core::internal::output::OutputFile;
+use gfsst_codec::output::OutputFile;
 
 pub use self::target::Target;
 use crate::args::Args;

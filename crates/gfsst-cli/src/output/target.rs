@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use gfsst_core::internal::output::{OutputFile, OutputOptions};
+use gfsst_codec::output::{OutputFile, OutputOptions};
 
 use super::Output;
 use crate::args::Args;

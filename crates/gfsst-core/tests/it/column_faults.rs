@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use fastrand::Rng;
-use gfsst_core::internal::codec::naive;
-use gfsst_core::internal::format::ROW_PIECE_LEN;
-use gfsst_core::internal::symbols::codebook_of;
+use gfsst_codec::fsst::naive;
+use gfsst_codec::geometry::ROW_PIECE_LEN;
+use gfsst_codec::table::codebook_of;
 use gfsst_core::{Column, Corruption, Error, SymbolTable};
 
 use crate::rows::*;

@@ -4,7 +4,6 @@ mod column;
 mod column_faults;
 mod column_filters;
 mod column_saved;
-mod container;
 mod memory;
 mod range_source;
 mod rows;

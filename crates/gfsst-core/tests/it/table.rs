@@ -1,7 +1,7 @@
 //! Symbol tables: building, saving, and exchange with libfsst and fsst-rs.
 
-use gfsst_core::internal::codec::naive;
-use gfsst_core::internal::symbols::codebook_of;
+use gfsst_codec::fsst::naive;
+use gfsst_codec::table::codebook_of;
 use gfsst_core::{Corruption, Error, Level, SymbolTable};
 
 use crate::rows::{Fixture, LIBFSST_FIXTURES, random_table, reseal};

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use gfsst_core::internal::context::Stopwatch;
+use gfsst_codec::stats::Stopwatch;
 use gfsst_core::{Phase, Result, Stats};
 
 use crate::driver::{Completion, Pinned};

@@ -1,8 +1,8 @@
 //! Cuts and trains on the host, for the level that the device does not. Only samples cross the bus.
 
-use gfsst_core::internal::context::Pool;
-use gfsst_core::internal::symbols::Codebook;
-use gfsst_core::internal::train::{CHUNK_LEN, Trainer, probe_ranges, sample_ranges};
+use gfsst_codec::codebook::Codebook;
+use gfsst_codec::pool::Pool;
+use gfsst_codec::train::{CHUNK_LEN, Trainer, probe_ranges, sample_ranges};
 use gfsst_core::{Level, Result};
 
 use super::windows::Window;

@@ -1,10 +1,10 @@
 //! Queues the kernels that compress any number of inputs, in a fixed number of launches.
 
 use bytemuck::Zeroable;
-use gfsst_core::internal::context::Stopwatch;
-use gfsst_core::internal::format::BLOCK_LEN;
-use gfsst_core::internal::symbols::Codebook;
-use gfsst_core::internal::train::piece_len;
+use gfsst_codec::codebook::Codebook;
+use gfsst_codec::geometry::BLOCK_LEN;
+use gfsst_codec::stats::Stopwatch;
+use gfsst_codec::train::piece_len;
 use gfsst_core::{Error, Level, Phase, Result};
 
 use super::layout::{CompressParams, FrameJob, WindowJob};

@@ -7,9 +7,10 @@ mod windows;
 
 use std::fmt;
 
-use gfsst_core::internal::context::Recipe;
-use gfsst_core::internal::format::MIN_CUT_LEN;
-use gfsst_core::internal::symbols::{Codebook, codebook_of};
+use gfsst_codec::codebook::Codebook;
+use gfsst_codec::compress::plan::Recipe;
+use gfsst_codec::geometry::MIN_CUT_LEN;
+use gfsst_codec::table::codebook_of;
 use gfsst_core::{CompressOptions, Error, Phase, Result, Stats, SymbolTable};
 
 use self::host_training::HostTraining;

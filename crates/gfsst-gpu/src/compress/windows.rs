@@ -1,8 +1,9 @@
 //! The pieces of input that the host hands to the device, and the memory that they need.
 
 use bytemuck::Zeroable;
-use gfsst_core::internal::format::{BLOCK_LEN, BLOCK_TILES, HEADER_LEN, MIN_CUT_LEN};
-use gfsst_core::internal::train::may_cut;
+use gfsst_codec::frame::HEADER_LEN;
+use gfsst_codec::geometry::{BLOCK_LEN, BLOCK_TILES, MIN_CUT_LEN};
+use gfsst_codec::train::may_cut;
 use gfsst_core::{Level, Result};
 
 use super::layout::{CUT_WORDS, CompressParams, FrameJob, SegmentJob, SegmentLayout, SlowTiles};

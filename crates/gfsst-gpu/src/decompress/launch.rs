@@ -1,7 +1,7 @@
 //! Queues the two kernels that decompress any number of files.
 
-use gfsst_core::internal::context::Stopwatch;
-use gfsst_core::internal::format::BLOCK_LEN;
+use gfsst_codec::geometry::BLOCK_LEN;
+use gfsst_codec::stats::Stopwatch;
 use gfsst_core::{Error, Phase, Result};
 
 use super::layout::{

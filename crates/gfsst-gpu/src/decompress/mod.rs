@@ -5,8 +5,8 @@ mod layout;
 
 use std::fmt;
 
-use gfsst_core::internal::context::verifies_blocks;
-use gfsst_core::internal::format::{HEADER_LEN, Header, Kind};
+use gfsst_codec::frame::{HEADER_LEN, Header, Kind};
+use gfsst_codec::options::verifies_blocks;
 use gfsst_core::{DecompressOptions, Error, Result, Stats};
 
 use self::launch::{Depth, Job};

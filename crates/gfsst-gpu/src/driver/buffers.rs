@@ -12,8 +12,8 @@ use std::ptr::NonNull;
 use std::sync::Mutex;
 
 use bytemuck::Pod;
+use gfsst_codec::pool::lock;
 use gfsst_core::Result;
-use gfsst_core::internal::context::lock;
 
 use super::heap::Block;
 use super::pinned_cache::PinnedBlock;

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 
 use cudarc::driver::sys::{self, CUdevice_attribute};
-use gfsst_core::internal::context::lock;
+use gfsst_codec::pool::lock;
 use gfsst_core::{Error, Result};
 
 use super::fence::Passes;

@@ -10,8 +10,8 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, Mutex};
 
+use gfsst_codec::pool::lock;
 use gfsst_core::Result;
-use gfsst_core::internal::context::lock;
 
 use super::device::check_process;
 use super::{Event, Gpu, Loan, OnExit, Owner, Stream};

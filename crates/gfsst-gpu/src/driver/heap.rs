@@ -13,7 +13,7 @@ use std::collections::HashMap;
 use std::mem;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use gfsst_core::internal::context::lock;
+use gfsst_codec::pool::lock;
 use gfsst_core::{Error, Result};
 
 use super::allocator::DriverAllocator;

@@ -7,8 +7,8 @@ use std::ptr::null_mut;
 use std::sync::Mutex;
 
 use cudarc::driver::sys::{CUfunction, CUfunction_attribute, CUmodule};
+use gfsst_codec::pool::lock;
 use gfsst_core::Result;
-use gfsst_core::internal::context::lock;
 
 use super::call;
 use super::device::{current_context, unavailable};

@@ -6,7 +6,7 @@
 use std::ptr::{NonNull, null_mut};
 
 use cudarc::driver::sys;
-use gfsst_core::internal::context::lock;
+use gfsst_codec::pool::lock;
 use gfsst_core::{Error, Result};
 
 use super::device::check_process;

@@ -1,7 +1,7 @@
 //! Queues the kernels that encode and decode a column.
 
 use bytemuck::Zeroable;
-use gfsst_core::internal::context::Stopwatch;
+use gfsst_codec::stats::Stopwatch;
 use gfsst_core::{Phase, Result};
 
 use super::layout::{LaneSpan, RowsParams};

@@ -6,7 +6,7 @@ mod layout;
 use std::fmt;
 
 use bytemuck::Zeroable;
-use gfsst_core::internal::symbols::codebook_of;
+use gfsst_codec::table::codebook_of;
 use gfsst_core::{Error, Result, Stats, SymbolTable};
 
 use self::launch::Direction;

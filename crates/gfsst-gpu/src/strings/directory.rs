@@ -1,11 +1,11 @@
 //! What kernels need to read a column besides its data: a [`Part`] for each, and the decoding tables.
 
 use bytemuck::Zeroable;
+use gfsst_codec::codebook::ESCAPE;
+use gfsst_codec::filter::{Alphabet, Plain};
+use gfsst_codec::memory::{append, resize};
+use gfsst_codec::wide::decoder_of;
 use gfsst_core::Result;
-use gfsst_core::internal::context::{append, resize};
-use gfsst_core::internal::filter::{Alphabet, Plain};
-use gfsst_core::internal::symbols::ESCAPE;
-use gfsst_core::internal::wide::decoder_of;
 use gfsst_strings::internal::{Outline, STRIPE_VALUES, Section, Table, numbers};
 
 use super::layout::{MAX_WIDE_LEN, Marks, PagedTable, Part, UNKNOWN_ENTRY_LEN};

@@ -1,10 +1,11 @@
 //! Trains tables for columns in device memory.
 
 use bytemuck::Zeroable;
-use gfsst_core::internal::context::Pool;
-use gfsst_core::internal::format::read_table;
-use gfsst_core::internal::symbols::{Codebook, table_of};
-use gfsst_core::internal::train::{Effort, RowChunk, Trainer};
+use gfsst_codec::codebook::Codebook;
+use gfsst_codec::frame::read_table;
+use gfsst_codec::pool::Pool;
+use gfsst_codec::table::table_of;
+use gfsst_codec::train::{Effort, RowChunk, Trainer};
 use gfsst_core::{Level, Result, SymbolTable};
 use gfsst_strings::internal::build::try_map;
 

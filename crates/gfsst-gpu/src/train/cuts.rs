@@ -1,7 +1,7 @@
 //! Queues the kernels that find where windows are cut.
 
+use gfsst_codec::train::piece_len;
 use gfsst_core::Result;
-use gfsst_core::internal::train::piece_len;
 
 use super::layout::{CLUSTER_PIECES, CUT_THREADS, CutParams};
 use crate::Stream;

@@ -1,8 +1,9 @@
 //! What the kernels that cut and train share with the host.
 
+use gfsst_codec::geometry;
+use gfsst_codec::train;
+use gfsst_codec::train::{Effort, constants};
 use gfsst_core::Level;
-use gfsst_core::internal::format;
-use gfsst_core::internal::train::{self, Effort, constants};
 
 use crate::layout::{Offsets, Stamps};
 use crate::shared::shared;
@@ -40,7 +41,7 @@ shared! {
         const SLOT_BITS = constants::SLOT_BITS;
         const ROW_STARTS = constants::ROW_STARTS;
         const ROW_STEP = constants::ROW_STEP;
-        const MIN_CUT_LEN = format::MIN_CUT_LEN;
+        const MIN_CUT_LEN = geometry::MIN_CUT_LEN;
         const PROBE_LEN = constants::PROBE_LEN;
         const MAX_PIECES = constants::MAX_PIECES;
         const CLUSTER_PIECES = constants::CLUSTER_PIECES;

@@ -1,7 +1,7 @@
 //! Queues the kernel that samples, trains and lays out tables.
 
 use bytemuck::Zeroable;
-use gfsst_core::internal::train::Effort;
+use gfsst_codec::train::Effort;
 use gfsst_core::{Level, Result};
 
 use super::layout::{CHUNK_LEN, Schedule, TOKEN_LEN, TRAIN_SHARED_LEN, TRAIN_THREADS, TrainParams};

@@ -151,7 +151,7 @@ fn every_level_cuts_changing_data_as_the_cpu_does() {
         let mut contexts = Contexts::new(&CompressOptions::default().with_level(level));
         contexts.check(&input, [0, 0]);
         let frame = contexts.cpu.compress(&input).unwrap();
-        let segments = gfsst_core::internal::format::block_runs(&frame).count();
+        let segments = gfsst_codec::decompress::block_runs(&frame).count();
         assert_eq!(segments > 1, level != Level::Fast);
     }
 }

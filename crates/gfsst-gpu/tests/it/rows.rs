@@ -1,5 +1,5 @@
-use gfsst_core::internal::codec::{EncodeScratch, Encoder};
-use gfsst_core::internal::symbols::codebook_of;
+use gfsst_codec::fsst::{EncodeScratch, Encoder};
+use gfsst_codec::table::codebook_of;
 use gfsst_gpu::{
     Corruption, DeviceBuffer, DeviceOffset, DeviceRowCodec, Error, Level, Result, Stream,
     SymbolTable,

@@ -6,10 +6,14 @@
 
 use std::ops::Range;
 
+use gfsst_codec::codebook::Codebook;
+use gfsst_codec::compress::plan::{Plan, Recipe};
+use gfsst_codec::frame::FrameBuilder;
+use gfsst_codec::memory::reserve;
+use gfsst_codec::pool::Pool;
+use gfsst_codec::stats::Stopwatch;
+use gfsst_codec::table::table_of;
 use gfsst_core::Phase;
-use gfsst_core::internal::context::{Plan, Pool, Recipe, Stopwatch, reserve};
-use gfsst_core::internal::format::FrameBuilder;
-use gfsst_core::internal::symbols::{Codebook, table_of};
 use gfsst_gpu::{DeviceBuffer, DeviceCompressor, DeviceSlice, DeviceSliceMut, Gpu, Queue};
 
 use super::sink::{Batch, Job, Sink, Streamed};

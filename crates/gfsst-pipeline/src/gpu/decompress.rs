@@ -5,8 +5,9 @@
 
 use std::ops::Range;
 
-use gfsst_core::internal::context::{Pool, Stopwatch};
-use gfsst_core::internal::format::BlockRun;
+use gfsst_codec::frame::BlockRun;
+use gfsst_codec::pool::Pool;
+use gfsst_codec::stats::Stopwatch;
 use gfsst_gpu::{DeviceDecompressor, DeviceSlice, DeviceSliceMut, Gpu, OwnedStream, Queue};
 
 use super::restage::{Dress, dress};

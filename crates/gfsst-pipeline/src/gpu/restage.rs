@@ -4,9 +4,8 @@
 
 use std::ops::Range;
 
-use gfsst_core::internal::format::{
-    BlockRun, DIRECTORY_ENTRY_LEN, HEADER_LEN, Header, Kind, directory_len, padded,
-};
+use gfsst_codec::frame::{BlockRun, DIRECTORY_ENTRY_LEN, HEADER_LEN, Header, Kind, directory_len};
+use gfsst_codec::geometry::padded;
 
 /// What comes before and after the blocks of a run, as places in the bytes that [`dress`] extends.
 pub struct Dress {

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use gfsst_core::internal::context::Pool;
-use gfsst_core::internal::format::{
+use gfsst_codec::frame::{
     FrameBuilder, HEADER_LEN, Header, Kind, MAX_INDEX_ENTRIES, check_capacity,
 };
+use gfsst_codec::pool::Pool;
 use gfsst_gpu::Gpu;
 
 use super::slot::{Slot, copy_all, goes_directly};

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use gfsst_core::internal::context::Pool;
+use gfsst_codec::pool::Pool;
 use gfsst_gpu::{DeviceBuffer, DeviceSlice, Gpu, OwnedStream, PinnedBuffer};
 
 use super::ROUND_LEN;

@@ -2,8 +2,9 @@
 
 use std::io::{Read, Write};
 
-use gfsst_core::internal::context::Pool;
-use gfsst_core::internal::format::{FrameBuilder, MAX_INDEX_ENTRIES, Output, block_runs};
+use gfsst_codec::decompress::block_runs;
+use gfsst_codec::frame::{FrameBuilder, MAX_INDEX_ENTRIES, Output};
+use gfsst_codec::pool::Pool;
 use gfsst_gpu::PinnedBuffer;
 use gfsst_gpu::internal::count_calls;
 use gfsst_testkit::{Example, Item, forge, text, unusual_files};

@@ -5,8 +5,9 @@ use std::fmt;
 use std::io::{self, BufRead, Read};
 use std::ops::Range;
 
-use gfsst_core::internal::context::{Stopwatch, zeroed};
-use gfsst_core::internal::format::Scanner;
+use gfsst_codec::frame::Scanner;
+use gfsst_codec::memory::zeroed;
+use gfsst_codec::stats::Stopwatch;
 
 use crate::{Decompressor, Phase, Result, Stats};
 

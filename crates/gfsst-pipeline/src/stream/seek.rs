@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use gfsst_core::internal::context::resize;
-use gfsst_core::internal::cpu::with_blocks;
+use gfsst_codec::memory::resize;
+use gfsst_codec::range::with_blocks;
 
 use crate::{Decompressor, Error, RangeReader, ReadAt, Result};
 

@@ -4,8 +4,9 @@ use std::borrow::BorrowMut;
 use std::fmt;
 use std::io::{self, Write};
 
-use gfsst_core::internal::context::{Stopwatch, zeroed};
-use gfsst_core::internal::format::{FrameBuilder, Output};
+use gfsst_codec::frame::{FrameBuilder, Output};
+use gfsst_codec::memory::zeroed;
+use gfsst_codec::stats::Stopwatch;
 
 use crate::{Compressor, Error, Result, Stats};
 

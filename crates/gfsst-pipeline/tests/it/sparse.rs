@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use gfsst_core::internal::format::{FrameBuilder, HEADER_LEN, records};
+use gfsst_codec::frame::{FrameBuilder, HEADER_LEN, records};
 use gfsst_pipeline::{CompressOptions, RangeReader, ReadAt};
 
 use crate::samples::{decompressor, frame, text};

@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind, Write};
 
-use gfsst_core::internal::format::MAX_INDEX_ENTRIES;
+use gfsst_codec::frame::MAX_INDEX_ENTRIES;
 use gfsst_pipeline::{CompressOptions, Error, Level, Phase, RangeReader, Writer, decompress};
 
 use crate::reader::read_all;

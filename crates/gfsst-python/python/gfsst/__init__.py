@@ -13,7 +13,7 @@ import contextlib
 from ._device import DeviceArray
 from ._device_allocator import release_unused_memory, set_device_allocator
 from ._device_strings import DeviceColumn, DeviceStrings
-from ._errors import DataError, Error, GpuError
+from ._errors import DataError, Error, GpuError, UnsupportedError
 from ._files import open
 from ._frames import Compressor, Decompressor, compress, decompress, decompressed_len, train_table
 from ._native import VERSION, Array
@@ -30,6 +30,7 @@ __all__ = [
     "Error",
     "GpuError",
     "Strings",
+    "UnsupportedError",
     "compress",
     "decompress",
     "decompressed_len",

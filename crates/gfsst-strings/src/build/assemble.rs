@@ -1,7 +1,7 @@
 //! Puts the sections of a part together.
 
-use gfsst_core::internal::context::{append, reserve, resize};
-use gfsst_core::internal::format::padded;
+use gfsst_codec::geometry::padded;
+use gfsst_codec::memory::{append, reserve, resize};
 
 use super::distinct::{Dictionary, Repeats};
 use super::text::Validity;

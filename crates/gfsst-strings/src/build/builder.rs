@@ -3,7 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use gfsst_core::internal::context::{Pool, append};
+use gfsst_codec::memory::append;
+use gfsst_codec::pool::Pool;
 
 use super::encode::encode_part;
 use super::text::{Text, TextBuffer, Validity};

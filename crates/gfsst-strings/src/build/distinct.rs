@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 
-use gfsst_core::internal::context::{refused, reserve};
+use gfsst_codec::memory::{refused, reserve};
 use hashbrown::{DefaultHashBuilder, HashTable};
 
 use super::text::{Text, TextBuffer};

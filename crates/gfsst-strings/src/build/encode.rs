@@ -2,9 +2,9 @@
 
 use std::sync::{Mutex, OnceLock};
 
+use gfsst_codec::pool::{Pool, lock};
+use gfsst_codec::wide::Sampler;
 use gfsst_core::SymbolTable;
-use gfsst_core::internal::context::{Pool, lock};
-use gfsst_core::internal::wide::Sampler;
 
 use super::assemble::assemble;
 use super::choose::{Choice, Facts, choose};

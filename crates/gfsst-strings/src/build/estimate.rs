@@ -4,8 +4,9 @@
 //! a small range are kept, and that keeps all copies of a value or none, so the distinct prints
 //! scale to the whole. Rows that differ elsewhere look alike, which can only waste an exact count.
 
-use gfsst_core::internal::codec::vectorised;
-use gfsst_core::internal::context::{prefetch, refused};
+use gfsst_codec::arch::prefetch;
+use gfsst_codec::arch::vectorised;
+use gfsst_codec::memory::refused;
 use hashbrown::HashSet;
 
 use super::PART_ROWS;

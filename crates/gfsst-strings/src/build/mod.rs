@@ -15,7 +15,8 @@ mod way;
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use gfsst_core::internal::context::{Pool, reserve};
+use gfsst_codec::memory::reserve;
+use gfsst_codec::pool::Pool;
 
 use self::assemble::join_constants;
 pub use self::builder::{Backend, Builder, each_row};

@@ -1,8 +1,8 @@
 //! Makes a part from some rows of another, with the same table and the codes as they are.
 
-use gfsst_core::internal::codec::vectorised;
-use gfsst_core::internal::context::{append, zeroed, zeroed_items};
-use gfsst_core::internal::filter::Batch;
+use gfsst_codec::arch::vectorised;
+use gfsst_codec::filter::Batch;
+use gfsst_codec::memory::{append, zeroed, zeroed_items};
 
 use super::assemble::assemble;
 use super::distinct::{Dictionary, Repeats};

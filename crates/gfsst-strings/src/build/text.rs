@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gfsst_core::internal::context::append;
+use gfsst_codec::memory::append;
 
 use crate::Result;
 

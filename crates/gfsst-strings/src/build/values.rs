@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use gfsst_codec::arch::vectorised;
+use gfsst_codec::filter::{Alphabet, Plain};
+use gfsst_codec::memory::{append, reserve};
+use gfsst_codec::pool::Pool;
+use gfsst_codec::table::encode_rows;
+use gfsst_codec::wide::{Parse, WideEncoder, encoder_of};
 use gfsst_core::SymbolTable;
-use gfsst_core::internal::codec::vectorised;
-use gfsst_core::internal::container::RowCodec;
-use gfsst_core::internal::context::{Pool, append, reserve};
-use gfsst_core::internal::filter::{Alphabet, Plain};
-use gfsst_core::internal::wide::{Parse, WideEncoder, encoder_of};
 
 use super::assemble::Sizes;
 use super::text::Text;
@@ -43,7 +44,7 @@ impl Encoder {
         }
     }
 
-    /// As [`RowCodec::encode_rows`].
+    /// As [`encode_rows`].
     pub fn encode_rows(
         &self,
         bytes: &[u8],
@@ -53,7 +54,7 @@ impl Encoder {
     ) -> Result<()> {
         match self {
             Self::Plain => Plain.expand(bytes, bounds, codes, ends),
-            Self::Fsst(table) => RowCodec::encode_rows(table, bytes, bounds, codes, ends),
+            Self::Fsst(table) => encode_rows(table, bytes, bounds, codes, ends),
             Self::Wide(_, encoder, parse) => {
                 encoder.encode_rows(*parse, bytes, bounds, codes, ends)
             }

@@ -1,7 +1,7 @@
 //! The ways to store a part's values, and the wide tables that they take from samples.
 
+use gfsst_codec::wide::{Parse, Sample, Sampler, sampled_len, train_wide};
 use gfsst_core::SymbolTable;
-use gfsst_core::internal::wide::{Parse, Sample, Sampler, sampled_len, train_wide};
 
 use super::values::Encoder;
 use crate::{Codec, Level, Options, Result};

@@ -7,9 +7,9 @@
 use std::ops::Range;
 
 use bytemuck::must_cast;
-use gfsst_core::internal::codec::planes::{add_up, spread};
-use gfsst_core::internal::context::append;
-use gfsst_core::internal::filter::bits;
+use gfsst_codec::bits;
+use gfsst_codec::fsst::planes::{add_up, spread};
+use gfsst_codec::memory::append;
 
 use super::{Cursor, Section, View, u32_at};
 use crate::Result;

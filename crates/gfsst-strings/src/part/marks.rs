@@ -5,9 +5,9 @@
 
 use std::ops::Range;
 
-use gfsst_core::internal::codec::vectorised;
-use gfsst_core::internal::context::{append, resize};
-use gfsst_core::internal::filter::bits;
+use gfsst_codec::arch::vectorised;
+use gfsst_codec::bits;
+use gfsst_codec::memory::{append, resize};
 
 use super::{Cursor, u32_at};
 use crate::Result;

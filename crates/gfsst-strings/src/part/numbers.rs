@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use gfsst_core::internal::context::{append, reserve, resize};
-use gfsst_core::internal::filter::bits;
+use gfsst_codec::bits;
+use gfsst_codec::memory::{append, reserve, resize};
 
 use super::{Cursor, u32_at};
 use crate::Result;

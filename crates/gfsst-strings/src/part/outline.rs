@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use gfsst_core::internal::format::{HEADER_LEN, Header, Kind, padded};
+use gfsst_codec::frame::{HEADER_LEN, Header, Kind};
+use gfsst_codec::geometry::padded;
 
 use super::{Bounds, STRIPE_VALUES, lengths, marks, numbers, u32_at};
 use crate::{Codec, Corruption, Encoding, Error, PartInfo, Result};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use bytes::Bytes;
-use gfsst_core::internal::context::zeroed;
+use gfsst_codec::memory::zeroed;
 use once_cell::race::OnceBox;
 
 use super::{Outline, PAGE_LEN};

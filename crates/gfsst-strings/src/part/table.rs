@@ -1,11 +1,10 @@
 //! The three codecs of values, behind one type.
 
+use gfsst_codec::filter::{Alphabet, Batch, Plain};
+use gfsst_codec::memory::{append, reserve};
+use gfsst_codec::table as fsst;
+use gfsst_codec::wide::decoder_of;
 use gfsst_core::SymbolTable;
-use gfsst_core::internal::codec;
-use gfsst_core::internal::container::RowCodec;
-use gfsst_core::internal::context::{append, reserve};
-use gfsst_core::internal::filter::{Alphabet, Batch, Plain};
-use gfsst_core::internal::wide::decoder_of;
 
 use crate::{Codec, Corruption, Error, Result, WideTable};
 
@@ -42,7 +41,7 @@ impl Table {
         }
     }
 
-    /// As [`RowCodec::decode_rows`], for codes that have not been checked.
+    /// Appends the bytes of the rows between `bounds`, and pushes the length of `bytes` after each.
     pub fn decode_rows(
         &self,
         codes: &[u8],
@@ -52,7 +51,7 @@ impl Table {
     ) -> Result<()> {
         match self {
             Self::Plain => Plain.expand(codes, bounds, bytes, ends),
-            Self::Fsst(table) => table.decode_rows(codes, bounds, bytes, ends),
+            Self::Fsst(table) => fsst::decoder_of(table).decode_rows(codes, bounds, bytes, ends),
             Self::Wide(table) => decoder_of(table).decode_rows(codes, bounds, bytes, ends),
         }
     }
@@ -75,10 +74,9 @@ impl Table {
                 codes.len()
             }),
             Self::Fsst(table) => {
-                let written =
-                    codec::decoder_of(table).decode_rows_over(codes, bounds, output, ends);
+                let written = fsst::decoder_of(table).decode_rows_over(codes, bounds, output, ends);
                 if written.is_none() {
-                    table.check_rows(codes, bounds).map_err(Error::InvalidCodes)?;
+                    fsst::check_rows(table, codes, bounds).map_err(Error::InvalidCodes)?;
                 }
                 written
             }
@@ -107,9 +105,12 @@ impl Table {
         batch.clear();
         match self {
             Self::Plain => append(&mut batch.ends, &bounds[1..]),
-            Self::Fsst(table) => {
-                table.decode_rows(codes, bounds, &mut batch.bytes, &mut batch.ends)
-            }
+            Self::Fsst(table) => fsst::decoder_of(table).decode_rows(
+                codes,
+                bounds,
+                &mut batch.bytes,
+                &mut batch.ends,
+            ),
             Self::Wide(table) => decoder_of(table).measure_rows(codes, bounds, &mut batch.ends),
         }
     }
@@ -120,12 +121,12 @@ macro_rules! with_alphabet {
     ($table:expr, |$alphabet:ident| $body:expr) => {
         match $table {
             $crate::part::Table::Plain => {
-                let $alphabet = &gfsst_core::internal::filter::Plain;
+                let $alphabet = &gfsst_codec::filter::Plain;
                 $body
             }
             $crate::part::Table::Fsst($alphabet) => $body,
             $crate::part::Table::Wide(table) => {
-                let $alphabet = gfsst_core::internal::wide::decoder_of(table);
+                let $alphabet = gfsst_codec::wide::decoder_of(table);
                 $body
             }
         }

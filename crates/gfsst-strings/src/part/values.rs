@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use gfsst_core::internal::codec::vectorised;
-use gfsst_core::internal::context::resize;
-use gfsst_core::internal::filter::Batch;
+use gfsst_codec::arch::vectorised;
+use gfsst_codec::filter::Batch;
+use gfsst_codec::memory::resize;
 
 use super::lengths::{Group, Lengths};
 use super::{Cursor, NULL, STRIPE_VALUES, Section, View, u32_at};

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use gfsst_core::internal::context::prefetch;
+use gfsst_codec::arch::prefetch;
 
 use super::{Outline, PAGE_LEN, Part, Section, Table};
 use crate::{Corruption, Error, Result};

@@ -2,8 +2,9 @@
 
 use std::cmp::Ordering;
 
-use gfsst_core::internal::context::concat;
-use gfsst_core::internal::filter::{Alphabet, Batches, Filter, Scratch, bits};
+use gfsst_codec::bits;
+use gfsst_codec::filter::{Alphabet, Batches, Filter, Scratch};
+use gfsst_codec::memory::concat;
 
 use super::Stripes;
 use crate::part::{RowMap, STRIPE_VALUES, Values, View, with_alphabet};

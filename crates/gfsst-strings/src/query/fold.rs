@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use gfsst_core::internal::context::{append, reserve};
-use gfsst_core::internal::filter::Batch;
+use gfsst_codec::filter::Batch;
+use gfsst_codec::memory::{append, reserve};
 use memchr::memmem;
 use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
 

@@ -2,8 +2,9 @@
 
 use std::hash::BuildHasher;
 
-use gfsst_core::internal::context::{Pool, append, refused, reserve, zeroed_items};
-use gfsst_core::internal::filter::Batch;
+use gfsst_codec::filter::Batch;
+use gfsst_codec::memory::{append, refused, reserve, zeroed_items};
+use gfsst_codec::pool::Pool;
 use hashbrown::{DefaultHashBuilder, HashTable};
 
 use crate::jobs::try_map;

@@ -2,9 +2,10 @@
 
 use std::cmp::Ordering;
 
-use gfsst_core::internal::container::{bitmap_of, words_of};
-use gfsst_core::internal::context::refused;
-use gfsst_core::internal::filter::{Alphabet, Filter, Scratch, bits};
+use gfsst_codec::bitmap::{bitmap_of, words_of};
+use gfsst_codec::bits;
+use gfsst_codec::filter::{Alphabet, Filter, Scratch};
+use gfsst_codec::memory::refused;
 use hashbrown::HashSet;
 
 use super::fold::Folding;

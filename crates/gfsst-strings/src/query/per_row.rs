@@ -1,8 +1,8 @@
 //! A number for each row, worked out once for each value.
 
 use bytemuck::Zeroable;
-use gfsst_core::internal::context::zeroed_items;
-use gfsst_core::internal::filter::Batch;
+use gfsst_codec::filter::Batch;
+use gfsst_codec::memory::zeroed_items;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::jobs::try_map;

@@ -1,7 +1,9 @@
 //! Decodes all rows, each part straight to its place in the result.
 
-use gfsst_core::internal::container::{bitmap_of, check_fits};
-use gfsst_core::internal::context::{Pool, zeroed_items};
+use gfsst_codec::bitmap::bitmap_of;
+use gfsst_codec::memory::zeroed_items;
+use gfsst_codec::offset::check_fits;
+use gfsst_codec::pool::Pool;
 
 use super::Decoded;
 use super::unpack::{BATCH_ROWS, Content, batches, decode_values, rows_len, take, unpack_values};

@@ -1,9 +1,9 @@
 //! Decodes the rows that a caller names, and reads nothing else.
 
-use gfsst_core::internal::codec::vectorised;
-use gfsst_core::internal::container::check_fits;
-use gfsst_core::internal::context::{reserve, resize, zeroed};
-use gfsst_core::internal::filter::Batch;
+use gfsst_codec::arch::vectorised;
+use gfsst_codec::filter::Batch;
+use gfsst_codec::memory::{reserve, resize, zeroed};
+use gfsst_codec::offset::check_fits;
 
 use super::Decoded;
 #[cfg(doc)]

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
-use gfsst_core::internal::codec::vectorised;
-use gfsst_core::internal::context::{Pool, append, prefetch, reserve, zeroed, zeroed_items};
+use gfsst_codec::arch::prefetch;
+use gfsst_codec::arch::vectorised;
+use gfsst_codec::memory::{append, reserve, zeroed, zeroed_items};
+use gfsst_codec::pool::Pool;
 
 use crate::jobs::{cut_by_len, try_map};
 use crate::part::{NULL, RowMap, STRIPE_VALUES, Values, View};

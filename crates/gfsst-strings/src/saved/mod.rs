@@ -4,7 +4,7 @@ mod open;
 mod reader;
 mod writer;
 
-use gfsst_core::internal::format::{HEADER_LEN, Header, Kind};
+use gfsst_codec::frame::{HEADER_LEN, Header, Kind};
 
 pub use self::reader::Reader;
 pub use self::writer::Writer;

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use gfsst_core::internal::context::{Pool, reserve};
-use gfsst_core::internal::format::{HEADER_LEN, Header, Kind};
+use gfsst_codec::frame::{HEADER_LEN, Header, Kind};
+use gfsst_codec::memory::reserve;
+use gfsst_codec::pool::Pool;
 
 use super::index_headers;
 use crate::part::{OUTLINE_LEN, Outline, Part, Source, Store};

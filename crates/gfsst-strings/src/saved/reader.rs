@@ -4,8 +4,9 @@ use std::fmt;
 use std::io::Read;
 use std::sync::Arc;
 
-use gfsst_core::internal::context::{Pool, append, reserve};
-use gfsst_core::internal::format::{HEADER_LEN, Header, Kind};
+use gfsst_codec::frame::{HEADER_LEN, Header, Kind};
+use gfsst_codec::memory::{append, reserve};
+use gfsst_codec::pool::Pool;
 
 use super::index_headers;
 use crate::part::{OUTLINE_LEN, Outline, Part, Source, Store};

@@ -4,9 +4,9 @@ use std::fmt;
 use std::io::Write;
 use std::path::Path;
 
-use gfsst_core::internal::context::{append, reserve};
-use gfsst_core::internal::format::HEADER_LEN;
-use gfsst_core::internal::output::replace_file;
+use gfsst_codec::frame::HEADER_LEN;
+use gfsst_codec::memory::{append, reserve};
+use gfsst_codec::output::replace_file;
 
 use super::{MAX_PARTS, index_headers};
 use crate::build::each_row;

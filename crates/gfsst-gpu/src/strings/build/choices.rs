@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use bytemuck::Zeroable;
-use gfsst_core::internal::context::Pool;
-use gfsst_core::internal::wide::{Sample, Sampler};
+use gfsst_codec::pool::Pool;
+use gfsst_codec::wide::{Sample, Sampler};
 use gfsst_core::{Level, Result};
 use gfsst_strings::Options;
 use gfsst_strings::internal::Table;

@@ -1,6 +1,6 @@
 //! What the kernels that build strings share with the host.
 
-use gfsst_core::internal::wide;
+use gfsst_codec::wide;
 use gfsst_strings::internal::{build, marks};
 
 use crate::layout::{Offsets, WARP_LANES};

@@ -1,9 +1,9 @@
 //! Brings the host the slots of text that its trainer of wide tables will ask for.
 
+use gfsst_codec::bits;
+use gfsst_codec::geometry::ROW_PIECE_LEN;
+use gfsst_codec::wide::{SLOT_LEN, Sample, SlotOrder};
 use gfsst_core::Result;
-use gfsst_core::internal::filter::bits;
-use gfsst_core::internal::format::ROW_PIECE_LEN;
-use gfsst_core::internal::wide::{SLOT_LEN, Sample, SlotOrder};
 
 use super::kernels::SAMPLE_SLOTS;
 use super::layout::{SampleJob, SampleParams, SampledSlot, Text};

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use bytemuck::{Zeroable, bytes_of};
+use gfsst_codec::table::codebook_of;
+use gfsst_codec::wide::{ByteCell, Parse};
 use gfsst_core::Result;
-use gfsst_core::internal::symbols::codebook_of;
-use gfsst_core::internal::wide::{ByteCell, Parse};
 use gfsst_strings::internal::Table;
 use gfsst_strings::internal::build::{Encoder, Way};
 

@@ -4,8 +4,8 @@
 //! Where that takes too many places or states, the automaton says that it is unsure, and a kernel then
 //! matches the value against the pattern itself.
 
-use gfsst_core::internal::context::{append, reserve};
-use gfsst_core::internal::filter::{Token, continues_character, like_tokens};
+use gfsst_codec::filter::{Token, continues_character, like_tokens};
+use gfsst_codec::memory::{append, reserve};
 use gfsst_core::{Error, Result};
 use gfsst_strings::Predicate;
 

@@ -1,7 +1,8 @@
 //! Lays out the scratch of each way to read strings, and queues its kernels.
 
 use bytemuck::Zeroable;
-use gfsst_core::internal::context::{Stopwatch, append, resize};
+use gfsst_codec::memory::{append, resize};
+use gfsst_codec::stats::Stopwatch;
 use gfsst_core::{Phase, Result};
 
 use super::automaton::Pattern;

@@ -9,7 +9,7 @@ mod words;
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use gfsst_core::internal::context::reserve;
+use gfsst_codec::memory::reserve;
 
 use super::marks::Marks;
 use super::numbers::Numbers;

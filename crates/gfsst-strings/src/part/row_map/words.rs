@@ -1,7 +1,7 @@
 //! The same steps for a bit of each value, 64 places at a time.
 
-use gfsst_core::internal::codec::vectorised;
-use gfsst_core::internal::filter::bits;
+use gfsst_codec::arch::vectorised;
+use gfsst_codec::bits;
 
 use super::RowMap;
 use crate::Result;

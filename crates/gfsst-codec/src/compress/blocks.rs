@@ -1,0 +1,148 @@
+//! Encodes a segment's blocks on many threads, and packs them end to end.
+
+use std::sync::{Condvar, Mutex, PoisonError};
+
+use crate::frame::{BLOCK_ROOM, DIRECTORY_ENTRY_LEN, write_block};
+use crate::fsst::{EncodeScratch, Encoder};
+use crate::geometry::BLOCK_LEN;
+use crate::pool::{Pool, lock};
+
+/// Blocks that a thread takes at a time: enough to hide the hand-over, few enough to stay in cache.
+const JOB_BLOCKS: usize = 4;
+/// How far work may run ahead of the output, so that a slow thread does not set the pace for all.
+const LEAD_JOBS_PER_THREAD: usize = 3;
+
+#[derive(Default)]
+pub(super) struct BlockWriter {
+    workers: Vec<EncodeScratch>,
+    /// Jobs that ended before an earlier one, and so have no place yet.
+    early: Vec<Job>,
+    idle: Vec<Job>,
+}
+
+impl BlockWriter {
+    /// Writes the blocks of `input` to `output` as far as they fit, and all their `directory`
+    /// entries. Returns their total length.
+    pub fn write(
+        &mut self,
+        pool: &Pool,
+        encoder: Option<&Encoder>,
+        input: &[u8],
+        directory: &mut [u8],
+        output: &mut [u8],
+    ) -> usize {
+        let Self { workers, early, idle } = self;
+        let entries = directory.as_chunks_mut().0.iter_mut();
+        let packer =
+            Mutex::new(Packer { next_job: 0, len: 0, spare: output, entries, early, idle });
+        let advanced = Condvar::new();
+        let inputs = input.chunks(JOB_BLOCKS * BLOCK_LEN);
+        let (count, threads) = (inputs.len(), pool.width(inputs.len()));
+        pool.run(workers, count, inputs.enumerate(), |scratch, (number, input)| {
+            let is_too_early =
+                |packer: &mut Packer| number >= packer.next_job + threads * LEAD_JOBS_PER_THREAD;
+            let waited = advanced.wait_while(lock(&packer), is_too_early);
+            let idle = waited.unwrap_or_else(PoisonError::into_inner).idle.pop();
+            let mut job = idle.unwrap_or_default();
+            job.encode(number, encoder, scratch, input);
+
+            let mut locked = lock(&packer);
+            locked.early.push(job);
+            while let Some((job, place)) = locked.place_next() {
+                drop(locked);
+                if threads > 1 {
+                    advanced.notify_all();
+                }
+                place.copy_from_slice(&job.stored[..place.len()]);
+                locked = lock(&packer);
+                locked.idle.push(job);
+            }
+        });
+        lock(&packer).len
+    }
+}
+
+/// A few encoded blocks, end to end.
+#[derive(Default)]
+struct Job {
+    number: usize,
+    stored: Vec<u8>,
+    lens_and_crcs: [(usize, u32); JOB_BLOCKS],
+    blocks: usize,
+}
+
+impl Job {
+    fn encode(
+        &mut self,
+        number: usize,
+        encoder: Option<&Encoder>,
+        scratch: &mut EncodeScratch,
+        input: &[u8],
+    ) {
+        (self.number, self.blocks) = (number, input.len().div_ceil(BLOCK_LEN));
+        if self.stored.len() < self.blocks * BLOCK_ROOM {
+            self.stored = vec![0; self.blocks * BLOCK_ROOM];
+        }
+        let mut room = &mut self.stored[..];
+        for (block, len_and_crc) in input.chunks(BLOCK_LEN).zip(&mut self.lens_and_crcs) {
+            let len = write_block(encoder, scratch, block, room);
+            *len_and_crc = (len, crc32c::crc32c(&room[..len]));
+            room = &mut room[len..];
+        }
+    }
+}
+
+/// Gives jobs their share of the output and of the directory, in order.
+struct Packer<'a> {
+    next_job: usize,
+    len: usize,
+    spare: &'a mut [u8],
+    entries: std::slice::IterMut<'a, [u8; DIRECTORY_ENTRY_LEN]>,
+    early: &'a mut Vec<Job>,
+    idle: &'a mut Vec<Job>,
+}
+
+impl<'a> Packer<'a> {
+    /// The next job if it has ended, and as much room for its blocks as there is.
+    fn place_next(&mut self) -> Option<(Job, &'a mut [u8])> {
+        let found = self.early.iter().position(|job| job.number == self.next_job)?;
+        let (job, start) = (self.early.swap_remove(found), self.len);
+        for (&(len, crc), entry) in job.lens_and_crcs[..job.blocks].iter().zip(&mut self.entries) {
+            self.len += len;
+            *entry = (self.len as u64 | u64::from(crc) << 32).to_le_bytes();
+        }
+        self.next_job += 1;
+        let fits = (self.len - start).min(self.spare.len());
+        Some((job, self.spare.split_off_mut(..fits).unwrap_or_default()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn jobs_are_placed_in_order_however_they_end() {
+        let (mut output, mut directory) = ([0; 35], [[0; DIRECTORY_ENTRY_LEN]; 4]);
+        let mut packer = Packer {
+            next_job: 0,
+            len: 0,
+            spare: &mut output,
+            entries: directory.iter_mut(),
+            early: &mut Vec::new(),
+            idle: &mut Vec::new(),
+        };
+        let mut end = |number: usize| -> Vec<_> {
+            let lens_and_crcs = [(10, number as u32); JOB_BLOCKS];
+            packer.early.push(Job { number, stored: Vec::new(), lens_and_crcs, blocks: 1 });
+            let placed = std::iter::from_fn(|| packer.place_next());
+            placed.map(|(job, place)| (job.number, place.len())).collect()
+        };
+        assert_eq!(end(3), []);
+        assert_eq!(end(1), []);
+        assert_eq!(end(0), [(0, 10), (1, 10)]);
+        assert_eq!(end(2), [(2, 10), (3, 5)]);
+        let entries = [10, 20 | 1 << 32, 30 | 2 << 32, 40 | 3 << 32];
+        assert_eq!(directory.map(u64::from_le_bytes), entries);
+    }
+}

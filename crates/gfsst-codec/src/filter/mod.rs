@@ -1,0 +1,262 @@
+//! Finds the rows that pass a test, in any codec and whichever way they were parsed into symbols.
+//!
+//! The same text has many parses, so no filter compares codes with an encoded needle. One code
+//! [settles most rows](probe). The others are [walked](needle) if the test is tied to their start,
+//! and otherwise [decoded](batch).
+
+mod alphabet;
+mod batch;
+mod like;
+mod needle;
+mod probe;
+
+use std::cmp::Ordering;
+
+use memchr::memmem::Finder;
+
+pub use self::alphabet::{Alphabet, Plain, Symbol};
+pub use self::batch::{Batch, Batches};
+use self::like::{Pattern, Shape};
+pub use self::like::{Token, continues_character, like_tokens};
+use self::needle::{Needle, Order};
+use self::probe::{Edges, FAILS, PASSES, Probe, UNSURE};
+use crate::Result;
+use crate::arch::vectorised;
+use crate::bits::places;
+use crate::memory::resize;
+
+/// Changes decoded rows before they are tested.
+pub type Fold<'a> = Box<dyn Fn(&mut Batch) -> Result<()> + Sync + 'a>;
+
+type Membership<'a> = Box<dyn Fn(&[u8]) -> bool + Sync + 'a>;
+
+/// A test of rows.
+pub struct Filter<'a>(Test<'a>);
+
+enum Test<'a> {
+    /// With whether each [`Order`] passes.
+    Order(Needle, [bool; 4]),
+    Suffix(Needle),
+    /// Rows that hold a literal, and then match any pattern.
+    Search(Box<Finder<'static>>, Option<Pattern>, Option<Fold<'a>>),
+    OneOf(Edges, Membership<'a>),
+}
+
+const ONLY_EQUAL: [bool; 4] = [false, true, false, false];
+const ALL_BUT_EQUAL: [bool; 4] = [true, false, true, true];
+
+impl<'a> Filter<'a> {
+    /// Rows whose order to `value`, by their bytes, `passes`.
+    pub fn compare(value: &[u8], passes: fn(Ordering) -> bool) -> Result<Self> {
+        let orders = [Ordering::Less, Ordering::Equal, Ordering::Greater, Ordering::Greater];
+        Ok(Self(Test::Order(Needle::new(value)?, orders.map(passes))))
+    }
+
+    /// Rows that start with `prefix`.
+    pub fn starts_with(prefix: &[u8]) -> Result<Self> {
+        Ok(Self(Test::Order(Needle::new(prefix)?, [false, true, true, false])))
+    }
+
+    /// Rows that end with `suffix`.
+    pub fn ends_with(suffix: &[u8]) -> Result<Self> {
+        if suffix.is_empty() {
+            Self::starts_with(suffix)
+        } else {
+            Ok(Self(Test::Suffix(Needle::new(suffix)?)))
+        }
+    }
+
+    /// Rows that contain `needle`.
+    pub fn contains(needle: &[u8]) -> Result<Self> {
+        if needle.is_empty() {
+            Self::starts_with(needle)
+        } else {
+            Ok(Self::search(needle, None, None))
+        }
+    }
+
+    /// Rows that match the SQL `LIKE` `pattern`, after any `fold`.
+    pub fn like(pattern: &str, fold: Option<Fold<'a>>) -> Result<Self> {
+        let pattern = Pattern::parse(pattern);
+        match (pattern.shape(), fold) {
+            (Shape::Whole(value), None) => Self::compare(value, Ordering::is_eq),
+            (Shape::Prefix(prefix), None) => Self::starts_with(prefix),
+            (Shape::Suffix(suffix), None) => Self::ends_with(suffix),
+            (Shape::Substring(needle), fold) => Ok(Self::search(needle, None, fold)),
+            (_, fold) => {
+                let literal = pattern.longest_literal().to_vec();
+                Ok(Self::search(&literal, Some(pattern), fold))
+            }
+        }
+    }
+
+    /// Rows that are one of `values`, which is what `is_one` tells of any bytes.
+    pub fn one_of(values: &[&[u8]], is_one: impl Fn(&[u8]) -> bool + Sync + 'a) -> Self {
+        Self(Test::OneOf(Edges::of(values), Box::new(is_one)))
+    }
+
+    fn search(literal: &[u8], pattern: Option<Pattern>, fold: Option<Fold<'a>>) -> Self {
+        Self(Test::Search(Box::new(Finder::new(literal).into_owned()), pattern, fold))
+    }
+
+    /// Whether empty rows pass and whether the others do, if nothing else matters.
+    pub fn by_emptiness(&self) -> Option<[bool; 2]> {
+        match &self.0 {
+            Test::Order(needle, passes) if needle.len() == 0 => {
+                Some([Order::Equal, Order::Longer].map(|order| passes[order as usize]))
+            }
+            _ => None,
+        }
+    }
+
+    /// Prepares to test about `rows` rows in the codes of `alphabet`.
+    pub fn prepare<'b, A: Alphabet>(&'b self, alphabet: &'b A, rows: usize) -> Prepared<'b, A> {
+        // An entry of the probe costs about an eighth of what it saves on a row.
+        let probe = if rows < alphabet.entries() / 8 {
+            Probe::None
+        } else {
+            vectorised(
+                #[inline(always)]
+                || self.probe(alphabet),
+            )
+        };
+        Prepared { test: &self.0, alphabet, probe }
+    }
+
+    #[inline(always)]
+    fn probe(&self, alphabet: &impl Alphabet) -> Probe {
+        match &self.0 {
+            // Rows share beginnings more often than endings.
+            Test::Order(needle, ONLY_EQUAL | ALL_BUT_EQUAL) if needle.len() > 0 => Probe::last(
+                alphabet,
+                #[inline(always)]
+                |symbol| symbol.len <= needle.len() && needle.ends_like(symbol),
+            ),
+            Test::Order(needle, passes) => {
+                let verdict = |order: Order| if passes[order as usize] { PASSES } else { FAILS };
+                let is_prefix = verdict(Order::Equal) == verdict(Order::Longer);
+                Probe::first(
+                    alphabet,
+                    #[inline(always)]
+                    |symbol| match needle.order_of_start(symbol) {
+                        Some(order) => verdict(order),
+                        None if is_prefix && symbol.len == needle.len() => verdict(Order::Equal),
+                        None => UNSURE,
+                    },
+                )
+            }
+            Test::Suffix(needle) => Probe::last(
+                alphabet,
+                #[inline(always)]
+                |symbol| needle.ends_like(symbol),
+            ),
+            Test::Search(..) | Test::OneOf(..) => Probe::None,
+        }
+    }
+}
+
+/// A filter that is ready for one codec.
+pub struct Prepared<'a, A> {
+    test: &'a Test<'a>,
+    alphabet: &'a A,
+    probe: Probe,
+}
+
+/// Working memory for [`Prepared::narrow`].
+#[derive(Default)]
+pub struct Scratch {
+    unsure: Vec<u64>,
+    batches: Batches,
+}
+
+impl<A: Alphabet> Prepared<'_, A> {
+    /// Clears the bits of `rows` whose rows fail. Those lie between `bounds`, and have a bit each.
+    ///
+    /// Bad codes may go unnoticed in a row that need not be decoded.
+    pub fn narrow(
+        &self,
+        codes: &[u8],
+        bounds: &[usize],
+        rows: &mut [u64],
+        scratch: &mut Scratch,
+    ) -> Result<()> {
+        let Scratch { unsure, batches } = scratch;
+        resize(unsure, rows.len(), 0)?;
+        vectorised(
+            #[inline(always)]
+            || self.settle_by_codes(codes, bounds, rows, unsure),
+        );
+        if matches!(self.test, Test::Order(..)) {
+            return Ok(());
+        }
+        batches.decode(self.alphabet, (codes, bounds), unsure, |batch, numbers| {
+            let mut note = |row: usize, passes: bool| {
+                rows[numbers[row] / 64] |= u64::from(passes) << (numbers[row] % 64)
+            };
+            match self.test {
+                Test::Order(..) => {}
+                Test::Suffix(needle) => batch
+                    .rows()
+                    .enumerate()
+                    .for_each(|(row, bytes)| note(row, bytes.ends_with(needle.bytes()))),
+                Test::OneOf(_, is_one) => {
+                    batch.rows().enumerate().for_each(|(row, bytes)| note(row, is_one(bytes)))
+                }
+                Test::Search(finder, pattern, fold) => {
+                    fold.as_ref().map_or(Ok(()), |fold| fold(batch))?;
+                    let matches = |row| {
+                        pattern.as_ref().is_none_or(|pattern| pattern.matches(batch.row(row)))
+                    };
+                    batch.search(finder, |row| note(row, matches(row)));
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Leaves in `rows` those that pass by their codes, and in `to_decode` those that may.
+    #[inline(always)]
+    fn settle_by_codes(
+        &self,
+        codes: &[u8],
+        bounds: &[usize],
+        rows: &mut [u64],
+        to_decode: &mut [u64],
+    ) {
+        let is_negated =
+            matches!((self.test, &self.probe), (Test::Order(_, ALL_BUT_EQUAL), Probe::Last(_)));
+        for ((rows, to_decode), first) in rows.iter_mut().zip(to_decode).zip((0..).step_by(64)) {
+            let bounds = &bounds[first..bounds.len().min(first + 65)];
+            let (mut passing, unsure) =
+                if *rows == 0 { (0, 0) } else { self.probe.judge(codes, bounds) };
+            if is_negated {
+                passing = !unsure;
+            }
+            *to_decode = unsure & *rows;
+            let codes_of = |row: usize| &codes[bounds[row]..bounds[row + 1]];
+            match self.test {
+                Test::Order(needle, passes) => {
+                    for row in places(*to_decode) {
+                        let order = needle.order(self.alphabet, codes_of(row));
+                        passing |= u64::from(passes[order as usize]) << row;
+                    }
+                }
+                Test::OneOf(edges, _) => {
+                    for row in places(*to_decode) {
+                        *to_decode ^=
+                            u64::from(!edges.may_have(self.alphabet, codes_of(row))) << row;
+                    }
+                }
+                Test::Suffix(needle) => {
+                    for row in places(*to_decode) {
+                        let may_pass =
+                            self.alphabet.may_end(codes_of(row), |last| needle.ends_like(last));
+                        *to_decode ^= u64::from(!may_pass) << row;
+                    }
+                }
+                Test::Search(..) => {}
+            }
+            *rows &= passing;
+        }
+    }
+}

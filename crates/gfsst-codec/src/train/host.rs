@@ -1,0 +1,43 @@
+//! Cuts and trains from input that the host can read.
+
+use std::ops::Range;
+
+use super::{Trainer, probe_ranges, sample_ranges};
+use crate::Level;
+use crate::arch::prefetch;
+use crate::codebook::Codebook;
+
+/// One thread's memory for planning from input that the host can read.
+#[derive(Default)]
+pub struct HostPlanner {
+    trainer: Trainer,
+    ranges: Vec<Range<usize>>,
+    gathered: Vec<u8>,
+}
+
+impl HostPlanner {
+    /// Pushes the end of each segment of `window`.
+    pub fn cut(&mut self, window: &[u8], level: Level, ends: &mut Vec<usize>) {
+        self.gather(window, probe_ranges(window.len(), level));
+        self.trainer.cut(&self.gathered, window.len(), level, ends);
+    }
+
+    /// Trains the table of `segment`.
+    pub fn train(&mut self, segment: &[u8], level: Level) -> Codebook {
+        self.gather(segment, sample_ranges(segment.len(), level));
+        self.trainer.train(&self.gathered, segment.len(), level)
+    }
+
+    fn gather(&mut self, input: &[u8], ranges: impl Iterator<Item = Range<usize>>) {
+        self.ranges.clear();
+        self.ranges.extend(ranges);
+        self.gathered.clear();
+        // Each range misses the cache, and the copies alone overlap too few of those misses.
+        for batch in self.ranges.chunks(512) {
+            for range in batch {
+                prefetch(input[range.start..].as_ptr(), range.len() + 63);
+            }
+            batch.iter().for_each(|range| self.gathered.extend_from_slice(&input[range.clone()]));
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Counts how often a parse uses each symbol, and each pair of neighbours.
+
+use super::parse::{Parse, with_span};
+use super::sample::Sample;
+use super::trie::Trie;
+use crate::arch::Isa;
+
+/// The most symbols that tags can number, and that short and long codes have room for.
+pub const MAX_SYMBOLS: usize = 32_000;
+
+/// The tag of the symbol with `number` in a trie for training.
+pub fn tag_of(number: u16, is_short: bool) -> u16 {
+    number << 1 | u16::from(is_short)
+}
+
+/// The number of the symbol with `tag`.
+#[inline]
+pub fn number_of(tag: u16) -> u16 {
+    tag >> 1
+}
+
+/// Two symbols, and how often one followed the other.
+#[derive(Clone, Copy, Default)]
+pub struct Pair {
+    pub numbers: [u16; 2],
+    pub count: u32,
+}
+
+/// The symbols that a sample was cut into.
+#[derive(Default)]
+pub struct Census {
+    /// The uses of each symbol, by its number.
+    pub counts: Vec<u32>,
+    /// The numbers of the symbols in turn. One past the last stands between pieces.
+    sequence: Vec<u16>,
+    /// What follows each use of symbol 0, then of symbol 1, and so on.
+    followers: Vec<u16>,
+}
+
+impl Census {
+    /// Parses `sample` with a `trie` of that many `symbols`, whose tags come from [`tag_of`].
+    pub fn take(&mut self, sample: &Sample, trie: &Trie, parse: Parse, symbols: usize) {
+        let (mut start, mut rows, mut listed) = (0, &sample.bounds[1..], 0);
+        with_span(|span| {
+            while !rows.is_empty() {
+                let (len, ended) = span.load(&sample.bytes, start, rows);
+                self.sequence.resize(self.sequence.len().max(listed + 2 * len), 0);
+                let sequence = &mut self.sequence[..];
+                let cost = |tag: u16| 2 - usize::from(tag & 1);
+                span.parse(trie, (parse, Isa::current()), cost, |_, starts_piece, tag| {
+                    sequence[listed] = symbols as u16;
+                    listed += usize::from(starts_piece);
+                    sequence[listed] = number_of(tag);
+                    listed += 1;
+                });
+                (start, rows) = (start + len, &rows[ended..]);
+            }
+        });
+        self.sequence.truncate(listed);
+        self.sequence.push(symbols as u16);
+        self.counts.clear();
+        self.counts.resize(symbols + 1, 0);
+        self.sequence[..listed].iter().for_each(|&symbol| self.counts[usize::from(symbol)] += 1);
+    }
+
+    /// The pairs of neighbours that occur more than once.
+    pub fn pairs(&mut self) -> Vec<Pair> {
+        let mut ends: Vec<u32> = (self.counts.iter())
+            .scan(0, |end, count| Some(std::mem::replace(end, *end + count)))
+            .collect();
+        self.followers.resize(self.sequence.len(), 0);
+        for pair in self.sequence.windows(2) {
+            let end = &mut ends[usize::from(pair[0])];
+            self.followers[*end as usize] = pair[1];
+            *end += 1;
+        }
+
+        let symbols = self.counts.len() - 1;
+        let (mut tally, mut found) = (vec![0u32; symbols + 1], 0);
+        let mut pairs = vec![Pair::default(); self.sequence.len() / 2 + 1];
+        for (first, (&end, &count)) in ends.iter().zip(&self.counts).enumerate().take(symbols) {
+            let followers = &self.followers[(end - count) as usize..end as usize];
+            followers.iter().for_each(|&second| tally[usize::from(second)] += 1);
+            tally[symbols] = 0;
+            for &second in followers {
+                let count = std::mem::take(&mut tally[usize::from(second)]);
+                pairs[found] = Pair { numbers: [first as u16, second], count };
+                found += usize::from(count > 1);
+            }
+        }
+        pairs.truncate(found);
+        pairs
+    }
+}

@@ -1,0 +1,221 @@
+//! Expands wide codes, a *window* at a time: first to entries of the table, then to their bytes.
+
+use super::book::{MAX_WIDE_LEN, WideBook};
+use super::split::{INSIDE_CODE, ROOM, Split, entry_of};
+use crate::arch::Isa;
+use crate::arch::prefetch;
+use crate::filter::{Alphabet, Symbol};
+use crate::memory::reserve;
+use crate::{Corruption, Error, Result};
+
+/// How far ahead the output is fetched, so that stores do not wait for memory.
+const AHEAD: usize = 2048;
+/// A row of no more codes is done before a window would be ready.
+const SHORT_ROW_LEN: usize = 32;
+
+#[derive(Clone, Copy)]
+#[repr(align(16))]
+struct Padded([u8; MAX_WIDE_LEN]);
+
+/// A table's look-up structure for decoding, with an entry for every code there could be.
+pub struct WideDecoder {
+    symbols: Vec<Padded>,
+    /// At most `MAX_WIDE_LEN`, and zero for a code with no symbol.
+    lens: Vec<u8>,
+    pages: u8,
+    isa: Isa,
+}
+
+impl WideDecoder {
+    pub(super) fn new(book: &WideBook, isa: Isa) -> Self {
+        let pages = book.pages();
+        let entries = 256 * (usize::from(pages) + 1);
+        let (mut symbols, mut lens) = (vec![Padded([0; _]); entries], vec![0; entries]);
+        for (symbol, code) in book.codes() {
+            let [first, second] = code.to_le_bytes();
+            let entry = usize::from(entry_of(first, second, pages));
+            (symbols[entry], lens[entry]) = (Padded(symbol.padded()), symbol.len() as u8);
+        }
+        Self { symbols, lens, pages, isa }
+    }
+
+    /// How many first bytes start a code of two.
+    pub fn pages(&self) -> u8 {
+        self.pages
+    }
+
+    /// Appends the bytes of one row.
+    pub fn decode_row(&self, codes: &[u8], bytes: &mut Vec<u8>) -> Result<()> {
+        if codes.len() > SHORT_ROW_LEN {
+            return self.decode_rows(codes, &[0, codes.len()], bytes, &mut Vec::new());
+        }
+        let (mut codes, mut entries, mut count) = (codes.iter().copied(), [0; SHORT_ROW_LEN], 0);
+        while let Some(first) = codes.next() {
+            let second = if first < self.pages { codes.next().ok_or(CUT_CODE)? } else { 0 };
+            (entries[count], count) = (entry_of(first, second, self.pages), count + 1);
+        }
+        self.append(&entries[..count], bytes, &mut [0; SHORT_ROW_LEN + 1]).map(drop)
+    }
+
+    /// Appends the bytes of the rows between consecutive `bounds`, which rise within `codes`.
+    ///
+    /// Pushes the length of `bytes` to `ends` after each row.
+    pub fn decode_rows(
+        &self,
+        codes: &[u8],
+        bounds: &[usize],
+        bytes: &mut Vec<u8>,
+        ends: &mut Vec<usize>,
+    ) -> Result<()> {
+        let len = bytes.len();
+        self.expand_rows(codes, bounds, len, ends, |entries, _, before| {
+            self.append(entries, bytes, before)
+        })
+        .map(drop)
+    }
+
+    /// As [`Self::decode_rows`], but to the start of `output`, leaving junk in the rest.
+    ///
+    /// Returns the length, and fails if the rows do not fit.
+    pub fn decode_rows_over(
+        &self,
+        codes: &[u8],
+        bounds: &[usize],
+        output: &mut [u8],
+        ends: &mut Vec<usize>,
+    ) -> Result<usize> {
+        self.expand_rows(codes, bounds, 0, ends, |entries, len, before| {
+            let (output, mut aside) = (&mut output[len..], Vec::new());
+            if output.len() >= entries.len() * MAX_WIDE_LEN {
+                // SAFETY: there is room.
+                return Ok(unsafe { self.expand(entries, output.as_mut_ptr(), before) });
+            }
+            let output = output.get_mut(..self.append(entries, &mut aside, before)?);
+            output.ok_or(Error::InvalidCodes(Corruption::DecodedLength))?.copy_from_slice(&aside);
+            Ok(aside.len())
+        })
+    }
+
+    /// As [`Self::decode_rows`], but only finds where the rows would end, from zero.
+    pub fn measure_rows(
+        &self,
+        codes: &[u8],
+        bounds: &[usize],
+        ends: &mut Vec<usize>,
+    ) -> Result<()> {
+        let measure = |entries: &[u16], _, before: &mut [u16]| {
+            let mut len = 0;
+            for (&entry, before) in entries.iter().zip(&mut *before) {
+                (*before, len) = (len, len + u16::from(self.lens[usize::from(entry)]));
+            }
+            before[entries.len()] = len;
+            Ok(len.into())
+        };
+        self.expand_rows(codes, bounds, 0, ends, measure).map(drop)
+    }
+
+    /// Has `expand` write each window's entries after an output of `len` bytes, which it returns.
+    #[inline(always)]
+    fn expand_rows(
+        &self,
+        codes: &[u8],
+        bounds: &[usize],
+        mut len: usize,
+        ends: &mut Vec<usize>,
+        mut expand: impl FnMut(&[u16], usize, &mut [u16]) -> Result<usize>,
+    ) -> Result<usize> {
+        let &[mut start, .., last] = bounds else { return Ok(len) };
+        let mut rows = &bounds[1..];
+        reserve(ends, rows.len())?;
+        let (mut split, mut before) = (Split::new(), [0; ROOM]);
+        before[usize::from(INSIDE_CODE)] = u16::MAX;
+        while !rows.is_empty() {
+            let taken = split.load(&codes[start..last], self.pages, self.isa).ok_or(CUT_CODE)?;
+            let ended;
+            (ended, rows) = rows.split_at(rows.partition_point(|&end| end <= start + taken));
+            let written = expand(split.entries(), len, &mut before)?;
+            if !split.push_ends(&before, ended, (start, len), ends, self.isa) {
+                return Err(CUT_CODE);
+            }
+            (start, len) = (start + taken, len + written);
+        }
+        Ok(len)
+    }
+
+    /// As [`Self::expand`], to the end of `bytes`.
+    #[inline]
+    fn append(&self, entries: &[u16], bytes: &mut Vec<u8>, before: &mut [u16]) -> Result<usize> {
+        reserve(bytes, entries.len() * MAX_WIDE_LEN)?;
+        // SAFETY: there is room, and the expansion fills as many bytes as it says.
+        unsafe {
+            let len = self.expand(entries, bytes.spare_capacity_mut().as_mut_ptr().cast(), before);
+            bytes.set_len(bytes.len() + len);
+            Ok(len)
+        }
+    }
+
+    /// Writes the symbols of `entries`, notes the bytes `before` each and the end, and returns those.
+    ///
+    /// # Safety
+    ///
+    /// `output` has room for `MAX_WIDE_LEN` bytes an entry. Entries come from `entry_of` or `Split`.
+    #[inline]
+    unsafe fn expand(&self, entries: &[u16], output: *mut u8, before: &mut [u16]) -> usize {
+        let (symbols, lens, mut written) = (&self.symbols[..], &self.lens[..], 0);
+        let mut write = |entry: u16| {
+            let start = written;
+            // Storing sixteen bytes avoids a branch on the length.
+            // SAFETY: the table has every such entry, and none moves `written` past its room.
+            unsafe {
+                let len = *lens.get_unchecked(usize::from(entry));
+                let symbol = symbols.get_unchecked(usize::from(entry)).0;
+                output.add(written).cast::<[u8; MAX_WIDE_LEN]>().write(symbol);
+                written += usize::from(len);
+            }
+            start
+        };
+        // Stores that go to two places in turn are slow, so four starts are stored at once.
+        let (fours, rest) = entries.as_chunks::<4>();
+        for (four, before) in fours.iter().zip(before.as_chunks_mut::<4>().0) {
+            let [a, b, c, d] = four.each_ref().map(|&entry| write(entry) as u64);
+            prefetch(output.wrapping_add(d as usize + AHEAD), 1);
+            let starts = (a | b << 16 | c << 32 | d << 48).to_le();
+            *before = bytemuck::must_cast::<_, [u16; 4]>(starts).map(u16::from_le);
+        }
+        for (&entry, before) in rest.iter().zip(&mut before[4 * fours.len()..]) {
+            *before = write(entry) as u16;
+        }
+        before[entries.len()] = written as u16;
+        written
+    }
+}
+
+const CUT_CODE: Error = Error::InvalidCodes(Corruption::DanglingEscape);
+
+impl Alphabet for WideDecoder {
+    const MAX_LEN: usize = MAX_WIDE_LEN;
+
+    fn entries(&self) -> usize {
+        self.lens.len()
+    }
+
+    #[inline(always)]
+    fn entry(&self, first: u8, second: u8) -> (usize, usize) {
+        (entry_of(first, second, self.pages).into(), 1 + usize::from(first < self.pages))
+    }
+
+    #[inline(always)]
+    fn symbol(&self, entry: usize) -> Symbol {
+        Symbol { word: u128::from_le_bytes(self.symbols[entry].0), len: self.lens[entry].into() }
+    }
+
+    fn expand(
+        &self,
+        codes: &[u8],
+        bounds: &[usize],
+        bytes: &mut Vec<u8>,
+        ends: &mut Vec<usize>,
+    ) -> Result<()> {
+        self.decode_rows(codes, bounds, bytes, ends)
+    }
+}

@@ -1,0 +1,96 @@
+//! Writes the codes of rows under a wide table.
+
+use super::book::{WideBook, code_len};
+use super::parse::{Parse, with_span};
+use super::trie::{Trie, UNUSED_BASE};
+use super::walk::SPAN_ROOM;
+use crate::Result;
+use crate::arch::Isa;
+use crate::arch::prefetch;
+use crate::memory::{append, reserve};
+
+/// A table's look-up structure for encoding, shared by threads.
+pub struct WideEncoder {
+    trie: Trie,
+    pages: u8,
+    isa: Isa,
+}
+
+/// A cell of the trie, for an encoder that knows where pieces start and so needs labels of a byte only.
+///
+/// The root's base is zero. A child is at its parent's base plus its label.
+pub struct ByteCell {
+    /// The base of its children.
+    pub base: u32,
+    /// The byte that leads here. In a cell that is no node, it is one that no walk can come with.
+    pub label: u8,
+    /// Minus the bytes by which the node lies beyond the longest symbol on the way to it.
+    pub rewind: i8,
+    /// That symbol's code, with its first byte lowest.
+    pub code: u16,
+}
+
+impl WideEncoder {
+    pub(super) fn new(book: &WideBook, isa: Isa) -> Self {
+        let mut codes: Vec<_> = book.codes().collect();
+        // Of two codes for one symbol, the first stays.
+        codes.sort_by_key(|&(symbol, _)| symbol);
+        codes.dedup_by_key(|&mut (symbol, _)| symbol);
+        Self { trie: Trie::new(&codes), pages: book.pages(), isa }
+    }
+
+    /// First bytes below this have a second.
+    pub fn pages(&self) -> u8 {
+        self.pages
+    }
+
+    /// The trie. There are 256 cells from each one's base.
+    pub fn cells(&self) -> impl ExactSizeIterator<Item = ByteCell> {
+        let cells = self.trie.cells().iter().zip(self.trie.matches()).enumerate();
+        cells.map(|(at, (cell, found))| ByteCell {
+            base: cell.base,
+            label: cell.label.try_into().unwrap_or((at as u8).wrapping_sub(UNUSED_BASE)),
+            rewind: cell.rewind as i8,
+            code: found.tag,
+        })
+    }
+
+    /// Appends the codes of the rows between consecutive `bounds`, which rise within `bytes`.
+    ///
+    /// Pushes the length of `codes` to `ends` after each row. Fails only if memory is refused.
+    pub fn encode_rows(
+        &self,
+        parse: Parse,
+        bytes: &[u8],
+        bounds: &[usize],
+        codes: &mut Vec<u8>,
+        ends: &mut Vec<usize>,
+    ) -> Result<()> {
+        let Some((&(mut start), mut rows)) = bounds.split_first() else { return Ok(()) };
+        reserve(ends, rows.len())?;
+        // The span's codes, and how many come before each place where a symbol starts.
+        let (mut staged, mut before) = ([0; 2 * SPAN_ROOM + 1], [0u16; SPAN_ROOM]);
+        with_span(|span| {
+            while !rows.is_empty() {
+                let (len, ended) = span.load(bytes, start, rows);
+                let (mut written, pages) = (0u16, self.pages);
+                let cost = |code| code_len(code, pages);
+                span.parse(&self.trie, (parse, self.isa), cost, |at, _, code| {
+                    // The next span is fetched meanwhile.
+                    prefetch(bytes.as_ptr().wrapping_add(start + len + at), 1);
+                    before[at % SPAN_ROOM] = written;
+                    staged[usize::from(written) % (2 * SPAN_ROOM)..][..2]
+                        .copy_from_slice(&code.to_le_bytes());
+                    written += cost(code) as u16;
+                });
+                before[len] = written;
+                let base = codes.len();
+                let code_end = |end: &usize| base + usize::from(before[(end - start) % SPAN_ROOM]);
+                ends.extend(rows[..ended].iter().map(code_end));
+                append(codes, &staged[..written.into()])?;
+                (start, rows) = (start + len, &rows[ended..]);
+            }
+            Ok(())
+        })
+    }
+}

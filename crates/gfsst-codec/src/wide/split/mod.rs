@@ -1,0 +1,149 @@
+//! Tells where wide codes start, and turns each into the number of an entry in the decoder's table.
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+
+use crate::arch::{Isa, IsaKind};
+
+/// A power of two with room for a window, and for a vector past it.
+pub const ROOM: usize = 1024;
+/// Bytes that vectors take at once.
+const STEP: usize = 64;
+/// The most bytes of codes in a window. They decode to fewer than 2<sup>14</sup> bytes.
+const WINDOW_LEN: usize = ROOM - STEP;
+/// The rank of the second byte of a code.
+pub const INSIDE_CODE: u16 = ROOM as u16 - 1;
+/// How far ahead codes are fetched.
+#[cfg(target_arch = "x86_64")]
+const AHEAD: usize = 2 * ROOM;
+
+/// The entry of the code that starts with `first`: the long codes in order, then the short ones.
+#[inline(always)]
+pub fn entry_of(first: u8, second: u8, pages: u8) -> u16 {
+    let low = std::hint::select_unpredictable(first < pages, second, first);
+    u16::from_be_bytes([first.min(pages), low])
+}
+
+/// A window of whole codes.
+#[repr(align(64))]
+pub struct Split {
+    entries: [u16; ROOM],
+    /// For each byte and for the end, the codes before it.
+    ranks: [u16; ROOM],
+    count: usize,
+}
+
+impl Split {
+    #[inline]
+    pub fn new() -> Self {
+        Self { entries: [0; _], ranks: [0; _], count: 0 }
+    }
+
+    /// Takes a window from the start of `codes` and returns its length, unless they end in a code.
+    #[inline]
+    pub fn load(&mut self, codes: &[u8], pages: u8, isa: Isa) -> Option<usize> {
+        let window = &codes[..codes.len().min(WINDOW_LEN)];
+        let is_cut = match isa.kind() {
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: an `Isa` proves that the CPU has its instructions.
+            IsaKind::Avx512 => unsafe { self.split_avx512(window, pages) },
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: as above.
+            IsaKind::Avx2 => unsafe { self.split_avx2(window, pages) },
+            IsaKind::Portable => self.split_portable(window, pages),
+        };
+        if is_cut && window.len() == codes.len() {
+            return None;
+        }
+        // A code that the window cuts is left to the next.
+        let len = window.len() - usize::from(is_cut);
+        self.count -= usize::from(is_cut);
+        self.ranks[len] = self.count as u16;
+        Some(len)
+    }
+
+    /// The entry of each code. All are below `256 * (pages + 1)`.
+    #[inline]
+    pub fn entries(&self) -> &[u16] {
+        &self.entries[..self.count]
+    }
+
+    /// Pushes the decoded end of each of `rows` to `ends`, and tells whether all end between codes.
+    ///
+    /// The window starts at `start` in the codes and at `base` in the output. `before` has its output
+    /// before each code and the end, and `u16::MAX` at [`INSIDE_CODE`].
+    #[inline]
+    pub fn push_ends(
+        &self,
+        before: &[u16; ROOM],
+        rows: &[usize],
+        (start, base): (usize, usize),
+        ends: &mut Vec<usize>,
+        isa: Isa,
+    ) -> bool {
+        match isa.kind() {
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: an `Isa` proves that the CPU has its instructions.
+            IsaKind::Avx512 if rows.len() >= avx512::MANY_ROWS => unsafe {
+                self.push_ends_avx512(before, rows, (start, base), ends)
+            },
+            _ => self.push_ends_portable(before, rows, (start, base), ends),
+        }
+    }
+
+    #[inline(always)]
+    fn push_ends_portable(
+        &self,
+        before: &[u16; ROOM],
+        rows: &[usize],
+        (start, base): (usize, usize),
+        ends: &mut Vec<usize>,
+    ) -> bool {
+        let mut marks = 0;
+        ends.extend(rows.iter().map(|end| {
+            let written = usize::from(before[usize::from(self.ranks[(end - start) % ROOM]) % ROOM]);
+            marks |= written;
+            base + written
+        }));
+        marks != usize::from(u16::MAX)
+    }
+
+    /// Returns whether the last code lacks its second byte.
+    fn split_portable(&mut self, window: &[u8], pages: u8) -> bool {
+        let Some(&last) = window.last() else {
+            self.count = 0;
+            return false;
+        };
+        // Every byte is taken for a first one, which vectorises, and then the others are dropped.
+        for ((entry, &first), &second) in self.entries.iter_mut().zip(window).zip(&window[1..]) {
+            *entry = entry_of(first, second, pages);
+        }
+        self.entries[window.len() - 1] = entry_of(last, 0, pages);
+        let (mut count, mut is_second) = (0, false);
+        for (at, &byte) in window.iter().enumerate().take(WINDOW_LEN) {
+            self.entries[count % ROOM] = self.entries[at];
+            self.ranks[at] = std::hint::select_unpredictable(is_second, INSIDE_CODE, count as u16);
+            count += usize::from(!is_second);
+            is_second = !is_second & (byte < pages);
+        }
+        self.count = count;
+        is_second
+    }
+}
+
+/// Which of the `present` bytes start a code, given which are below the pages.
+///
+/// `is_cut` tells whether the bytes before ended within a code, and then whether these do.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn starts_of(paged: u64, present: u64, is_cut: &mut bool) -> u64 {
+    const ODD: u64 = 0xAAAA_AAAA_AAAA_AAAA;
+    // In a run of such bytes every other one opens a long code. The subtraction carries the parity
+    // of each run's start through it.
+    let (carry, runs) = (u64::from(*is_cut), paged & present & !u64::from(*is_cut));
+    let opens = ((runs << 1 | ODD).wrapping_sub(runs) ^ ODD) & runs;
+    *is_cut = opens > present >> 1;
+    !(opens << 1 | carry) & present
+}
