@@ -2,6 +2,7 @@
 //!
 //! A forked child has its parent's pools but not their threads. There all contexts share a new pool.
 
+use std::cmp::Ordering;
 use std::error::Error as _;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
@@ -14,6 +15,8 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::{Error, Result};
 
 const MAX_THREADS: usize = 1024;
+/// Fewer items than this are sorted sooner than other threads wake.
+const MIN_PARALLEL_SORT: usize = 32 << 10;
 
 /// The threads of a context.
 pub enum Pool {
@@ -111,6 +114,19 @@ impl Pool {
         match self.threads() {
             Threads::Of(pool) => pool.install(drain),
             _ => drain(),
+        }
+    }
+
+    /// Sorts `items` as [`slice::sort_unstable_by`] does, on all threads if there are enough of them.
+    pub fn sort_unstable_by<T: Send>(
+        &self,
+        items: &mut [T],
+        compare: impl Fn(&T, &T) -> Ordering + Send + Sync,
+    ) {
+        match if items.len() < MIN_PARALLEL_SORT { Threads::Caller } else { self.threads() } {
+            Threads::Caller => items.sort_unstable_by(compare),
+            Threads::Current => items.par_sort_unstable_by(compare),
+            Threads::Of(pool) => pool.install(|| items.par_sort_unstable_by(compare)),
         }
     }
 

@@ -2,17 +2,7 @@
 
 use std::fmt;
 
-/// How the bytes of values are stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Codec {
-    /// As they are.
-    Plain,
-    /// As FSST codes: up to 255 symbols of up to eight bytes.
-    Fsst,
-    /// As codes of a [`WideTable`](crate::WideTable): thousands of symbols of up to 16 bytes.
-    Wide,
-}
+pub use gfsst_codec::rows::Codec;
 
 /// How the rows of a part are stored. Null rows take only a mark, whichever it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -48,16 +38,6 @@ pub struct PartInfo {
     pub lines_len: u64,
     /// Their bytes in the saved form.
     pub compressed_len: u64,
-}
-
-impl fmt::Display for Codec {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Plain => "plain",
-            Self::Fsst => "fsst",
-            Self::Wide => "wide",
-        })
-    }
 }
 
 /// As in `constant`, `wide` or `dictionary+runs+fsst`.

@@ -1,8 +1,7 @@
 //! What a filter needs of a codec: its symbols, and how codes name them.
 
+use crate::SymbolTable;
 use crate::codebook::{ESCAPE, MAX_SYMBOL_LEN};
-use crate::memory::{append, reserve};
-use crate::{Result, SymbolTable};
 
 /// The bytes that a code stands for.
 #[derive(Clone, Copy)]
@@ -53,15 +52,6 @@ pub trait Alphabet {
             [.., before, last] => could_be(last, 0, 1) | could_be(before, last, 2),
         }
     }
-
-    /// Appends the bytes of the rows between `bounds`, and pushes the length of `bytes` after each.
-    fn expand(
-        &self,
-        codes: &[u8],
-        bounds: &[usize],
-        bytes: &mut Vec<u8>,
-        ends: &mut Vec<usize>,
-    ) -> Result<()>;
 }
 
 /// The codec in which each byte is its own code.
@@ -82,19 +72,6 @@ impl Alphabet for Plain {
     #[inline(always)]
     fn symbol(&self, entry: usize) -> Symbol {
         Symbol { word: entry as u128, len: 1 }
-    }
-
-    fn expand(
-        &self,
-        codes: &[u8],
-        bounds: &[usize],
-        bytes: &mut Vec<u8>,
-        ends: &mut Vec<usize>,
-    ) -> Result<()> {
-        let (first, base) = (bounds[0], bytes.len());
-        reserve(ends, bounds.len())?;
-        ends.extend(bounds[1..].iter().map(|end| end - first + base));
-        append(bytes, &codes[first..bounds[bounds.len() - 1]])
     }
 }
 
@@ -118,16 +95,6 @@ impl Alphabet for SymbolTable {
             ..256 => Symbol { word: book.words()[entry].into(), len: book.lens()[entry].into() },
             _ => Symbol { word: entry as u128 % 256, len: 1 },
         }
-    }
-
-    fn expand(
-        &self,
-        codes: &[u8],
-        bounds: &[usize],
-        bytes: &mut Vec<u8>,
-        ends: &mut Vec<usize>,
-    ) -> Result<()> {
-        self.decoder().decode_rows(codes, bounds, bytes, ends)
     }
 }
 

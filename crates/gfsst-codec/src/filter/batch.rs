@@ -2,10 +2,10 @@
 
 use memchr::memmem::Finder;
 
-use super::Alphabet;
 use crate::Result;
 use crate::bits::{self, all_places};
 use crate::memory::{append, reserve};
+use crate::rows::Table;
 
 /// The most codes decoded at once, unless they are one row's.
 const BATCH_LEN: usize = 16 << 10;
@@ -85,7 +85,7 @@ impl Batches {
     /// Calls `visit` with batches of the `chosen` rows between `bounds`, and the number of each row.
     pub fn decode(
         &mut self,
-        alphabet: &impl Alphabet,
+        table: &Table,
         (mut codes, mut bounds): (&[u8], &[usize]),
         chosen: &[u64],
         mut visit: impl FnMut(&mut Batch, &[usize]) -> Result<()>,
@@ -111,7 +111,7 @@ impl Batches {
         while !rows.is_empty() {
             let count = bounds[1..].partition_point(|end| end - bounds[0] <= BATCH_LEN).max(1);
             self.batch.clear();
-            alphabet.expand(
+            table.decode_rows(
                 codes,
                 &bounds[..=count],
                 &mut self.batch.bytes,

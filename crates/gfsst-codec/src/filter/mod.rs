@@ -19,11 +19,12 @@ pub use self::batch::{Batch, Batches};
 use self::like::{Pattern, Shape};
 pub use self::like::{Token, continues_character, like_tokens};
 use self::needle::{Needle, Order};
-use self::probe::{Edges, FAILS, PASSES, Probe, UNSURE};
+use self::probe::{Edges, FAILS, PASSES, UNSURE, Verdicts};
 use crate::Result;
 use crate::arch::vectorised;
 use crate::bits::places;
 use crate::memory::resize;
+use crate::rows::Table;
 
 /// Changes decoded rows before they are tested.
 pub type Fold<'a> = Box<dyn Fn(&mut Batch) -> Result<()> + Sync + 'a>;
@@ -110,24 +111,22 @@ impl<'a> Filter<'a> {
     }
 
     /// Prepares to test about `rows` rows in the codes of `alphabet`.
-    pub fn prepare<'b, A: Alphabet>(&'b self, alphabet: &'b A, rows: usize) -> Prepared<'b, A> {
-        // An entry of the probe costs about an eighth of what it saves on a row.
-        let probe = if rows < alphabet.entries() / 8 {
-            Probe::None
-        } else {
-            vectorised(
-                #[inline(always)]
-                || self.probe(alphabet),
-            )
-        };
-        Prepared { test: &self.0, alphabet, probe }
+    pub(crate) fn probe(&self, alphabet: &impl Alphabet, rows: usize) -> Probe {
+        // Judging a symbol costs about an eighth of what the verdicts save on a row.
+        if rows < alphabet.entries() / 8 {
+            return Probe(Verdicts::None);
+        }
+        Probe(vectorised(
+            #[inline(always)]
+            || self.verdicts(alphabet),
+        ))
     }
 
     #[inline(always)]
-    fn probe(&self, alphabet: &impl Alphabet) -> Probe {
+    fn verdicts(&self, alphabet: &impl Alphabet) -> Verdicts {
         match &self.0 {
             // Rows share beginnings more often than endings.
-            Test::Order(needle, ONLY_EQUAL | ALL_BUT_EQUAL) if needle.len() > 0 => Probe::last(
+            Test::Order(needle, ONLY_EQUAL | ALL_BUT_EQUAL) if needle.len() > 0 => Verdicts::last(
                 alphabet,
                 #[inline(always)]
                 |symbol| symbol.len <= needle.len() && needle.ends_like(symbol),
@@ -135,7 +134,7 @@ impl<'a> Filter<'a> {
             Test::Order(needle, passes) => {
                 let verdict = |order: Order| if passes[order as usize] { PASSES } else { FAILS };
                 let is_prefix = verdict(Order::Equal) == verdict(Order::Longer);
-                Probe::first(
+                Verdicts::first(
                     alphabet,
                     #[inline(always)]
                     |symbol| match needle.order_of_start(symbol) {
@@ -145,55 +144,62 @@ impl<'a> Filter<'a> {
                     },
                 )
             }
-            Test::Suffix(needle) => Probe::last(
+            Test::Suffix(needle) => Verdicts::last(
                 alphabet,
                 #[inline(always)]
                 |symbol| needle.ends_like(symbol),
             ),
-            Test::Search(..) | Test::OneOf(..) => Probe::None,
+            Test::Search(..) | Test::OneOf(..) => Verdicts::None,
         }
     }
 }
 
-/// A filter that is ready for one codec.
-pub struct Prepared<'a, A> {
-    test: &'a Test<'a>,
-    alphabet: &'a A,
-    probe: Probe,
-}
+/// What a filter has worked out about one table's symbols: which codes decide a row by themselves.
+pub struct Probe(Verdicts);
 
-/// Working memory for [`Prepared::narrow`].
+/// Working memory for [`Table::narrow`].
 #[derive(Default)]
 pub struct Scratch {
+    /// The rows that their codes did not decide.
     unsure: Vec<u64>,
     batches: Batches,
 }
 
-impl<A: Alphabet> Prepared<'_, A> {
-    /// Clears the bits of `rows` whose rows fail. Those lie between `bounds`, and have a bit each.
-    ///
-    /// Bad codes may go unnoticed in a row that need not be decoded.
-    pub fn narrow(
+/// The two steps of [`Table::narrow`].
+impl Filter<'_> {
+    /// Keeps in `rows` those that pass by their codes, and notes in `scratch` those still undecided.
+    pub(crate) fn test_codes(
         &self,
-        codes: &[u8],
-        bounds: &[usize],
+        alphabet: &impl Alphabet,
+        probe: &Probe,
+        batch: (&[u8], &[usize]),
         rows: &mut [u64],
         scratch: &mut Scratch,
     ) -> Result<()> {
-        let Scratch { unsure, batches } = scratch;
-        resize(unsure, rows.len(), 0)?;
+        resize(&mut scratch.unsure, rows.len(), 0)?;
         vectorised(
             #[inline(always)]
-            || self.settle_by_codes(codes, bounds, rows, unsure),
+            || self.settle_by_codes(alphabet, &probe.0, batch, rows, &mut scratch.unsure),
         );
-        if matches!(self.test, Test::Order(..)) {
+        Ok(())
+    }
+
+    /// Decodes the rows that [`Self::test_codes`] left undecided, and adds to `rows` those that pass.
+    pub(crate) fn test_decoded(
+        &self,
+        table: &Table,
+        batch: (&[u8], &[usize]),
+        rows: &mut [u64],
+        scratch: &mut Scratch,
+    ) -> Result<()> {
+        if matches!(self.0, Test::Order(..)) {
             return Ok(());
         }
-        batches.decode(self.alphabet, (codes, bounds), unsure, |batch, numbers| {
+        scratch.batches.decode(table, batch, &scratch.unsure, |batch, numbers| {
             let mut note = |row: usize, passes: bool| {
                 rows[numbers[row] / 64] |= u64::from(passes) << (numbers[row] % 64)
             };
-            match self.test {
+            match &self.0 {
                 Test::Order(..) => {}
                 Test::Suffix(needle) => batch
                     .rows()
@@ -218,39 +224,39 @@ impl<A: Alphabet> Prepared<'_, A> {
     #[inline(always)]
     fn settle_by_codes(
         &self,
-        codes: &[u8],
-        bounds: &[usize],
+        alphabet: &impl Alphabet,
+        verdicts: &Verdicts,
+        (codes, bounds): (&[u8], &[usize]),
         rows: &mut [u64],
         to_decode: &mut [u64],
     ) {
         let is_negated =
-            matches!((self.test, &self.probe), (Test::Order(_, ALL_BUT_EQUAL), Probe::Last(_)));
+            matches!((&self.0, verdicts), (Test::Order(_, ALL_BUT_EQUAL), Verdicts::Last(_)));
         for ((rows, to_decode), first) in rows.iter_mut().zip(to_decode).zip((0..).step_by(64)) {
             let bounds = &bounds[first..bounds.len().min(first + 65)];
             let (mut passing, unsure) =
-                if *rows == 0 { (0, 0) } else { self.probe.judge(codes, bounds) };
+                if *rows == 0 { (0, 0) } else { verdicts.judge(codes, bounds) };
             if is_negated {
                 passing = !unsure;
             }
             *to_decode = unsure & *rows;
             let codes_of = |row: usize| &codes[bounds[row]..bounds[row + 1]];
-            match self.test {
+            match &self.0 {
                 Test::Order(needle, passes) => {
                     for row in places(*to_decode) {
-                        let order = needle.order(self.alphabet, codes_of(row));
+                        let order = needle.order(alphabet, codes_of(row));
                         passing |= u64::from(passes[order as usize]) << row;
                     }
                 }
                 Test::OneOf(edges, _) => {
                     for row in places(*to_decode) {
-                        *to_decode ^=
-                            u64::from(!edges.may_have(self.alphabet, codes_of(row))) << row;
+                        *to_decode ^= u64::from(!edges.may_have(alphabet, codes_of(row))) << row;
                     }
                 }
                 Test::Suffix(needle) => {
                     for row in places(*to_decode) {
                         let may_pass =
-                            self.alphabet.may_end(codes_of(row), |last| needle.ends_like(last));
+                            alphabet.may_end(codes_of(row), |last| needle.ends_like(last));
                         *to_decode ^= u64::from(!may_pass) << row;
                     }
                 }

@@ -9,7 +9,7 @@ pub const PASSES: Verdict = 1;
 pub const UNSURE: Verdict = 1 << 32;
 
 /// A verdict for each value of one byte of a row's codes.
-pub enum Probe {
+pub enum Verdicts {
     /// Every row is unsure.
     None,
     /// The byte that starts a code of two has the verdict that all those codes share, if they do.
@@ -19,7 +19,7 @@ pub enum Probe {
     Last([Verdict; 256]),
 }
 
-impl Probe {
+impl Verdicts {
     #[inline(always)]
     pub fn first(alphabet: &impl Alphabet, verdict: impl Fn(Symbol) -> Verdict) -> Self {
         let mut verdicts = [UNSURE; 256];

@@ -208,14 +208,4 @@ impl Alphabet for WideDecoder {
     fn symbol(&self, entry: usize) -> Symbol {
         Symbol { word: u128::from_le_bytes(self.symbols[entry].0), len: self.lens[entry].into() }
     }
-
-    fn expand(
-        &self,
-        codes: &[u8],
-        bounds: &[usize],
-        bytes: &mut Vec<u8>,
-        ends: &mut Vec<usize>,
-    ) -> Result<()> {
-        self.decode_rows(codes, bounds, bytes, ends)
-    }
 }

@@ -6,6 +6,7 @@ use gfsst_codec::bitmap::{bitmap_of, words_of};
 use gfsst_codec::bits;
 use gfsst_codec::filter::{Filter, Scratch};
 use gfsst_codec::memory::or_panic;
+use gfsst_codec::rows::Table;
 
 use super::{BATCH_ROWS, Column};
 use crate::{Bitmap, Result};
@@ -43,18 +44,16 @@ impl Column {
     }
 
     fn run_filter(&self, filter: &Filter) -> Result<Bitmap> {
-        let (prepared, mut scratch) = (filter.prepare(&self.table, self.len()), Scratch::default());
+        let table = Table::Fsst(self.table.clone());
+        let probe = table.probe(filter, self.len());
+        let mut scratch = Scratch::default();
         let mut rows = self
             .validity()
             .map_or_else(|| bits::ones(self.len()), |valid| words_of(valid, 0..valid.len()))?;
         let mut batches = rows.chunks_mut(BATCH_ROWS / 64);
         self.for_each_batch(|_, bounds| {
-            prepared.narrow(
-                &self.storage.codes,
-                bounds,
-                batches.next().unwrap_or_default(),
-                &mut scratch,
-            )
+            let rows = batches.next().unwrap_or_default();
+            table.narrow(filter, &probe, &self.storage.codes, bounds, rows, &mut scratch)
         })?;
         bitmap_of([(&rows[..], self.len())])
     }

@@ -107,7 +107,7 @@ fn given_way(options: &Options, level: Level) -> Option<Way> {
         Codec::Wide if options.wide_table.is_some() => Way::Ready(level),
         Codec::Wide => Way::Wide(level),
         Codec::Fsst => Way::Fsst(level),
-        Codec::Plain => Way::Plain,
+        _ => Way::Plain,
     })
 }
 

@@ -1,9 +1,7 @@
 //! Finds a part's distinct values, and numbers them in order of first appearance.
 
-use std::hash::BuildHasher;
-
-use gfsst_codec::memory::{refused, reserve};
-use hashbrown::{DefaultHashBuilder, HashTable};
+use gfsst_codec::memory::reserve;
+use gfsst_codec::numbering::Numbering;
 
 use super::text::{Text, TextBuffer};
 use crate::Result;
@@ -67,31 +65,31 @@ impl Dictionary {
     pub fn of(text: Text, expected: usize) -> Result<Self> {
         let (mut values, mut numbers, mut runs) = (TextBuffer::default(), Vec::new(), 0);
         reserve(&mut numbers, text.count())?;
-        // The hashes differ from run to run, but the numbers do not depend on them.
-        let (hasher, mut known) = (DefaultHashBuilder::default(), HashTable::<(u32, u32)>::new());
-        let widen = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
-        let rehash = |entry: &(u32, u32)| widen(entry.0);
-        known.try_reserve(expected, rehash).map_err(|_| refused::<u64>(expected as u64))?;
+        let mut known = Numbering::default();
+        known.reserve(expected)?;
         for row in (0..text.count()).map(|row| text.row(row)) {
-            let hash = hasher.hash_one(row) as u32;
-            let is_it =
-                |entry: &(u32, u32)| entry.0 == hash && values.text().row(entry.1 as usize) == row;
-            let number = match known.find(widen(hash), is_it) {
-                Some(&(_, number)) => number,
+            let hash = known.hash(row);
+            let number = match known.find(hash, |number| values.text().row(number as usize) == row)
+            {
+                Some(number) => number,
                 None => {
-                    let number = known.len();
-                    known.try_reserve(1, rehash).map_err(|_| refused::<u64>(2 * number as u64))?;
-                    known.insert_unique(widen(hash), (hash, number as u32), rehash);
+                    let number = values.text().count() as u32;
+                    known.insert(hash, number)?;
                     values.push(row)?;
-                    number as u32
+                    number
                 }
             };
             runs += usize::from(numbers.last() != Some(&number));
             numbers.push(number);
         }
         let (rows, rows_len) = (text.count(), text.len());
-        let repeats =
-            Repeats { rows, rows_len, runs, values: known.len(), values_len: values.len() };
+        let repeats = Repeats {
+            rows,
+            rows_len,
+            runs,
+            values: values.text().count(),
+            values_len: values.len(),
+        };
         Ok(Self { values, numbers, repeats })
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::{Mutex, OnceLock};
 
 use gfsst_codec::pool::{Pool, lock};
+use gfsst_codec::rows::Encoder;
 use gfsst_codec::wide::Sampler;
 use gfsst_core::SymbolTable;
 
@@ -11,7 +12,7 @@ use super::choose::{Choice, Facts, choose};
 use super::distinct::{Dictionary, Repeats};
 use super::estimate::estimate;
 use super::text::{Text, Validity};
-use super::values::{EncodedValues, Encoder};
+use super::values::EncodedValues;
 use super::way::{Way, wide_that_pays};
 use crate::jobs::try_map;
 use crate::part::{Outline, Part};
@@ -60,7 +61,7 @@ impl Trials<'_> {
         let text = self.text(choice.has_dictionary);
         let encoder = match (choice.way.ready_encoder(self.options), choice.way) {
             (Some(encoder), _) => encoder,
-            (None, Way::Fsst(level)) => Encoder::Fsst(train_fsst(text, level)),
+            (None, Way::Fsst(level)) => Encoder::fsst(train_fsst(text, level)),
             (None, way) => way.train_wide(&mut Sampler::new(text.bytes, text.offsets))?,
         };
         EncodedValues::new(text, &encoder, self.pool)

@@ -33,10 +33,10 @@ pub mod shared {
     pub use super::choose::{Choice, Facts, choose, fixed_choice};
     pub use super::distinct::Repeats;
     pub use super::estimate::{BLOCK_ROWS, Glance, MOST_PRINTS};
-    pub use super::values::Encoder;
     pub use super::way::{Way, wide_that_pays};
     pub use super::{PART_LEN, PART_ROWS, bad_offset, long_row};
     pub use crate::jobs::try_map;
+    pub use gfsst_codec::rows::Encoder;
 
     /// The threads that `options` ask for.
     pub fn threads_of(options: &crate::Options) -> usize {

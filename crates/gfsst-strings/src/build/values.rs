@@ -3,64 +3,21 @@
 use std::ops::Range;
 
 use gfsst_codec::arch::vectorised;
-use gfsst_codec::filter::{Alphabet, Plain};
 use gfsst_codec::memory::{append, reserve};
 use gfsst_codec::pool::Pool;
-use gfsst_codec::table::encode_rows;
-use gfsst_codec::wide::{Parse, WideEncoder, encoder_of};
-use gfsst_core::SymbolTable;
+use gfsst_codec::rows::Encoder;
 
 use super::assemble::Sizes;
 use super::text::Text;
+use crate::Result;
 use crate::jobs::{cut_by_len, try_map};
 use crate::part::lengths::Packer;
 use crate::part::{STRIPE_VALUES, Table};
-use crate::{Result, WideTable};
 
 /// Bytes that a thread takes at a time.
 const JOB_LEN: usize = 256 << 10;
 /// Values handed to the encoder at once: enough to keep it busy when they are short.
 const BATCH_VALUES: usize = 8 * STRIPE_VALUES;
-
-/// A table that is ready to encode.
-#[allow(missing_docs)]
-pub enum Encoder {
-    Plain,
-    Fsst(SymbolTable),
-    Wide(WideTable, WideEncoder, Parse),
-}
-
-impl Encoder {
-    pub(crate) fn wide(table: WideTable, parse: Parse) -> Self {
-        Self::Wide(table.clone(), encoder_of(&table), parse)
-    }
-
-    /// Its table.
-    pub fn table(&self) -> Table {
-        match self {
-            Self::Plain => Table::Plain,
-            Self::Fsst(table) => Table::Fsst(table.clone()),
-            Self::Wide(table, ..) => Table::Wide(table.clone()),
-        }
-    }
-
-    /// As [`encode_rows`].
-    pub fn encode_rows(
-        &self,
-        bytes: &[u8],
-        bounds: &[usize],
-        codes: &mut Vec<u8>,
-        ends: &mut Vec<usize>,
-    ) -> Result<()> {
-        match self {
-            Self::Plain => Plain.expand(bytes, bounds, codes, ends),
-            Self::Fsst(table) => encode_rows(table, bytes, bounds, codes, ends),
-            Self::Wide(_, encoder, parse) => {
-                encoder.encode_rows(*parse, bytes, bounds, codes, ends)
-            }
-        }
-    }
-}
 
 /// The sections of a part that depend on its values alone.
 pub struct EncodedValues {

@@ -1,9 +1,9 @@
 //! The ways to store a part's values, and the wide tables that they take from samples.
 
+use gfsst_codec::rows::{Encoder, Table};
 use gfsst_codec::wide::{Parse, Sample, Sampler, sampled_len, train_wide};
 use gfsst_core::SymbolTable;
 
-use super::values::Encoder;
 use crate::{Codec, Level, Options, Result};
 
 /// Bytes on which tables are compared: at the default level, and at the best.
@@ -57,8 +57,8 @@ impl Way {
     /// Its encoder, unless it [is trained](Self::is_trained).
     pub fn ready_encoder(self, options: &Options) -> Option<Encoder> {
         match self {
-            Self::Plain => Some(Encoder::Plain),
-            Self::Ready(_) => Some(Encoder::wide(options.wide_table.clone()?, self.parse())),
+            Self::Plain => Some(Encoder::PLAIN),
+            Self::Ready(_) => Some(Table::Wide(options.wide_table.clone()?).encoder(self.parse())),
             _ => None,
         }
     }
@@ -77,9 +77,9 @@ impl Way {
     /// The encoder of [`Self::Wide`] or [`Self::BestWide`], from a new `sampler`.
     pub fn train_wide(self, sampler: &mut Sampler) -> Result<Encoder> {
         if let Self::Wide(level) = self {
-            return Ok(Encoder::wide(train_wide(sampler, level), self.parse()));
+            return Ok(Table::Wide(train_wide(sampler, level)).encoder(self.parse()));
         }
-        let train = |level| Encoder::wide(train_wide(sampler, level), self.parse());
+        let train = |level| Table::Wide(train_wide(sampler, level)).encoder(self.parse());
         let [large, small] = [Level::Best, Level::Default].map(train);
         let (len, trial) = (sampler.total_len(), sampler.next(LONG_TRIAL_LEN));
         let is_larger_better =
@@ -92,7 +92,7 @@ impl Way {
 pub fn wide_that_pays(sampler: &mut Sampler, rival: SymbolTable) -> Result<Option<Encoder>> {
     let wide = Way::PAYING_WIDE.train_wide(sampler)?;
     let (len, trial) = (sampler.total_len(), sampler.next(TRIAL_LEN));
-    let fsst_len = expected_len(&Encoder::Fsst(rival), trial, len)?;
+    let fsst_len = expected_len(&Encoder::fsst(rival), trial, len)?;
     Ok((expected_len(&wide, trial, len)? < fsst_len / 16 * 15).then_some(wide))
 }
 

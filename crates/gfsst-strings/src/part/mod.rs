@@ -12,10 +12,10 @@ pub mod numbers;
 mod outline;
 mod row_map;
 mod store;
-mod table;
 mod values;
 mod view;
 
+pub use gfsst_codec::rows::Table;
 use once_cell::race::OnceBox;
 
 pub use self::bounds::Bounds;
@@ -23,8 +23,6 @@ pub use self::check::check_layout;
 pub use self::outline::{MAX_PART_ROWS, MAX_VALUES_LEN, OUTLINE_LEN, Outline, PAGE_LEN, Section};
 pub use self::row_map::{NULL, RowMap};
 pub use self::store::{Source, Store};
-pub use self::table::Table;
-pub(crate) use self::table::with_alphabet;
 pub use self::values::{Values, copy_value};
 pub use self::view::{Cursor, View};
 

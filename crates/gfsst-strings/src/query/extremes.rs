@@ -3,11 +3,11 @@
 use std::cmp::Ordering;
 
 use gfsst_codec::bits;
-use gfsst_codec::filter::{Alphabet, Batches, Filter, Scratch};
+use gfsst_codec::filter::{Batches, Filter, Scratch};
 use gfsst_codec::memory::concat;
 
 use super::Stripes;
-use crate::part::{RowMap, STRIPE_VALUES, Values, View, with_alphabet};
+use crate::part::{RowMap, STRIPE_VALUES, Table, Values, View};
 use crate::{Result, Strings};
 
 const FIRST_VALUES: usize = 32;
@@ -53,8 +53,7 @@ impl Strings {
                 &view,
                 (&mut used, STRIPE_VALUES / 64),
                 |search: &mut Search, values, stripes| {
-                    with_alphabet!(view.table(), |alphabet| search
-                        .run(alphabet, values, stripes, beats))
+                    search.run(view.table(), values, stripes, beats)
                 },
             )
             .map(best_of)
@@ -76,7 +75,7 @@ impl Search {
     /// The best of `stripes` and of this thread's earlier jobs.
     fn run(
         &mut self,
-        alphabet: &impl Alphabet,
+        table: &Table,
         values: &mut Values,
         stripes: Stripes<u64>,
         beats: Beats,
@@ -92,15 +91,15 @@ impl Search {
                     .take(FIRST_VALUES)
                     .for_each(|value| few[value / 64] |= 1 << (value % 64));
                 values.with_stripe(*stripe, |codes, bounds| {
-                    self.improve(alphabet, (codes, bounds), &few, beats)
+                    self.improve(table, (codes, bounds), &few, beats)
                 })?;
             }
             let filter = Filter::compare(self.best.as_deref().unwrap_or_default(), beats)?;
-            let filter = filter.prepare(alphabet, count.saturating_mul(STRIPE_VALUES));
+            let probe = table.probe(&filter, count.saturating_mul(STRIPE_VALUES));
             for (stripe, words) in stripes.by_ref().take(count) {
                 values.with_stripe(stripe, |codes, bounds| {
-                    filter.narrow(codes, bounds, words, &mut self.scratch)?;
-                    self.improve(alphabet, (codes, bounds), words, beats)
+                    table.narrow(&filter, &probe, codes, bounds, words, &mut self.scratch)?;
+                    self.improve(table, (codes, bounds), words, beats)
                 })?;
             }
             count = if self.best.is_some() { count.saturating_mul(16) } else { 1 };
@@ -110,12 +109,12 @@ impl Search {
 
     fn improve(
         &mut self,
-        alphabet: &impl Alphabet,
+        table: &Table,
         rows: (&[u8], &[usize]),
         chosen: &[u64],
         beats: Beats,
     ) -> Result<()> {
-        self.batches.decode(alphabet, rows, chosen, |batch, _| {
+        self.batches.decode(table, rows, chosen, |batch, _| {
             let rows = self.best.as_deref().into_iter().chain(batch.rows());
             let winner = rows.reduce(|best, row| if beats(row.cmp(best)) { row } else { best });
             self.best = winner.map(|winner| concat(&[winner])).transpose()?;

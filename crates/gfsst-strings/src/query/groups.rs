@@ -1,16 +1,14 @@
 //! Numbers the distinct rows of a whole column, and sorts by them.
 
-use std::hash::BuildHasher;
-
 use gfsst_codec::filter::Batch;
-use gfsst_codec::memory::{append, refused, reserve, zeroed_items};
+use gfsst_codec::memory::{append, reserve, zeroed_items};
+use gfsst_codec::numbering::Numbering;
 use gfsst_codec::pool::Pool;
-use hashbrown::{DefaultHashBuilder, HashTable};
 
 use crate::jobs::try_map;
 use crate::{Error, Result, Strings, Unpacked};
 
-/// Values that a thread hashes, or sorts, at the least.
+/// Values that a thread hashes at the least.
 const JOB_VALUES: usize = 16 << 10;
 
 /// The rows of a column in groups of equal ones, as `GROUP BY` needs them. Null rows form one group.
@@ -55,7 +53,9 @@ impl Strings {
         reserve(&mut sorted, keys.ends.len())?;
         let others = keys.rows().zip(0..).filter(|&(_, group)| Some(group) != null);
         sorted.extend(others.map(|(key, group)| (first_bytes(key), group)));
-        sort_keys(&self.pool, &keys, &mut sorted);
+        self.pool.sort_unstable_by(&mut sorted, |a, b| {
+            a.0.cmp(&b.0).then_with(|| keys.row(a.1 as usize).cmp(keys.row(b.1 as usize)))
+        });
         if order.descending {
             sorted.reverse();
         }
@@ -94,9 +94,7 @@ struct Grouper {
     /// The bytes of each group.
     keys: Batch,
     null: Option<u32>,
-    hasher: DefaultHashBuilder,
-    /// Half of a key's hash, and its group.
-    known: HashTable<(u32, u32)>,
+    known: Numbering,
 }
 
 impl Grouper {
@@ -106,15 +104,11 @@ impl Grouper {
         let jobs = values.chunks_mut(JOB_VALUES).zip((0..).step_by(JOB_VALUES));
         try_map(pool, jobs.collect(), |(), (values, first)| {
             for ([hash, _], number) in values.iter_mut().zip(first..) {
-                *hash = self.hasher.hash_one(part.value(number).unwrap_or_default()) as u32;
+                *hash = self.known.hash(part.value(number).unwrap_or_default());
             }
             Ok(())
         })?;
-        let widen = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
-        let rehash = |entry: &(u32, u32)| widen(entry.0);
-        self.known
-            .try_reserve(values.len(), rehash)
-            .map_err(|_| refused::<u64>(values.len() as u64))?;
+        self.known.reserve(values.len())?;
 
         for &number in &part.numbers {
             let group = match (values.get_mut(number as usize), self.null) {
@@ -125,14 +119,12 @@ impl Grouper {
                 }
                 (Some([hash, found @ 0]), _) => {
                     let key = part.value(number).unwrap_or_default();
-                    let is_it = |entry: &(u32, u32)| {
-                        entry.0 == *hash && self.keys.row(entry.1 as usize) == key
-                    };
-                    let group = match self.known.find(widen(*hash), is_it) {
-                        Some(&(_, group)) => group,
+                    let is_key = |group: u32| self.keys.row(group as usize) == key;
+                    let group = match self.known.find(*hash, is_key) {
+                        Some(group) => group,
                         None => {
                             let group = self.new_group(key)?;
-                            self.known.insert_unique(widen(*hash), (*hash, group), rehash);
+                            self.known.insert(*hash, group)?;
                             group
                         }
                     };
@@ -162,23 +154,4 @@ impl Grouper {
 /// A number that sorts as the first eight bytes of `key` do, which settles most comparisons.
 fn first_bytes(key: &[u8]) -> u64 {
     u64::from_be_bytes(std::array::from_fn(|at| key.get(at).copied().unwrap_or(0)))
-}
-
-/// Halves `sorted` around medians until each thread has a piece, and sorts those.
-fn sort_keys(pool: &Pool, keys: &Batch, sorted: &mut [(u64, u32)]) {
-    let compare = |a: &(u64, u32), b: &(u64, u32)| {
-        a.0.cmp(&b.0).then_with(|| keys.row(a.1 as usize).cmp(keys.row(b.1 as usize)))
-    };
-    let (width, mut pieces) = (pool.width(sorted.len() / JOB_VALUES), vec![sorted]);
-    while pieces.len() < width {
-        let count = pieces.len();
-        pool.run(&mut Vec::new(), count, pieces.iter_mut(), |(), piece| {
-            piece.select_nth_unstable_by(piece.len() / 2, compare);
-        });
-        let halves = pieces.into_iter().map(|piece| piece.split_at_mut(piece.len() / 2));
-        pieces = halves.flat_map(<[_; 2]>::from).collect();
-    }
-    pool.run(&mut Vec::new(), pieces.len(), pieces.into_iter(), |(), piece| {
-        piece.sort_unstable_by(compare)
-    });
 }

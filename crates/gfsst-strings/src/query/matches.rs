@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use gfsst_codec::bitmap::{bitmap_of, words_of};
 use gfsst_codec::bits;
-use gfsst_codec::filter::{Alphabet, Filter, Scratch};
+use gfsst_codec::filter::{Filter, Scratch};
 use gfsst_codec::memory::refused;
 use hashbrown::HashSet;
 
@@ -12,7 +12,7 @@ use super::fold::Folding;
 #[cfg(doc)]
 use crate::Error;
 use crate::part::lengths::{GROUP_VALUES, Lengths};
-use crate::part::{Part, RowMap, STRIPE_VALUES, View, with_alphabet};
+use crate::part::{Part, RowMap, STRIPE_VALUES, View};
 use crate::{Bitmap, Result, Strings};
 
 /// A test of a row, as Arrow's kernel of that name makes it. Rows are ordered by their bytes.
@@ -135,12 +135,7 @@ impl Strings {
                 .map_or_else(|| bits::ones(part.outline.values), |among| map.values_of(among))?;
             match filter.by_emptiness() {
                 Some(passes) => narrow_by_emptiness(&view, passes, &mut values),
-                None => with_alphabet!(view.table(), |alphabet| self.narrow(
-                    &view,
-                    &filter,
-                    alphabet,
-                    &mut values
-                )),
+                None => self.narrow(&view, &filter, &mut values),
             }?;
             let mut found = map.spread(values)?;
             found.iter_mut().zip(among.iter().flatten()).for_each(|(found, among)| *found &= among);
@@ -149,14 +144,8 @@ impl Strings {
     }
 
     /// Clears the bits of `values` whose values fail `filter`.
-    fn narrow(
-        &self,
-        view: &View,
-        filter: &Filter,
-        alphabet: &(impl Alphabet + Sync),
-        values: &mut [u64],
-    ) -> Result<()> {
-        let filter = filter.prepare(alphabet, view.outline().values);
+    fn narrow(&self, view: &View, filter: &Filter, values: &mut [u64]) -> Result<()> {
+        let probe = view.table().probe(filter, view.outline().values);
         self.map_stripes(
             view,
             (values, STRIPE_VALUES / 64),
@@ -164,7 +153,7 @@ impl Strings {
                 stripes.filter(|(_, words)| words.iter().any(|&word| word != 0)).try_for_each(
                     |(stripe, words)| {
                         values.with_stripe(stripe, |codes, bounds| {
-                            filter.narrow(codes, bounds, words, scratch)
+                            view.table().narrow(filter, &probe, codes, bounds, words, scratch)
                         })
                     },
                 )

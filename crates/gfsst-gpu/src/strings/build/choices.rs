@@ -37,7 +37,7 @@ pub struct Chooser {
 
 impl Chooser {
     pub fn new(done: &Completion, options: &Options) -> Result<Self> {
-        let laid = |way: Way| LaidTable::new(&way.ready_encoder(options).unwrap_or(Encoder::Plain));
+        let laid = |way: Way| LaidTable::new(&way.ready_encoder(options).unwrap_or(Encoder::PLAIN));
         Ok(Self {
             options: options.clone(),
             pool: Pool::new(threads_of(options))?,
@@ -122,7 +122,7 @@ impl Chooser {
         // SAFETY: the values are lent to the shift, or in its scratch.
         let tables = unsafe { self.trainer.train(shift.stream, &columns, level, &self.pool) }?;
         for ((part, choice), table) in wanting.into_iter().zip(tables) {
-            part.trained.push(Chosen { choice, table: LaidTable::new(&Encoder::Fsst(table)) });
+            part.trained.push(Chosen { choice, table: LaidTable::new(&Encoder::fsst(table)) });
         }
         Ok(())
     }

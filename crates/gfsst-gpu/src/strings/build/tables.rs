@@ -35,14 +35,13 @@ impl LaidTable {
         let table = encoder.table();
         let mut bytes = table.to_bytes();
         let (saved_len, mut cells, mut pages) = (bytes.len(), 0, 0);
-        match encoder {
-            Encoder::Plain => {}
-            Encoder::Fsst(symbols) => {
+        match (&table, encoder.trie()) {
+            (Table::Fsst(symbols), _) => {
                 let mut laid = EncodeTable::zeroed();
                 laid.fill(codebook_of(symbols));
                 bytes.extend(bytes_of(&laid));
             }
-            Encoder::Wide(_, wide, _) => {
+            (_, Some(wide)) => {
                 (cells, pages) = (wide.cells().len(), wide.pages());
                 for ByteCell { base, label, rewind, code } in wide.cells() {
                     let walked = u16::from_le_bytes([label, (8 * rewind).cast_unsigned()]);
@@ -50,6 +49,7 @@ impl LaidTable {
                     bytes.extend(bytes_of(&TrieCell { fields, base }));
                 }
             }
+            (_, None) => {}
         }
         bytes.resize(bytes.len().next_multiple_of(ALIGNMENT), 0);
         Arc::new(Self { table, bytes, saved_len, cells, pages })
