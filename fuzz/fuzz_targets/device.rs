@@ -60,7 +60,7 @@ fn check_strings(gpu: Gpu, strings: &Strings, pattern: &str) -> Result<()> {
     }
     let indices = DeviceBuffer::from_host(gpu, &Vec::from_iter(0..rows as i32))?;
     for (selection, checks_all) in
-        [(Selection::ALL, true), (Selection::take(indices.slice(..)?), false)]
+        [(Selection::ALL, true), (Selection::gather(indices.slice(..)?), false)]
     {
         let mut bytes = DeviceBuffer::new(gpu, strings.decoded_len() as usize)?;
         let mut offsets = DeviceBuffer::<i32>::new(gpu, rows + 1)?;

@@ -2,19 +2,18 @@
 #pragma once
 #include "common/layout.cuh"
 
-// One thread calls. The fields are those of the public `Outcome`.
+// Writes the outcome of `job`, with the fields of the public `Outcome`. Only one thread may call.
 DEVICE void report(const Reports& reports, u32 job, u32 status, u64 len, u32 detail = 0, u64 limit = 0) {
     const JobOutcome outcome = {len, status, detail, limit};
     at<JobOutcome>(reports.for_host)[job] = outcome;
     if (reports.for_device != 0) at<JobOutcome>(reports.for_device)[job] = outcome;
 }
 
-// Notes the time when the launch's first group starts, and when its work ends.
+// Records the device's clock when a launch starts and when it ends. Declare one at the top of the kernel.
 //
-// No group knows that it is the last to end: the highest-numbered are often spare, and end at once. So
-// each warp writes the time as it ends, and the latest write stays. These writes cross the bus, so in
-// a large grid only an even sample of the groups makes them. That can miss at most the time by which
-// one group outlasts its neighbours.
+// No group can tell that it is the last to end: the highest-numbered ones often have no work, and end at once. So each
+// warp writes the time as it ends, and the latest write wins. These writes go to host memory, so in a large grid only
+// every 16th group makes them. The error is at most the time by which one group outlasts its neighbours.
 class Stamper {
 public:
     DEVICE explicit Stamper(const Stamps& stamps) : stamps(stamps) {

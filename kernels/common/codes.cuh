@@ -1,6 +1,7 @@
-// Reads a run of codes with a whole warp: a *window* of 256 at a time, eight to a lane.
+// Reads a run of codes with a whole warp. The warp takes a *window* of 256 bytes at a time, eight for each lane.
 //
-// Masks over a lane's eight codes use the top bit of each byte, unless they say otherwise.
+// Some codes have two bytes. The first is the *marker*, such as FSST's escape, and the second is the *literal*. A mask
+// over a lane's eight bytes uses the top bit of each byte, unless its comment says otherwise.
 #pragma once
 #include "common/warp.cuh"
 
@@ -11,23 +12,24 @@ constexpr u64 TOP_BITS = 0x80 * EACH_BYTE;
 
 // One lane's share of a window.
 struct LaneCodes {
-    // Each byte's row of the table, as 16 bits. For FSST it is the byte, plus 256 if that is a literal.
-    // *Markers*, which start a code of two bytes, and places outside the run get a row that is empty.
-    // A marker may trade rows with the byte after it.
-    u32 rows[LANE_CODES / 2];
-    // In the byte of each marker, more than a lane's codes can decode to.
+    // The table entry to look up for each byte, in 16 bits. For FSST it is the byte itself, plus 256 if it is a
+    // literal. Markers, and bytes outside the run, get an entry whose symbol is empty. A marker and its literal may
+    // swap entries, which does not change the output.
+    u32 entries[LANE_CODES / 2];
+    // A byte for each code. It is zero, except that a marker's is larger than any lane's decoded length, which lets
+    // `Window::pick` detect a position in the middle of a code.
     u64 markers;
 
-    // `low` and `high` hold those bytes of the rows.
+    // `low` has the low byte of each of the eight entries, and `high` their high bytes.
     DEVICE LaneCodes(u64 low, u64 high, u64 markers)
-        : rows{__byte_perm(low_half(low), low_half(high), 0x5140), __byte_perm(low_half(low), low_half(high), 0x7362),
-               __byte_perm(high_half(low), high_half(high), 0x5140),
-               __byte_perm(high_half(low), high_half(high), 0x7362)},
+        : entries{__byte_perm(low_half(low), low_half(high), 0x5140), __byte_perm(low_half(low), low_half(high), 0x7362),
+                  __byte_perm(high_half(low), high_half(high), 0x5140),
+                  __byte_perm(high_half(low), high_half(high), 0x7362)},
           markers(markers) {}
 
-    // The row of code `index` times `scale`, plus `base`.
-    DEVICE u32 row(u32 index, u32 scale = 1, u32 base = 0) const {
-        const u32 weights = scale | scale << 24, pair = rows[index / 2];
+    // The entry of code `index` times `scale`, plus `base`. With the right arguments, that is its address.
+    DEVICE u32 entry(u32 index, u32 scale = 1, u32 base = 0) const {
+        const u32 weights = scale | scale << 24, pair = entries[index / 2];
         return index % 2 == 0 ? dot_low_bytes(weights, pair, base) : dot_high_bytes(weights, pair, base);
     }
 };
@@ -86,22 +88,23 @@ private:
     }
 };
 
-// Which of a lane's bytes start a code of two, and which end one. These masks use the low bit of each byte.
+// Which of a lane's bytes are markers, and which are literals. These masks use the low bit of each byte.
 struct Pairs {
     u64 markers, literals;
 };
 
-// Pairs up a window's bytes, given the `candidates` that are markers unless they follow one, and whether
-// the last window ended in a marker. All lanes must call.
+// Finds the markers and literals of a window. `candidates` are the bytes that look like markers: each is one, unless it
+// follows a marker. `carry` tells whether the last window ended in a marker. All lanes must call.
 DEVICE Pairs find_pairs(u64 candidates, u32 carry) {
     u32 bits = dot_bytes(low_half(candidates), 0x08040201, dot_bytes(high_half(candidates), 0x80402010, 0)) >> 7;
-    // A byte is a literal when the run of candidates before it is odd. Eight of them leave that unchanged,
-    // so a lane looks back to the nearest lane with any other byte.
+    // A byte is a literal if an odd number of candidates come right before it. A lane with eight candidates does not
+    // change that parity, so each lane looks back to the nearest lane that has any other byte.
     const u32 ends_odd = __ballot_sync(ALL_LANES, __clz(~bits << 24) & 1);
     const u32 deciders = __ballot_sync(ALL_LANES, bits != 0xff) & ((1u << lane_id()) - 1);
     const u32 starts_with_literal = deciders == 0 ? carry : ends_odd >> (31 - __clz(deciders)) & 1;
     bits &= ~starts_with_literal;
-    // Every other byte of a run is a marker. Adding a run's first bit clears it, and tells where it starts.
+    // In a run of candidates, every second byte is a marker. Adding the first bit of each run that starts on an even
+    // byte carries through that run and clears it, which leaves the runs that start on an odd byte.
     constexpr u32 EVEN = 0x55;
     const u32 odd_runs = bits & (bits + (bits & ~(bits << 1) & EVEN));
     const u32 markers = bits & (odd_runs ^ EVEN);
@@ -120,10 +123,10 @@ public:
     // All lanes must call.
     DEVICE LaneCodes next_window() {
         const Loaded mine = load();
-        // No sum carries into the next byte, so the halves stay apart, which takes fewer instructions.
+        // No sum carries into the next byte, so the two 32-bit halves can be handled apart, in fewer instructions.
         const auto find_255s = [](u32 bytes) { return ((bytes & 0x7f7f7f7f) + 0x01010101) & bytes & 0x80808080; };
         const u32 low = find_255s(low_half(mine.bytes)), high = find_255s(high_half(mine.bytes));
-        // Unless two 255s meet, each is a marker and the byte after it a literal.
+        // The common case is that no two 255s are adjacent. Then each is a marker, and the next byte is its literal.
         u32 ends_in_marker = __ballot_sync(ALL_LANES, i32(high) < 0);
         const u32 starts_with_literal = (2 * ends_in_marker + carry) >> lane_id() & 1;
         u64 literals = join_halves(2 * low + starts_with_literal, __funnelshift_l(low, high, 1));
@@ -143,7 +146,7 @@ private:
     u32 carry;
 };
 
-// Reads the codes of a `PagedTable` that has pages.
+// Reads the codes of a `PagedTable` with at least one page, which is any but that of plain text.
 class PagedReader : public WindowLoader {
 public:
     DEVICE PagedReader(u64 address, u32 len, u32 pages, u32 flip)
@@ -157,7 +160,8 @@ public:
         const u32 carry = __ballot_sync(ALL_LANES, last_handed >> 24) & 1;
         const u64 markers = find_pairs(~(past_pages | mine.outside) & TOP_BITS, carry).markers;
 
-        // Each marker hands the high byte of its entry to the byte after it.
+        // A marker names a page, which gives the high byte of the entry. It passes that on to its literal, which may be
+        // in the next lane or the next window.
         const u64 whole = join_halves(low_half(markers) * 0xff, high_half(markers) * 0xff);
         const u64 handed = join_halves(low_half(bytes & whole) + low_half(markers),
                                        high_half(bytes & whole) + high_half(markers));
@@ -168,19 +172,20 @@ public:
                                      __funnelshift_l(low_half(handed), high_half(handed), 8));
         LaneCodes codes(bytes & ~(whole | mine.outside), high & ~mine.outside, whole);
 
-        // Most codes have two bytes, so a pair of places mostly holds one symbol. It moves to the first. Accesses
-        // for those places then have all lanes and the others hardly any, which costs less than half for each.
+        // Most codes have two bytes, so an aligned pair of bytes mostly holds one symbol. Moving it to the first byte
+        // makes nearly all lanes take part in the loads for even bytes, and hardly any in those for odd bytes. That
+        // costs less than having half of the lanes in each load.
 #pragma unroll
         for (u32 pair = 0; pair < LANE_CODES / 2; pair++) {
             const u32 shift = dot_bytes(pair < 2 ? low_half(markers) : high_half(markers), 16 << pair % 2 * 16, 0);
-            codes.rows[pair] = __funnelshift_r(codes.rows[pair], codes.rows[pair], shift);
+            codes.entries[pair] = __funnelshift_r(codes.entries[pair], codes.entries[pair], shift);
         }
         return codes;
     }
 
 private:
-    // In each byte.
+    // The table's `pages` and `flip`, repeated in all four bytes.
     const u32 pages, flip;
-    // In the top byte of the first lane, what the last window hands on. It is zero unless that ended in a marker.
+    // In lane 0, the top byte is what the last window's final marker passed on, or zero if it ended in no marker.
     u32 last_handed = 0;
 };

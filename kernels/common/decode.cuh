@@ -1,25 +1,25 @@
 // The decoder's inner loop, for tiles, rows and strings: a warp expands one run of codes.
 //
-// Lanes add up their symbols' lengths, and a scan of the sums tells each where its symbols go.
+// Each lane adds up the lengths of its symbols, and a prefix sum over the warp tells it where they go.
 #pragma once
 #include "common/codes.cuh"
 #include "common/group.cuh"
 #include "common/staging.cuh"
 
-// What a `Window` says of a position between the two bytes of a code.
+// What `Window::left_before` returns for a position between the two bytes of a code.
 constexpr u32 WITHIN_CODE = ~0u;
 
-// A `DecodeTable` with a row for every literal after those of the codes.
-struct __align__(16) DecodeRows {
+// An FSST decoding table in shared memory. Entries 0 to 255 are for codes, and 256 to 511 for escaped bytes.
+struct __align__(16) SharedFsstTable {
     typedef SymbolWords<2> Symbol;
     static_assert(UNKNOWN_CODE_LEN > Symbol::MAX_LANE_BYTES, "an unknown code shows in a lane's sum");
 
-    // Most symbols fit in four bytes. With the halves apart, few lanes load a second, and few banks conflict.
+    // Symbols are split into halves. Most fit in the low one, so few lanes load the other, and few banks conflict.
     u32 low_halves[512], high_halves[256];
     u8 lens[512];
 
-    // `read(code, symbol)` fills in a zeroed symbol, and returns its length as a `DecodeTable` has it.
-    // All threads of the group must call, and pass a barrier before any uses the table.
+    // Fills the table. `read(code, symbol)` sets `symbol`, which starts as zero, and returns its length as a
+    // `DecodeTable` has it. All threads of the group must call, and pass a barrier before any uses the table.
     template <class Read>
     DEVICE void load(Read read) {
 #pragma unroll
@@ -36,41 +36,43 @@ struct __align__(16) DecodeRows {
 
     DEVICE Symbol symbol(const LaneCodes& codes, u32 index, u32 len) const {
         const Shared rows(this);
-        const u32 address = codes.row(index, sizeof(u32), rows.start);
+        const u32 address = codes.entry(index, sizeof(u32), rows.start);
         return {{rows.load32(address), rows.load32_if_longer<4, sizeof(low_halves)>(address, len)}};
     }
 
     DEVICE u32 len(const LaneCodes& codes, u32 index) const {
         const Shared rows(this);
-        return rows.load8<sizeof(low_halves) + sizeof(high_halves)>(codes.row(index, 1, rows.start));
+        return rows.load8<sizeof(low_halves) + sizeof(high_halves)>(codes.entry(index, 1, rows.start));
     }
 };
 
-// Where a window's codes land in the output. Places count the bytes that are *left* up to the end of the run,
-// which takes the decoder one register where a length and a limit would take two.
+// Where a window's codes land in the output. An output position is given as the bytes that are *left* from there to the
+// end of the run. That takes the decoder one register, where a position and a limit would take two.
 struct Window {
-    // Its first code, as a reader's position.
+    // The reader's position at the window's first byte.
     u32 start;
-    // What is left before the window's codes, and before this lane's.
+    // The output that is left before the window's first code, and before this lane's first code.
     u32 left, lane_left;
     const u32 (&lens)[LANE_CODES];
     u64 markers;
     u32 max_lane_bytes;
 
-    // What is left before the code at `position`, which may differ by lane and be the window's end,
-    // or `WITHIN_CODE`. Junk outside the window. All lanes must call.
+    // The output that is left before the code at `position`, or `WITHIN_CODE`. Each lane may ask for its own
+    // `position`, up to the window's end. Outside the window the result is garbage. All lanes must call.
     DEVICE u32 left_before(u32 position) const {
         const u32 last = position - start - 1, lane = last / LANE_CODES;
         return pick(__shfl_sync(ALL_LANES, code_ends(), lane), last, __shfl_sync(ALL_LANES, lane_left, lane));
     }
 
-    // Whether this lane has the code before `position`, and what is left there is not `expected`.
+    // Whether the output that is left at `position` differs from `expected`. Only the lane that has the code before
+    // `position` can return true, so this needs no shuffle.
     DEVICE bool misses(u32 position, u32 expected) const {
         const u32 last = position - start - 1;
         return last / LANE_CODES == lane_id() && pick(code_ends(), last, lane_left) != expected;
     }
 
-    // A byte for each code: the lane's output up to there, or too much if it is a marker.
+    // A byte for each of the lane's codes: the length of the lane's output up to and including that code. A marker's
+    // byte is over `max_lane_bytes`.
     DEVICE u64 code_ends() const {
         u32 low = 0, high = 0;
 #pragma unroll
@@ -81,14 +83,14 @@ struct Window {
         return join_halves(low, high + (low >> 24) * 0x01010101u) | markers;
     }
 
-    // What is left after code number `last`, from the `code_ends` and the `lane_left` of the lane that has it.
+    // The output that is left after byte `last` of the window, given the `code_ends` and `lane_left` of its lane.
     DEVICE u32 pick(u64 ends, u32 last, u32 base) const {
         const u32 end = __byte_perm(low_half(ends), high_half(ends), last % LANE_CODES) & 0xff;
         return end <= max_lane_bytes ? base - end : WITHIN_CODE;
     }
 };
 
-// Decodes `codes` to `output`, at any alignment, and shows each window to `visit`.
+// Decodes `codes` to `output`, at any alignment, and calls `visit` with each `Window`.
 //
 // Returns whether all codes are known and come to exactly `output_len` bytes, and never writes more.
 // All lanes must call, with the same arguments.
@@ -114,7 +116,8 @@ DEVICE bool decode_run(const Table& table, Staging& staging, Reader& codes, u64 
             writer.append(symbol, lens, end - len, window_len);
             continue;
         }
-        // Few windows hold this much. Staging them by halves leaves shared memory for more warps.
+        // This window does not fit in the staging area, so it goes in two halves. Such windows are rare, and a smaller
+        // staging area leaves shared memory for more warps.
         const u32 middle = __shfl_sync(ALL_LANES, end, WARP_LANES / 2 - 1);
 #pragma unroll 1
         for (u32 half = 0; half < 2; half++) {

@@ -1,7 +1,8 @@
 // The encoder's inner loop, for tiles and for rows: each lane parses a span of its own.
 //
-// Bytes pass through two rings in shared memory. The warp votes on when to refill the one and flush
-// the other, so global memory moves in whole sectors. Positions count bits, as funnel shifts do.
+// Each lane has two ring buffers in shared memory, for its input and for its codes. The warp votes on when to refill
+// and flush them, so that global memory moves in whole 32-byte sectors. Positions count bits, not bytes, because funnel
+// shifts do.
 #pragma once
 #include "common/match.cuh"
 #include "common/warp.cuh"
@@ -10,12 +11,13 @@ constexpr u32 SECTOR_BITS = SECTOR_LEN * 8;
 constexpr u32 HALF_SECTOR_BITS = SECTOR_BITS / 2;
 constexpr u32 INPUT_WORDS = 32;
 constexpr u32 OUTPUT_WORDS = 16;
-// Symbols between votes, and the most that they can consume and produce.
+// A *round* is the symbols that each lane encodes between two votes. These are its length, and the most that it can
+// consume and produce.
 constexpr u32 ROUND_STEPS = 8;
 constexpr u32 ROUND_INPUT_BITS = ROUND_STEPS * 64;
 constexpr u32 ROUND_OUTPUT_BITS = ROUND_STEPS * 16;
 
-// One warp's rings. A lane has a bank to itself, so they never conflict.
+// One warp's ring buffers. Each lane's words are in a bank of their own, so lanes never conflict.
 struct Rings {
     // The first two words repeat after the end, so that any eight bytes are three words in a row.
     u32 input[INPUT_WORDS + 2][WARP_LANES];
@@ -33,9 +35,9 @@ struct LaneRing : Shared {
     DEVICE u32 word(u32 position) const { return start + (position & (WORDS - 1) * 32) * (RING_ROW / 32); }
 };
 
-// Two neighbours move their sectors together, the even lane the first halves and the odd lane the
-// second, so that an access touches half as many lines. In the rings each starts with its own, or the
-// two would meet in a bank.
+// Two neighbouring lanes load and store each other's sectors together, so that one access touches half as many cache
+// lines. The even lane moves the first half of both sectors, and the odd lane the second half. In shared memory each
+// lane accesses its own ring first, since both on one ring would be a bank conflict.
 DEVICE bool is_odd() { return lane_id() % 2; }
 
 DEVICE u32 my_half_of(u32 sector) { return sector + is_odd() * HALF_SECTOR_BITS; }
@@ -72,7 +74,8 @@ class SpanReader {
 public:
     const u32 begin, end;
 
-    // The span lies within `readable`. Only near the ends of that are bytes read one at a time. All lanes must call.
+    // Loads may go past the span, but stay within `readable`, which must contain it. Only near the ends of `readable`
+    // are bytes read one at a time. All lanes must call.
     DEVICE SpanReader(Rings& rings, u64 address, u32 len, Span readable)
         : begin(address % SECTOR_LEN * 8), end(begin + len * 8), ring(rings.input, lane_id()),
           neighbours_ring(rings.input, lane_id() ^ 1) {
@@ -101,16 +104,17 @@ public:
         return {ring.load32(word), ring.load32<RING_ROW>(word), ring.load32<2 * RING_ROW>(word)};
     }
 
-    // The two words after those at `position`. With them, the words after any one symbol are in registers.
+    // The two words that follow `words_at(position)`. With these five, the next symbol's input is always in registers.
     DEVICE uint2 words_after(u32 position) const {
         const u32 word = ring.word(position + 3 * 32);
         return make_uint2(ring.load32(word), ring.load32<RING_ROW>(word));
     }
 
-    // The byte at `position`, and junk above it.
+    // The byte at `position`, and garbage above it.
     DEVICE u32 peek_byte(u32 position) const { return __funnelshift_r(ring.load32(ring.word(position)), 0, position); }
 
-    // A lane that has run ahead sits a round out. That is free: the slowest lane sets the time.
+    // Whether the ring has `bits` bits from `position`. If not, the lane is ahead of the others and skips a round. That
+    // costs nothing, since the warp takes as long as its slowest lane.
     DEVICE bool holds(u32 position, u32 bits) const { return position + bits <= loaded; }
 
     // Whether the lane has no more use for the `count` oldest sectors.
@@ -132,7 +136,7 @@ private:
     const LaneRing<INPUT_WORDS> ring, neighbours_ring;
     HalfLoader even, odd;
     u32 loaded = 0;
-    // The next halves wait in registers, a refill early, which hides the latency of their loads.
+    // The next halves are loaded into registers one refill early, which hides the latency of their loads.
     uint4 of_even, of_odd;
 
     DEVICE void store_half(const LaneRing<INPUT_WORDS>& to, uint4 half) const {
@@ -153,7 +157,7 @@ private:
     }
 };
 
-// Collects a lane's codes and writes them to its slot in scratch. What does not fit is only counted.
+// Collects a lane's codes, and writes them to its *slot* in scratch. Codes that do not fit are counted but not written.
 class SlotWriter {
 public:
     u32 position = 0;
@@ -170,8 +174,8 @@ public:
         position += bits;
     }
 
-    // Stores the last whole word, again if there is no new one, which is cheaper than asking.
-    // A word lies one place later in the ring than its number, which saves a subtraction.
+    // Stores the last whole word to the ring. If there is no new one it stores the same again, which is cheaper than a
+    // test. Word `n` goes to index `n + 1` of the ring, which saves a subtraction.
     DEVICE void store() { ring.store32(ring.word(position), __funnelshift_l(older, newest, position)); }
 
     DEVICE bool is_nearly_full() const { return position + ROUND_OUTPUT_BITS > flushed + OUTPUT_WORDS * 32; }
@@ -222,13 +226,14 @@ private:
     }
 };
 
+// Encodes one round of symbols. If `BOUNDED`, it also keeps them from crossing the next edge.
 template <bool BOUNDED, class Matcher, class Edges>
 DEVICE void encode_round(Matcher matcher, const SpanReader& input, SlotWriter& output, Edges& edges, u32& position,
                          SpanReader::Words words) {
 #pragma unroll
     for (u32 step = 0; step < ROUND_STEPS; step++) {
-        // These load while the symbol is matched, so that the next step need not wait for the ring. That takes
-        // registers and instructions, which frequent edges leave none of.
+        // These words load while the symbol is matched, so that the next step need not wait for the ring. That takes
+        // extra registers and instructions, so it is done only where edges are rare.
         const uint2 after = Edges::RARE && step + 1 < ROUND_STEPS ? input.words_after(position) : uint2{};
         const u64 bytes = words.bytes(position);
         const u32 room = edges.next - position;
@@ -249,9 +254,10 @@ DEVICE void encode_round(Matcher matcher, const SpanReader& input, SlotWriter& o
 
 // Encodes each lane's span, and returns the length of its codes. All lanes must call.
 //
-// `edges.next` is the position that no symbol may cross. `edges.reach(input, output)` is told of
-// positions near it and must move it on, up to the span's end. `Edges::RARE` adds a loop for the
-// stretches with no edge in sight. Once `edges.gives_up(input)`, the lanes leave their spans unfinished.
+// An *edge* is a position that no symbol may cross, such as the end of a tile or a row. `edges.next` is the next one.
+// Near it, `edges.reach(input, output)` is called after each symbol, and must advance `next` once it is reached, up to
+// the span's end. If `Edges::RARE`, rounds with no edge in reach run without those checks. If `edges.gives_up(input)`
+// returns true, all lanes stop and leave their spans unfinished.
 template <class Matcher, class Edges>
 DEVICE u32 encode_span_with(Matcher matcher, SpanReader& input, SlotWriter& output, Edges& edges) {
     u32 position = input.begin;

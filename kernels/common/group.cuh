@@ -1,11 +1,11 @@
-// Operations of a whole group (a CUDA thread block; "block" is taken by the format).
+// Operations of a whole *group*, which is what CUDA calls a thread block. Here, "block" means a block of a frame.
 #pragma once
 #include "common/warp.cuh"
 
 DEVICE u32 warps_in_group() { return blockDim.x / WARP_LANES; }
 
-// `total` plus the sum of `value` over this thread and all lower ones. Adds the whole group's sum to
-// `total`. All threads must call.
+// An inclusive prefix sum of `value` over the group's threads, which starts from `total`. It then adds the sum of all
+// threads to `total`, so that calls can be chained. All threads must call.
 template <class T>
 DEVICE T group_running_sum(T value, T& total) {
     __shared__ T warp_sums[WARP_LANES];
@@ -19,8 +19,7 @@ DEVICE T group_running_sum(T value, T& total) {
     return __shfl_sync(ALL_LANES, through_warp - of_warp, warp_in_group()) + in_warp;
 }
 
-// Turns each of `count` `lengths` into the sum of those before it, and returns the sum of all. All threads
-// must call.
+// Replaces `count` `lengths` by their exclusive prefix sums, and returns their total. All threads must call.
 DEVICE u64 group_scan_in_place(u64* lengths, u32 count) {
     const u32 share = divide_up(count, blockDim.x) * WARP_LANES, lane = lane_id();
     const u32 begin = min(warp_in_group() * share, count), end = min(begin + share, count);

@@ -118,6 +118,14 @@ struct Stamps {
     u64 end;
 };
 
+struct LaneSpan {
+    u64 slot;
+    u64 first_row;
+    u32 rows;
+    u32 size;
+    u64 start_in_warp;
+};
+
 struct Offsets {
     u64 address;
     u32 width;

@@ -1,6 +1,6 @@
 // Finds the longest symbol at a position. `encode_table.rs` builds and explains the table.
 //
-// A token holds a code in bits 0-7 and the symbol's length *in bits* in bits 8-15. Bits above are junk.
+// A *token* holds a code in bits 0-7, and its symbol's length, counted in bits, in bits 8-15. Higher bits are garbage.
 #pragma once
 #include "common/layout.cuh"
 #include "common/shared.cuh"
@@ -22,20 +22,21 @@ DEVICE u32 token_code(u32 token) { return token & 0xff; }
 
 DEVICE u32 add_token_bits(u32 token, u32 sum) { return add_byte<1, 1>(token, sum); }
 
-// The bits of a word that the token's symbol leaves: 64, and its length times -1.
+// 64 minus the bits in the token's symbol, as one dot product.
 DEVICE u32 spare_bits(u32 token) { return dot_signed_bytes(token, 0xff00, 64); }
 
-// Symbols lie at the top of their words, so one shift drops what follows them in `input`.
+// The table keeps each symbol in the high bytes of its word, so one shift of `input` drops the bytes after it.
 DEVICE bool long_symbol_matches(Shared table, u32 token, u64 input) {
     const u64 symbol = table.load64(add_byte<0, sizeof(u64)>(token, table.start));
     return input << spare_bits(token) == symbol;
 }
 
-// Three independent probes and no branch. Needs one long symbol a slot and packed pairs.
+// Looks up the long symbol, the pair and the single byte independently, with no branch. It needs a table in which no
+// two long symbols share a hash slot, and whose two-byte symbols fit in `pairs`.
 struct ProbeMatcher {
     const Shared table;
 
-    // `room` is the bits of `input` that the symbol may cover, if `BOUNDED`.
+    // The token of the longest symbol that `input` starts with. If `BOUNDED`, it covers at most `room` bits.
     template <bool BOUNDED>
     DEVICE u32 match(u64 input, u32 room) const {
         const u32 low = low_half(input), slot = low * HASH_MULTIPLIER >> HASH_SHIFT;
@@ -43,7 +44,7 @@ struct ProbeMatcher {
         const u32 byte_token = table.load32<FIRST_AT>(add_byte<0, sizeof(u32)>(low, table.start));
         const u32 row = add_high_half(byte_token, table.start);
         const u32 pair_entry = table.load16<PAIRS_AT>(add_byte<1, sizeof(u16)>(low, row));
-        // If the entry is for this second byte, only its code is left.
+        // An entry holds a second byte and a code. If that byte is ours, the XOR clears it and leaves the code.
         const u32 pair_code = pair_entry ^ (low & 0xff00);
         const bool is_pair = pair_code < ESCAPE && (!BOUNDED || room >= 16);
         const bool is_long =

@@ -1,7 +1,7 @@
 // Shared memory by 32-bit address, for the inner loops.
 //
-// NVRTC gives pointers to shared memory 64 bits, and adds their base to every offset. Here the base
-// is part of the address, so it can ride along in a sum that is needed anyway.
+// NVRTC makes pointers to shared memory 64 bits wide, and adds the variable's base at every access. Here the base is
+// part of a 32-bit address, so it can be folded into a sum that is needed anyway.
 #pragma once
 #include "common/intrinsics.cuh"
 
@@ -34,7 +34,7 @@ struct Shared {
     template <u32 OFFSET = 0>
     DEVICE u64 load64(u32 address) const { SHARED_LOAD("u64", "l", u64); }
 
-    // These give zero, and take no part in the access, unless a symbol of `len` bytes has more than `SKIPPED`.
+    // Predicated loads. Unless `len` is over `SKIPPED`, the lane takes no part in the access and gets zero.
     template <u32 SKIPPED, u32 OFFSET = 0>
     DEVICE u32 load32_if_longer(u32 address, u32 len) const { SHARED_LOAD_IF_LONGER("u32", "r", u32); }
     template <u32 SKIPPED, u32 OFFSET = 0>

@@ -1,5 +1,5 @@
-// The decoder's output. Lanes assemble whole words from their symbols in registers. These meet in shared
-// memory, and leave it in whole lines of the cache.
+// Writes the decoder's output. Each lane assembles whole words from its symbols in registers, and stores them to a
+// staging area in shared memory. From there the warp writes whole cache lines to global memory.
 #pragma once
 #include "common/codes.cuh"
 #include "common/shared.cuh"
@@ -15,7 +15,7 @@ struct SymbolWords {
     u32 words[WORDS];
 };
 
-// One warp's output on its way to global memory. It starts at the start of a line.
+// One warp's staging area. Its first byte stands for the first byte of a cache line of the output.
 struct __align__(16) Staging {
     u32 words[STAGING_LEN / 4];
 };
@@ -32,12 +32,12 @@ public:
         if (lane_id() == 0) staging.words[staged / 4] = 0;
     }
 
-    // Adds `len` bytes, of which this lane's begin at `start`: for each of its codes, `symbol(code)` of
-    // `lens[code]` bytes.
+    // Appends `len` bytes from the whole warp. This lane's begin at byte `start` of them, and are `symbol(code)`, of
+    // `lens[code]` bytes, for each of its codes.
     template <class LoadSymbol>
     DEVICE void append(LoadSymbol symbol, const u32 (&lens)[LANE_CODES], u32 start, u32 len) {
         if (staged + len >= STAGING_LEN) flush();
-        // Neighbours share a word. The lane that completes it stores it, and then the others add to it.
+        // Neighbouring lanes can share a word. The lane that has its last byte stores it, and the others OR theirs in.
         const u32 carry = lane_id() == 0 ? staging.words[staged / 4] : 0;
         if (lane_id() == 0) staging.words[(staged + len) / 4] = 0;
         __syncwarp();
@@ -55,7 +55,7 @@ public:
 
 private:
     Staging& staging;
-    // The first byte of the output that has not been written. The staging area stands for its line and those after.
+    // The address of the first byte that has not been written. The staging area starts at that byte's cache line.
     u64 unwritten;
     u32 staged;
 
@@ -64,12 +64,13 @@ private:
     // The staged bytes that lie before the output, and are never written.
     DEVICE u32 skip() const { return unwritten % LINE_LEN; }
 
-    // The bytes of a lane that do not fill a word, and that word.
+    // A lane's last bytes, which do not fill a word, and the index of the staged word that they belong in.
     struct Rest {
         u32 bytes, word;
     };
 
-    // Stores each word that this lane's symbols complete, from byte `start`. The first begins with `carry`.
+    // Stores each word that this lane's symbols complete, from staged byte `start`. `carry` has the earlier bytes of
+    // the first word.
     template <class LoadSymbol>
     DEVICE Rest store_words(LoadSymbol load, const u32 (&lens)[LANE_CODES], u32 start, u32 carry) const {
         typedef decltype(load(0)) Symbol;

@@ -22,7 +22,7 @@ DEVICE T warp_inclusive_sum(T value) {
 }
 
 #ifdef __CUDA_ARCH__
-// The shuffle itself tells whether there is such a lane, which spares a comparison at each step.
+// PTX's shuffle also returns whether the source lane exists, which saves a comparison at each step.
 template <>
 DEVICE u32 warp_inclusive_sum(u32 value) {
 #pragma unroll
@@ -52,7 +52,8 @@ DEVICE u32 warp_xor(u32 value) {
     return value;
 }
 
-// The last of `count` indices whose `start` is not past `key`. Starts rise, and the first is not past it.
+// A 32-way search for the last of `count` indices whose `start` is at most `key`. The starts must not fall, and the
+// first must be at most `key`.
 template <class Start>
 DEVICE u32 warp_find(u32 count, u64 key, Start start) {
     u32 low = 0;
@@ -69,8 +70,8 @@ DEVICE u32 warp_find(u32 count, u64 key, Start start) {
 // Arguments are the same in all lanes.
 DEVICE void warp_copy(u64 to, u64 from, u32 len) {
     const u32 lane = lane_id();
-    // The body moves as aligned 16-byte units on both sides. It must read whole units, so an edge
-    // of up to 31 bytes at each end goes a byte to a lane.
+    // The middle is read and written as aligned 16-byte units, which must lie wholly within their ranges. That leaves
+    // up to 31 bytes at each end, of which each lane copies one.
     u32 head = -low_half(to) % 16;
     const u32 skew = (low_half(from) + head) % 16;
     if (skew > head) head += 16;

@@ -1,4 +1,4 @@
-// The geometry of a stored block, which has a tile for each lane.
+// The sizes of a stored block and its parts. A block has up to 32 tiles, one for each lane.
 #pragma once
 #include "common/warp.cuh"
 
@@ -10,7 +10,7 @@ DEVICE u32 piece_len_at(u32 len, u32 piece_len, u32 index) {
 // The stored size of a block of `tiles` tiles that take `tiles_len` bytes.
 DEVICE u32 stored_block_len(u32 tiles, u32 tiles_len) { return round_up(2 * tiles + tiles_len, ALIGNMENT); }
 
-// The most that a block of `raw_len` bytes takes, which is with only raw tiles.
+// The stored size of a block of `raw_len` bytes whose tiles are all raw, which is the most that it can take.
 DEVICE u32 raw_block_len(u32 raw_len, u32 tile_len) { return stored_block_len(divide_up(raw_len, tile_len), raw_len); }
 
 DEVICE u32 directory_len(u32 blocks) { return round_up(blocks * sizeof(DirectoryEntry), ALIGNMENT); }

@@ -1,7 +1,8 @@
-// Guesses where a walk along a file's headers will be at some point, so that other walks can start there.
+// Guesses *checkpoints*: places in the middle of a file at which a walk along its headers can start, together with the
+// state that a walk from the file's start would have there.
 //
-// A guess trusts nothing and proves nothing. It only has to be right for a valid file, and to read within
-// any file. All lanes must call each function, with the same arguments.
+// `list_records` verifies each guess, so one only has to be right for a valid file. But it must not read outside the
+// file, whatever that holds. All lanes must call each function, with the same arguments.
 #pragma once
 #include "frames/header.cuh"
 
@@ -12,13 +13,13 @@ struct Checkpoint {
     Tally tally;
 };
 
-// Searching this many bytes takes about as long as stepping back over one index, which waits for memory twice.
+// Searching this many bytes takes about as long as stepping back over one index, which is two dependent loads.
 constexpr u32 SEARCH_PER_STEP = 5 << 10;
 
-// A frame of this many items is walked as quickly as a checkpoint is worked out.
+// Walking a frame with this few indexed records is as quick as finding a checkpoint in it.
 constexpr u32 FEW_ITEMS = 4;
 
-// The bytes of the records that `count` entries of an index list.
+// The total length, headers included, of the records that `count` entries of an index list.
 DEVICE u64 listed_len(u64 entries, u32 count) {
     u64 sum = 0;
 #pragma unroll 8
@@ -28,7 +29,8 @@ DEVICE u64 listed_len(u64 entries, u32 count) {
     return warp_sum(sum) + count * HEADER_LEN;
 }
 
-// Where the first `END` header from `offset` to `limit` ends, or zero. Moves `offset` past what it searches.
+// Searches from `offset` to `limit` for an `END` header, and returns where that ends, or zero if there is none. It
+// advances `offset`, so that another call can go on from there.
 DEVICE u64 find_frame_end(Span file, u64& offset, u64 limit) {
     constexpr u32 LOADS = 8, ROW = WARP_LANES * ALIGNMENT;
     for (; offset < limit && offset + LOADS * ROW + HEADER_LEN < file.len; offset += LOADS * ROW) {
@@ -55,7 +57,8 @@ DEVICE Checkpoint checkpoint_in_index(Span file, u64 start, u64 entries, u32 cou
     return {start + listed_len(entries, count), Tally::of_entries(entries, count, raw_pos, earlier_chain)};
 }
 
-// Whether the file, of at least a kilobyte, is one frame of a few items. It waits for memory only once.
+// Whether the file is one frame of at most `FEW_ITEMS` records. It must have at least a kilobyte. All loads are issued
+// together, so this costs one trip to memory.
 DEVICE bool has_few_items(Span file) {
     // The first lane reads the count in the `END`, and the others the lengths in the entries before that.
     const u32 lane = lane_id(), place = lane == 0 ? RAW_LEN_AT : BODY_LEN_AT;
@@ -70,8 +73,9 @@ DEVICE bool has_few_items(Span file) {
     return len == file.len;
 }
 
-// A checkpoint near `target`, in a file of many kilobytes. Indexes lead back from the file's end. Where they are too
-// many, as in a join of small frames, it is quicker to search for the end of a frame, after which the tally is empty.
+// A checkpoint near byte `target`, in a file of many kilobytes. It steps back from the file's end, from index to index.
+// If that would take too many steps, as in many small frames joined together, it searches forward from `target` for the
+// end of a frame, since the tally is empty after one.
 DEVICE Checkpoint guess_checkpoint(Span file, u64 target) {
     if (has_few_items(file)) return {};
     u64 searched = target - target % ALIGNMENT;
@@ -85,7 +89,7 @@ DEVICE Checkpoint guess_checkpoint(Span file, u64 target) {
         if (span > end) break;
         end -= span;
         if (end <= target) {
-            // Items are shared out by their number, as each takes a walk the same time.
+            // Records are divided by their number and not their size, as each takes a walk the same time.
             const u32 items_before = float(target - end) / float(span) * float(count);
             return checkpoint_in_index(file, end, entries, min(items_before, count));
         }

@@ -6,10 +6,12 @@
 #include "common/group.cuh"
 
 constexpr u32 CRC_POLYNOMIAL = 0x82F63B78u;
-// A lane's state is looked up five bits at a time, which makes a table one register across a warp.
-// Seven shuffles cost half of what four bank-conflicted reads of byte tables would.
+// A lane's state is looked up five bits at a time. A table then has 32 entries, so each lane holds one in a register,
+// and a look-up is a shuffle. Seven shuffles cost half as much as four reads of byte tables in shared memory, with
+// their bank conflicts.
 constexpr u32 CRC_DIGITS = 7;
-// A group shares out up to a *stride* at a time, in whole *steps*. A stride holds any block of ours.
+// A group takes its input a *stride* at a time, and gives each warp a whole number of *steps* of it. Any block that
+// gfsst writes fits in one stride.
 constexpr u32 CRC_STEP = 1024;
 constexpr u32 CRC_STRIDE_STEPS = 65;
 
@@ -24,11 +26,11 @@ __device__ constexpr u32 crc_multiply(u32 a, u32 b) {
 }
 
 struct CrcTables {
-    // Each digit of a state, advanced past one word for every lane.
+    // For each five-bit digit of a state, its term after 32 more words of input.
     u32 advance[CRC_DIGITS][WARP_LANES];
-    // What advances each of the last 32 words to the end of the data.
+    // The factor that advances each of the last 32 words to the end of the data.
     u32 finish[WARP_LANES];
-    // What advances a checksum past each number of steps.
+    // The factor that advances a checksum past each number of steps.
     u32 skip[CRC_STRIDE_STEPS + 1];
 };
 
@@ -52,7 +54,7 @@ __device__ constexpr CrcTables make_crc_tables() {
 
 static __device__ constexpr CrcTables CRC_TABLES = make_crc_tables();
 
-// Advances a lane's state past one word for every lane. All lanes must call.
+// Advances a lane's state past 32 words, which brings it to the lane's next word. All lanes must call.
 class CrcAdvancer {
 public:
     DEVICE CrcAdvancer() {
@@ -70,8 +72,8 @@ private:
     u32 digits[CRC_DIGITS];
 };
 
-// The first word is in lane `skew`, so that each round reads one line of the cache. `UNROLL` loads are
-// under way at once.
+// The checksum of `words` words, which `load` gives by index. Lane `skew` takes the first, so that the warp reads
+// exactly one cache line in each round. `UNROLL` loads are in flight at once.
 template <u32 UNROLL, class Load>
 DEVICE u32 warp_crc_of_words(u32 words, u32 skew, Load load) {
     const u32 lane = lane_id();
@@ -108,7 +110,8 @@ DEVICE u32 group_crc(u64 address, u32 len) {
     __shared__ u32 warp_crcs[WARP_LANES];
     constexpr u32 STRIDE = CRC_STEP * CRC_STRIDE_STEPS;
     u32 crc = 0;
-    // The short stride comes first, and in it the short share, so that whole steps follow each.
+    // Only the first stride, and the first share within a stride, may be short. Then whole steps follow each share, and
+    // `CrcTables::skip` has the factor for them.
 #pragma unroll 1
     for (u32 stride = (len - 1) % STRIDE + 1; len != 0; address += stride, len -= stride, stride = STRIDE) {
         const u32 steps = divide_up(stride, CRC_STEP * warps_in_group()), share = steps * CRC_STEP;

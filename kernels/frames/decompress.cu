@@ -1,20 +1,22 @@
 // The second step of decompression: checks the bodies of the records, and decodes their blocks.
 //
-// Every check runs, in any order. The flaw with the lowest offset, and there the lowest cause, is the
-// one that the CPU meets first.
+// All checks run, in any order, and each reports its flaw. The one with the lowest offset, and among those the lowest
+// cause, wins, because it is the one that the CPU meets first.
+//
+// gfsst-gpu's `frames/decompress/layout.rs` explains *legs*, *stretches* and *tasks*.
 #include "common/call.cuh"
 #include "frames/long_crc.cuh"
 #include "frames/stored_block.cuh"
 #include "frames/stored_segment.cuh"
 
-// Where a warp is in its group's tasks: at a record whose header `list_records` has accepted.
+// The record that a warp is working on, whose header `list_records` has accepted, and the warp's task.
 //
-// It lies in shared memory, and is read anew wherever it is needed, which leaves the registers to the decoder.
+// It is kept in shared memory and read again at each use, because the decoder needs every register.
 struct __align__(16) Cursor {
     u32 kind, tile_log, body_len, raw_len;
     // The address of the record's body, and where its contents go.
     u64 body, output;
-    // The block that the task has in each record, or `WHOLE_BODY`, and which of that block's tasks it is.
+    // Which block of each record the task works on, or `WHOLE_BODY`; and which part of that block is its share.
     u32 block, part;
     u32 meta_crc, file_number;
     // The record's place in the file, and the end of its stretch.
@@ -36,7 +38,8 @@ DEVICE void reject(const DecompressParams& p, u32 flaw, u64 within = 0) {
     if (flaw == 0 || lane_id() != 0) return;
     const u32 file_number = cursor().file_number;
     u64* first_flaw = &at<File>(p.files)[file_number].first_flaw;
-    // Reports race, so each is made again until no earlier flaw has come meanwhile.
+    // Other warps may report at the same time. So a warp repeats its report, with the earliest flaw so far, until no
+    // earlier one has arrived while it was writing.
 #pragma unroll 1
     for (u64 mine = (cursor().offset + within) << 16 | flaw, first; (first = atomicMin(first_flaw, mine)) != mine;) {
         mine = min(mine, first);
@@ -65,7 +68,8 @@ struct Checksum {
     u32 start, len, expected;
 };
 
-// Checks all of a body but its blocks and their places, and returns what is left to verify. All threads must call.
+// Checks a record's body, except for its blocks and their directory entries. Returns the checksum that must still be
+// verified. All threads must call.
 DEVICE Checksum check_body(const DecompressParams& p) {
     const Header header = cursor().header();
     if (header.kind >= FIRST_SKIPPABLE_KIND) return {Checksum::THE_GROUP, 0, header.body_len, header.meta_crc};
@@ -82,7 +86,7 @@ DEVICE Checksum check_body(const DecompressParams& p) {
 // Decodes the task's tiles of a block. All threads must call.
 DEVICE void decode_tiles(const DecompressParams& p) {
     __shared__ StoredBlock tiles;
-    __shared__ DecodeRows table;
+    __shared__ SharedFsstTable table;
     __shared__ Staging staging[GROUP_WARPS];
     const u32 warp_tiles = WARP_LANES / GROUP_WARPS >> p.split_log;
     const u32 first = (cursor().part * GROUP_WARPS + warp_in_group()) * warp_tiles;
@@ -103,8 +107,8 @@ DEVICE void decode_tiles(const DecompressParams& p) {
     reject(p, tiles.layout_flaw != 0 ? tiles.layout_flaw : tiles.codes_flaw(table), u64(HEADER_LEN) + entry.start);
 }
 
-// The checksum of a block that falls to this warp. One long checksum costs less than four short ones, so the last
-// task of every fourth block takes four blocks, a warp to each.
+// The block checksum that this warp must verify, if any. One warp on a whole block costs less than four warps on its
+// quarters. So the last task of every fourth block verifies four blocks, one for each warp.
 DEVICE Checksum block_checksum(const DecompressParams& p) {
     if (!p.verify || cursor().part != p.tasks_per_block - 1) return {};
     const Header header = cursor().header();
@@ -140,7 +144,7 @@ DEVICE void work_on_record(const DecompressParams& p) {
 DEVICE void start_task(const DecompressParams& p, const File& file, u32 file_number, u64 task) {
     const Leg* legs = at<const Leg>(file.job.legs);
     const u32 leg_number = warp_find(file.leg_count, task, [=](u32 index) { return legs[index].first_task; });
-    // Most files have one leg, which is then found with one wait for memory less.
+    // Most files have only one leg. Its fields are also in `file`, which saves a dependent load.
     const Leg leg = leg_number == 0 ? Leg{0, 0, file.job.stretches, file.first_stretch_count} : legs[leg_number];
     const Stretch* stretches = at<const Stretch>(leg.stretches);
     const u64 in_leg = task - leg.first_task;
@@ -191,8 +195,8 @@ DEVICE bool leave_record() {
     return true;
 }
 
-// A group to a task. Of a stretch's tasks, the first checks the bodies of its records, and each of the
-// others does its share of one block in each.
+// Each group takes one task at a time. The first task of a stretch checks the bodies of its records. Each of the others
+// decodes part of a block, at the same place in every record of the stretch.
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS, DECODING_GROUPS) decode_blocks(const DecompressParams p) {
     const Stamper stamper(p.stamps);
     const File* files = at<const File>(p.files);

@@ -1,8 +1,9 @@
 // Encodes one tile with a whole warp: for input too small to give every lane a tile, and for
 // tiles that a lane would take too long over.
 //
-// Each lane takes a *strip* of the tile. It cannot know where the parse enters its strip, so it
-// matches at every place, backwards, and learns where the parse would leave from each entry.
+// Each lane takes a *strip* of 64 bytes. A symbol from the strip before may reach up to seven bytes into it, so the
+// lane does not know at which byte its first symbol starts. It therefore finds the longest symbol at every byte, from
+// last to first, which tells it where the parse leaves the strip for each place where it may enter.
 #pragma once
 #include "common/match.cuh"
 #include "common/warp.cuh"
@@ -13,10 +14,10 @@ constexpr u32 STRIP_WORDS = STRIP_LEN / 4;
 // One warp's working memory.
 struct __align__(16) SharedTile {
     u8 codes[TILE_LEN];
-    // The tokens of two places in each word, and a bank for each lane.
+    // The token at each byte of each strip, two to a word. Each lane has a bank of its own.
     u32 tokens[STRIP_LEN / 2][WARP_LANES];
-    // A spare word after each strip puts neighbours in different banks. The last strip looks ahead
-    // into junk, which no symbol may cover.
+    // A padding word after each strip puts neighbouring lanes in different banks. The last strip's look-ahead reads
+    // garbage, but no symbol may cover that.
     u32 input[WARP_LANES + 1][STRIP_WORDS + 1];
 
     DEVICE void load(u64 address, u32 len) {
@@ -39,13 +40,13 @@ struct __align__(16) SharedTile {
 
     DEVICE u32 byte(u32 place) const { return reinterpret_cast<const u8*>(input[lane_id()])[place]; }
 
-    // Shows `visit` the code and the place of each symbol that starts in this lane's strip.
+    // Calls `visit` with the code and the position of each symbol that starts in this lane's strip.
     template <class Visit>
     DEVICE void follow_parse(u32 entry, u32 strip_len, Visit visit) const {
         constexpr u32 HALF_ROW = sizeof(tokens[0]) / 2;
         const Shared mine(&tokens[0][lane_id()]);
         for (u32 place = entry; place < strip_len;) {
-            // An odd place has the upper half of the word of the place before.
+            // The token of an odd position is in the upper half of the word of the position before.
             const u32 found = mine.load16(mine.start + place * HALF_ROW - place % 2 * (HALF_ROW - 2));
             visit(token_code(found), place);
             place += found >> 11;
@@ -53,9 +54,9 @@ struct __align__(16) SharedTile {
     }
 };
 
-// Finds the token at each place of this lane's strip, from whose start the tile has `room` bytes.
+// Finds the token at each byte of this lane's strip. `room` is the bytes from the strip's start to the tile's end.
 //
-// Returns eight nibbles. Number `n` is where the parse enters the next strip if it enters this one at `n`.
+// Returns eight nibbles. If the parse enters this strip at byte `n`, nibble `n` is where it enters the next.
 template <class Matcher>
 DEVICE u32 match_strip(Matcher matcher, SharedTile& tile, u32 room) {
     const u32 lane = lane_id();
@@ -69,7 +70,8 @@ DEVICE u32 match_strip(Matcher matcher, SharedTile& tile, u32 room) {
             const u64 bytes =
                 join_halves(__funnelshift_r(low, middle, 8 * byte), __funnelshift_r(middle, high, 8 * byte));
             tokens[byte] = matcher.template match<true>(bytes, 8 * (room - 4 * word - byte));
-            // A symbol of `n` bytes leads to nibble `n - 1`. A rotation brings that to the top, to be shifted in.
+            // After a symbol of `n` bytes, the exit is that of nibble `n - 1`. It is rotated to the top, and shifted
+            // in.
             exits = __funnelshift_l(__funnelshift_r(exits, exits, add_token_bits(tokens[byte], 0) / 2), exits, 4);
         }
         tile.tokens[2 * word][lane] = __byte_perm(tokens[0], tokens[1], 0x5410);
@@ -80,8 +82,8 @@ DEVICE u32 match_strip(Matcher matcher, SharedTile& tile, u32 room) {
     return exits;
 }
 
-// Where the parse enters this lane's strip. Most strips lead to one exit from any entry, which
-// makes a few rounds enough.
+// The byte at which the parse enters this lane's strip. Lanes pass their exits on until nothing changes. Most strips
+// have the same exit for every entry, so a few rounds are enough.
 DEVICE u32 find_entry(u32 exits) {
     for (u32 entry = 0;;) {
         const u32 exit_before = __shfl_up_sync(ALL_LANES, exits >> 4 * entry & 7, 1);
@@ -91,8 +93,8 @@ DEVICE u32 find_entry(u32 exits) {
     }
 }
 
-// Returns the stored size of the tile of `len` bytes at `input`, and unless that is `len` writes its
-// codes to `slot`. All lanes must call.
+// Encodes the `len` bytes at `input` to `slot`, and returns the stored size. If the codes would be no shorter, it
+// writes nothing and returns `len`, which marks a raw tile. All lanes must call.
 DEVICE u32 encode_shared_tile(const EncodeTable& table, SharedTile& tile, u64 input, u32 len, u64 slot) {
     __syncwarp();
     tile.load(input, len);

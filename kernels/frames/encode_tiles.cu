@@ -1,19 +1,20 @@
 // Encodes each tile to a slot of its own in scratch, and notes its size.
 //
-// There are two ways, which write the same. A lane to a tile does the least work, but takes a step for each
-// symbol. A warp to a tile does about three times the work, in a tenth of the time.
+// Two kernels do that, with the same result. One gives each lane a tile, which is the least work, but a tile then takes
+// one step for each of its symbols. The other gives each warp a tile, which is about three times the work, but finishes
+// a tile in a tenth of the time.
 #include "common/call.cuh"
 #include "common/encode.cuh"
 #include "common/group.cuh"
 #include "frames/encode_shared_tile.cuh"
 #include "frames/segments.cuh"
 
-// Real data has a few tiles of little but single bytes, which would keep the whole call waiting for their lanes.
-// So lanes give up after this many rounds, which is for tiles that shrink by less than about a third.
+// Real data has a few tiles that are nearly all one-byte symbols, and the whole call would wait for their lanes. So a
+// lane gives up after this many rounds, which only tiles that shrink by less than about a third need.
 constexpr u32 MOST_ROUNDS = 168;
 constexpr u32 ROUNDS_BETWEEN_CHECKS = 16;
 
-// The end of a lane's tile, and the decision to leave the tile to `encode_tiles_by_warp`.
+// The edges for `encode_span`: only the tile's end. It also decides when to leave tiles to `encode_tiles_by_warp`.
 struct TileEdge {
     static constexpr bool RARE = true;
     const CompressParams& p;
@@ -26,7 +27,7 @@ struct TileEdge {
     DEVICE bool gives_up(u32 position) {
         if (u32(--rounds_left) % ROUNDS_BETWEEN_CHECKS != 0 || rounds_left < 0 || p.slow_capacity == 0) return false;
         const u32 unfinished = __ballot_sync(ALL_LANES, position < next);
-        // A few tiles that are far behind all others also take less work by warp than it takes to keep this warp going.
+        // If only a few tiles are far from done, encoding them by warp is less work than keeping this warp running.
         const bool are_behind =
             __any_sync(ALL_LANES, next - position > 8 * TILE_LEN / 4) && __popc(unfinished) <= GROUP_WARPS;
         if (rounds_left != 0 && !are_behind) return false;
@@ -34,7 +35,8 @@ struct TileEdge {
         return hand_over(unfinished);
     }
 
-    // Lists `tiles`, unless the list is full. Its capacity bounds the cost where all tiles are slow.
+    // Adds the mask `tiles` to the list of slow tiles, and returns false if that is full. The list's capacity bounds
+    // the extra work on input whose tiles are all slow.
     DEVICE bool hand_over(u32 tiles) const {
         const u32 lane = lane_id(), count = divide_up(__popc(tiles), GROUP_WARPS);
         const u32 first = __shfl_sync(ALL_LANES, lane == 0 ? atomicAdd(at<u32>(p.slow_count), count) : 0, 0);
@@ -56,9 +58,11 @@ DEVICE bool starts_table(const CompressParams& p, u32 number) {
     return block.in_segment() == 0 && segments[block.segment_number - 1].table != block.segment.table;
 }
 
-// A warp to a block and a lane to a tile, for input that fills the card. A group takes up to four blocks that
-// have one table. The first groups start at every fourth block. Unless all blocks have one table, a group follows
-// for each other block, and has work only if a table starts there.
+// For input that fills the card: each warp encodes a block, and each lane a tile.
+//
+// A group holds one table, so it takes up to four blocks that share it. The first groups start at every fourth block.
+// If the call has several tables, there is also a group for each of the other blocks, which has work only if a new
+// table starts at that block.
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS) encode_tiles_by_lane(const CompressParams p) {
     __shared__ __align__(16) EncodeTable table;
     __shared__ Rings rings[GROUP_WARPS];
@@ -84,7 +88,8 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) encode_tiles_by_lane
     block.tile_size(p, lane_id()) = min(encode_span(table, input, output, edge), tile_len);
 }
 
-// A warp to each of the block's `tiles`, at which the group's warps take turns. All threads must call.
+// Encodes the tiles of block `number` that are set in the mask `tiles`. The group's warps take them in turn. All
+// threads must call.
 DEVICE void encode_by_warp(const CompressParams& p, u32 number, u32 tiles) {
     __shared__ __align__(16) EncodeTable table;
     __shared__ SharedTile memory[GROUP_WARPS];
@@ -104,11 +109,11 @@ DEVICE void encode_by_warp(const CompressParams& p, u32 number, u32 tiles) {
     }
 }
 
-// For input too small for lanes, `1 << p.split_log` groups take each block. After the lanes, a group takes each
-// item in the list of the tiles that they have given up, and encodes those afresh.
+// Has two uses. On small input it encodes everything, with `1 << p.split_log` groups for each block. After
+// `encode_tiles_by_lane`, each group takes one item from the list of slow tiles, and encodes those from their start.
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS) encode_tiles_by_warp(const CompressParams p) {
     const Stamper stamper(p.stamps);
-    // The groups of a block take every second, fourth or eighth four of its tiles.
+    // A block's tiles are dealt out to its groups, four at a time.
     const u32 turn = lane_id() / GROUP_WARPS ^ blockIdx.x;
     SlowTiles work = {blockIdx.x >> p.split_log, __ballot_sync(ALL_LANES, turn % (1 << p.split_log) == 0)};
     if (p.follows_lanes) {

@@ -23,17 +23,17 @@ struct Header {
     DEVICE u32 blocks() const { return (raw_len + block_len() - 1) / WARP_LANES >> tile_log; }
 };
 
-// A checksum is linear, so each four bits of its input add a term of their own.
+// A CRC is linear, so it is the XOR of one term for each nibble of its input. These are the terms for one word.
 typedef u32 WordTerms[8][16];
 
-// For the checked words of a header. The terms of the first also advance a checksum past one header.
+// The terms for each checked word of a header. Those of the first word also advance a checksum past one header.
 struct __align__(16) HeaderTerms {
     WordTerms words[CHECKED_WORDS];
 };
 
 struct HeaderTables {
     HeaderTerms terms;
-    // What advances a checksum past a header for each lane, and past any smaller number of headers.
+    // The terms that advance a checksum past 32 headers, and the factors that advance it past fewer.
     WordTerms past_warp;
     u32 past[WARP_LANES];
 };
@@ -88,7 +88,7 @@ struct StoredHeader {
             for (u32 byte = 0; byte < 4; byte++) {
                 if (first + byte < available) next |= u32(at<const u8>(address)[first + byte]) << 8 * byte;
             }
-            // The words move down, since indexing them would take them out of registers.
+            // Shifting the words down keeps them in registers. A variable index would move them to local memory.
 #pragma unroll
             for (u32 word = 0; word < CHECKED_WORDS; word++) header.words[word] = header.words[word + 1];
             header.words[CHECKED_WORDS] = next;
@@ -96,7 +96,7 @@ struct StoredHeader {
         return header;
     }
 
-    // The fields of the header at `address`, all of which exists.
+    // The fields of the header at `address`, which must lie wholly within the file.
     static DEVICE Header fields_at(u64 address) {
         StoredHeader header = {};
 #pragma unroll
@@ -120,7 +120,7 @@ struct StoredHeader {
         return {u8(words[1] >> 8), u8(words[1] >> 16), words[2], words[3], join_halves(words[4], words[5]), words[6]};
     }
 
-    // The chain `before`, extended by this header, which must have its checksum.
+    // Extends the chained checksum `before` by this header, whose own checksum must be right.
     DEVICE u32 chain(const HeaderTerms& terms, u32 before) const {
         return sum_of_terms(terms.words[0], before) ^ words[CHECKED_WORDS];
     }
@@ -145,11 +145,13 @@ private:
     }
 };
 
-// The chain `before`, extended by the `count` headers at `headers`, which must have their checksums.
-// Unless they are aligned, a record must follow them. All lanes must call, with the same arguments.
+// Extends the chained checksum `before` by the `count` headers at `headers`, whose own checksums must be right. If they
+// are not aligned, loads go a few bytes past them, so a record must follow. All lanes must call, with the same
+// arguments.
 DEVICE u32 warp_chain(u64 headers, u32 count, u32 before) {
     const auto checksum = [=](u32 index) { return load_inner_word(headers + index * HEADER_LEN + 4 * CHECKED_WORDS); };
-    // A lane takes every 32nd header, and the last lane ends with the last. `before` stands for one before the first.
+    // Each lane takes every 32nd header, lined up so that the last lane gets the last header. `before` takes the place
+    // of header -1.
     i32 index = count % WARP_LANES + lane_id() - WARP_LANES;
     u32 state = index >= 0 ? checksum(index) : index == -1 ? before : 0;
 #pragma unroll 8
@@ -159,7 +161,8 @@ DEVICE u32 warp_chain(u64 headers, u32 count, u32 before) {
     return warp_xor(crc_multiply(state, HEADER_TABLES.past[WARP_LANES - 1 - lane_id()]));
 }
 
-// What the items of a frame so far imply about its next index, and the record that closes that.
+// A running summary of a frame's records. It determines the headers of the next index, and of the `MORE` or `END`
+// record after that.
 struct Tally {
     u64 raw_pos = 0;
     u32 entries = 0, index_chain = 0, frame_chain = 0;
@@ -176,8 +179,9 @@ struct Tally {
         frame_chain = item.chain(terms, frame_chain);
     }
 
-    // The tally after the first `count` entries of an index, from the `raw_pos` there and the frame's chain
-    // before the index's items. All lanes must call, with the same arguments.
+    // The tally after the first `count` entries of an index. `raw_pos` is the decoded position there, and
+    // `earlier_chain` the frame's chained checksum before the first entry. All lanes must call, with the same
+    // arguments.
     static DEVICE Tally of_entries(u64 entries, u32 count, u64 raw_pos, u32 earlier_chain) {
         const u32 chain = warp_chain(entries, count, 0);
         return {raw_pos, count, chain, earlier_chain == 0 ? chain : warp_chain(entries, count, earlier_chain)};

@@ -1,14 +1,14 @@
 // The first step of decompression: follows each file's chain of headers, checks them as the CPU's
 // `Sequence` does, and shares out the records' bodies.
 //
-// Each header tells where the next is, so a walk waits for memory at every record. To shorten it, the file
-// is cut into *legs* at guessed checkpoints, and a lane walks each. A leg counts only if the one before
-// ends in the very state that was guessed. So a wrong guess costs time, and changes no result.
+// Each header tells where the next one is, so a walk along them is a chain of dependent loads. To shorten it, the file
+// is cut into *legs* at guessed checkpoints, and each lane walks one leg. A leg is used only if the leg before it ends
+// in exactly the state that was guessed. So a wrong guess costs time, but changes no result.
 #include "common/call.cuh"
 #include "frames/checkpoint.cuh"
 #include "frames/decompress_layout.cuh"
 
-// A copy that no look-up has to wait for.
+// The checksum terms, copied to shared memory so that no look-up waits for global memory.
 __shared__ HeaderTerms terms;
 
 struct Fault {
@@ -16,13 +16,13 @@ struct Fault {
     u64 offset;
 };
 
-// The order of a file's records.
+// Checks that a file's records come in a valid order.
 struct Sequence {
     Tally tally;
     u32 previous_kind = 0;
 
-    // Takes in the next header, and returns whether it is in its place.
-    // Lanes meet different kinds of record at once, so all kinds are worked out side by side.
+    // Takes the next header, and returns whether it may come here. Lanes meet different kinds of record at the same
+    // time, so it computes the answer for every kind and selects one, with no branch.
     DEVICE bool accept(const StoredHeader& stored, const Header& header) {
         const bool is_index = header.kind == KIND_INDEX, closes_index = header.kind == KIND_MORE || header.kind == KIND_END;
         Tally added = tally, closed = tally;
@@ -67,12 +67,12 @@ DEVICE Fault check_record(const StoredHeader& stored, Sequence& sequence, u64 of
     return is_in_order ? Fault{TRUNCATED, 0, len} : Fault{CORRUPT, BAD_SEQUENCE << 8, offset};
 }
 
-// Gathers the records of a leg into stretches.
+// Groups the consecutive records of a leg into stretches, which `decode_blocks` divides into tasks.
 struct StretchList {
-    // Where the next one goes, or null if only the length is wanted.
+    // The address for the next stretch, or null if the call only wants the decoded length.
     u64 next;
     const u32 tasks_per_block;
-    // Its end is where the walk has come to.
+    // The stretch that is being filled. Its end is the walk's current offset.
     Stretch open;
     u64 raw_len = 0, tasks = 0;
 
@@ -118,8 +118,8 @@ DEVICE Fault walk(Span file, Sequence& sequence, StretchList& list, StoredHeader
     return {};
 }
 
-// The lanes that start a leg, given each one's guessed `offset`: the first, and those that are past the
-// guess before. If guesses go backwards the file is not valid, and none is used.
+// The mask of the lanes that walk a leg, given each lane's guessed `offset`: lane 0, and each lane whose guess is past
+// the one before. If the guesses go backwards, the file is not valid, and only lane 0 walks.
 DEVICE u32 lanes_with_legs(u64 offset) {
     const u32 guessed = __ballot_sync(ALL_LANES, offset != 0) | 1;
     if (guessed == 1) return 1;
@@ -129,13 +129,13 @@ DEVICE u32 lanes_with_legs(u64 offset) {
     return __any_sync(ALL_LANES, offset != 0 && offset < before) ? 1 : advancing | 1;
 }
 
-// The room for the stretches of this lane's leg, which begins at `start`. It reaches up to the next leg's.
+// The address for the stretches of this lane's leg, which begins at `start`. There is room up to the next leg's.
 DEVICE u64 stretches_of_leg(const FileJob& job, u64 start) {
     return job.stretches + (2 * (start / STRETCH_LEN) + SPARE_STRETCHES * lane_id()) * sizeof(Stretch);
 }
 
-// Walks the legs that start at `guesses`, which has one for each lane, and reports on the file.
-// `stored` is its first header. It may report success, which `decode_blocks` can take back. All lanes must call.
+// Walks the legs that start at `guesses`, one for each lane, and reports the file's outcome. `stored` is the file's
+// first header. `decode_blocks` may later replace a success by a flaw. All lanes must call.
 DEVICE void list_file(const DecompressParams& p, const FileJob& job, const Checkpoint* guesses, StoredHeader stored) {
     const u32 lane = lane_id();
     const u64 start = guesses[lane].offset;
@@ -146,11 +146,11 @@ DEVICE void list_file(const DecompressParams& p, const FileJob& job, const Check
     Sequence sequence{guesses[lane].tally};
     StretchList list{job.stretches == 0 ? 0 : stretches_of_leg(job, start), p.tasks_per_block, {start, start}};
 
-    // The first leg that does not arrive at the next one's checkpoint is the last that counts. Unless it
-    // has met a fault, it then walks the rest of the file.
+    // If a leg does not arrive at the next one's checkpoint, all later legs are discarded. Unless that leg has met a
+    // fault, its lane then walks the rest of the file.
     Fault fault = {};
     u32 last_leg = 0;
-    // A walk has no registers to spare for this.
+    // Each lane's stopping point is kept in shared memory, because the walk needs every register.
     __shared__ u64 stops[MAX_LEGS];
     volatile u64& stop = stops[lane];
     stop = next == lane ? NO_STOP : guesses[next].offset;
@@ -185,7 +185,7 @@ DEVICE void list_file(const DecompressParams& p, const FileJob& job, const Check
     }
 }
 
-// A group to a file. Each warp but the first guesses a checkpoint, and then the first walks.
+// Each group takes one file. All warps but the first guess a checkpoint each, and then the first warp walks the legs.
 extern "C" __global__ void __launch_bounds__(MAX_LEGS* WARP_LANES) list_records(const DecompressParams p) {
     static_assert(MAX_LEGS == WARP_LANES, "a lane walks a leg");
     __shared__ __align__(8) u8 memory[MAX_LEGS * sizeof(Checkpoint)];
@@ -196,7 +196,7 @@ extern "C" __global__ void __launch_bounds__(MAX_LEGS* WARP_LANES) list_records(
     const FileJob job = blockIdx.x == 0 ? p.first_file : at<const FileJob>(p.host_files)[blockIdx.x];
     const u32 warp = warp_in_group(), legs = min(low_half(job.most_legs), warps_in_group());
     if (warp == 0) {
-        // The first leg needs no guess, so its header can be on its way.
+        // The first leg needs no guess, so its header is loaded while the other warps guess.
         const StoredHeader first = StoredHeader::load(job.input, job.len);
         static_assert(sizeof(terms) % (WARP_LANES * sizeof(uint4)) == 0, "all lanes copy in each round");
 #pragma unroll

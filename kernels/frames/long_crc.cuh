@@ -15,7 +15,8 @@ constexpr u32 CRC_BATCH_WORDS = CRC_DEGREE * WARP_LANES;
 struct CrcQuotient {
     u32 digits[CRC_DEGREE];
 
-    // Takes off the `word` at `place` in the ring what the digits from `nearest` to `furthest` before it leave there.
+    // One step of the long division. It XORs into `word`, which belongs at `place` in the ring, each quotient digit
+    // from `nearest` to `furthest` places back for which P has a term. Digits are taken in pairs, to use `xor3`.
     DEVICE u32 reduce(u32 word, u32 place, u32 nearest, u32 furthest) const {
         u32 held = 0;
         bool is_holding = false;

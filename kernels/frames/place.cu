@@ -1,4 +1,4 @@
-// The bookkeeping of compression: which segments there are, how long each comes out, and where it goes.
+// The bookkeeping of compression: which segments there are, how long each is once compressed, and where it goes.
 #include "common/call.cuh"
 #include "common/group.cuh"
 #include "frames/segments.cuh"
@@ -8,7 +8,7 @@ DEVICE u32 cut_bits(const CompressParams& p, u32 window, u32 word) {
     return p.cuts == 0 ? word == 0 : at<const u32>(p.cuts)[u64(window) * CUT_WORDS + word];
 }
 
-// `words` has a bit for each word of the window's cuts that is not zero.
+// Lists the segments of one window, from `index` on. `words` has a bit for each word of its cuts that is not zero.
 DEVICE void list_segments(const CompressParams& p, u32 window, u32 words, Span span, WindowJob job, u32 index) {
     const auto add = [&](u32 start, u32 end) {
         const u64 table = job.table != 0 ? job.table : p.tables + u64(index) * sizeof(SegmentTable);
@@ -37,7 +37,7 @@ extern "C" __global__ void __launch_bounds__(SCAN_THREADS) plan_segments(const C
     for (u32 first = 0; first < max(p.window_count, p.frame_count); first += blockDim.x) {
         const u32 index = first + threadIdx.x;
         const bool has_frame = index < p.frame_count, has_window = index < p.window_count;
-        // These cross the bus, so all are asked for before any is used.
+        // These are in host memory, so all three loads are issued before any result is used.
         const FrameJob frame = has_frame ? at<const FrameJob>(p.host_frames)[index] : FrameJob{};
         const Span span = has_window ? at<const Span>(p.host_spans)[index] : Span{};
         const WindowJob job = has_window ? at<const WindowJob>(p.host_windows)[index] : WindowJob{};
@@ -71,7 +71,7 @@ DEVICE u32 fill_directory(DirectoryEntry* directory, u32 blocks, BlockLen block_
 
 DEVICE u32 sum_of_tile_sizes(const CompressParams& p, u32 block) {
     constexpr u32 VECTORS = WARP_LANES * sizeof(u16) / sizeof(uint4);
-    // No tile is over 2,048 bytes, so the sums of the two halves stay apart.
+    // Each word holds two 16-bit sizes. No tile is over 2,048 bytes, so the low sum never carries into the high one.
     u32 sums = 0;
 #pragma unroll
     for (u32 vector = 0; vector < VECTORS; vector++) {
@@ -81,7 +81,8 @@ DEVICE u32 sum_of_tile_sizes(const CompressParams& p, u32 block) {
     return (sums & 0xffff) + (sums >> 16);
 }
 
-// A group to a segment: turns tile sizes into the ends of blocks, and drops a table that does not pay.
+// Each group takes a segment, and turns the sizes of its tiles into the ends of its blocks. If the codes and their
+// table would be no smaller than the input, the segment is stored raw.
 extern "C" __global__ void __launch_bounds__(SCAN_THREADS) measure_segments(const CompressParams p) {
     const Stamper stamper(p.stamps);
     for (u32 index = blockIdx.x; index < segment_count(p); index += gridDim.x) {
@@ -108,7 +109,7 @@ extern "C" __global__ void __launch_bounds__(SCAN_THREADS) measure_segments(cons
     }
 }
 
-// A warp to a frame: gives its segments their addresses, or none if the frame does not fit.
+// Each warp takes a frame, and gives each of its segments an address in the output, or null if the frame does not fit.
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS) place_segments(const CompressParams p) {
     if (warp_in_grid() >= p.frame_count) return;
     FrameJob& frame = at<FrameJob>(p.frames)[warp_in_grid()];

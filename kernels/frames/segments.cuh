@@ -3,7 +3,7 @@
 #include "frames/blocks.cuh"
 #include "frames/compress_layout.cuh"
 
-// Cuts decide it, so only the device knows.
+// The number of segments depends on the cuts, so only the device knows it.
 DEVICE u32 segment_count(const CompressParams& p) { return at<const u32>(p.first_segments)[p.window_count]; }
 
 struct FrameSegments {
@@ -20,7 +20,7 @@ DEVICE u32 meta_len(const SegmentJob& segment, const SegmentLayout& layout) {
 }
 
 struct InputBlock {
-    // Its number in the whole call, and its segment's.
+    // The index of the block among all blocks of the call, and that of its segment.
     u32 number, segment_number;
     SegmentJob segment;
 
@@ -37,7 +37,7 @@ struct InputBlock {
     DEVICE u64 tile_input(u32 tile) const { return segment.input + (in_segment() * BLOCK_LEN + tile * TILE_LEN); }
     DEVICE u64 tile_slot(u32 tile) const { return segment.slots + (in_segment() * BLOCK_LEN + tile * TILE_LEN); }
 
-    // Where the tile's stored size waits between kernels. Those past the end are zero.
+    // The tile's stored size, which passes between kernels in scratch. It is zero for tiles past the block's end.
     DEVICE u16& tile_size(const CompressParams& p, u32 tile) const {
         return at<u16>(p.tile_sizes)[u64(number) * WARP_LANES + tile];
     }

@@ -6,11 +6,11 @@
 #include "frames/blocks.cuh"
 #include "frames/decompress_layout.cuh"
 
-// A block and the places of its tiles. It lies in shared memory, which leaves the registers to the decoder.
-// All lanes must call each function.
+// A stored block, and where its tiles start. It is kept in shared memory, because the decoder needs every register. All
+// lanes must call each function.
 class StoredBlock {
 public:
-    // The flaw in its sizes or padding. The other functions need there to be none.
+    // The flaw in the block's tile sizes or padding. Only if it is zero may the other functions be called.
     u32 layout_flaw;
 
     // Reads the sizes of the block at `address`, which decodes to `raw_len` bytes at `output`. `stored_len` is a
@@ -42,7 +42,7 @@ public:
 
     // Decodes the tiles from `first` to before `last`, and writes only their part of the output.
     // Returns whether each has exactly its length.
-    DEVICE bool decode(const DecodeRows& table, Staging& staging, u32 first, u32 last) const {
+    DEVICE bool decode(const SharedFsstTable& table, Staging& staging, u32 first, u32 last) const {
         while (first < min(last, tiles)) {
             const bool is_raw = raw_tiles >> first & 1;
             const u32 other_kind = (is_raw ? ~raw_tiles : raw_tiles) >> first;
@@ -58,7 +58,7 @@ public:
     }
 
     // The flaw of the first bad tile, once `decode` has failed. It goes code by code, as the CPU does.
-    DEVICE u32 codes_flaw(const DecodeRows& table) const {
+    DEVICE u32 codes_flaw(const SharedFsstTable& table) const {
         const u32 start = starts[lane_id()], end = starts[lane_id() + 1];
         const u32 tile_len = piece_len_at(raw_len, 1u << tile_log, lane_id());
         u32 flaw = 0, len = end - start == tile_len ? tile_len : 0;
@@ -81,8 +81,8 @@ private:
     // Where each tile starts in the block, and where the last one ends.
     u32 starts[WARP_LANES + 1];
 
-    // Decodes tiles that are not raw as a single run, in which each must end at its place.
-    DEVICE bool decode_codes(const DecodeRows& table, Staging& staging, u32 first, u32 end) const {
+    // Decodes consecutive compressed tiles as a single run of codes, and checks that each gives exactly its length.
+    DEVICE bool decode_codes(const SharedFsstTable& table, Staging& staging, u32 first, u32 end) const {
         CodeReader codes(stored + starts[first], starts[end] - starts[first], false);
         const u32 origin = starts[first] - codes.begin, len = min(end << tile_log, raw_len) - (first << tile_log);
         // The tile that is the next to end, the reader's position there, and the output that is left after it.

@@ -1,5 +1,5 @@
-// The table and directory of a segment whose header has been checked, and nothing else. Other records
-// surround it, so loads may take in a few bytes more.
+// Reads the table and the directory of a segment. Its header has been checked, but its body is not trusted. Other
+// records lie on both sides of it, so loads may go a few bytes past its ends.
 #pragma once
 #include "common/decode.cuh"
 #include "frames/blocks.cuh"
@@ -31,7 +31,7 @@ public:
         // From the start of the body.
         u32 start;
         u32 stored_len, raw_len, crc;
-        // If so, the block lies within the body. The directory is valid if all its entries are.
+        // A valid entry's block lies within the body. The directory is valid if all its entries are.
         bool is_valid;
     };
 
@@ -47,8 +47,8 @@ public:
         return {meta_len() + start, len, raw_len, load_inner_word(stored + 4), is_placed && is_possible};
     }
 
-    // As `DecodeRows::load`.
-    DEVICE void load_table(DecodeRows& table) const {
+    // As `SharedFsstTable::load`.
+    DEVICE void load_table(SharedFsstTable& table) const {
         table.load([this](u32 code, u64& symbol) {
             u32 len = 0, start = 0, first_code = 0, first_byte = 8;
 #pragma unroll
@@ -59,7 +59,7 @@ public:
                 first_byte += count * each;
             }
             if (code >= first_code) return code == ESCAPE ? 0 : UNKNOWN_CODE_LEN;
-            // What this reads past the table is the directory.
+            // These loads may go past the table, but the directory follows it.
             const u64 words = body + start / 4 * 4;
             const u32 a = load_inner_word(words), b = load_inner_word(words + 4), c = load_inner_word(words + 8);
             symbol = join_halves(__funnelshift_r(a, b, 8 * start), __funnelshift_r(b, c, 8 * start));
@@ -73,7 +73,7 @@ private:
     const u64 body;
     // How many symbols have each length.
     const u32 counts[2];
-    // Without padding.
+    // The table's stored length, without its padding.
     const u32 table_len;
 
     DEVICE u32 directory_at() const { return round_up(table_len, ALIGNMENT); }

@@ -1,10 +1,10 @@
-// Writes frames to the places that `place.cu` has found: blocks first, as the checksums of each
-// step go into the next.
+// Writes frames to the addresses that `place.cu` has found. Blocks come first, then segments, then indexes, because
+// each holds the checksums of the one before.
 #include "common/call.cuh"
 #include "frames/header.cuh"
 #include "frames/segments.cuh"
 
-// A group to a block: copies its tiles end to end, and takes its checksum.
+// Each group takes a block, copies its tiles end to end into the output, and computes its checksum.
 extern "C" __global__ void __launch_bounds__(MAX_GROUP_THREADS) gather_blocks(const CompressParams p) {
     const InputBlock block(p, blockIdx.x);
     const SegmentLayout layout = at<const SegmentLayout>(p.layouts)[block.segment_number];
@@ -32,7 +32,7 @@ extern "C" __global__ void __launch_bounds__(MAX_GROUP_THREADS) gather_blocks(co
     if (threadIdx.x == 0) entry->crc = crc;
 }
 
-// A group to a segment: writes its table, its directory and its header.
+// Each group takes a segment, and writes its table, its directory and its header.
 extern "C" __global__ void __launch_bounds__(SCAN_THREADS) seal_segments(const CompressParams p) {
     for (u32 index = blockIdx.x; index < segment_count(p); index += gridDim.x) {
         const SegmentJob segment = at<const SegmentJob>(p.segments)[index];
@@ -60,7 +60,7 @@ extern "C" __global__ void __launch_bounds__(SCAN_THREADS) seal_segments(const C
     }
 }
 
-// A warp to a frame: writes each index, and the record that closes it.
+// Each warp takes a frame, and writes each of its indexes with the `MORE` or `END` record that follows it.
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS) write_indexes(const CompressParams p) {
     const Stamper stamper(p.stamps);
     if (warp_in_grid() >= p.frame_count) return;

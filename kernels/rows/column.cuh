@@ -10,10 +10,10 @@ struct Column : RowsState {
 
     DEVICE bool has_bad_offsets() const { return rejected_call == p.call; }
 
-    // Whether kernels may follow the offsets, and have the scratch to.
+    // Whether the offsets are good, and the input is no longer than the scratch was laid out for.
     DEVICE bool is_usable() const { return !has_bad_offsets() && last - first <= p.max_len; }
 
-    // Whether the result, which `scan_lengths` has measured, is to be written.
+    // Whether to write the result: all codes are known, and the length that `scan_lengths` found fits the output.
     DEVICE bool is_written() const {
         return is_usable() && first_unknown_code == ~0ull && total <= min(p.capacity, p.max_offset);
     }

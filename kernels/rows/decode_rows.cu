@@ -4,7 +4,8 @@
 #include "common/decode.cuh"
 #include "rows/column.cuh"
 
-// What a chunk says of the first byte after it.
+// Whether the first byte after a chunk is a code or an escaped literal. A chunk of nothing but 255s, which has an even
+// length, leaves that as it was before the chunk.
 enum ChunkEnding : u8 { CODE_FOLLOWS, LITERAL_FOLLOWS, AS_BEFORE_CHUNK };
 
 // The offset at which `chunk` starts. All but the first are aligned for `CodeReader`.
@@ -18,14 +19,14 @@ DEVICE bool has_work(const Column& column, u64 chunk) {
     return column.is_usable() && chunk < column.p.warps && (chunk == 0 || chunk_start(column, chunk) < column.last);
 }
 
-// Where the 255s start that the codes from `begin` to `end` end in.
+// Where the run of 255s starts that comes last in the codes from `begin` to `end`. It is `end` if there is none.
 DEVICE u64 start_of_last_255s(const RowsParams& p, u64 begin, u64 end) {
     while (end > begin && at<const u8>(p.input)[end - 1] == ESCAPE) end--;
     return end;
 }
 
 // All threads of the group must call.
-DEVICE void load_table(DecodeRows& table, const RowsParams& p) {
+DEVICE void load_table(SharedFsstTable& table, const RowsParams& p) {
     table.load([&](u32 code, u64& symbol) {
         symbol = at<const DecodeTable>(p.table)->symbols[code];
         return at<const DecodeTable>(p.table)->lens[code];
@@ -33,7 +34,7 @@ DEVICE void load_table(DecodeRows& table, const RowsParams& p) {
     __syncthreads();
 }
 
-// A thread to a chunk counts the 255s at its end.
+// Each thread finds the `ChunkEnding` of one chunk, from the parity of the 255s at its end.
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS) find_chunk_endings(const RowsParams p) {
     const u64 chunk = u64(blockIdx.x) * GROUP_THREADS + threadIdx.x;
     const Column column(p);
@@ -60,9 +61,9 @@ DEVICE CodeReader read_chunk(const Column& column, u32 chunk) {
     return CodeReader(p.input + begin, chunk_start(column, chunk + 1) - begin, starts_with_literal);
 }
 
-// A warp to a chunk finds its decoded length, and reports unknown codes as `offset << 8 | code`.
+// Each warp finds the decoded length of one chunk, and records unknown codes as `offset << 8 | code`.
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS) measure_rows(const RowsParams p) {
-    __shared__ DecodeRows table;
+    __shared__ SharedFsstTable table;
     const Column column(p);
     load_table(table, p);
     const u32 chunk = warp_in_grid();
@@ -79,12 +80,12 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) measure_rows(const R
 #pragma unroll
         for (u32 code = 0; code < LANE_CODES; code++) len += table.len(mine, code);
         total += len;
-        if (len <= DecodeRows::Symbol::MAX_LANE_BYTES) continue;
+        if (len <= SharedFsstTable::Symbol::MAX_LANE_BYTES) continue;
 #pragma unroll
         for (u32 code = 0; code < LANE_CODES; code++) {
             if (table.len(mine, code) != UNKNOWN_CODE_LEN) continue;
             const u64 offset = chunk_start(column, chunk) + first + code - codes.begin;
-            atomicMin(&at<RowsState>(p.state)->first_unknown_code, offset << 8 | mine.row(code));
+            atomicMin(&at<RowsState>(p.state)->first_unknown_code, offset << 8 | mine.entry(code));
         }
     }
     total = warp_inclusive_sum(total);
@@ -95,7 +96,7 @@ DEVICE void report_dangling_escape(const RowsParams& p) {
     report(p.reports, 0, INVALID_CODES, 0, DANGLING_ESCAPE << 8);
 }
 
-// The first fault is the one to report, and a row before the unknown code may end after a marker.
+// The CPU reports the first fault, so this looks for a row that ends in an escape before the first unknown code.
 DEVICE void check_rows_before_unknown_code(const Column& column) {
     const u64 limit = column.first_unknown_code >> 8, threads = u64(gridDim.x) * GROUP_THREADS;
     for (u64 row = u64(blockIdx.x) * GROUP_THREADS + threadIdx.x; row < column.p.rows; row += threads) {
@@ -107,10 +108,10 @@ DEVICE void check_rows_before_unknown_code(const Column& column) {
     }
 }
 
-// A warp to a chunk decodes it, writes the offsets of the rows that end in it, and reports any that
-// ends after a marker.
+// Each warp decodes one chunk, and writes the offsets of the rows that end in it. It reports any row that ends in an
+// escape.
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS, DECODING_GROUPS) decode_rows(const RowsParams p) {
-    __shared__ DecodeRows table;
+    __shared__ SharedFsstTable table;
     __shared__ Staging staging[GROUP_WARPS];
     const Stamper stamper(p.stamps);
     const Column column(p);

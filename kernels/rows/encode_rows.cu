@@ -1,9 +1,9 @@
-// Encoding of columns, with the work shared out as `rows/pieces.cuh` explains.
+// Encoding of columns, with the work shared out as `common/pieces.cuh` explains.
 #include "common/call.cuh"
 #include "common/encode.cuh"
 #include "common/group.cuh"
 #include "rows/column.cuh"
-#include "rows/pieces.cuh"
+#include "common/pieces.cuh"
 
 DEVICE PieceStart first_piece_of_lane(const Column& column, u64 lane) {
     return first_piece_from(column.p.input_offsets, column.p.rows, column.first + lane * column.share);
@@ -32,8 +32,8 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) encode_rows(const Ro
     if (lane_id() == WARP_LANES - 1) at<u64>(p.warp_outputs)[warp_in_grid()] = through;
 }
 
-// A warp to each lane of `encode_rows`: copies its codes to their place, and makes its rows' offsets
-// count from the column's start.
+// Each warp takes the slot of one lane of `encode_rows`. It copies the codes to the output, and turns the offsets of
+// their rows from positions in the slot into positions in the column.
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS) gather_rows(const RowsParams p) {
     const Stamper stamper(p.stamps);
     const LaneSpan span = at<const LaneSpan>(p.spans)[warp_in_grid()];

@@ -3,14 +3,6 @@
 #include "common/layout.cuh"
 
 
-struct LaneSpan {
-    u64 slot;
-    u64 first_row;
-    u32 rows;
-    u32 size;
-    u64 start_in_warp;
-};
-
 struct RowsState {
     u64 first;
     u64 last;

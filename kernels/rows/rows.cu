@@ -8,11 +8,7 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) check_offsets(const 
     const Stamper stamper(p.stamps);
     RowsState* state = at<RowsState>(p.state);
     const u64 thread = u64(blockIdx.x) * GROUP_THREADS + threadIdx.x;
-    bool is_bad = false;
-#pragma unroll 4
-    for (u64 row = thread; row < p.rows; row += u64(gridDim.x) * GROUP_THREADS) {
-        is_bad |= load_offset(p.input_offsets, row) > load_offset(p.input_offsets, row + 1);
-    }
+    bool is_bad = any_offset_falls(p.input_offsets, p.rows);
     if (thread == 0) {
         const u64 first = load_offset(p.input_offsets, 0), last = load_offset(p.input_offsets, p.rows);
         is_bad |= last > p.input_len;

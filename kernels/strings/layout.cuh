@@ -4,8 +4,8 @@
 
 constexpr u32 GROUP_VALUES = 128;
 constexpr u32 STRIPE_VALUES = 512;
-constexpr u32 MARK_BLOCK_PLACES = 512;
-constexpr u32 MARK_BLOCK_LEN = 68;
+constexpr u32 RANK_BLOCK_BITS = 512;
+constexpr u32 RANK_BLOCK_LEN = 68;
 constexpr u32 MAX_VALUES_LEN = 1073741824;
 constexpr u32 MAX_WIDE_LEN = 16;
 constexpr u32 UNKNOWN_ENTRY_LEN = 255;
@@ -23,10 +23,10 @@ struct PagedTable {
     u32 flip;
 };
 
-struct Marks {
+struct RankBitmap {
     u32 start;
-    u32 places;
-    u32 marks;
+    u32 bits;
+    u32 ones;
 };
 
 struct Part {
@@ -35,16 +35,16 @@ struct Part {
     u64 first_row;
     u64 first_byte;
     u64 first_stripe;
-    u64 first_spare_byte;
+    u64 first_scratch_byte;
     PagedTable table;
     u32 codes;
     u32 groups;
     u32 planes;
     u32 stripes;
-    u32 numbers;
-    u32 number_width;
+    u32 indices;
+    u32 index_width;
     u32 values;
-    Marks valid;
-    Marks runs;
-    Marks firsts;
+    RankBitmap valid;
+    RankBitmap runs;
+    RankBitmap firsts;
 };

@@ -1,93 +1,89 @@
-// Follows a part from its rows to their values, and from those to their codes, as docs/format.md says.
+// Finds the value of a part's row, and the codes of that value, as docs/format.md specifies.
 //
 // The layout was checked on upload, so nothing here checks it again.
 #pragma once
 #include "common/offsets.cuh"
 #include "strings/layout.cuh"
 
-// The value of a null row.
+// The value index of a null row.
 constexpr u32 NO_VALUE = 0xffffffffu;
 
+// Item `index` of the section that starts at byte `section` of the part.
 template <class T>
 DEVICE T stored(const Part& part, u32 section, u32 index) {
     return __ldg(at<const T>(part.data + section) + index);
 }
 
-// The part that holds `row`, or `stripe`, among the `count` at `parts`.
-DEVICE const Part* part_of_row(u64 parts, u32 count, u64 row) {
-    const Part* first = at<const Part>(parts);
-    return first + partition_point(count - 1, [=](u64 part) { return first[part + 1].first_row <= row; });
-}
-
-DEVICE const Part* part_of_stripe(u64 parts, u32 count, u64 stripe) {
-    const Part* first = at<const Part>(parts);
-    return first + partition_point(count - 1, [=](u64 part) { return first[part + 1].first_stripe <= stripe; });
-}
-
-// Whether the rows that are not null are the values, in order.
+// Whether the part has no repeats, so that its values are exactly its rows that are not null, in order.
 DEVICE bool is_direct(const Part& part) {
-    return part.firsts.marks == part.valid.marks && part.values == part.valid.marks;
+    return part.firsts.ones == part.valid.ones && part.values == part.valid.ones;
 }
 
-// The place of `value` in arrays over the values of all parts, where each part starts with a stripe.
+// The index of `value` in scratch arrays that span all parts. Each part starts a new stripe in those.
 DEVICE u64 slot_of(const Part& part, u32 value) { return part.first_stripe * STRIPE_VALUES + value; }
 
+// What a rank bitmap says of one position.
 struct Rank {
-    u32 marks_before;
-    bool is_marked;
+    u32 ones_before;
+    bool is_set;
 };
 
-// A list has the marked places or the others, whichever are fewer.
-DEVICE u32 listed_count(const Marks set) { return min(set.marks, set.places - set.marks); }
+// A rank bitmap that is nearly all zeros or all ones is stored as a sorted list of the positions of the rarer bit.
+DEVICE u32 listed_count(const RankBitmap bitmap) { return min(bitmap.ones, bitmap.bits - bitmap.ones); }
 
-DEVICE bool is_list(const Marks set) {
-    return 4 * listed_count(set) <= MARK_BLOCK_LEN * divide_up(set.places, MARK_BLOCK_PLACES);
+DEVICE bool is_list(const RankBitmap bitmap) {
+    return 4 * listed_count(bitmap) <= RANK_BLOCK_LEN * divide_up(bitmap.bits, RANK_BLOCK_BITS);
 }
 
-DEVICE Rank find_mark(const Part& part, const Marks set, u32 place) {
-    const u32 listed = listed_count(set);
-    if (is_list(set)) {
-        const u32 before = partition_point(listed, [&](u32 index) { return stored<u32>(part, set.start, index) < place; });
-        const bool is_listed = before < listed && stored<u32>(part, set.start, before) == place;
-        return listed == set.marks ? Rank{before, is_listed} : Rank{place - before, !is_listed};
+// Outside a list, each block has the count of all earlier set bits, and then its own 512 bits.
+DEVICE Rank rank(const Part& part, const RankBitmap bitmap, u32 position) {
+    const u32 listed = listed_count(bitmap);
+    if (is_list(bitmap)) {
+        const u32 before = partition_point(listed, [&](u32 index) { return stored<u32>(part, bitmap.start, index) < position; });
+        const bool is_listed = before < listed && stored<u32>(part, bitmap.start, before) == position;
+        return listed == bitmap.ones ? Rank{before, is_listed} : Rank{position - before, !is_listed};
     }
-    const u32 block = set.start + place / MARK_BLOCK_PLACES * MARK_BLOCK_LEN, last = 1 + place % MARK_BLOCK_PLACES / 32;
+    const u32 block = bitmap.start + position / RANK_BLOCK_BITS * RANK_BLOCK_LEN, last = 1 + position % RANK_BLOCK_BITS / 32;
     u32 before = stored<u32>(part, block, 0);
-    const u32 own = stored<u32>(part, block, last), bit = 1u << place % 32;
+    const u32 own = stored<u32>(part, block, last), bit = 1u << position % 32;
 #pragma unroll 4
     for (u32 word = 1; word < last; word++) before += __popc(stored<u32>(part, block, word));
     return {before + __popc(own & (bit - 1)), (own & bit) != 0};
 }
 
-// The number of the value of the part's own `row`, or `NO_VALUE`.
+// The index of the value that `row` has, or `NO_VALUE` if it is null. `row` counts from the part's start.
+//
+// Three rank bitmaps lead there: from rows to those that are not null, from those to runs of equal rows, and
+// from runs to those that are a value's first. Any other run has a bit-packed dictionary index.
 DEVICE u32 value_of_row(const Part& part, u32 row) {
-    if (part.firsts.marks == part.valid.places) return row;
-    const Rank valid = find_mark(part, part.valid, row);
-    if (!valid.is_marked) return NO_VALUE;
-    const Rank start = find_mark(part, part.runs, valid.marks_before);
-    const u32 run = start.marks_before + start.is_marked - 1;
-    const Rank first = find_mark(part, part.firsts, run);
-    if (first.is_marked) return first.marks_before;
-    if (part.number_width == 0) return 0;
-    // A second word is read only where the section has one.
-    const u32 bit = (run - first.marks_before) * part.number_width, last = bit + part.number_width - 1;
-    const u32 low = stored<u32>(part, part.numbers, bit / 32), high = stored<u32>(part, part.numbers, last / 32);
-    return __funnelshift_r(low, high, bit) & ((1u << part.number_width) - 1);
+    if (part.firsts.ones == part.valid.bits) return row;
+    const Rank valid = rank(part, part.valid, row);
+    if (!valid.is_set) return NO_VALUE;
+    const Rank start = rank(part, part.runs, valid.ones_before);
+    const u32 run = start.ones_before + start.is_set - 1;
+    const Rank first = rank(part, part.firsts, run);
+    if (first.is_set) return first.ones_before;
+    if (part.index_width == 0) return 0;
+    // Both loads hit the same word unless the index straddles two, so nothing past the section is read.
+    const u32 bit = (run - first.ones_before) * part.index_width, last = bit + part.index_width - 1;
+    const u32 low = stored<u32>(part, part.indices, bit / 32), high = stored<u32>(part, part.indices, last / 32);
+    return __funnelshift_r(low, high, bit) & ((1u << part.index_width) - 1);
 }
 
-// Where some codes lie among their part's.
+// A range of bytes in a part's section of codes.
 struct CodeSpan {
     u32 start, end;
 };
 
-// The addresses of the two sections that hold the lengths of a part's codes.
+// The addresses of the two sections that hold the length of each value's codes.
 struct Lengths {
     u64 groups, planes;
 };
 
 DEVICE Lengths lengths_of(const Part& part) { return {part.data + part.groups, part.data + part.planes}; }
 
-// What the entries of a group of values say.
+// The header of a group of 128 values: where their codes start, and the least length among them. What each
+// length has above `least` is stored in `width` bit planes, which have one bit for each value.
 struct LengthGroup {
     u32 start, least, first_plane, width;
 
@@ -103,37 +99,38 @@ struct LengthGroup {
 
 DEVICE CodeSpan span_of_value(const Part& part, u32 value) {
     const LengthGroup group(lengths_of(part), value);
-    const u32 place = value % GROUP_VALUES;
-    const u64 bit = 1ull << place % 64;
-    u32 start = group.start + group.least * place, len = group.least;
+    const u32 position = value % GROUP_VALUES;
+    const u64 bit = 1ull << position % 64;
+    u32 start = group.start + group.least * position, len = group.least;
     for (u32 plane = 0; plane < group.width; plane++) {
         const uint4 bits = stored<uint4>(part, part.planes, group.first_plane + plane);
-        const u64 low = join_halves(bits.x, bits.y), own = place < 64 ? low : join_halves(bits.z, bits.w);
-        start += (__popcll(own & (bit - 1)) + (place < 64 ? 0 : __popcll(low))) << plane;
+        const u64 low = join_halves(bits.x, bits.y), own = position < 64 ? low : join_halves(bits.z, bits.w);
+        start += (__popcll(own & (bit - 1)) + (position < 64 ? 0 : __popcll(low))) << plane;
         len += u32((own & bit) != 0) << plane;
     }
     return {start, start + len};
 }
 
-// Where the codes of `value` start. It may be the one after the last.
+// Where the codes of `value` start. For `part.values`, it is where the last value's codes end.
 DEVICE u32 start_of_value(const Part& part, u32 value) {
     const bool has_entry = value % GROUP_VALUES == 0 || value == part.values;
     return has_entry ? stored<uint2>(part, part.groups, divide_up(value, GROUP_VALUES)).x : span_of_value(part, value).start;
 }
 
-// As `span_of_value`, for one *slice* of 32 values after another. All lanes must call.
-class SpanReader {
+// Finds where the codes of consecutive values end, a *slice* of 32 at a time, with one value for each lane.
+// It costs far fewer loads than `span_of_value` for each. All lanes must call.
+class CodeEndReader {
 public:
-    // The first of the values that come next.
+    // The first value of the next slice.
     u32 value;
-    // Where their codes start.
+    // Where that slice's codes start.
     u32 start;
 
-    DEVICE SpanReader(u32 value, u32 start) : value(value), start(start) {}
+    DEVICE CodeEndReader(u32 value, u32 start) : value(value), start(start) {}
 
-    // Where the codes of this lane's value end. Junk past the part's last value.
+    // Moves on by a slice, and returns where the codes of this lane's value end: garbage if the part has no such value.
     DEVICE u32 next_end(const Lengths& lengths) {
-        // One load of each plane serves two slices.
+        // A 64-bit load of a plane covers two slices, so the second one's sums are kept for the next call.
         const bool is_second = value / WARP_LANES % 2 != 0;
         u32 through = second_through;
         if (!is_second || through == NOT_LOADED) {
@@ -156,6 +153,6 @@ public:
 
 private:
     static constexpr u32 NOT_LOADED = ~0u;
-    // The codes of the second slice of a pair, up to and including this lane's value.
+    // The length of the codes in the second slice of a pair, up to and including this lane's value.
     u32 second_through = NOT_LOADED;
 };

@@ -1,9 +1,12 @@
-// Finds for each slot the string that would gain the most by taking it. The twin of
-// `train/candidates.rs` in gfsst-core.
+// Finds each slot's *challenger*: the string that would gain the most by taking that slot of the table. The twin of
+// `train/candidates.rs` in gfsst-codec.
+//
+// The savings of all strings of one length are summed in hash buckets that hold no keys. A bucket whose sum stands out
+// is *hot*, and the last string that fell in it then *bids* for its slot.
 #pragma once
 #include "train/standing.cuh"
 
-// An item for each slot of pairs or longer symbols.
+// An array with an item for each slot of a symbol of two or more bytes. Single bytes need no challengers.
 template <class T>
 struct BySlot {
     T items[SLOTS - FIRST_PAIR_SLOT];
@@ -15,20 +18,22 @@ constexpr u32 TOKEN_BITS = 15;
 static_assert(MAX_ROUND_CHUNKS * CHUNK_LEN <= 1 << TOKEN_BITS && MAX_ESTIMATE < 1 << (29 - TOKEN_BITS), "a bid fits");
 
 struct Bids {
-    // The best for each slot: a gain, one less than a length, and a token, from high bits to low.
+    // The best bid for each slot. From high bits to low: the gain, the length minus one, and the index of a token that
+    // starts with the string.
     alignas(16) BySlot<u32> best;
-    // The slots that have one, in any order.
+    // The slots that have a bid, in any order.
     u16 slots[SLOTS - FIRST_PAIR_SLOT];
     u32 count;
 };
 
-// The arrays by length start at two.
+// The hash buckets. In the arrays that have an item for each length, index 0 is for two bytes.
 struct Buckets {
-    // Only their low halves count, as the CPU's wrap.
+    // Only the low 16 bits are used, so that sums wrap as they do on the CPU.
     alignas(16) i32 sums[MAX_BUCKETS];
-    // The last token to fall in each, under the string's length. Lengths rise, so it needs no clearing.
+    // The string's length in the high half, and the last token that fell in the bucket in the low half. Lengths are
+    // taken in rising order, so `atomicMax` replaces an older item, and nothing needs clearing.
     alignas(16) u32 lasts[MAX_BUCKETS];
-    // By length, the sum of the sums and the number of buckets that stand out.
+    // For each length, the total of all buckets and the number of hot ones.
     i32 totals[7];
     u32 hot_counts[7];
 };
@@ -48,10 +53,10 @@ struct Finder {
     Buckets& buckets;
     Bids& bids;
     const Standing& standing;
-    const Parse parse;
+    const GreedyParse parse;
     const u32 round;
 
-    // Collects the bids. All threads call, with the buckets and the bids at zero, and leave by a barrier.
+    // Collects the bids. The buckets and the bids must be zero. All threads must call, and it ends with a barrier.
     DEVICE void find(bool alternates) const {
         fill<true, 0>(2, standing.tally.one_byte_tokens);
 #pragma unroll 1
@@ -60,7 +65,7 @@ struct Finder {
             len <= 4 ? fill<false, 0>(len, parse.count) : fill<false, 1>(len, parse.count);
         }
         __syncthreads();
-        // Few buckets stand out, so they wait in lists until they can fill warps.
+        // Few buckets are hot, so they were listed first. Bidding for all lengths together keeps warps full.
         constexpr u32 SHARE = TRAIN_THREADS / 8;
         const u32 len = 2 + threadIdx.x / SHARE, count = len <= 8 ? buckets.hot_counts[len - 2] : 0;
 #pragma unroll 1
@@ -69,14 +74,14 @@ struct Finder {
     }
 
 private:
-    // For each of a thread's buckets, its sum over its last token, in halves of a word.
+    // An entry for each of a thread's four buckets: its sum in the high half, and its last token in the low half.
     typedef i32 Entries[4];
 
-    // The entries that stand out, with their sums turned into estimates of worth.
+    // The hot entries for strings of `len` bytes. Their sums have been turned into estimates of worth.
     DEVICE u32* hot_list(u32 len) const { return parse.hot_lists + (len - 2) * min(parse.count, MAX_BUCKETS); }
 
-    // Sums the savings of the strings of `len` bytes, which `tokens` start, and lists the hot buckets.
-    // They end in that `HALF` of a token's word.
+    // Sums the savings of the strings of `len` bytes, and lists the hot buckets. `tokens` is how many tokens start such
+    // a string, which sets the number of buckets. `HALF` is the 32-bit half of a token's word in which the strings end.
     template <bool IS_PAIR, u32 HALF>
     DEVICE void fill(u32 len, u32 tokens) const {
         const u32 spare_bits = 64 - 8 * len;
@@ -91,9 +96,9 @@ private:
             atomicAdd(&buckets.sums[bucket], dot_signed_bytes(savings, saving_byte, 0));
             atomicMax(&buckets.lasts[bucket], (len << 16) + index);
         };
-        // Tokens come from L2, so each thread asks for several before it uses any.
+        // Tokens come from L2, so each thread issues several loads before it uses any.
         constexpr u32 TURNS = 4;
-        TokenPlace token = parse.token(threadIdx.x);
+        TokenRef token = parse.token(threadIdx.x);
 #pragma unroll 1
         for (u32 first = threadIdx.x; first < parse.count; first += TURNS * TRAIN_THREADS) {
             u32 low[TURNS] = {}, high[TURNS] = {}, savings[TURNS] = {}, token_len[TURNS] = {};
@@ -132,7 +137,7 @@ private:
     }
 
     DEVICE void list_hot(u32 len, u32 bucket_bits, const Entries& entries) const {
-        const Text& text = standing.text;
+        const RoundText& text = standing.text;
         const u32 total = max(buckets.totals[len - 2], 0);
         const i32 overhead = (3 * total >> (bucket_bits + 1)) + text.price(len) + text.doubt(1);
         const i32 threshold = overhead + max(standing.bar, text.doubt(3 * total / parse.count));

@@ -1,12 +1,15 @@
-// Counts exactly what challengers save, without letting two of them count the same text. The twin of
-// `train/claims.rs` in gfsst-core.
+// Counts exactly what challengers save, without letting two of them count the same text. The twin of `train/claims.rs`
+// in gfsst-codec.
+//
+// The first count takes every match. In the second, text that several matches cover belongs to the challenger that
+// gained the most in the first.
 #pragma once
 #include "train/candidates.cuh"
 
 struct Challengers {
-    // As in a `Symbol`.
+    // Each challenger's bytes, as `Symbol::top` has them.
     BySlot<u64> tops;
-    // What each saves by the count under way, and in the end its worth.
+    // What each challenger saves in the current count. After the last count, it is the challenger's worth.
     BySlot<i32> savings;
 };
 
@@ -18,13 +21,14 @@ struct Claims {
     Tags& tags;
     Bids& bids;
     const Standing& standing;
-    const Parse parse;
+    const GreedyParse parse;
 
-    // Leaves the challengers that gain. All threads call, with the tags at zero, and leave by a barrier.
+    // Runs both counts, and clears the tags of the challengers that gain nothing. The tags must start as zero. All
+    // threads must call, and it ends with a barrier.
     DEVICE void settle() const {
         for (u32 index = threadIdx.x; index < bids.count; index += TRAIN_THREADS) enter(bids.slots[index]);
         __syncthreads();
-        TokenPlace token = parse.token(threadIdx.x);
+        TokenRef token = parse.token(threadIdx.x);
 #pragma unroll 1
         for (u32 index = threadIdx.x; index < parse.count; index += TRAIN_THREADS, token.move_on()) {
             count_uses(token, parse.lens[index]);
@@ -51,10 +55,12 @@ private:
 
         DEVICE u32 len() const { return tag % 16; }
 
-        // Of equal claims the earliest wins, so a challenger does not overlap itself either.
+        // How strongly this match claims its text. Among equal priorities the earliest match wins, so a challenger's
+        // own matches do not overlap either.
         DEVICE u32 strength() const { return tag == 0 ? 0 : tag / 16 * WARP_LANES + followers(); }
     };
 
+    // The tokens after this one in the warp. No claim reaches past them.
     static DEVICE u32 followers() { return WARP_LANES - 1 - lane_id(); }
 
     DEVICE void enter(u32 slot) const {
@@ -68,18 +74,19 @@ private:
 
     static constexpr u32 NO_USE = 0;
 
-    // The first count leaves what the second needs in place of the token's word. The low half has the slots of
-    // the pair and of the longer challenger that match there, or `NO_USE`. The high half has these bytes.
-    enum Noted : u32 { DISPLACED_SAVING, PAIR_SAVING, LONGER_SAVING, TOKEN_BYTES };
+    // The first count overwrites each token's word with what the second needs. Its low half has the slots of the
+    // two-byte challenger and of the longer one that match there, or `NO_USE`. Its high half has these bytes.
+    enum UseByte : u32 { DISPLACED_SAVING, PAIR_SAVING, LONGER_SAVING, TOKEN_BYTES };
     static constexpr u64 NO_TOKEN = 8ull << 32 << 8 * TOKEN_BYTES;
 
-    static DEVICE i32 noted(u64 uses, Noted which) { return dot_signed_bytes(high_half(uses), 1 << 8 * which, 0); }
+    static DEVICE i32 use_byte(u64 uses, UseByte which) { return dot_signed_bytes(high_half(uses), 1 << 8 * which, 0); }
 
-    DEVICE void count_uses(TokenPlace place, u32 len) const {
+    // The first count, for one token that consumes `len` bytes.
+    DEVICE void count_uses(TokenRef place, u32 len) const {
         const Token token = place.load();
         const u32 low = low_half(token.word);
         u32 slots = NO_USE, longer_saving = 0;
-        // A pair's slot tells its second byte, once its first is known.
+        // Two pairs with the same slot and the same first byte are equal, so only that byte is compared.
         const u32 pair_slot = standing.draft.pair_slot(low), slot = long_slot(low), longer_len = tags[slot];
         const u8& first_byte = reinterpret_cast<const u8*>(&challengers.tops[pair_slot])[sizeof(u64) - 2];
         if (len == 1 && tags[pair_slot] != 0 && first_byte == u8(low)) {
@@ -97,16 +104,17 @@ private:
 
     DEVICE Use use_at(u32 slot) const { return {slot, slot != NO_USE ? tags[slot] : 0u}; }
 
-    // All lanes call, for consecutive tokens.
+    // The second count, for 32 consecutive tokens. `uses` is what the first left in this lane's. All lanes must call.
     DEVICE void contest(u64 uses) const {
         const Use pair = use_at(u16(uses)), longer = use_at(low_half(uses) >> 16);
 
-        // A token belongs to the strongest use that covers it, and a use's rival is the strongest owner of its tokens.
+        // A token's *owner* is the strongest match that covers it. A match's *rival* is the strongest owner of any of
+        // its tokens, so the match wins if it is its own rival.
         const u32 strength = longer.strength(), pair_strength = pair.strength();
         u32 owner = max(max(strength, pair_strength), __shfl_up_sync(ALL_LANES, pair_strength, 1)), rival = 0;
         if (__any_sync(ALL_LANES, longer.tag != 0)) {
             // How many of the next tokens the longer use covers. A pair covers one.
-            const u32 len = noted(uses, TOKEN_BYTES);
+            const u32 len = use_byte(uses, TOKEN_BYTES);
             u32 lens = len | __shfl_down_sync(ALL_LANES, len, 1) << 8;
             lens |= __shfl_down_sync(ALL_LANES, lens, 2) << 16;
             const u64 ends = (join_halves(lens, __shfl_down_sync(ALL_LANES, lens, 4)) + (128 - longer.len())) * ONES;
@@ -125,9 +133,10 @@ private:
         }
         const u32 pair_rival = max(owner, __shfl_down_sync(ALL_LANES, owner, 1));
 
-        if (pair.tag != 0 && pair_rival == pair_strength) credit(pair.slot, noted(uses, PAIR_SAVING));
-        // One that loses still saves what the long symbol that it displaces did.
-        if (longer.tag != 0) credit(longer.slot, noted(uses, rival == strength ? LONGER_SAVING : DISPLACED_SAVING));
+        if (pair.tag != 0 && pair_rival == pair_strength) credit(pair.slot, use_byte(uses, PAIR_SAVING));
+        // A longer match that loses is still credited with the saving of the long symbol that it would displace,
+        // because that symbol is not missed here.
+        if (longer.tag != 0) credit(longer.slot, use_byte(uses, rival == strength ? LONGER_SAVING : DISPLACED_SAVING));
     }
 
     // Drops the challengers that gain nothing by the count that has just been made.

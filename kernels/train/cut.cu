@@ -1,18 +1,19 @@
-// Ends segments where byte frequencies shift. The twin of `train/cut.rs` in gfsst-core.
+// Ends segments where byte frequencies shift. The twin of `train/cut.rs` in gfsst-codec.
 #include "common/call.cuh"
 #include "frames/compress_layout.cuh"
 #include "train/cut_runs.cuh"
 
 static_assert(CUT_WARPS == CLUSTER_PIECES && 32 * CUT_WORDS == MAX_PIECES, "a warp to a piece, and a bit");
 
-// A window, and what its clusters leave in its slots, which are idle until it is encoded.
+// A window of the input, with the histograms and runs that `merge_clusters` leaves for `cut_windows`. Those are kept in
+// the scratch for the window's codes, which is not needed until it is encoded.
 struct Window {
     Span span;
     u32 piece_len, pieces;
     Counts* counts;
     Run* runs;
 
-    // All threads call. The host's jobs cross the bus, so only one asks for them.
+    // The window's job is in host memory, so only one thread loads it. All threads must call.
     DEVICE Window(const CutParams& p, u32 index) {
         __shared__ Span shared_span;
         __shared__ WindowJob job;
@@ -26,7 +27,7 @@ struct Window {
     }
 };
 
-// Counts the bytes of the probes of `piece`. All lanes call.
+// Makes the byte histogram of `piece` from a few short samples, its *probes*. All lanes must call.
 DEVICE void probe(const Window& window, u32 piece, Counts& counts) {
     static_assert(PIECE_PROBES * PROBE_LEN == 8 * WARP_LANES, "a lane takes a word");
     const u32 stride = window.piece_len / PIECE_PROBES;
@@ -42,7 +43,8 @@ DEVICE void probe(const Window& window, u32 piece, Counts& counts) {
 
 constexpr u32 PIECE_BYTES = PIECE_PROBES * PROBE_LEN;
 
-// A window has `groups_per_window` groups, which go on to any clusters beyond their number.
+// The first step. A group takes a *cluster* of 32 consecutive pieces, makes their histograms, and merges those that are
+// much alike. The `groups_per_window` groups of a window take its clusters in turn.
 extern "C" __global__ void __launch_bounds__(CUT_THREADS) merge_clusters(const CutParams p) {
     __shared__ Counts counts[CLUSTER_PIECES];
     __shared__ Run runs[CLUSTER_PIECES];
@@ -67,7 +69,7 @@ extern "C" __global__ void __launch_bounds__(CUT_THREADS) merge_clusters(const C
     }
 }
 
-// A group to a window merges what its clusters have left, and writes its cuts.
+// The second step. Each group takes a window, merges the runs of all its clusters, and writes its cuts.
 extern "C" __global__ void __launch_bounds__(CUT_THREADS) cut_windows(const CutParams p) {
     __shared__ Run runs[MAX_PIECES];
     const Window window(p, blockIdx.x);

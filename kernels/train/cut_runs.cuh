@@ -1,5 +1,5 @@
 // Merges runs of pieces whose byte frequencies are alike. The twin of `merge_runs` in
-// `train/cut.rs`, and of `train/entropy.rs`, in gfsst-core.
+// `train/cut.rs`, and of `train/entropy.rs`, in gfsst-codec.
 #pragma once
 #include "train/text.cuh"
 
@@ -7,6 +7,7 @@ constexpr u32 CUT_WARPS = CUT_THREADS / WARP_LANES;
 // The rank of a merge that the rule does not allow.
 constexpr u64 NEVER = ~0ull;
 
+// `n` times its base-two logarithm, with `LOG_BITS` bits of fraction. It uses only integers, to agree with the CPU.
 DEVICE u64 times_log(u32 n) {
     const u32 zeros = __clz(n | 1), fraction = n << zeros << 1 >> LOG_BITS;
     const u32 height = 28710 - (fraction * (15512 - (fraction * 5263 >> LOG_BITS)) >> LOG_BITS);
@@ -19,13 +20,13 @@ struct Counts {
     u32 of[256];
 };
 
-// The entropy of `total` bytes, of which `count` gives those of any value. All lanes must call.
+// The entropy of `total` bytes, where `count(byte)` is how often each value occurs. All lanes must call.
 template <class Count>
 DEVICE i64 entropy(u32 total, Count count) {
     u64 sum = 0;
 #pragma unroll
     for (u32 first = 0; first < 256; first += WARP_LANES) {
-        // Text leaves most of these empty.
+        // RoundText leaves most of these empty.
         const u32 n = count(first + lane_id());
         if (n > 1) sum += times_log(n);
     }
@@ -35,9 +36,9 @@ DEVICE i64 entropy(u32 total, Count count) {
 // Consecutive pieces that have been merged, kept at the first one's index.
 struct Run {
     i64 entropy;
-    // Of this run and the next together, if `joint_pieces` is still their length.
+    // The entropy of this run and the next together. It is current if `joint_pieces` is still their joint length.
     i64 joint_entropy;
-    // Of merging with the run before, and with the next.
+    // The ranks of merging with the run before, and with the next one. Lower is better.
     u64 rank_before, rank;
     // Zero once it has joined the run before.
     u32 pieces;
@@ -84,8 +85,8 @@ DEVICE void merge_if_best(Run* runs, Counts* counts, u32 start) {
     if (lane_id() == 0) left.pieces = left.joint_pieces, left.entropy = left.joint_entropy, runs[next].pieces = 0;
 }
 
-// Merges the runs of `count` pieces for as long as `rule` allows. All threads call, after a barrier,
-// and leave by one. A warp looks after those that start in its share of the pieces.
+// Merges the runs of `count` pieces for as long as `rule` allows. Each warp handles the runs that start in its share of
+// the pieces. All threads must call, after a barrier, and it ends with one.
 DEVICE void merge_runs(Run* runs, Counts* counts, u32 count, u32 piece_bytes, Rule rule) {
     const u32 share = divide_up(count, CUT_WARPS), first = warp_in_group() * share;
     while (true) {

@@ -1,5 +1,5 @@
 // A table under construction, already in the encoder's layout. The twin of `train/draft.rs` and
-// `train/slot.rs` in gfsst-core.
+// `train/slot.rs` in gfsst-codec.
 #pragma once
 #include "common/match.cuh"
 #include "train/text.cuh"
@@ -16,15 +16,15 @@ struct Symbol {
     DEVICE u64 word() const { return top >> (64 - 8 * len); }
 };
 
-// What a parse does at some place, in four bits: one less than a symbol's length, or 8 for an escape.
+// The *step* that the parse takes for `token`, in four bits: the symbol's length minus one, or 8 for an escape.
 DEVICE u32 step_of(u32 token) { return token_code(token) == ESCAPE ? 8 : (token >> 11 & 15) - 1; }
 
 DEVICE u32 long_slot(u64 word) { return FIRST_LONG_SLOT + (low_half(word) * HASH_MULTIPLIER >> HASH_SHIFT); }
 
 // The step of a code and its *fallback*, the step that would be taken in its place if it were not a symbol.
 struct Alternatives {
-    // One less than each step's length, in a nibble each. Then, in a byte each: the step's length, its cost,
-    // and how much more the fallback costs.
+    // From low bits to high: a nibble each for the lengths of the step and of its fallback, minus one. Then a byte each
+    // for the step's length, its cost in bytes of codes, and how much more the fallback costs.
     u32 fields;
 
     static DEVICE Alternatives of(u32 step, u32 fallback) {
@@ -35,12 +35,12 @@ struct Alternatives {
     DEVICE u32 len() const { return dot_bytes(fields, 1 << 8, 0); }
 
     struct Costs {
-        // Of the text from this step on, and what the step saves over its fallback.
+        // The size of the codes from this step to the chunk's end, and what the step saves over its fallback.
         u32 total;
         i32 saving;
     };
 
-    // `after` has a byte for each length of step, with the cost of the text that follows it. Costs wrap.
+    // Byte `n` of `after` is the cost of the text that follows a step of `n + 1` bytes. Costs wrap at 256.
     DEVICE Costs costs(u64 after) const {
         const u32 both = __byte_perm(low_half(after), high_half(after), fields);
         const i32 saving = dot_signed_bytes(both, 0x01ff, dot_signed_bytes(fields, 1 << 24, 0));
@@ -63,7 +63,7 @@ struct Draft {
         return symbol.len == 1 ? low_half(word) : symbol.len == 2 ? pair_slot(word) : long_slot(word);
     }
 
-    // The code in a `slot` of pairs or longer symbols, or else the escape.
+    // The code that holds `slot`, or the escape if it is empty. The slot must be for two or more bytes.
     DEVICE u32 holder(u32 slot) const {
         const bool is_pair = slot < FIRST_LONG_SLOT;
         return token_code(is_pair ? table.pairs[slot - FIRST_PAIR_SLOT] : table.slots[slot - FIRST_LONG_SLOT]);

@@ -10,7 +10,7 @@ struct SampleMemory {
     u32 rarest;
 };
 
-// The highest of the values that occur least in `len` bytes, given whether this thread `saw_255`.
+// The rarest byte value in `len` bytes, or the highest of several. If no thread `saw_255`, that is the answer.
 template <class WordAt>
 DEVICE u32 rarest_byte(SampleMemory& memory, u32 len, bool saw_255, WordAt word_at) {
     if (threadIdx.x < 256) memory.counts[threadIdx.x] = 0;
@@ -41,7 +41,7 @@ DEVICE Sample sample_segment(SampleMemory& memory, Span segment, u32 max_len, u6
     const SampleRanges ranges(segment.len, max_len);
     if (threadIdx.x < ranges.count()) memory.starts[threadIdx.x] = ranges.start(threadIdx.x);
     __syncthreads();
-    // Every load misses the cache, so all are asked for before any is used.
+    // Every load misses the cache, so all are issued before any result is used.
     constexpr u32 TURNS = MAX_SAMPLE_RANGES * CHUNK_WORDS / TRAIN_THREADS;
     u64 loaded[TURNS];
 #pragma unroll
@@ -55,7 +55,7 @@ DEVICE Sample sample_segment(SampleMemory& memory, Span segment, u32 max_len, u6
         const u32 word = turn * TRAIN_THREADS + threadIdx.x;
         if (8 * word >= ranges.len) break;
         words[word] = loaded[turn];
-        // Junk past the end can only cause a needless count.
+        // Garbage past the end may look like a 255, but that only makes `rarest_byte` count when it need not.
         saw_255 |= has_byte(loaded[turn], 8, 255);
     }
     const u32 separator = rarest_byte(memory, ranges.len, saw_255, [=](u32 word) { return words[word]; });

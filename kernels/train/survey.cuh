@@ -1,8 +1,9 @@
 // Measures, at each step of the parse, what the symbol there saves and what others would. The twin of
-// `train/survey.rs` in gfsst-core.
+// `train/survey.rs` in gfsst-codec.
 //
-// Threads match a *unit* of eight places each. Then each chunk gets one thread that follows its parse
-// and another that sums its costs backwards. At last each token gets a thread.
+// A *token* is one step of the greedy parse. First each thread finds the longest symbol at a *unit* of eight positions.
+// Then each chunk of the text gets two threads: one follows its parse, and the other sums its costs from back to front.
+// Last, each token gets a thread that computes its savings.
 #pragma once
 #include "train/draft.cuh"
 
@@ -11,7 +12,8 @@ constexpr u32 CHUNK_UNITS = CHUNK_LEN / 8;
 struct Token {
     // The text from here on.
     u64 word;
-    // A signed byte for each length. The first is what the long symbol found here saves, or zero.
+    // Signed byte `n` is what a new symbol of `n + 1` bytes would save by starting here. Byte 0 is different: it is
+    // what the symbol of three or more bytes that matches here saves, or zero.
     u64 savings;
 
     DEVICE i32 saving_with(u32 len) const {
@@ -19,15 +21,15 @@ struct Token {
     }
 };
 
-// The tokens of a warp, with each half of each field in a line of its own. Every length takes a pass over all
-// tokens, and so loads only the halves that it needs.
+// 32 tokens, with each 32-bit half of each field in a cache line of its own. There is a pass over all tokens for each
+// length of string, and this lets it load only the halves that it needs.
 struct TokenBatch {
     u32 words[2][WARP_LANES], savings[2][WARP_LANES];
 };
 static_assert(sizeof(TokenBatch) == WARP_LANES * TOKEN_LEN, "the host reserves it");
 
-// Where a token lies.
-struct TokenPlace {
+// Points to a token within its batch.
+struct TokenRef {
     u32* first;
 
     DEVICE u32& word_half(u32 half) const { return first[half * WARP_LANES]; }
@@ -40,27 +42,28 @@ struct TokenPlace {
         savings_half(0) = low_half(token.savings), savings_half(1) = high_half(token.savings);
     }
 
-    // The place of the token that a thread takes in its next turn.
+    // Moves on to the token that this thread takes in its next turn.
     DEVICE void move_on() { first += TRAIN_THREADS * TOKEN_LEN / sizeof(u32); }
 };
 
 // The greedy parse of a text, in global memory.
-struct Parse {
+struct GreedyParse {
     TokenBatch* tokens;
-    // The bytes that each token consumes. Until the survey knows that, the token's place.
+    // The bytes that each token consumes. Earlier in the survey, it holds each token's position in the text.
     u16* lens;
     // The code of the longest symbol at each place.
     u8* codes;
-    // Room for `Finder`.
+    // Scratch for the `Finder`'s lists of hot buckets.
     u32* hot_lists;
     u32 count;
 
-    DEVICE TokenPlace token(u32 index) const { return {&tokens[index / WARP_LANES].words[0][index % WARP_LANES]}; }
+    DEVICE TokenRef token(u32 index) const { return {&tokens[index / WARP_LANES].words[0][index % WARP_LANES]}; }
 };
 
 // What a survey counts.
 struct Tally {
-    // What the symbol of each code saves, off which `Standing` takes its price. Then how often each byte is escaped.
+    // The first 256 are what each code's symbol saves, until `Standing` subtracts its price. The others are how often
+    // each byte is escaped.
     i32 counts[512];
     u32 one_byte_tokens;
 
@@ -68,17 +71,18 @@ struct Tally {
     DEVICE i32 escapes(u32 byte) const { return counts[256 + byte]; }
 };
 
-// A unit more than each chunk needs keeps their threads in different banks.
+// Each chunk has a unit of padding, which keeps the threads of different chunks in different banks.
 struct SurveyMemory {
-    // The output from each place up to the chunk's end, and then zeros.
+    // A byte for each position: the size of the codes from there to the chunk's end. The padding is zero.
     u64 costs[MAX_ROUND_CHUNKS][CHUNK_UNITS + 1];
     u32 steps[MAX_ROUND_CHUNKS][CHUNK_UNITS + 1];
-    // A bit for each place where a token starts, under the number of the chunk's tokens before those.
+    // For each unit, the low byte has a bit for each position where a token starts. The high byte counts the chunk's
+    // tokens in earlier units.
     u16 starts[MAX_ROUND_CHUNKS][CHUNK_UNITS + 2];
     u32 first_tokens[MAX_ROUND_CHUNKS];
 };
 
-DEVICE void match_unit(SurveyMemory& memory, const Draft& draft, const Text& text, const Parse& parse, u32 unit) {
+DEVICE void match_unit(SurveyMemory& memory, const Draft& draft, const RoundText& text, const GreedyParse& parse, u32 unit) {
     const u64* words = text.sample.words + text.in_sample(8 * unit) / 8;
     const u64 low = words[0], high = words[1];
     u32 steps = 0, codes[2] = {};
@@ -92,7 +96,7 @@ DEVICE void match_unit(SurveyMemory& memory, const Draft& draft, const Text& tex
     reinterpret_cast<uint2*>(parse.codes)[unit] = make_uint2(codes[0], codes[1]);
 }
 
-// Returns how many tokens `chunk` has.
+// Marks where the tokens of `chunk` start, and returns how many there are.
 DEVICE u32 follow_parse(SurveyMemory& memory, u32 chunk) {
     u32 starts = 1, count = 0;
 #pragma unroll 2
@@ -106,6 +110,8 @@ DEVICE u32 follow_parse(SurveyMemory& memory, u32 chunk) {
     return count;
 }
 
+// Fills the `costs` of `chunk`. If it `favours_length`, every eight bytes still to parse cost one more, so that longer
+// symbols win ties.
 DEVICE void sum_costs(SurveyMemory& memory, u32 chunk, bool favours_length) {
     // The costs of the next eight places.
     u32 low = 0, high = 0;
@@ -135,9 +141,9 @@ DEVICE void list_places(const SurveyMemory& memory, u16* places, u32 unit) {
     }
 }
 
-// Returns the bytes that the token at `place` consumes.
-DEVICE u32 measure_token(const SurveyMemory& memory, const Draft& draft, const Text& text, u32 place, u32 code,
-                         Tally& tally, TokenPlace token) {
+// Computes the savings of the token at `place`, stores it, and adds it to `tally`. Returns the bytes that it consumes.
+DEVICE u32 measure_token(const SurveyMemory& memory, const Draft& draft, const RoundText& text, u32 place, u32 code,
+                         Tally& tally, TokenRef token) {
     const u64 word = word_at(text.sample.words, text.in_sample(place));
     const u64 after = word_at(memory.costs[0], place + place / CHUNK_LEN * 8 + 1);
     const Alternatives alternatives = draft.alternatives[code];
@@ -152,9 +158,9 @@ DEVICE u32 measure_token(const SurveyMemory& memory, const Draft& draft, const T
     return len;
 }
 
-// Parses `text` under `draft`, and sets `parse.count`. All threads call, and leave by a barrier.
+// Parses `text` under `draft`, and sets `parse.count`. All threads must call, and it ends with a barrier.
 DEVICE void survey(
-    SurveyMemory& memory, Draft& draft, const Text& text, bool favours_length, Parse& parse, Tally& tally) {
+    SurveyMemory& memory, Draft& draft, const RoundText& text, bool favours_length, GreedyParse& parse, Tally& tally) {
     const u32 thread = threadIdx.x, units = text.chunks * CHUNK_UNITS;
     if (thread < 512) tally.counts[thread] = 0;
     if (thread == 0) tally.one_byte_tokens = 0;
@@ -174,7 +180,7 @@ DEVICE void survey(
     __syncthreads();
 
     u32 one_byte_tokens = 0;
-    TokenPlace token = parse.token(thread);
+    TokenRef token = parse.token(thread);
 #pragma unroll 1
     for (u32 index = thread; index < parse.count; index += TRAIN_THREADS, token.move_on()) {
         const u32 place = parse.lens[index];

@@ -1,4 +1,4 @@
-// The sample of a table, and each round's part of it. The twin of `train/sample.rs` in gfsst-core.
+// The sample of a table, and each round's part of it. The twin of `train/sample.rs` in gfsst-codec.
 #pragma once
 #include "common/group.cuh"
 #include "train/layout.cuh"
@@ -41,7 +41,7 @@ public:
         }
     }
 
-    // The eight bytes from `place`. Those past the end are junk.
+    // The eight bytes from `place`. Those past the end are garbage.
     DEVICE u64 word_at(u32 place) const {
         const u32 index = (skew + place) / 8;
         return word_across(word(index), word(index + 1), skew + place);
@@ -81,7 +81,8 @@ struct SampleRanges {
     DEVICE u64 start(u32 range) const {
         const u32 strata = len / CHUNK_LEN;
         if (input_len <= WHOLE_LEN || range == strata) return range * CHUNK_LEN;
-        // In bit-reversed order, the even strata come before the odd ones, and so on within each.
+        // The input is cut into equal strata, which are sampled in bit-reversed order: the even ones before the odd
+        // ones, and so on within each half. Any stretch of the sample is then spread over the whole input.
         u32 stratum = 0;
         for (u32 left = strata, bit = 1; left > 1; bit *= 2) {
             const u32 evens = (left + 1) / 2;
@@ -103,32 +104,36 @@ struct SampleRanges {
 struct Sample {
     const u64* words;
     u32 len;
-    // The length of the input that it stands for. Saturates.
+    // The length of the input that was sampled, or all ones if that does not fit.
     u32 input_len;
     u32 separator;
 
     DEVICE u32 chunks() const { return divide_up(len, CHUNK_LEN); }
 };
 
-// One round's part of the sample, which wraps at the sample's end. A *place* counts bytes in it.
-struct Text {
+// The chunks of the sample that one round parses. They wrap around at the sample's end. A *place* is a position in this
+// text, in bytes.
+struct RoundText {
     const Sample sample;
     const u32 first, chunks;
-    // How much of the input this is, in 256ths.
+    // The fraction of the whole input that this text is, in 256ths.
     const i32 share;
 
-    DEVICE Text(Sample sample, u32 first, u32 chunks)
+    DEVICE RoundText(Sample sample, u32 first, u32 chunks)
         : sample(sample),
           first(first),
           chunks(chunks),
           share((min(chunks * CHUNK_LEN, sample.len) << 8) / sample.input_len) {}
 
+    // The position in the sample of `place`.
     DEVICE u32 in_sample(u32 place) const {
         const u32 unwrapped = first * CHUNK_LEN + place;
         return min(unwrapped, unwrapped - sample.chunks() * CHUNK_LEN);
     }
 
+    // The part of a sampling `error` that remains. There is none if this text is the whole input.
     DEVICE i32 doubt(i32 error) const { return (error * (256 - share) + 128) >> 8; }
 
+    // This text's share of the cost of storing a symbol of `len` bytes in the table.
     DEVICE i32 price(i32 len) const { return (len * share + 127) >> 8; }
 };

@@ -1,4 +1,4 @@
-// Trains tables, one to a group. The twin of `train/mod.rs` in gfsst-core, which explains the method.
+// Trains tables, each with one group. The twin of `train/mod.rs` in gfsst-codec, which explains the method.
 #include "common/dynamic_shared.cuh"
 #include "train/election.cuh"
 #include "train/sample.cuh"
@@ -15,7 +15,7 @@ struct ExchangeMemory {
 
 struct OutputMemory {
     alignas(16) u8 stored[sizeof(SegmentTable::stored)];
-    // Each symbol's length over its slot.
+    // The key that sorts each symbol: its length in the high bits, and its slot in the low ones.
     alignas(16) u32 keys[256];
     u32 counts[9];
 };
@@ -39,8 +39,8 @@ DEVICE bool looks_random(const TrainMemory& memory, u32 tokens) {
            __syncthreads_count(threadIdx.x < 256 && memory.draft.lens[threadIdx.x] == 1) > RANDOM_SINGLES;
 }
 
-// Leaves the table of `sample` in the draft. All threads call, and leave by a barrier.
-DEVICE void learn(TrainMemory& memory, const Schedule schedule, const Sample sample, Parse parse, bool may_give_up) {
+// Trains on `sample`, and leaves the result in `memory.draft`. All threads must call, and it ends with a barrier.
+DEVICE void learn(TrainMemory& memory, const Schedule schedule, const Sample sample, GreedyParse parse, bool may_give_up) {
     Draft& draft = memory.draft;
     ExchangeMemory& exchange = memory.exchange;
     const u32 available = sample.chunks();
@@ -48,7 +48,7 @@ DEVICE void learn(TrainMemory& memory, const Schedule schedule, const Sample sam
     u32 first = 0;
     for (u32 round = 0; round < schedule.round_count; round++) {
         const u32 scaled = u8(schedule.rounds >> 8 * round) * effort / schedule.full_chunks;
-        const Text text(sample, first, min(max(scaled, MIN_ROUND_CHUNKS), available));
+        const RoundText text(sample, first, min(max(scaled, MIN_ROUND_CHUNKS), available));
         first = text.in_sample(text.chunks * CHUNK_LEN) / CHUNK_LEN;
         survey(memory.survey, draft, text, round < schedule.leaning_rounds, parse, memory.tally);
         if (may_give_up && looks_random(memory, parse.count)) {
@@ -107,11 +107,11 @@ DEVICE void write_table(OutputMemory& memory, Draft& draft, SegmentTable& table)
     __syncthreads();
 }
 
-// Groups go on to any segments beyond their number.
+// Each group trains the table of one column or segment. If there are more segments than groups, they take turns.
 extern "C" __global__ void __launch_bounds__(TRAIN_THREADS) train_tables(const TrainParams p) {
     TrainMemory& memory = dynamic_shared<TrainMemory>();
     const u64 scratch = p.scratch + u64(blockIdx.x) * p.group_scratch_len;
-    const Parse parse = {at<TokenBatch>(scratch), at<u16>(scratch + p.lens_at), at<u8>(scratch + p.codes_at),
+    const GreedyParse parse = {at<TokenBatch>(scratch), at<u16>(scratch + p.lens_at), at<u8>(scratch + p.codes_at),
                          at<u32>(scratch + p.hot_lists_at), 0};
     u64* const words = at<u64>(scratch + p.sample_at);
     // Each column has a group.

@@ -1,9 +1,9 @@
-// Draws the samples of columns. The twin of `RowSampler` in gfsst-core.
+// Draws the samples of columns. The twin of `RowSampler` in gfsst-codec.
 #include "common/offsets.cuh"
 #include "train/text.cuh"
 
-// A group takes a range of a column's sample, and a thread a byte of it. All of a column's groups share
-// the check of its offsets.
+// Each group copies one range of a column's sample, and each thread one byte of it. A column's groups also share the
+// work of checking its offsets.
 extern "C" __global__ void __launch_bounds__(CHUNK_LEN) sample_column(const ColumnSampleParams p) {
     const u32 number = blockIdx.x / p.groups, group = blockIdx.x % p.groups;
     const SampledColumn column = number == 0 ? p.first : at<const SampledColumn>(p.others)[number - 1];

@@ -187,7 +187,7 @@ impl<O: Offset> Call for ReadCall<O> {
         let Source { device, strings, reader } = &mut self.source;
         let selection = match &self.picks {
             Picks::All => Selection::ALL,
-            Picks::Indices(indices) => Selection::take(device.lend(indices)),
+            Picks::Indices(indices) => Selection::gather(device.lend(indices)),
             Picks::Mask(mask) => Selection::filter(device.lend(mask)),
         };
         let RowBuffers { bytes, offsets, validity } = &mut self.output;

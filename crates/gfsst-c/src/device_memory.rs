@@ -108,8 +108,8 @@ pub unsafe fn selection_of<'a>(
             (false, 0) if indices.is_null() => {
                 gpu::Selection::filter(slice(mask, rows.div_ceil(8))?)
             }
-            (true, 4) => gpu::Selection::take(slice::<i32>(indices, count)?),
-            (true, 8) => gpu::Selection::take(slice::<i64>(indices, count)?),
+            (true, 4) => gpu::Selection::gather(slice::<i32>(indices, count)?),
+            (true, 8) => gpu::Selection::gather(slice::<i64>(indices, count)?),
             _ => return Err(invalid("a selection is a mask, or indices of 4 or 8 bytes")),
         })
     }

@@ -151,6 +151,19 @@ shared! {
         end: u64,
     }
 
+    /// What one lane has encoded, of a column's rows or a part's values.
+    struct LaneSpan {
+        /// The address in scratch that has the lane's codes.
+        slot: u64,
+        /// The rows that end within the lane's input.
+        first_row: u64,
+        rows: u32,
+        /// The length of its codes, and of those of all lower lanes in its warp.
+        size: u32,
+        start_in_warp: u64,
+    }
+
+    /// An array of offsets or indices, each of `width` bytes: 4 or 8.
     struct Offsets {
         address: u64,
         width: u32,

@@ -137,3 +137,9 @@ fn warps_for(gpu: Gpu, work: usize, (least, most): (usize, usize)) -> usize {
     let resident = (multiprocessors(gpu) * RESIDENT_GROUPS * GROUP_WARPS).max(1);
     work.div_ceil(most).next_multiple_of(resident).min(work.div_ceil(least)).max(1)
 }
+
+/// The warps that check the offsets of `rows` rows.
+pub fn offset_checking_warps(rows: u64) -> usize {
+    const WARP_ROWS: usize = 256;
+    (rows as usize).div_ceil(WARP_ROWS).max(GROUP_WARPS)
+}

@@ -56,7 +56,7 @@ def test_a_warm_call_pins_nothing_waits_only_for_its_stream_and_runs_each_kernel
         kernels = [log[at + 1] for at, word in enumerate(log) if word == "cuLaunchKernel"]
         repeated = {kernel for kernel in kernels if kernels.count(kernel) > 1}
         # A filter adds up two different arrays: the rows of the mask, and their lengths.
-        assert kernels and repeated == ({"scan_shares"} if name == "filter" else set()), name
+        assert kernels and repeated == ({"scan_warp_sums"} if name == "filter" else set()), name
 
 
 @pytest.mark.parametrize("mode", CAPTURE_MODES.values(), ids=CAPTURE_MODES)

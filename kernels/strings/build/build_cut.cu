@@ -1,5 +1,4 @@
 // Cuts a column into parts, where `Strings::encode` would.
-#include "rows/layout.cuh"
 #include "strings/build/batch.cuh"
 
 // The bytes in those of `count` rows from `first` that are not null: at most a batch. All lanes must call.
@@ -56,9 +55,14 @@ struct Cutter {
     }
 };
 
+// Stores the call's number if the offsets fall or end past the input. Later kernels then follow none of them.
+extern "C" __global__ void __launch_bounds__(GROUP_THREADS) check_input_offsets(const BuildParams p) {
+    if (any_offset_falls(p.offsets, p.rows) || load_offset(p.offsets, p.rows) > p.input_len) *at<u64>(p.checked) = p.call;
+}
+
 // One group. After a fault there are no parts.
 extern "C" __global__ void __launch_bounds__(SCAN_THREADS) cut_parts(const BuildParams p) {
-    Fault fault = at<const RowsState>(p.checked)->rejected_call == p.call ? find_bad_offset(p) : Fault{};
+    Fault fault = *at<const u64>(p.checked) == p.call ? find_bad_offset(p) : Fault{};
     if (p.validity.address != 0) group_scan_in_place(at<u64>(p.kept_lens), p.rows / BATCH_ROWS + 1);
     constexpr u32 DRAFT_WORDS = sizeof(Draft) / sizeof(u64);
     for (u32 word = threadIdx.x; word < p.draft_count * DRAFT_WORDS; word += SCAN_THREADS) at<u64>(p.drafts)[word] = 0;

@@ -1,10 +1,9 @@
 // Encodes the values of all parts, each with its own table.
 //
 // Groups take equal shares of all the work. Where a share meets a part, a *crew* of all the group's lanes
-// shares that, as `rows/pieces.cuh` explains. A crew's number is its group's plus its part's.
+// shares that, as `common/pieces.cuh` explains. A crew's number is its group's plus its part's.
 #include "common/dynamic_shared.cuh"
 #include "common/group.cuh"
-#include "rows/layout.cuh"
 #include "strings/build/batch.cuh"
 #include "strings/build/encode_wide.cuh"
 #include "strings/build/lengths.cuh"

@@ -61,26 +61,26 @@ DEVICE void write_lengths(const Batch& batch, const Part& target) {
 
 // Writes a set of marks, some consecutive places at a time.
 struct MarkWriter {
-    const Marks set;
+    const RankBitmap set;
     u32* const words;
     // The next place, and the marks before it.
     u32 place, before;
 
-    DEVICE MarkWriter(const Part& target, const Marks& set, u32 place, u32 before)
+    DEVICE MarkWriter(const Part& target, const RankBitmap& set, u32 place, u32 before)
         : set(set), words(at<u32>(target.data + set.start)), place(place), before(before) {}
 
     // Adds a place for each of `lanes`, with a mark for those that are `marked` too. All lanes must call.
     DEVICE void add(u32 lanes, u32 marked) {
-        constexpr u32 BLOCK_WORDS = MARK_BLOCK_LEN / sizeof(u32);
+        constexpr u32 BLOCK_WORDS = RANK_BLOCK_LEN / sizeof(u32);
         const u32 mine = place + lanes_below(lanes), my_before = before + lanes_below(marked);
         if (is_list(set)) {
-            const bool lists_marked = listed_count(set) == set.marks;
+            const bool lists_marked = listed_count(set) == set.ones;
             if (has_my_lane(lists_marked ? marked : lanes & ~marked)) {
                 words[lists_marked ? my_before : mine - my_before] = mine;
             }
         } else {
-            if (has_my_lane(lanes) && mine % MARK_BLOCK_PLACES == 0) {
-                words[mine / MARK_BLOCK_PLACES * BLOCK_WORDS] = my_before;
+            if (has_my_lane(lanes) && mine % RANK_BLOCK_BITS == 0) {
+                words[mine / RANK_BLOCK_BITS * BLOCK_WORDS] = my_before;
             }
             const u64 bits = u64(warp_xor(has_my_lane(marked) << lanes_below(lanes))) << place % 32;
             const u32 word = place / 32 + lane_id(), half = lane_id() == 0 ? low_half(bits) : high_half(bits);
@@ -92,17 +92,17 @@ struct MarkWriter {
 
 DEVICE void write_valid(const Batch& batch, const Part& target) {
     // A part that others have joined has more rows than it had.
-    if (target.valid.marks == target.valid.places) return;
+    if (target.valid.ones == target.valid.bits) return;
     MarkWriter valid(target, target.valid, batch.first, batch.tally(VALID).count);
-    for (u32 step = 0; step < batch.steps(target.valid.places); step++) {
-        valid.add(__ballot_sync(ALL_LANES, batch.row(step) < target.valid.places), batch.words(VALID)[step]);
+    for (u32 step = 0; step < batch.steps(target.valid.bits); step++) {
+        valid.add(__ballot_sync(ALL_LANES, batch.row(step) < target.valid.bits), batch.words(VALID)[step]);
     }
 }
 
 // Writes the runs, firsts and numbers.
 DEVICE void write_map(const Batch& batch, const Part& target) {
-    const u32 count = batch.draft.text.count, width = target.number_width;
-    const bool has_runs = target.runs.marks != target.runs.places, has_firsts = target.firsts.marks != 0;
+    const u32 count = batch.draft.text.count, width = target.index_width;
+    const bool has_runs = target.runs.ones != target.runs.bits, has_firsts = target.firsts.ones != 0;
     const u32* slots = at<const u32>(batch.p.hash_slots) + 2 * batch.draft.first_row;
     const u32 *slot_of = at<const u32>(batch.share_of(batch.p.row_slots)),
               *numbers = at<const u32>(batch.share_of(batch.p.numbers));
@@ -117,7 +117,7 @@ DEVICE void write_map(const Batch& batch, const Part& target) {
         if (width != 0 && has_my_lane(starts & ~new_ones)) {
             const u32 bit = (firsts.place - firsts.before + lanes_below(starts & ~new_ones)) * width;
             const u64 bits = u64(numbers[slots[slot_of[batch.row(step)]] % PART_ROWS]) << bit % 32;
-            u32* words = at<u32>(target.data + target.numbers) + bit / 32;
+            u32* words = at<u32>(target.data + target.indices) + bit / 32;
             atomicOr(words, low_half(bits));
             if (high_half(bits) != 0) atomicOr(words + 1, high_half(bits));
         }

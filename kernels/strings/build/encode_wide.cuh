@@ -2,7 +2,7 @@
 // gfsst-core's `wide/trie.rs` explains the trie.
 #pragma once
 #include "common/encode.cuh"
-#include "rows/pieces.cuh"
+#include "common/pieces.cuh"
 #include "strings/build/layout.cuh"
 
 // A node of either trie below. All zeros is the root.

@@ -1,6 +1,5 @@
 // What `encode_values` has left: the spans of lanes, and the lengths of values' codes.
 #pragma once
-#include "rows/layout.cuh"
 #include "strings/build/batch.cuh"
 
 // Whether a lane of the encoder has this warp's number.

@@ -2,9 +2,6 @@
 #pragma once
 #include "strings/layout.cuh"
 
-constexpr u32 TASK_DECODE = 0;
-constexpr u32 TASK_TAKE = 1;
-constexpr u32 TASK_MATCH = 2;
 constexpr u32 STRIPE_SLICES = 16;
 constexpr u32 MAX_STRIPE_WARPS = 32;
 constexpr u32 STRIPE_WARP_LEN = 2256;
@@ -23,10 +20,56 @@ struct ReadState {
     u64 count;
 };
 
-struct Shares {
+struct StringsView {
+    u64 parts;
+    u64 rows;
+    u64 stripes;
+    u32 part_count;
+    u32 unused;
+};
+
+struct RowsOutput {
+    u64 rows;
+    u64 bytes;
+    u64 capacity;
+    Offsets offsets;
+    u64 max_offset;
+    u64 validity;
+};
+
+struct WarpSums {
     u64 address;
     u32 count;
     u32 unused;
+};
+
+struct Count {
+    u64 address;
+    u64 known;
+};
+
+struct DecodeParams {
+    Stamps stamps;
+    u64 state;
+    StringsView column;
+    RowsOutput output;
+    u64 slice_lens;
+    u64 value_bytes;
+    u64 value_ends;
+    u64 row_values;
+    WarpSums lens;
+    u32 shared_entries;
+    u32 unused;
+};
+
+struct MaskParams {
+    Stamps stamps;
+    Bits mask;
+    Bits mask_validity;
+    u64 column_rows;
+    WarpSums counts;
+    Offsets indices;
+    u64 max_indices;
 };
 
 struct Pick {
@@ -34,6 +77,18 @@ struct Pick {
     u32 code_start;
     u32 code_end;
     u32 len;
+};
+
+struct GatherParams {
+    Stamps stamps;
+    u64 state;
+    StringsView column;
+    Offsets indices;
+    Bits index_validity;
+    Count index_count;
+    RowsOutput output;
+    u64 picks;
+    WarpSums lens;
 };
 
 struct Automaton {
@@ -46,35 +101,25 @@ struct Automaton {
     u32 open_states;
 };
 
-struct ReadParams {
+struct MatchParams {
+    Stamps stamps;
+    u64 state;
+    StringsView column;
+    u64 entries;
+    Automaton automaton;
+    u64 value_matches;
+    u64 mask;
+    u32 warp_values;
+    u32 row_warps;
+};
+
+struct FinishParams {
     Reports reports;
     Stamps stamps;
     u64 state;
-    u32 task;
-    u32 part_count;
-    u64 parts;
-    u64 column_rows;
-    u64 stripes;
-    u64 entries;
+    StringsView column;
     Offsets indices;
-    Bits index_validity;
-    Bits mask;
-    Bits mask_validity;
-    Automaton automaton;
-    u64 rows;
-    u64 output;
-    u64 capacity;
-    Offsets offsets;
-    u64 max_offset;
-    u64 bitmap;
-    u64 known_len;
-    Shares shares;
-    Shares mask_shares;
-    u64 picks;
-    u64 spare;
-    u64 value_ends;
-    u64 slice_lens;
-    u64 verdicts;
-    u32 shared_entries;
-    u32 warp_values;
+    RowsOutput output;
+    Count rows;
+    Count len;
 };

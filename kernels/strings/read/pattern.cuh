@@ -1,9 +1,10 @@
-// Matches one value against a pattern's tokens, byte by byte. It is exact for any pattern, and slow.
+// Matches one value against a pattern's tokens, byte by byte. This is slow, but works for any pattern,
+// so it decides the values that the automaton is unsure of.
 #pragma once
 #include "strings/read/layout.cuh"
 #include "strings/read/value.cuh"
 
-// A place among a value's bytes. Copies of it can go back there.
+// A position in a value's decoded bytes. The matcher backtracks by keeping a copy.
 class ByteCursor {
 public:
     DEVICE ByteCursor(const Part& part, CodeSpan span) : table(&part.table), codes(part, span) { fill(); }
@@ -36,8 +37,8 @@ private:
 
 DEVICE bool continues_character(u32 byte) { return (byte & 0xC0) == 0x80; }
 
-// Whether a value that `measure_value` has passed matches. Each run of tokens takes its leftmost place,
-// so only the latest `ANY_BYTES` is ever tried again.
+// Whether a value matches. Its codes must have passed `measure_value`. The tokens between two `ANY_BYTES` are
+// matched as far left as possible, so a mismatch only ever backtracks to the latest `ANY_BYTES`.
 DEVICE bool matches_tokens(const Part& part, CodeSpan span, const u16* tokens, u64 count) {
     ByteCursor text(part, span), retry = text;
     u64 next = 0, after_any = 0;

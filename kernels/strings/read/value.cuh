@@ -2,7 +2,7 @@
 #pragma once
 #include "strings/part.cuh"
 
-// The entry of each code in turn.
+// Gives the table entry of each of a value's codes in turn.
 class EntryReader {
 public:
     DEVICE EntryReader(const Part& part, CodeSpan span)
@@ -14,7 +14,7 @@ public:
     DEVICE bool was_cut() const { return left.start > left.end; }
 
     DEVICE u32 next() {
-        // Another section always follows the codes.
+        // The second byte can always be loaded, because another section follows the codes.
         const u32 first = __ldg(codes + left.start) ^ flip, second = __ldg(codes + left.start + 1) ^ flip;
         left.start += first < pages ? 2 : 1;
         return first < pages ? 256 * (first + 1) + second : first;
@@ -32,10 +32,11 @@ DEVICE u32 entry_len(const PagedTable& table, u32 entry) { return __ldg(at<const
 
 struct Measured {
     u64 len;
-    // A cause of corruption times 256 plus the code that it concerns, or zero.
+    // Zero if the codes are good. Otherwise the cause of corruption times 256, plus the offending code.
     u32 fault;
 };
 
+// Checks the codes in `span`, and adds up their decoded length.
 DEVICE Measured measure_value(const Part& part, CodeSpan span) {
     const PagedTable table = part.table;
     EntryReader codes(part, span);
@@ -48,10 +49,11 @@ DEVICE Measured measure_value(const Part& part, CodeSpan span) {
     return {total, codes.was_cut() ? DANGLING_ESCAPE << 8 : 0};
 }
 
-// Writes the `len` bytes of a value that `measure_value` has passed, a word at a time where it can.
+// Decodes a value to `output`, in aligned words where it can. Its codes must have passed `measure_value`.
 DEVICE void write_value(const Part& part, CodeSpan span, u64 output) {
     const u64 symbols = part.table.symbols, lens = part.table.lens;
-    // The bytes of the word at `address` that are `held` so far, of which the first `skip` are not ours.
+    // `word` collects the output for `address`, and has `held` bytes so far. The first `skip` bytes of the first
+    // word belong to the row before, and must not be written.
     u32 skip = output % 4, held = skip, word = 0;
     u64 address = output - skip;
     const auto write_bytes = [&](u32 end) {

@@ -95,7 +95,7 @@ impl GpuLines {
     ) -> Result<()> {
         for batch in indices.chunks(PART_ROWS) {
             let on_device = DeviceBuffer::from_host(self.gpu, batch)?;
-            let selection = Selection::take(on_device.slice(..)?);
+            let selection = Selection::gather(on_device.slice(..)?);
             match self.decode(strings, selection, batch.len(), 0) {
                 Err(Error::OutputTooSmall { needed, .. })
                     if needed <= PART_LEN as u64 || batch.len() == 1 =>

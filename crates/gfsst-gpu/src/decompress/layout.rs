@@ -1,4 +1,8 @@
-//! What the kernels that decompress frames share with the host.
+//! The constants and structs that the host shares with the kernels that decompress frames.
+//!
+//! A file's headers are walked in up to 32 *legs* at once. Each leg lists its records in
+//! *stretches*: one long record, or several short ones. A *task* is the work that one group does on
+//! one stretch: checking its records' bodies, or decoding part of a block in each.
 
 use crate::layout::{Reports, Stamps};
 use crate::shared::shared;
@@ -6,8 +10,8 @@ use crate::shared::shared;
 shared! {
     header "frames/decompress_layout.cuh" includes "common/layout.cuh";
     constants {
-        /// A record of this length is a stretch of its own. Shorter ones are gathered up to it, which
-        /// bounds the list by the file's length, whatever the file holds.
+        /// A record of this length is a stretch of its own, and shorter ones are grouped until they
+        /// reach it. The file's length therefore bounds the number of stretches.
         const STRETCH_LEN = 16 << 10;
         /// The most legs in which a file's headers are walked side by side.
         const MAX_LEGS = 32;
@@ -33,10 +37,11 @@ shared! {
     struct File {
         job: FileJob,
         tasks: u64,
-        /// Its offset, above the 16 bits of an outcome's detail. All ones if there is none.
+        /// The first flaw's offset, shifted above the 16 bits of its detail. All ones if there is
+        /// none.
         first_flaw: u64,
         leg_count: u32,
-        /// A copy of the first leg's.
+        /// A copy of the first leg's `stretch_count`.
         first_stretch_count: u32,
     }
 
@@ -60,14 +65,14 @@ shared! {
         reports: Reports,
         stamps: Stamps,
         host_files: u64,
-        /// A copy, which spares a call of one job a trip over the bus.
+        /// A copy of the first job, so that a call with only one need not read host memory.
         first_file: FileJob,
         files: u64,
         file_count: u32,
         verify: u32,
         /// The base-two logarithm of the tasks that share a block's tiles.
         split_log: u32,
-        /// Those, and if there are several, one more for its checksum.
+        /// The tasks that share a block's tiles, plus one for its checksum if there are several.
         tasks_per_block: u32,
     }
 }

@@ -1,14 +1,13 @@
 //! Queues the kernels that encode and decode a column.
 
-use bytemuck::Zeroable;
 use gfsst_codec::stats::Stopwatch;
 use gfsst_core::{Phase, Result};
 
-use super::layout::{LaneSpan, RowsParams};
+use super::layout::RowsParams;
 use crate::call::{Call, Carver};
 use crate::driver::{Kernel, Module, module};
-use crate::layout::{GROUP_WARPS, Offsets, SCAN_THREADS, SECTOR_LEN, Stamps, WARP_LANES};
-use crate::{Gpu, Stream, tuning};
+use crate::layout::{LaneSpan, SCAN_THREADS, SECTOR_LEN, Stamps, WARP_LANES};
+use crate::{Gpu, tuning};
 
 static ROWS: Module = module!("rows");
 static CHECK_OFFSETS: Kernel<RowsParams> = Kernel::new(&ROWS, "check_offsets");
@@ -21,38 +20,8 @@ static FIND_CHUNK_ENDINGS: Kernel<RowsParams> = Kernel::new(&DECODE, "find_chunk
 static MEASURE_ROWS: Kernel<RowsParams> = Kernel::new(&DECODE, "measure_rows");
 static DECODE_ROWS: Kernel<RowsParams> = Kernel::new(&DECODE, "decode_rows");
 
-/// Rows that a warp of the offset check takes.
-const CHECKED_ROWS: usize = 256;
 /// The decoder's first chunk is short by up to this many codes, which aligns the others.
 const CHUNK_SKEW: usize = 7;
-
-fn checking_warps(rows: u64) -> usize {
-    (rows as usize).div_ceil(CHECKED_ROWS).max(GROUP_WARPS)
-}
-
-/// Queues the check that the offsets of `rows` rise within `input_len`, for another kind of call.
-/// If they do not, the `RowsState` at `state` gets the number `call`.
-///
-/// # Safety
-///
-/// Both must be there until it is done.
-pub unsafe fn queue_offset_check(
-    stream: Stream,
-    input_offsets: Offsets,
-    [rows, input_len, state, call]: [u64; 4],
-) -> Result<()> {
-    let params = RowsParams {
-        input_offsets,
-        rows,
-        input_len,
-        state,
-        call,
-        workers: 1,
-        ..Zeroable::zeroed()
-    };
-    // SAFETY: the caller's promise.
-    unsafe { stream.launch(&CHECK_OFFSETS, checking_warps(rows), &params) }
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
@@ -103,7 +72,12 @@ impl Direction {
         // SAFETY: it touches only the scratch and the outcome.
         let scan = || unsafe { stream.launch_groups(&SCAN_LENGTHS, 1, SCAN_THREADS, &params) };
 
-        starting(Phase::Precomputation, &CHECK_OFFSETS, checking_warps(params.rows), false)?;
+        starting(
+            Phase::Precomputation,
+            &CHECK_OFFSETS,
+            tuning::offset_checking_warps(params.rows),
+            false,
+        )?;
         if self == Self::Encode {
             starting(Phase::Encoding, &ENCODE_ROWS, warps, false)?;
             scan()?;

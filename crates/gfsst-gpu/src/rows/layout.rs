@@ -7,15 +7,6 @@ shared! {
     header "rows/layout.cuh" includes "common/layout.cuh";
     constants {}
 
-    /// What a lane of the row encoder did.
-    struct LaneSpan {
-        slot: u64,
-        first_row: u64,
-        rows: u32,
-        size: u32,
-        start_in_warp: u64,
-    }
-
     /// What one kernel finds out for the next. It stays with the context.
     struct RowsState {
         /// The first and last input offsets.

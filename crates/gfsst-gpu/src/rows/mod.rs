@@ -10,9 +10,7 @@ use gfsst_codec::table::codebook_of;
 use gfsst_core::{Error, Result, Stats, SymbolTable};
 
 use self::launch::Direction;
-pub use self::launch::queue_offset_check;
-use self::layout::RowsParams;
-pub use self::layout::{LaneSpan, RowsState};
+use self::layout::{RowsParams, RowsState};
 use crate::call::{Calls, Carver};
 use crate::driver::Loan;
 use crate::layout::{DecodeTable, EncodeTable, SCRATCH_TOO_SMALL};

@@ -8,7 +8,7 @@ use gfsst_codec::wide::decoder_of;
 use gfsst_core::Result;
 use gfsst_strings::internal::{Outline, STRIPE_VALUES, Section, Table, numbers};
 
-use super::layout::{MAX_WIDE_LEN, Marks, PagedTable, Part, UNKNOWN_ENTRY_LEN};
+use super::layout::{MAX_WIDE_LEN, PagedTable, Part, RankBitmap, UNKNOWN_ENTRY_LEN};
 
 /// The bytes of a [`PagedTable`]'s entry.
 pub const ENTRY_LEN: usize = MAX_WIDE_LEN + 1;
@@ -30,10 +30,10 @@ impl PlacedPart {
     pub fn layout(&self) -> Part {
         let (outline, sections) = (&self.outline, self.outline.sections());
         let start = |section: Section| sections[section as usize].start as u32;
-        let marks = |section, places, marks| Marks {
+        let marks = |section, places, marks| RankBitmap {
             start: start(section),
-            places: places as u32,
-            marks: marks as u32,
+            bits: places as u32,
+            ones: marks as u32,
         };
         Part {
             data: self.start as u64,
@@ -42,8 +42,8 @@ impl PlacedPart {
             groups: start(Section::Groups),
             planes: start(Section::Planes),
             stripes: start(Section::Stripes),
-            numbers: start(Section::Numbers),
-            number_width: numbers::width(outline.values) as u32,
+            indices: start(Section::Numbers),
+            index_width: numbers::width(outline.values) as u32,
             values: outline.values as u32,
             valid: marks(Section::Valid, outline.rows, outline.valid),
             runs: marks(Section::Runs, outline.valid, outline.runs),
@@ -61,7 +61,7 @@ pub struct Totals {
     pub decoded_len: u64,
     pub stripes: usize,
     /// The decoded values of the parts that are not direct.
-    pub spare_len: usize,
+    pub scratch_values_len: usize,
     /// The entries of all tables, and of the largest.
     pub entries: usize,
     pub most_entries: usize,
@@ -114,19 +114,19 @@ impl Directory {
             first_row: self.totals.rows as u64,
             first_byte: self.totals.decoded_len,
             first_stripe: self.totals.stripes as u64,
-            first_spare_byte: self.totals.spare_len as u64,
+            first_scratch_byte: self.totals.scratch_values_len as u64,
             ..Zeroable::zeroed()
         }
     }
 
     fn add_part(&mut self, placed: &PlacedPart, table: PagedTable) -> Result<()> {
-        let (outline, Part { first_row, first_byte, first_stripe, first_spare_byte, .. }) =
+        let (outline, Part { first_row, first_byte, first_stripe, first_scratch_byte, .. }) =
             (&placed.outline, self.sums());
         let part = Part {
             first_row,
             first_byte,
             first_stripe,
-            first_spare_byte,
+            first_scratch_byte,
             table,
             ..placed.layout()
         };
@@ -135,7 +135,7 @@ impl Directory {
         totals.nulls += outline.rows - outline.valid;
         totals.decoded_len += outline.decoded_len;
         totals.stripes += outline.values.div_ceil(STRIPE_VALUES);
-        totals.spare_len += if outline.is_direct() { 0 } else { outline.values_len };
+        totals.scratch_values_len += if outline.is_direct() { 0 } else { outline.values_len };
         totals.maps_rows |= !outline.rows_are_values();
         append(&mut self.parts, &[part])
     }

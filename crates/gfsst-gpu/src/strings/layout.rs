@@ -1,4 +1,4 @@
-//! What all kernels for strings share with the host.
+//! The constants and structs that the host shares with all kernels for strings.
 
 use gfsst_strings::internal::{self, lengths, marks};
 
@@ -9,65 +9,70 @@ shared! {
     constants {
         const GROUP_VALUES = lengths::GROUP_VALUES;
         const STRIPE_VALUES = internal::STRIPE_VALUES;
-        const MARK_BLOCK_PLACES = marks::BLOCK_PLACES;
-        const MARK_BLOCK_LEN = marks::BLOCK_LEN;
+        const RANK_BLOCK_BITS = marks::BLOCK_PLACES;
+        const RANK_BLOCK_LEN = marks::BLOCK_LEN;
         const MAX_VALUES_LEN = internal::MAX_VALUES_LEN;
         const MAX_WIDE_LEN = 16;
         /// The length in a [`PagedTable`] of an FSST code that has no symbol.
         const UNKNOWN_ENTRY_LEN = 255;
     }
 
-    /// A bitmap, and its first bit. With a null address, all bits are set.
+    /// A bitmap in which row 0 has bit `first`. A null address stands for all ones.
     struct Bits {
         address: u64,
         first: u64,
     }
 
-    /// The symbols of any codec, as if it were wide.
+    /// A decoding table in the form of a wide table, so that one decoder serves every codec.
     ///
-    /// Once both its bytes are XORed with `flip`, a code whose first is below `pages` has a second, and
-    /// the *entry* `256 * (first + 1) + second`. Any other code's entry is its byte. Plain text has no
-    /// page, and FSST one, which `flip` brings to the front.
+    /// Each byte of the codes is first XORed with `flip`. A byte that is then below `pages` starts a
+    /// code of two bytes, whose *entry* in the table is `256 * (first + 1) + second`. Any other byte
+    /// is a whole code, and is its own entry.
+    ///
+    /// Plain text has no pages. FSST has one, for the escaped bytes: its `flip` of 255 turns the
+    /// escape into 0.
     struct PagedTable {
-        /// Sixteen bytes for each entry, and the length of each.
+        /// For each entry, its symbol padded to sixteen bytes, and the symbol's length.
         symbols: u64,
         lens: u64,
-        /// The entries of the column's tables before it.
+        /// The number of entries in the column's earlier tables.
         first_entry: u64,
         pages: u32,
         flip: u32,
     }
 
-    /// A set of marks as the format stores it.
-    struct Marks {
+    /// A bitmap that can tell how many set bits come before any position, as the format stores it.
+    struct RankBitmap {
         /// Where it starts in its part's data.
         start: u32,
-        places: u32,
-        marks: u32,
+        /// How many bits it has, and how many of them are set.
+        bits: u32,
+        ones: u32,
     }
 
-    /// A part, whose layout is known to be sound. The last of a column is followed by one that has only
-    /// the sums over those before it.
+    /// A part whose layout has been checked. A sentinel follows the last part of a column. It has only
+    /// the `first_` fields, so that `part[1]` tells where any part ends.
     struct Part {
         data: u64,
-        /// Where errors say that it is.
+        /// Its offset in the saved column, for error messages.
         offset: u64,
         first_row: u64,
         first_byte: u64,
         first_stripe: u64,
-        /// The decoded values of the parts before it that are not direct.
-        first_spare_byte: u64,
+        /// Where its decoded values start in scratch. Only parts with repeats are decoded there.
+        first_scratch_byte: u64,
         table: PagedTable,
         /// Where these sections start in the data.
         codes: u32,
         groups: u32,
         planes: u32,
         stripes: u32,
-        numbers: u32,
-        number_width: u32,
+        /// The dictionary indices, and the bits in each.
+        indices: u32,
+        index_width: u32,
         values: u32,
-        valid: Marks,
-        runs: Marks,
-        firsts: Marks,
+        valid: RankBitmap,
+        runs: RankBitmap,
+        firsts: RankBitmap,
     }
 }

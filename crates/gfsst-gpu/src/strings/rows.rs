@@ -28,13 +28,13 @@ impl<'a> DeviceRows<'a> {
         Self { validity: Some(Bitmap { bytes: bits.loan(), first_bit }), ..self }
     }
 
-    /// How many rows there are, once it is clear that they all have their offsets and their bit.
+    /// How many rows there are. Fails if the validity has too few bits for them.
     pub(super) fn count(&self) -> Result<usize> {
         let rows = self.offsets.count().saturating_sub(1);
         self.validity.map_or(Ok(()), |validity| validity.check(rows)).map(|()| rows)
     }
 
-    /// How many rows an output has the offsets for.
+    /// How many rows an output has room for, going by its offsets.
     pub(super) fn room(&self) -> Result<usize> {
         let none =
             || Error::InvalidArgument("no offsets, where there must be the rows plus one".into());
@@ -63,7 +63,7 @@ impl<'a> DeviceRowsMut<'a> {
     }
 }
 
-/// Bits that start anywhere in their bytes.
+/// A bitmap in device memory whose first bit need not be the first of a byte.
 #[derive(Clone, Copy, Debug)]
 pub struct Bitmap<'a> {
     pub bytes: Loan<'a>,
@@ -80,7 +80,7 @@ impl Bitmap<'_> {
         Ok(())
     }
 
-    /// `bitmap` as kernels take it.
+    /// The form that kernels take, in which no bitmap means that all bits are set.
     pub fn bits(bitmap: Option<Self>) -> Bits {
         let (address, first) = bitmap.map_or((0, 0), |bits| (bits.bytes.address, bits.first_bit));
         Bits { address, first: first as u64 }

@@ -100,7 +100,7 @@ pub const CALLS: [(&str, Call); 11] = [
         Ok(Box::new(builder))
     }),
     ("decode", |inputs, stream| inputs.decode(stream, Selection::ALL)),
-    ("take", |inputs, stream| inputs.decode(stream, Selection::take(inputs.indices.slice(..)?))),
+    ("take", |inputs, stream| inputs.decode(stream, Selection::gather(inputs.indices.slice(..)?))),
     ("filter", |inputs, stream| inputs.decode(stream, Selection::filter(inputs.mask.slice(..)?))),
     ("match", |inputs, stream| {
         let mut reader = DeviceReader::new(inputs.gpu)?;

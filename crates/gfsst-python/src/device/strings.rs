@@ -235,8 +235,8 @@ impl DeviceStrings {
             return Err(PyValueError::new_err("the indices are on another GPU than the column"));
         }
         self.read(py, |reader| match is_wide {
-            true => self.select(reader, Selection::take(indices.slice::<i64>()), stream),
-            false => self.select(reader, Selection::take(indices.slice::<i32>()), stream),
+            true => self.select(reader, Selection::gather(indices.slice::<i64>()), stream),
+            false => self.select(reader, Selection::gather(indices.slice::<i32>()), stream),
         })
     }
 

@@ -23,7 +23,7 @@ impl DeviceReader {
     ///
     /// # Errors
     ///
-    /// As that, and [`Error::LimitExceeded`](crate::Error::LimitExceeded) past the column's limit.
+    /// As that method, and [`Error::LimitExceeded`](crate::Error::LimitExceeded) past the column's limit.
     pub fn decode_to_arrow<O: DeviceOffset>(
         &mut self,
         stream: Stream<'_>,
@@ -38,7 +38,7 @@ impl DeviceReader {
     ///
     /// # Errors
     ///
-    /// As that.
+    /// As that method.
     pub fn decode_to_fitting_arrow(
         &mut self,
         stream: Stream<'_>,
@@ -55,7 +55,7 @@ impl DeviceReader {
     ///
     /// # Errors
     ///
-    /// As that, and [`Error::LimitExceeded`](crate::Error::LimitExceeded) past the column's limit.
+    /// As that method, and [`Error::LimitExceeded`](crate::Error::LimitExceeded) past the column's limit.
     pub fn matches_to_arrow(
         &mut self,
         stream: Stream<'_>,
@@ -75,7 +75,7 @@ fn export_rows(stream: Stream, rows: NewRows) -> Result<ArrowDeviceArray> {
     export(offsets.gpu(), stream, vec![validity, offsets, bytes], rows, nulls)
 }
 
-/// What an exported array points to.
+/// The memory that an exported array points to, which its `release` frees.
 struct Owned {
     addresses: Vec<*const c_void>,
     raw_event: *mut c_void,

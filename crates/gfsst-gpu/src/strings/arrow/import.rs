@@ -79,7 +79,7 @@ impl<'a> Selection<'a> {
     }
 }
 
-/// A flat array that may be read on some stream.
+/// An array with no children that has passed its checks, and whose sync event the stream follows.
 struct Imported<'a> {
     buffers: &'a [usize],
     offset: usize,
@@ -90,7 +90,7 @@ struct Imported<'a> {
 impl<'a> Imported<'a> {
     /// # Safety
     ///
-    /// That of [`DeviceRows::from_arrow`], on which the other methods rely too.
+    /// As [`DeviceRows::from_arrow`]. The other methods rely on that promise too.
     unsafe fn new(
         gpu: Gpu,
         stream: Stream,
@@ -113,7 +113,7 @@ impl<'a> Imported<'a> {
         if !fault.is_empty() {
             return Err(refusal(fault));
         }
-        // No buffer of eight-byte items overflows below this.
+        // Below this bound, no buffer's length in bytes can overflow.
         let count = |count| usize::try_from(count).ok().filter(|&count| count < usize::MAX >> 8);
         let (Some(offset), Some(len)) = (count(array.offset), count(array.length)) else {
             return Err(refusal("has a length or an offset out of range"));
@@ -137,7 +137,7 @@ impl<'a> Imported<'a> {
         Ok(DeviceSlice::of(Owner::Caller, self.buffers[buffer] as u64, len))
     }
 
-    /// An item for each row, and `extra` more. An array with no rows need not have any.
+    /// The items of `buffer`: one for each row, and `extra` more. With no rows, it may be missing.
     fn items<T: Element>(&self, buffer: usize, extra: usize) -> Result<DeviceSlice<'a, T>> {
         match self.len {
             0 => self.buffer(buffer, 0),

@@ -4,6 +4,7 @@ use super::layout::{BuildParams, FillParams, SampleParams};
 use crate::driver::{Kernel, Module, module};
 
 static CUT: Module = module!("build_cut");
+pub static CHECK_INPUT_OFFSETS: Kernel<BuildParams> = Kernel::new(&CUT, "check_input_offsets");
 pub static SUM_KEPT_BYTES: Kernel<BuildParams> = Kernel::new(&CUT, "sum_kept_bytes");
 pub static CUT_PARTS: Kernel<BuildParams> = Kernel::new(&CUT, "cut_parts");
 

@@ -10,8 +10,7 @@ use super::kernels::*;
 use super::layout::*;
 use crate::call::Carver;
 use crate::driver::{Allocation, Completion, Kernel, Mirror, Pinned};
-use crate::layout::{GROUP_THREADS, SCAN_THREADS, SECTOR_LEN, WARP_LANES};
-use crate::rows::{LaneSpan, RowsState, queue_offset_check};
+use crate::layout::{GROUP_THREADS, LaneSpan, SCAN_THREADS, SECTOR_LEN, WARP_LANES};
 use crate::strings::DeviceRows;
 use crate::strings::directory::PlacedPart;
 use crate::strings::rows::Bitmap;
@@ -29,7 +28,7 @@ pub struct Workshop {
     drafts: Mirror<Draft>,
     fault: Pinned<Fault>,
     /// The check of the offsets writes its verdict only if they are bad, so this starts as zeros.
-    checked: Resident<RowsState>,
+    checked: Resident<u64>,
     for_parts: Allocation,
     for_nulls: Allocation,
     for_guesses: Allocation,
@@ -54,7 +53,7 @@ impl Workshop {
             params: BuildParams { seeds, ..Zeroable::zeroed() },
             drafts: Mirror::new(done),
             fault: Pinned::new(done),
-            checked: Resident::new(done, RowsState::zeroed()),
+            checked: Resident::new(done, 0),
             for_parts: Allocation::new(done),
             for_nulls: Allocation::new(done),
             for_guesses: Allocation::new(done),
@@ -154,9 +153,9 @@ impl Shift<'_> {
             ends: carver.take::<u32>(rows + parts),
             ..*p
         })?;
-        let check = [p.rows, p.input_len, p.checked, p.call];
+        let warps = tuning::offset_checking_warps(p.rows);
         // SAFETY: the offsets are lent, and the state is ours.
-        unsafe { queue_offset_check(self.stream, p.offsets, check) }?;
+        unsafe { self.stream.launch(&CHECK_INPUT_OFFSETS, warps, p) }?;
         if self.has_validity() {
             self.by_batch(&SUM_KEPT_BYTES)?;
         }

@@ -129,7 +129,7 @@ shared! {
         offsets: Offsets,
         validity: Bits,
         rows: u64,
-        /// The `RowsState` of `check_offsets`, and the call's number there.
+        /// Where `check_input_offsets` stores the number `call` if the offsets are bad.
         checked: u64,
         call: u64,
         fault: u64,

@@ -1,8 +1,9 @@
 //! Turns a predicate into a pattern, and that into an automaton over bytes.
 //!
-//! A state is a set of *places*: the numbers of the pattern's bytes and characters that may have matched.
-//! Where that takes too many places or states, the automaton says that it is unsure, and a kernel then
-//! matches the value against the pattern itself.
+//! The pattern is first a bit-parallel NFA. Its *position* `n` means that the first `n` bytes and
+//! single characters of the pattern have matched, and a set of positions is a `u128`. The subset
+//! construction then makes a DFA of at most 64 states. Where that runs out of positions or states,
+//! the DFA enters `UNSURE_STATE`, and a kernel matches the value against the pattern byte by byte.
 
 use gfsst_codec::filter::{Token, continues_character, like_tokens};
 use gfsst_codec::memory::{append, reserve};
@@ -14,21 +15,21 @@ use super::layout::{
 };
 
 const MAX_STATES: usize = u64::BITS as usize;
-const LAST_PLACE: u32 = u128::BITS - 1;
+const LAST_POSITION: u32 = u128::BITS - 1;
 
 pub struct Pattern {
     pub tokens: Vec<u16>,
     pub is_negated: bool,
     /// The next state for each state and byte. The first open state is the start.
     pub steps: Vec<[u8; 256]>,
-    /// A bit for each state in which a value that matches can end.
+    /// A bit for each state, which is set if a value that ends in that state matches.
     pub passing: u64,
 }
 
 impl Pattern {
     pub fn new(predicate: Predicate) -> Result<Self> {
         let tokens = tokens_of(predicate)?;
-        let (steps, passing) = Places::new(&tokens).automaton();
+        let (steps, passing) = Nfa::new(&tokens).to_dfa();
         Ok(Self { tokens, is_negated: matches!(predicate, Predicate::NotEqual(_)), steps, passing })
     }
 }
@@ -60,29 +61,30 @@ fn tokens_of(predicate: Predicate) -> Result<Vec<u16>> {
     append(&mut tokens, after).map(|()| tokens)
 }
 
-/// What each byte does to a set of places.
-struct Places {
-    /// For each byte, the places that it leads to from the one before.
+/// The NFA of a pattern: what each byte does to a set of positions.
+struct Nfa {
+    /// For each byte, the positions that it can reach from the position just before.
     entered: [u128; 256],
-    /// The places that any byte stays at, and those that the rest of a character does.
-    open: u128,
+    /// The positions that a `%` follows, which stay active on any byte.
+    looping: u128,
+    /// The positions after a `_`, which stay active on the continuation bytes of its character.
     in_character: u128,
     last: u32,
-    /// Whether the last place is the pattern's end.
+    /// Whether the position `last` is the pattern's end. If not, the pattern has too many positions.
     is_whole: bool,
 }
 
-impl Places {
+impl Nfa {
     fn new(tokens: &[u16]) -> Self {
         let mut this =
-            Self { entered: [0; 256], open: 0, in_character: 0, last: 0, is_whole: false };
+            Self { entered: [0; 256], looping: 0, in_character: 0, last: 0, is_whole: false };
         for &token in tokens {
             match usize::from(token) {
                 ANY_BYTES => {
-                    this.open |= 1 << this.last;
+                    this.looping |= 1 << this.last;
                     continue;
                 }
-                _ if this.last == LAST_PLACE => return this,
+                _ if this.last == LAST_POSITION => return this,
                 ONE_CHARACTER => {
                     this.in_character |= 2 << this.last;
                     for byte in (0..=u8::MAX).filter(|byte| !continues_character(byte)) {
@@ -97,18 +99,20 @@ impl Places {
     }
 
     fn after(&self, set: u128, byte: u8) -> u128 {
-        let staying = self.open | if continues_character(&byte) { self.in_character } else { 0 };
+        let staying = self.looping | if continues_character(&byte) { self.in_character } else { 0 };
         let set = set << 1 & self.entered[usize::from(byte)] | set & staying;
-        // An open place can do all that those before it can.
-        set & u128::MAX << (set & self.open).checked_ilog2().unwrap_or(0)
+        // Whatever matches from an earlier position also matches from the last looping one. Dropping
+        // the earlier ones keeps the number of states small.
+        set & u128::MAX << (set & self.looping).checked_ilog2().unwrap_or(0)
     }
 
-    /// The state of `set`, which joins the open ones in `sets` if it is new and there is room.
+    /// The DFA state for `set`. `sets` has the set of each open state, and gains this one if it is
+    /// new and there is room.
     fn state_of(&self, set: u128, sets: &mut Vec<u128>) -> usize {
         match set >> self.last {
             _ if set == 0 => return FAILED_STATE,
             1 if !self.is_whole => return UNSURE_STATE,
-            1 if self.open >> self.last == 1 => return PASSED_STATE,
+            1 if self.looping >> self.last == 1 => return PASSED_STATE,
             _ => {}
         }
         match sets.iter().position(|&known| known == set) {
@@ -121,12 +125,13 @@ impl Places {
         }
     }
 
-    fn automaton(&self) -> (Vec<[u8; 256]>, u64) {
+    /// The subset construction. Returns the `steps` and the `passing` of a [`Pattern`].
+    fn to_dfa(&self) -> (Vec<[u8; 256]>, u64) {
         let mut steps: Vec<_> = (0..FIRST_OPEN_STATE).map(|state| [state as u8; 256]).collect();
         let (mut sets, mut passing) = (vec![1], 1 << PASSED_STATE);
         while let Some(&set) = sets.get(steps.len() - FIRST_OPEN_STATE) {
             passing |= ((set >> self.last) as u64) << steps.len();
-            // Most bytes lead where the one before does.
+            // Neighbouring bytes mostly lead to the same set, so the last look-up is remembered.
             let mut latest = (0, FAILED_STATE);
             steps.push(std::array::from_fn(|byte| {
                 let next = self.after(set, byte as u8);

@@ -1,4 +1,4 @@
-//! What the kernels that read strings share with the host.
+//! The constants and structs that the host shares with the kernels that read strings.
 
 use crate::layout::{Offsets, Reports, STAGING_LEN, Stamps, WARP_LANES};
 use crate::shared::shared;
@@ -7,46 +7,113 @@ use crate::strings::layout::{Bits, STRIPE_VALUES};
 shared! {
     header "strings/read/layout.cuh" includes "strings/layout.cuh";
     constants {
-        const TASK_DECODE = 0;
-        const TASK_TAKE = 1;
-        const TASK_MATCH = 2;
-        /// The *slices* of a stripe, which have a value for each lane.
+        /// The *slices* in a stripe. A slice is 32 consecutive values, one for each lane of a warp.
         const STRIPE_SLICES = STRIPE_VALUES / WARP_LANES;
-        /// As many as have the registers to decode stripes on one multiprocessor.
+        /// The most warps that decode stripes on one multiprocessor. More would run out of registers.
         const MAX_STRIPE_WARPS = 32;
-        /// The shared memory of each of them.
+        /// The bytes of shared memory that each of those warps needs.
         const STRIPE_WARP_LEN = STAGING_LEN + 80;
 
-        // The tokens of a pattern, after the 256 bytes.
+        // The tokens of a pattern. A token below 256 is a literal byte.
         const ONE_CHARACTER = 256;
         const ANY_BYTES = 257;
         const END_OF_PATTERN = 258;
 
-        // The states of an automaton. Those before the first open one are never left.
+        // The states of an automaton. The first three are final: no byte leads out of them. The
+        // others are *open*, which means that the rest of the value still matters.
         const FAILED_STATE = 0;
         const PASSED_STATE = 1;
         const UNSURE_STATE = 2;
         const FIRST_OPEN_STATE = 3;
     }
 
-    /// What kernels find out for `finish_reading`. It stays with the context.
+    /// What a call's kernels record for `finish_reading`, which reports it and then resets it.
     struct ReadState {
-        /// Each is all ones if there is none.
+        /// The first fault of each kind, or all ones if there is none.
         first_bad_index: u64,
         first_bad_stripe: u64,
         first_bad_part: u64,
-        /// The rows that are null, or that match.
+        /// The number of null rows when decoding, or of matching rows when matching.
         count: u64,
     }
 
-    /// A sum for each warp of a launch, and their total.
-    struct Shares {
+    /// The column that a call reads.
+    struct StringsView {
+        /// The address of its array of `Part`.
+        parts: u64,
+        rows: u64,
+        stripes: u64,
+        part_count: u32,
+        unused: u32,
+    }
+
+    /// Where decoded rows go.
+    struct RowsOutput {
+        /// The rows of the result. If a mask selects them, the most that there is room for.
+        rows: u64,
+        bytes: u64,
+        capacity: u64,
+        offsets: Offsets,
+        /// The largest value that an offset can hold.
+        max_offset: u64,
+        /// Null if the caller wants no validity.
+        validity: u64,
+    }
+
+    /// An array in scratch with one `u64` for each warp of a launch, and one more for their total.
+    ///
+    /// A first pass writes each warp's own sum. `scan_warp_sums` turns those into exclusive prefix
+    /// sums, which tell each warp of the second pass where its output starts.
+    struct WarpSums {
         address: u64,
         count: u32,
         unused: u32,
     }
 
-    /// A row that is to be taken.
+    /// A number that an earlier kernel has written to `address`, or `known` if that is null.
+    struct Count {
+        address: u64,
+        known: u64,
+    }
+
+    /// The parameters for decoding all rows.
+    struct DecodeParams {
+        stamps: Stamps,
+        state: u64,
+        column: StringsView,
+        output: RowsOutput,
+        /// Scratch for the decoded length of each slice, or null if each warp takes whole stripes.
+        slice_lens: u64,
+
+        // Scratch for a column with nulls or repeats, whose values must be expanded into rows.
+        // In any other column `value_ends` is null, and values are decoded straight to the output.
+        /// The decoded values of the parts that have repeats.
+        value_bytes: u64,
+        /// Where each value ends among the decoded values of its part.
+        value_ends: u64,
+        /// The index of each row's value.
+        row_values: u64,
+        lens: WarpSums,
+
+        /// The most entries that a table may have to be kept in shared memory.
+        shared_entries: u32,
+        unused: u32,
+    }
+
+    /// The parameters for turning a mask into the indices of its set bits.
+    struct MaskParams {
+        stamps: Stamps,
+        mask: Bits,
+        mask_validity: Bits,
+        column_rows: u64,
+        /// Scratch for the number of selected rows.
+        counts: WarpSums,
+        /// Scratch for up to `max_indices`. If more rows are selected, none is listed.
+        indices: Offsets,
+        max_indices: u64,
+    }
+
+    /// One row that is to be gathered: where its codes are, and its decoded length.
     struct Pick {
         part: u32,
         code_start: u32,
@@ -54,66 +121,80 @@ shared! {
         len: u32,
     }
 
-    /// A pattern, as `automaton.rs` describes it.
+    /// The parameters for decoding the rows at some indices.
+    struct GatherParams {
+        stamps: Stamps,
+        state: u64,
+        column: StringsView,
+        indices: Offsets,
+        index_validity: Bits,
+        index_count: Count,
+        output: RowsOutput,
+        /// Scratch for a [`Pick`] for each index, and for the decoded length of the rows.
+        picks: u64,
+        lens: WarpSums,
+    }
+
+    /// A pattern and its automaton, which `automaton.rs` builds and explains.
     struct Automaton {
-        /// The next state for each state and byte, and for each open state and entry.
+        /// The next state for each state and byte. The host computes it.
         byte_steps: u64,
+        /// The next state for each open state and table entry. `step_symbols` computes it.
         symbol_steps: u64,
         tokens: u64,
         token_count: u64,
-        /// A bit for each state in which a value that matches can end.
+        /// A bit for each state, which is set if a value that ends in that state matches.
         passing: u64,
         is_negated: u32,
         open_states: u32,
     }
 
-    struct ReadParams {
+    /// The parameters for finding the rows that match a pattern.
+    struct MatchParams {
+        stamps: Stamps,
+        state: u64,
+        column: StringsView,
+        /// The entries in all of the column's tables together.
+        entries: u64,
+        automaton: Automaton,
+        /// Scratch with a bit for each value, which is set if the value matches.
+        value_matches: u64,
+        /// The result, with a bit for each row.
+        mask: u64,
+        /// The values that each warp of `match_values` takes, and the warps of `match_rows`.
+        warp_values: u32,
+        row_warps: u32,
+    }
+
+    /// The parameters for the last kernel of every call, which reports the outcomes.
+    struct FinishParams {
         reports: Reports,
         stamps: Stamps,
         state: u64,
-        task: u32,
-
-        // The column.
-        part_count: u32,
-        parts: u64,
-        column_rows: u64,
-        stripes: u64,
-        entries: u64,
-
-        // What selects rows. A mask's indices are scratch.
+        column: StringsView,
+        /// The indices that were gathered, if any, so that the error can name a bad one.
         indices: Offsets,
-        index_validity: Bits,
-        mask: Bits,
-        mask_validity: Bits,
-        automaton: Automaton,
+        /// The room that the result had. A mask has no offsets, and sets only the limits.
+        output: RowsOutput,
+        /// The rows and the bytes that the result needs.
+        rows: Count,
+        len: Count,
+    }
+}
 
-        // The result.
-        /// Its rows, or under a mask the most that there is room for.
-        rows: u64,
-        output: u64,
-        capacity: u64,
-        offsets: Offsets,
-        max_offset: u64,
-        /// Validity, or the rows that match. It may be null.
-        bitmap: u64,
-        /// The length of the result, unless rows are taken.
-        known_len: u64,
+impl WarpSums {
+    /// Where the total is, once `scan_warp_sums` has run.
+    pub fn total(self) -> Count {
+        Count::at(self.address + u64::from(self.count) * size_of::<u64>() as u64)
+    }
+}
 
-        // Scratch.
-        shares: Shares,
-        mask_shares: Shares,
-        /// For each row, a [`Pick`] when taking and the number of its value when decoding.
-        picks: u64,
-        /// The decoded values that are not rows in their place, and where each value ends. Null if all are.
-        spare: u64,
-        value_ends: u64,
-        /// The decoded length of each slice, or null if warps take whole stripes.
-        slice_lens: u64,
-        /// A bit for each value.
-        verdicts: u64,
+impl Count {
+    pub fn at(address: u64) -> Self {
+        Self { address, known: 0 }
+    }
 
-        /// The entries that shared memory has room for, and the values that a warp matches.
-        shared_entries: u32,
-        warp_values: u32,
+    pub fn known(known: u64) -> Self {
+        Self { address: 0, known }
     }
 }

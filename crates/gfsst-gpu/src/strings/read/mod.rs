@@ -1,20 +1,23 @@
 //! Decodes and queries a column in device memory.
 
 mod automaton;
+mod decode;
+mod gather;
 mod launch;
 mod layout;
+mod matches;
 mod new_rows;
 mod selection;
 
 use std::fmt;
 
-use bytemuck::Zeroable;
-use gfsst_core::{Error, Result, Stats};
+use gfsst_codec::stats::Stopwatch;
+use gfsst_core::{Error, Phase, Result, Stats};
 use gfsst_strings::Predicate;
 
 use self::automaton::Pattern;
-use self::launch::{AfterSum, Task};
-use self::layout::{ReadParams, ReadState};
+use self::launch::Launcher;
+use self::layout::{ReadState, RowsOutput, StringsView};
 pub(super) use self::new_rows::{NewRows, bitmap_len};
 pub(super) use self::selection::Picker;
 pub use self::selection::Selection;
@@ -25,9 +28,9 @@ use crate::outcome::too_many_rows;
 use crate::tables::Resident;
 use crate::{DeviceRowsMut, DeviceSliceMut, DeviceStrings, Gpu, Queue, Stream};
 
-/// A call's outcomes: its bytes, and its rows.
+/// A call has two outcomes: one for the bytes of its result, and one for the rows.
 const OUTCOMES: usize = 2;
-/// The state between calls.
+/// What the kernels' state is between calls.
 const NO_FAULTS: ReadState = ReadState {
     first_bad_index: u64::MAX,
     first_bad_stripe: u64::MAX,
@@ -90,8 +93,8 @@ impl DeviceReader {
 
     /// Writes a bit for each row to `mask`, which is set if `predicate` holds. It holds for no null row.
     ///
-    /// It is complete on return, after one wait. Bad codes may go unnoticed in a row that is settled
-    /// before them.
+    /// It is complete on return, after one wait. Bad codes may go unnoticed in a row whose earlier
+    /// codes already decide the answer.
     ///
     /// # Errors
     ///
@@ -112,8 +115,8 @@ impl DeviceReader {
     ///
     /// # Errors
     ///
-    /// Those that the lengths of its arguments show. The others are in the outcomes, and in
-    /// [`Self::result`].
+    /// Only those that the host can tell from the lengths of the arguments. The others show in the
+    /// outcomes, and in [`Self::result`].
     pub fn queue_decode(
         &mut self,
         queue: Queue<'_>,
@@ -121,32 +124,40 @@ impl DeviceReader {
         selection: Selection<'_>,
         output: DeviceRowsMut<'_>,
     ) -> Result<()> {
-        let (room, output) = (output.0.room()?, output.0);
-        let (task, rows) = plan(strings, selection, room);
-        let params = ReadParams {
-            rows: rows as u64,
-            output: output.bytes.address,
-            capacity: output.bytes.len as u64,
-            offsets: output.offsets.offsets(),
-            max_offset: output.offsets.max_offset(),
-            bitmap: Bitmap::bits(output.validity).address,
-            ..select(strings, selection)?
-        };
+        let output = output.0;
+        let room = output.room()?;
+        selection.check(strings)?;
+        let rows = selection.most_rows(strings, room);
         if rows > room {
             return Err(too_many_rows(rows as u64, room as u64));
         }
         match output.validity {
             Some(validity) => validity.check(rows)?,
-            None if may_give_nulls(strings, selection) => {
+            None if selection.may_give_nulls(strings) => {
                 return Err(Error::InvalidArgument(
                     "rows may be null, and the output has no validity".into(),
                 ));
             }
             None => {}
         }
-        check_fits(&params)?;
         let loans = selection.loans().chain(output.loans());
-        self.queue(&queue, strings, task, params, loans, &mut |_, _| Ok(()))
+        let output = RowsOutput {
+            rows: rows as u64,
+            bytes: output.bytes.address,
+            capacity: output.bytes.len as u64,
+            offsets: output.offsets.offsets(),
+            max_offset: output.offsets.max_offset(),
+            validity: Bitmap::bits(output.validity).address,
+        };
+        let needed = selection.known_len(strings);
+        if needed > output.max_offset {
+            return Err(Error::OffsetOverflow { needed, limit: output.max_offset });
+        }
+        check_capacity(needed, output.capacity)?;
+        self.queue(&queue, strings, loans, |launcher| {
+            // SAFETY: the selection and the output have passed their checks, and both are lent.
+            unsafe { selection.launch(launcher, output, None) }
+        })
     }
 
     /// Queues [`Self::matches`], and never waits. [`Self::queue_decode`] can follow with its mask at once.
@@ -161,23 +172,12 @@ impl DeviceReader {
         predicate: Predicate<'_>,
         mask: DeviceSliceMut<'_>,
     ) -> Result<()> {
-        let params = ReadParams {
-            rows: strings.len() as u64,
-            bitmap: mask.address(),
-            capacity: mask.len() as u64,
-            max_offset: u64::MAX,
-            known_len: strings.len().div_ceil(8) as u64,
-            ..Zeroable::zeroed()
-        };
-        check_fits(&params)?;
-        self.queue(
-            &queue,
-            strings,
-            Task::Match(&Pattern::new(predicate)?),
-            params,
-            [mask.loan()].into_iter(),
-            &mut |_, _| Ok(()),
-        )
+        check_capacity(strings.len().div_ceil(8) as u64, mask.len() as u64)?;
+        let pattern = Pattern::new(predicate)?;
+        self.queue(&queue, strings, [mask.loan()].into_iter(), |launcher| {
+            // SAFETY: the mask is long enough, and is lent.
+            unsafe { matches::launch(launcher, &pattern, mask.address()) }
+        })
     }
 
     /// Waits for the last queued call, and returns how much it wrote.
@@ -196,8 +196,15 @@ impl DeviceReader {
         selection: Selection<'_>,
         rows: usize,
     ) -> usize {
-        let (task, rows) = plan(strings, selection, rows);
-        self.scratch_len(strings, task, rows)
+        let (gpu, totals) = (self.calls.gpu, &strings.totals);
+        let rows = selection.most_rows(strings, rows);
+        match selection.picker {
+            Picker::All => Carver::measure(|carver| decode::carve(gpu, totals, carver)),
+            Picker::Indices(_) => Carver::measure(|carver| gather::carve(gpu, carver, rows)),
+            Picker::Mask(..) => {
+                Carver::measure(|carver| gather::carve_for_mask(gpu, totals, carver, rows))
+            }
+        }
     }
 
     /// The scratch that [`Self::queue_matches`] needs.
@@ -210,7 +217,8 @@ impl DeviceReader {
         strings: &DeviceStrings,
         predicate: Predicate<'_>,
     ) -> Result<usize> {
-        Ok(self.scratch_len(strings, Task::Match(&Pattern::new(predicate)?), strings.len()))
+        let pattern = Pattern::new(predicate)?;
+        Ok(Carver::measure(|carver| matches::carve(&strings.totals, &pattern, carver)))
     }
 
     /// Where the last call spent its time, once it has been waited for.
@@ -218,92 +226,40 @@ impl DeviceReader {
         self.calls.stats()
     }
 
-    fn scratch_len(&self, strings: &DeviceStrings, task: Task, rows: usize) -> usize {
-        let params = ReadParams { rows: rows as u64, ..Zeroable::zeroed() };
-        Carver::measure(|carver| task.carve(self.calls.gpu, &strings.totals, carver, params))
-    }
-
-    /// `params` has the selection and the result, which is large enough, or which `after_sum` makes so.
+    /// Has `launch` queue the kernels of a call that borrows `strings` and `loans`.
     fn queue<'a>(
         &mut self,
         queue: &'a Queue,
         strings: &'a DeviceStrings,
-        task: Task,
-        params: ReadParams,
         loans: impl Iterator<Item = Loan<'a>> + Clone,
-        after_sum: AfterSum,
+        launch: impl FnOnce(&mut Launcher) -> Result<()>,
     ) -> Result<()> {
-        let ((parts, part_count), totals) = (strings.listed_parts(), &strings.totals);
+        let totals = &strings.totals;
+        let (parts, part_count) = strings.listed_parts();
+        let column = StringsView {
+            parts,
+            rows: totals.rows as u64,
+            stripes: totals.stripes as u64,
+            part_count: part_count as u32,
+            unused: 0,
+        };
         let mut has_begun = false;
         let queued = self.calls.queue(queue, OUTCOMES, loans.chain(strings.loans()?), |call| {
             has_begun = true;
-            let params = ReadParams {
-                reports: call.reports,
-                state: self.state.address(call.stream)?,
-                parts,
-                part_count: part_count as u32,
-                column_rows: totals.rows as u64,
-                stripes: totals.stripes as u64,
-                entries: totals.entries as u64,
-                ..params
-            };
-            // SAFETY: the column and all that `params` names are lent to the call or waited for,
-            // and the state outlasts the context's calls.
-            unsafe { task.launch(call, totals, params, after_sum) }
+            let state = self.state.address(call.stream)?;
+            let mut launcher = Launcher { call, totals, column, state, is_clock_started: false };
+            Stopwatch::in_span(Phase::Decoding, || launch(&mut launcher))
         });
         if queued.is_err() && has_begun {
-            // The kernel that clears the state may not have run.
+            // The last kernel resets the state for the next call, and it may not have been queued.
             self.state.reset(NO_FAULTS);
         }
         queued
     }
 }
 
-/// The parameters that tell kernels which rows of `strings` are selected.
-fn select(strings: &DeviceStrings, selection: Selection) -> Result<ReadParams> {
-    let (mut params, validity) = (ReadParams::zeroed(), Bitmap::bits(selection.validity));
-    match selection.picker {
-        Picker::All => params.known_len = strings.decoded_len(),
-        Picker::Indices(indices) => {
-            (params.indices, params.index_validity) = (indices.offsets(), validity)
-        }
-        Picker::Mask(mask, len) => {
-            mask.check(strings.len())?;
-            if let Some(len) = len.filter(|&len| len != strings.len()) {
-                let reason = format!("a mask of {len} bits for {} rows", strings.len());
-                return Err(Error::InvalidArgument(reason));
-            }
-            (params.mask, params.mask_validity) = (Bitmap::bits(Some(mask)), validity);
-        }
-    }
-    Ok(params)
-}
-
-/// The task for `selection`, and the most rows that it gives in an output with `room` for some.
-fn plan(strings: &DeviceStrings, selection: Selection, room: usize) -> (Task<'static>, usize) {
-    match selection.picker {
-        Picker::All => (Task::Decode, strings.len()),
-        Picker::Indices(indices) => (Task::Take, indices.count()),
-        Picker::Mask(..) => (Task::Filter, room.min(strings.len())),
-    }
-}
-
-fn may_give_nulls(strings: &DeviceStrings, selection: Selection) -> bool {
-    strings.null_count() > 0
-        || matches!(selection, Selection { picker: Picker::Indices(_), validity: Some(_) })
-}
-
-/// Fails unless the result has room for its `known_len`.
-fn check_fits(params: &ReadParams) -> Result<()> {
-    match params.known_len {
-        needed if needed > params.max_offset => {
-            Err(Error::OffsetOverflow { needed, limit: params.max_offset })
-        }
-        needed if needed > params.capacity => {
-            Err(Error::OutputTooSmall { needed, available: params.capacity })
-        }
-        _ => Ok(()),
-    }
+fn check_capacity(needed: u64, available: u64) -> Result<()> {
+    if needed > available { Err(Error::OutputTooSmall { needed, available }) } else { Ok(()) }
 }
 
 impl fmt::Debug for DeviceReader {

@@ -1,19 +1,19 @@
 //! Decodes rows into new memory of exactly their size.
 //!
-//! Only the device can tell how many rows a mask selects, and how long selected rows are. So the call
-//! stops after each kernel that adds one of those up, reads the sum, allocates, and goes on.
+//! Only the device can tell how many rows a mask selects, and how long the selected rows are. So the
+//! call waits after each kernel that adds one of those up, reads the total, allocates, and goes on.
 
+use bytemuck::Zeroable;
 use gfsst_core::{Error, Result};
 
-use super::launch::Task;
-use super::layout::{ReadParams, Shares};
-use super::{DeviceReader, Selection, may_give_nulls, plan, select};
+use super::layout::{RowsOutput, WarpSums};
+use super::{DeviceReader, Picker, Selection};
 use crate::call::Carver;
 use crate::driver::Allocation;
 use crate::layout::Offsets;
 use crate::{DeviceBuffer, DeviceStrings, Queue, Stream};
 
-/// cuDF reads bitmaps in words, and pads its own to this.
+/// cuDF reads bitmaps in words, and pads its own to a multiple of this many bytes.
 const BITMAP_PADDING: usize = 64;
 
 /// Decoded rows in Arrow's layout. A buffer that is not needed is empty.
@@ -27,7 +27,7 @@ pub struct NewRows {
     pub nulls: u64,
 }
 
-/// The bytes to allocate for a bit for each of `rows`.
+/// The bytes to allocate for a bitmap of `rows` bits.
 pub fn bitmap_len(rows: usize) -> usize {
     rows.div_ceil(8).next_multiple_of(BITMAP_PADDING)
 }
@@ -43,88 +43,93 @@ impl DeviceReader {
         selection: Selection,
         offset_sizes: &[usize],
     ) -> Result<NewRows> {
+        selection.check(strings)?;
         let gpu = self.calls.gpu;
-        let (task, rows) = plan(strings, selection, 0);
-        let mut params = select(strings, selection)?;
-        let mut output = Output {
+        let mut allocator = RowsAllocator {
             stream,
             strings,
-            has_validity: may_give_nulls(strings, selection),
+            has_validity: selection.may_give_nulls(strings),
             offset_sizes,
-            buffers: [(); 3].map(|()| DeviceBuffer::empty(gpu)),
+            known_len: selection.known_len(strings),
+            validity: DeviceBuffer::empty(gpu),
+            offsets: DeviceBuffer::empty(gpu),
+            bytes: DeviceBuffer::empty(gpu),
+            scratch: Allocation::new(gpu),
         };
-        output.fit_rows(&mut params, rows)?;
-        if let Task::Decode = task {
-            output.fit_bytes(&mut params, strings.decoded_len())?;
+        let mut output = RowsOutput::zeroed();
+        allocator.allocate_rows(&mut output, selection.most_rows(strings, 0))?;
+        if let Picker::All = selection.picker {
+            allocator.allocate_bytes(&mut output, strings.decoded_len())?;
         }
-
-        // The call's own scratch is laid out before a mask's rows are counted, and so has none for them.
-        let mut row_scratch = Allocation::new(gpu);
-        let mut after_sum = |params: &mut ReadParams, shares: Shares| match task {
-            Task::Filter if shares.address == params.mask_shares.address => {
-                output.fit_rows(params, read_sum(stream, shares)? as usize)?;
-                let carve = |carver: &mut Carver| task.carve(gpu, &strings.totals, carver, *params);
-                let carved = Carver::within(stream, &mut row_scratch, carve)?;
-                *params = ReadParams { mask_shares: shares, ..carved };
-                Ok(())
-            }
-            Task::Filter | Task::Take => output.fit_bytes(params, read_sum(stream, shares)?),
-            Task::Decode | Task::Match(_) => Ok(()),
-        };
-        // The new memory is not lent to the call, which is safe because the wait follows at once.
-        self.queue(&Queue::new(stream), strings, task, params, selection.loans(), &mut after_sum)?;
+        self.queue(&Queue::new(stream), strings, selection.loans(), |launcher| {
+            // SAFETY: the selection is checked and lent, and the allocator sizes the output. That
+            // is not lent, but outlasts the call, as the wait follows at once.
+            unsafe { selection.launch(launcher, output, Some(&mut allocator)) }
+        })?;
         let rows = self.result()?.rows;
-        let [validity, offsets, bytes] = output.buffers;
-        let (offset_size, nulls) = (offsets.len() / (rows + 1), self.calls.outcomes()?[1].count());
+        let nulls = self.calls.outcomes()?[1].count();
+        let RowsAllocator { validity, offsets, bytes, .. } = allocator;
+        let offset_size = offsets.len() / (rows + 1);
         Ok(NewRows { validity, offsets, bytes, offset_size, rows, nulls })
     }
 }
 
-/// Waits for the sum that follows `shares`.
-fn read_sum(stream: Stream, shares: Shares) -> Result<u64> {
-    let (mut sum, count) = ([0_u64], u64::from(shares.count));
-    // SAFETY: the call's scratch has the sum there, and the wait follows at once.
-    unsafe { stream.copy_to_host(&mut sum, shares.address + count * size_of::<u64>() as u64) }?;
-    stream.wait().map(|()| sum[0])
-}
-
-/// The result's memory, which is allocated as its sizes become known.
-struct Output<'a> {
+/// Allocates the memory of a result as its sizes become known.
+pub struct RowsAllocator<'a> {
     stream: Stream<'a>,
     strings: &'a DeviceStrings,
     has_validity: bool,
     offset_sizes: &'a [usize],
-    /// The validity, the offsets and the bytes.
-    buffers: [DeviceBuffer; 3],
+    /// The length of the result if the host knows it, and otherwise zero.
+    known_len: u64,
+    validity: DeviceBuffer,
+    offsets: DeviceBuffer,
+    bytes: DeviceBuffer,
+    scratch: Allocation,
 }
 
-impl Output<'_> {
-    /// Makes room for the validity of `rows`, which the kernel that measures them writes.
-    fn fit_rows(&mut self, params: &mut ReadParams, rows: usize) -> Result<()> {
-        self.check_limit(rows, self.offset_sizes[0], params.known_len)?;
-        let validity = &mut self.buffers[0];
-        validity.grow(self.stream, if self.has_validity { bitmap_len(rows) } else { 0 })?;
-        (params.rows, params.bitmap) = (rows as u64, validity.address());
+impl RowsAllocator<'_> {
+    /// Waits for the scan of `sums`, and returns their total.
+    pub fn wait_for_total(&self, sums: WarpSums) -> Result<u64> {
+        let mut total = [0_u64];
+        // SAFETY: the total is in the call's scratch, and the wait follows at once.
+        unsafe { self.stream.copy_to_host(&mut total, sums.total().address) }?;
+        self.stream.wait().map(|()| total[0])
+    }
+
+    /// Lays out scratch for the rows that a mask selects. The call's own scratch cannot hold it,
+    /// because that was laid out before those rows were counted.
+    pub fn scratch<T>(&mut self, carve: impl Fn(&mut Carver) -> T) -> Result<T> {
+        Carver::within(self.stream, &mut self.scratch, carve)
+    }
+
+    /// Gives `output` that many `rows`, and their validity, which the measuring kernel writes.
+    pub fn allocate_rows(&mut self, output: &mut RowsOutput, rows: usize) -> Result<()> {
+        self.check_limit(rows, self.offset_sizes[0], self.known_len)?;
+        self.validity.grow(self.stream, if self.has_validity { bitmap_len(rows) } else { 0 })?;
+        output.rows = rows as u64;
+        output.validity = self.validity.address();
         Ok(())
     }
 
-    /// Makes room for the offsets of the rows, and for their `len` bytes.
-    fn fit_bytes(&mut self, params: &mut ReadParams, len: u64) -> Result<()> {
+    /// Gives `output` the offsets of its rows, and room for their `len` bytes.
+    pub fn allocate_bytes(&mut self, output: &mut RowsOutput, len: u64) -> Result<()> {
         let max_offset = |size: usize| u64::MAX >> (65 - 8 * size);
         let Some(&size) = self.offset_sizes.iter().find(|&&size| len <= max_offset(size)) else {
             return Err(Error::OffsetOverflow { needed: len, limit: max_offset(size_of::<i32>()) });
         };
-        let offsets_len = self.check_limit(params.rows as usize, size, len)?;
-        let [_, offsets, bytes] = &mut self.buffers;
-        offsets.grow(self.stream, offsets_len)?;
-        bytes.grow(self.stream, len as usize)?;
-        params.offsets = Offsets { address: offsets.address(), width: size as u32, unused: 0 };
-        params.max_offset = max_offset(size);
-        (params.output, params.capacity) = (bytes.address(), len);
+        let offsets_len = self.check_limit(output.rows as usize, size, len)?;
+        self.offsets.grow(self.stream, offsets_len)?;
+        self.bytes.grow(self.stream, len as usize)?;
+        output.offsets = Offsets { address: self.offsets.address(), width: size as u32, unused: 0 };
+        output.max_offset = max_offset(size);
+        output.bytes = self.bytes.address();
+        output.capacity = len;
         Ok(())
     }
 
-    /// Returns the length of the offsets of `rows`, if those and `len` more bytes are within the limit.
+    /// Fails if the offsets of `rows` and `len` more bytes are over the column's limit. Otherwise
+    /// returns the length of those offsets.
     fn check_limit(&self, rows: usize, offset_size: usize, len: u64) -> Result<usize> {
         let offsets_len = (rows + 1).saturating_mul(offset_size);
         self.strings.check_limit(len.saturating_add(offsets_len as u64)).map(|()| offsets_len)

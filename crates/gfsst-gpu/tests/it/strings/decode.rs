@@ -24,7 +24,7 @@ fn assert_holds(strings: &Strings, rows: &Rows, rng: &mut Rng) {
         let indices = DeviceBuffer::from_host(gpu(), &indices).unwrap();
         let output = Output::<i32>::new(count, bytes_in(&taken), rng.usize(..4));
         assert!(
-            column.decode(Selection::take(indices.slice(..).unwrap()), output).unwrap() == taken,
+            column.decode(Selection::gather(indices.slice(..).unwrap()), output).unwrap() == taken,
             "take"
         );
 

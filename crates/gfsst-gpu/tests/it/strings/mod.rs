@@ -132,7 +132,7 @@ impl Uploaded {
     fn take(&mut self, indices: &[i64], room: usize) -> Result<Rows> {
         let on_device = DeviceBuffer::from_host(gpu(), indices)?;
         self.decode(
-            Selection::take(on_device.slice(..)?),
+            Selection::gather(on_device.slice(..)?),
             Output::<i32>::new(indices.len(), room, 0),
         )
     }

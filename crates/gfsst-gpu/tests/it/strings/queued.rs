@@ -64,7 +64,7 @@ fn launches_and_waits_do_not_grow_with_the_rows() -> Result<()> {
             DeviceBuffer::from_host(gpu(), &Vec::from_iter((0..5000).map(|row| row * 7 % 600)))?;
         assert_eq!(calls(Selection::ALL)?, (launches_for_all, 1));
         for count in [1, 100, 5000] {
-            assert_eq!(calls(Selection::take::<i32>(indices.slice(..count)?))?, (4, 1));
+            assert_eq!(calls(Selection::gather::<i32>(indices.slice(..count)?))?, (4, 1));
         }
     }
     Ok(())

@@ -1,4 +1,4 @@
-// Reads a part's codes with a whole warp. Its table is read where it lies, or from a copy in shared memory.
+// Lets a whole warp read a part's codes, with the part's table in global memory or copied to shared memory.
 #pragma once
 #include "common/decode.cuh"
 #include "strings/read/value.cuh"
@@ -6,30 +6,30 @@
 typedef SymbolWords<MAX_WIDE_LEN / 4> WideSymbol;
 static_assert(UNKNOWN_ENTRY_LEN > WideSymbol::MAX_LANE_BYTES, "an unknown code shows in a lane's sum");
 
-// Both kinds of table give zeros for a length of zero, without a load. Half of the places in a run of
-// two-byte codes have that length.
-struct GlobalRows {
+// A table in global memory. Both kinds of table skip the load for a symbol of length zero, which is common:
+// the decoder looks up every byte, and one byte of each two-byte code has an empty entry.
+struct GlobalTable {
     typedef WideSymbol Symbol;
     const u64 symbols, lens;
 
-    DEVICE explicit GlobalRows(const PagedTable& table) : symbols(table.symbols), lens(table.lens) {}
+    DEVICE explicit GlobalTable(const PagedTable& table) : symbols(table.symbols), lens(table.lens) {}
 
     DEVICE Symbol symbol(const LaneCodes& codes, u32 index, u32 len) const {
-        const uint4 symbol = len != 0 ? __ldg(at<const uint4>(symbols) + codes.row(index)) : uint4{};
+        const uint4 symbol = len != 0 ? __ldg(at<const uint4>(symbols) + codes.entry(index)) : uint4{};
         return {{symbol.x, symbol.y, symbol.z, symbol.w}};
     }
 
-    DEVICE u32 len(const LaneCodes& codes, u32 index) const { return __ldg(at<const u8>(lens) + codes.row(index)); }
+    DEVICE u32 len(const LaneCodes& codes, u32 index) const { return __ldg(at<const u8>(lens) + codes.entry(index)); }
 };
 
-// Keeps the first eight bytes of all symbols, then the last eight, then the lengths. Few lanes need a
-// second half, so few banks conflict.
-class SharedRows {
+// A table in shared memory: the first eight bytes of all symbols, then their last eight, then their lengths.
+// Most symbols are short, so few lanes load a second half, which keeps bank conflicts down.
+class SharedTable {
 public:
     typedef WideSymbol Symbol;
 
-    // The rows that `load` puts in `room`, which is for up to `entries`.
-    DEVICE SharedRows(u8* room, u32 entries) : room(room), shared(room), entries(entries) {}
+    // `room` is shared memory for a table of up to `entries` entries. `load` fills it.
+    DEVICE SharedTable(u8* room, u32 entries) : room(room), shared(room), entries(entries) {}
 
     // All threads of the group must call.
     DEVICE void load(const PagedTable& table) const {
@@ -51,13 +51,13 @@ public:
     }
 
     DEVICE Symbol symbol(const LaneCodes& codes, u32 index, u32 len) const {
-        const u64 low = shared.load64_if_longer<0>(codes.row(index, 8, shared.start), len);
-        const u64 high = shared.load64_if_longer<8>(codes.row(index, 8, shared.start + 8 * entries), len);
+        const u64 low = shared.load64_if_longer<0>(codes.entry(index, 8, shared.start), len);
+        const u64 high = shared.load64_if_longer<8>(codes.entry(index, 8, shared.start + 8 * entries), len);
         return {{low_half(low), high_half(low), low_half(high), high_half(high)}};
     }
 
     DEVICE u32 len(const LaneCodes& codes, u32 index) const {
-        return shared.load8(codes.row(index, 1, shared.start + MAX_WIDE_LEN * entries));
+        return shared.load8(codes.entry(index, 1, shared.start + MAX_WIDE_LEN * entries));
     }
 
 private:
@@ -70,10 +70,10 @@ DEVICE PagedReader read_span(const Part& part, CodeSpan span) {
     return PagedReader(part.data + part.codes + span.start, span.end - span.start, part.table.pages, part.table.flip);
 }
 
-// As `measure_value`, but any fault is the same to it. All lanes must call.
+// As `measure_value`, with the whole warp. `fault` only tells whether there is one. All lanes must call.
 DEVICE Measured measure_span(const Part& part, CodeSpan span) {
     if (part.table.pages == 0) return {span.end - span.start, 0};
-    const GlobalRows table(part.table);
+    const GlobalTable table(part.table);
     u64 total = 0;
     bool is_bad = false;
     for (PagedReader codes = read_span(part, span); codes.has_window();) {

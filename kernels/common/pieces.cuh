@@ -1,34 +1,35 @@
-// How lanes share the encoding of rows.
+// Divides the encoding of rows among lanes, for columns and for the values of strings.
 //
-// Rows are parsed in pieces of at most `ROW_PIECE_LEN`. Each byte and each row counts as one unit of
-// work, and a lane takes the pieces that start within its share of the units. So empty, short and
-// very long rows all spread evenly.
+// A long row is encoded in *pieces* of at most `ROW_PIECE_LEN` bytes. Each byte and each row counts as one unit of
+// work, and a lane takes the pieces that start within its share of the units. So the work is even, whether rows are
+// empty, short or very long.
 #pragma once
 #include "common/offsets.cuh"
 
-// The start of a piece. Past the last one, the row is the row count.
+// Where a piece starts. At the end of the input, `row` is the number of rows.
 struct PieceStart {
     u64 row, byte;
 };
 
-// The first piece of `rows` whose offset plus row is not before `target`.
+// The first piece that starts at or after unit `target`. A piece starts at the unit that is its byte plus its row.
 DEVICE PieceStart first_piece_from(const Offsets& offsets, u64 rows, u64 target) {
     const auto starts_before = [&](u64 row) { return load_offset(offsets, row) + row < target; };
     const u64 row = partition_point(rows, starts_before), byte = load_offset(offsets, row);
     if (row == 0) return {row, byte};
-    // The row before may have a later piece that is not before the target.
+    // If the row before is long, one of its later pieces may also start at or after `target`.
     const u64 before = load_offset(offsets, row - 1);
     const u64 piece = before + (target - before - row + ROW_PIECE_LEN) / ROW_PIECE_LEN * ROW_PIECE_LEN;
     return piece < byte ? PieceStart{row - 1, piece} : PieceStart{row, byte};
 }
 
-// Twice the bytes before the lane, and a sector more for every lane so that slots start on sectors.
+// Where a lane's codes go in scratch. Codes can be twice as long as their input, and each lane gets one more sector so
+// that its slot can start on a sector.
 DEVICE u64 slot_address(u64 slots, u64 lane, u64 bytes_before) {
     return slots + (2 * bytes_before / SECTOR_LEN + lane) * SECTOR_LEN;
 }
 
-// Walks a lane's rows, and notes where each one's codes end within the lane's slot.
-// A span is short, so only the low half of any offset matters.
+// The edges for `encode_span` when they are the ends of rows. It also records where each row's codes end within the
+// lane's slot. A lane's span is short, so only the low 32 bits of any offset matter.
 struct RowEdges {
     static constexpr bool RARE = false;
     u32 next, row_end, span_end;
@@ -40,7 +41,7 @@ struct RowEdges {
     u64 input_at, output_at;
     u32 input_width, output_width;
 
-    // The span from `begin` to `end`, whose first byte has the `position` in bits.
+    // For the span from `begin` to `end`. `position` is the input reader's position, in bits, at its first byte.
     DEVICE RowEdges(const Offsets& input, const Offsets& output, PieceStart begin, PieceStart end, u32 position)
         : next(position), span_end(position + 8 * low_half(end.byte - begin.byte)), rows(end.row - begin.row),
           origin(low_half(begin.byte) - position / 8), input_at(input.address + (begin.row + 1) * input.width),

@@ -1,14 +1,14 @@
 // Decodes the rows that indices or a mask select. A mask is first turned into indices. Then one pass
-// finds and measures the rows, and a second decodes them: a row to a lane, or a long one to the whole warp.
-#include "strings/read/paged_rows.cuh"
+// finds and measures the rows, and a second decodes them: each lane a row, or the whole warp a long one.
+#include "strings/read/paged_table.cuh"
 #include "strings/read/reading.cuh"
 
-// Rows of a mask that a warp takes at a time, eight to a lane.
+// The bits of a mask that a warp reads at a time: a byte for each lane.
 constexpr u32 MASK_STEP = 8 * WARP_LANES;
-// From this many bytes of codes, a warp is done with a row before a lane would be done with its 32nd part.
+// A row with this many bytes of codes is *long*. The whole warp decodes it, so that 31 lanes do not wait for one.
 constexpr u32 LONG_CODES = 128;
 
-// The bits of up to eight rows from `row`, and none from `end` on.
+// The bits of the eight rows that start at `row`. Those of row `end` and later are zero.
 DEVICE u32 load_bits(const Bits& bits, u64 row, u64 end) {
     if (row >= end) return 0;
     const u32 count = min(end - row, 8ull), all = (1u << count) - 1;
@@ -18,28 +18,27 @@ DEVICE u32 load_bits(const Bits& bits, u64 row, u64 end) {
     return (bytes[first / 8] | bytes[(first + count - 1) / 8] << 8) >> first % 8 & all;
 }
 
-DEVICE u32 load_selected(const ReadParams& p, u64 row, u64 end) {
+DEVICE u32 load_selected(const MaskParams& p, u64 row, u64 end) {
     return load_bits(p.mask, row, end) & load_bits(p.mask_validity, row, end);
 }
 
-extern "C" __global__ void __launch_bounds__(GROUP_THREADS) count_selected(const ReadParams p) {
+// Each warp counts the selected rows in its share of the mask.
+extern "C" __global__ void __launch_bounds__(GROUP_THREADS) count_selected(const MaskParams p) {
     const Stamper stamper(p.stamps);
-    const RowShare share(p.column_rows, p.mask_shares, MASK_STEP);
+    const RowShare share(p.column_rows, p.counts.count, MASK_STEP);
     u32 count = 0;
     for (u64 row = share.begin + 8 * lane_id(); row < share.end; row += MASK_STEP) {
         count += __popc(load_selected(p, row, share.end));
     }
     count = warp_sum(count);
-    if (lane_id() == 0) share_of(p.mask_shares) = count;
+    if (lane_id() == 0) sum_of_warp(p.counts) = count;
 }
 
-// The rows that there is room for: all that are selected, or none.
-DEVICE u64 rows_to_take(const ReadParams& p) { return result_rows(p) <= p.rows ? result_rows(p) : 0; }
-
-extern "C" __global__ void __launch_bounds__(GROUP_THREADS) list_selected(const ReadParams p) {
-    if (rows_to_take(p) == 0) return;
-    const RowShare share(p.column_rows, p.mask_shares, MASK_STEP);
-    u64 listed = share_of(p.mask_shares);
+// Each warp writes the indices of the rows that it counted, unless there is no room for those of all warps.
+extern "C" __global__ void __launch_bounds__(GROUP_THREADS) list_selected(const MaskParams p) {
+    if (total_of(p.counts) == 0 || total_of(p.counts) > p.max_indices) return;
+    const RowShare share(p.column_rows, p.counts.count, MASK_STEP);
+    u64 listed = sum_of_warp(p.counts);
     for (u64 first = share.begin; first < share.end; first += MASK_STEP) {
         const u64 row = first + 8 * lane_id();
         u32 bits = load_selected(p, row, share.end);
@@ -51,24 +50,30 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) list_selected(const 
     }
 }
 
+// The rows to gather: one for each index if the output has room for that many, and otherwise none.
+DEVICE u64 rows_to_gather(const GatherParams& p) {
+    return load_count(p.index_count) <= p.output.rows ? load_count(p.index_count) : 0;
+}
+
 DEVICE CodeSpan span_of(const Pick& pick) { return {pick.code_start, pick.code_end}; }
 
 DEVICE bool is_long(const Pick& pick) { return pick.code_end - pick.code_start >= LONG_CODES; }
 
-extern "C" __global__ void __launch_bounds__(GROUP_THREADS, DECODING_GROUPS) measure_picks(const ReadParams p) {
+// The first pass checks each index and the codes of its row, and writes a `Pick` for it.
+extern "C" __global__ void __launch_bounds__(GROUP_THREADS, DECODING_GROUPS) measure_picks(const GatherParams p) {
     const Stamper stamper(p.stamps);
-    const Part* parts = at<const Part>(p.parts);
-    measure_share(p, rows_to_take(p), [&](u64 index, bool is_row) {
+    const Part* parts = at<const Part>(p.column.parts);
+    measure_share(p.state, p.output, p.lens, rows_to_gather(p), [&](u64 index, bool is_row) {
         Pick pick = {};
         u32 value = NO_VALUE;
         Measured measured = {};
         if (is_row && load_bits(p.index_validity, index, index + 1) != 0) {
             const u64 row = load_offset(p.indices, index);
-            if (row < p.column_rows) {
-                pick.part = part_of_row(p.parts, p.part_count, row) - parts;
+            if (row < p.column.rows) {
+                pick.part = part_of_row(p.column, row) - parts;
                 value = value_of_row(parts[pick.part], row - parts[pick.part].first_row);
             } else {
-                atomicMin(&state_of(p).first_bad_index, index);
+                atomicMin(&state_at(p.state).first_bad_index, index);
             }
         }
         if (value != NO_VALUE) {
@@ -84,29 +89,30 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS, DECODING_GROUPS) mea
                 measure_span(parts[of_lane(pick.part)], {of_lane(pick.code_start), of_lane(pick.code_end)});
             if (lane == lane_id()) measured = theirs;
         }
-        if (measured.fault != 0 || measured.len > MAX_VALUES_LEN) note_bad_value(p, parts[pick.part], value);
+        if (measured.fault != 0 || measured.len > MAX_VALUES_LEN) note_bad_value(p.state, parts[pick.part], value);
         pick.len = measured.len;
         if (is_row) at<Pick>(p.picks)[index] = pick;
         return RowSize{pick.len, value == NO_VALUE};
     });
 }
 
-// All lanes must call, with the same arguments.
-DEVICE void decode_long(const ReadParams& p, const Pick& pick, Staging& staging, u64 output) {
-    const Part& part = at<const Part>(p.parts)[pick.part];
+// Decodes one long row with the whole warp. All lanes must call, with the same arguments.
+DEVICE void decode_long(const GatherParams& p, const Pick& pick, Staging& staging, u64 output) {
+    const Part& part = at<const Part>(p.column.parts)[pick.part];
     if (part.table.pages == 0) return warp_copy(output, part.data + part.codes + pick.code_start, pick.len);
     PagedReader codes = read_span(part, span_of(pick));
-    decode_run(GlobalRows(part.table), staging, codes, output, pick.len, [](const Window&) {});
+    decode_run(GlobalTable(part.table), staging, codes, output, pick.len, [](const Window&) {});
 }
 
-extern "C" __global__ void __launch_bounds__(GROUP_THREADS, DECODING_GROUPS) decode_picks(const ReadParams p) {
+// The second pass writes the offsets and the bytes, unless the first found a fault or they do not fit.
+extern "C" __global__ void __launch_bounds__(GROUP_THREADS, DECODING_GROUPS) decode_picks(const GatherParams p) {
     __shared__ Staging staging[GROUP_WARPS];
     const Stamper stamper(p.stamps);
-    const bool is_sound = state_of(p).first_bad_stripe == NO_FAULT && state_of(p).first_bad_index == NO_FAULT;
-    if (!is_sound || total_of(p.shares) > min(p.capacity, p.max_offset)) return;
-    const RowShare share(rows_to_take(p), p.shares);
-    u64 start = share_of(p.shares);
-    // The decoder has no registers to spare for the end of the share.
+    const bool is_sound = state_at(p.state).first_bad_stripe == NO_FAULT && state_at(p.state).first_bad_index == NO_FAULT;
+    if (!is_sound || total_of(p.lens) > min(p.output.capacity, p.output.max_offset)) return;
+    const RowShare share(rows_to_gather(p), p.lens.count);
+    u64 start = sum_of_warp(p.lens);
+    // The end of the share is kept in shared memory, because the decoder needs every register.
     __shared__ u64 share_ends[GROUP_WARPS];
     if (lane_id() == 0) share_ends[warp_in_group()] = share.end;
     __syncwarp();
@@ -114,9 +120,9 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS, DECODING_GROUPS) dec
         const u64 index = first + lane_id();
         const bool is_row = index < share_ends[warp_in_group()];
         const Pick pick = is_row ? at<const Pick>(p.picks)[index] : Pick{};
-        const u64 output = p.output + place_row(p, index, is_row, pick.len, start);
-        if (pick.len != 0 && !is_long(pick)) write_value(at<const Part>(p.parts)[pick.part], span_of(pick), output);
-        // A long row's pick is loaded again, which leaves the decoder the registers of this one.
+        const u64 output = p.output.bytes + place_row(p.output, index, is_row, pick.len, start);
+        if (pick.len != 0 && !is_long(pick)) write_value(at<const Part>(p.column.parts)[pick.part], span_of(pick), output);
+        // A long row's pick is loaded again and not shuffled, so that `pick` holds no registers while it is decoded.
         for (u32 lanes = __ballot_sync(ALL_LANES, is_long(pick)); lanes != 0; lanes &= lanes - 1) {
             const u32 lane = __ffs(lanes) - 1;
             const Pick theirs = at<const Pick>(p.picks)[first + lane];
