@@ -4,7 +4,7 @@
 
 #![no_main]
 
-use gfsst_gpu::internal::{Spread, force_spread};
+use gfsst_gpu::diagnostics::{Spread, force_spread};
 use gfsst_gpu::{
     DecompressOptions, DeviceBuffer, DeviceDecompressor, DeviceReader, DeviceRowsMut,
     DeviceStrings, Gpu, Result, Selection, Stream,

@@ -1,4 +1,4 @@
-// Generated from crates/gfsst-gpu/src/layout.rs, which explains it.
+// Generated from crates/gfsst-gpu/src/common/layout.rs, which explains it.
 #pragma once
 #include "common/intrinsics.cuh"
 

@@ -1,4 +1,4 @@
-// Generated from crates/gfsst-gpu/src/decompress/layout.rs, which explains it.
+// Generated from crates/gfsst-gpu/src/frames/decompress/layout.rs, which explains it.
 #pragma once
 #include "common/layout.cuh"
 

@@ -13,7 +13,7 @@ use gfsst_bench::peers::{Settings, observe};
 use gfsst_bench::{Device, LEVELS};
 use gfsst_codec::arch::Isa;
 use gfsst_core::{CompressOptions, Compressor, DecompressOptions, Level, SymbolTable};
-use gfsst_gpu::internal::count_calls;
+use gfsst_gpu::diagnostics::count_calls;
 use gfsst_gpu::{DeviceCompressor, DeviceDecompressor, DeviceRowCodec, Gpu};
 use gfsst_strings::{Options, Predicate, Strings};
 

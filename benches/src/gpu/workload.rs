@@ -4,7 +4,7 @@
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
 use gfsst_core::{CompressOptions, Level, SymbolTable};
-use gfsst_gpu::internal::{Spread, force_spread};
+use gfsst_gpu::diagnostics::{Spread, force_spread};
 use gfsst_strings::{Codec, Options, Predicate, Strings, WideTable};
 
 use super::frames::{Frames, Memory};

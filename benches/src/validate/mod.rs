@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
 use gfsst_core::CompressOptions;
-use gfsst_gpu::internal::{Spread, force_spread};
+use gfsst_gpu::diagnostics::{Spread, force_spread};
 use gfsst_testkit::{edge_lengths, hard_inputs, text, unusual_files};
 
 use self::frames::Backends;

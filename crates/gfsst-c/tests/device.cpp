@@ -126,7 +126,7 @@ static void filter_without_waiting(gfsst_device_reader *reader, const gfsst_devi
     OK(gfsst_device_decode_scratch_len(reader, strings, &selection, count, &rows));
     const gfsst_queue queue = {stream, allocate(len + rows), len + rows, nullptr};
 
-    FAILS(gfsst_device_matches(reader, &queue, strings, GFSST_TEST_ILIKE, needle, mask, mask_len), INVALID_ARGUMENT, "");
+    FAILS(gfsst_device_matches(reader, &queue, strings, GFSST_TEST_ILIKE, needle, mask, mask_len), UNSUPPORTED, "");
     OK(gfsst_device_matches(reader, &queue, strings, GFSST_TEST_CONTAINS, needle, mask, mask_len));
     OK(gfsst_device_decode(reader, &queue, strings, &selection, &out));
     FAILS(gfsst_device_reader_result(reader, &out.capacity, &rows), OUTPUT_TOO_SMALL, "holds 9");

@@ -8,8 +8,8 @@ use std::cell::Cell;
 use gfsst_codec::geometry::{BLOCK_LEN, BLOCK_TILES, ROW_PIECE_LEN};
 
 use crate::Gpu;
+use crate::common::layout::{GROUP_WARPS, MAX_GROUP_THREADS, WARP_LANES};
 use crate::driver::LEAST_SHARED_LEN;
-use crate::layout::{GROUP_WARPS, MAX_GROUP_THREADS, WARP_LANES};
 
 /// Groups that keep a multiprocessor busy.
 const RESIDENT_GROUPS: usize = 6;
@@ -28,7 +28,8 @@ const STRING_WARPS: usize = 60;
 /// The stripes for each multiprocessor below which it pays to cut them into slices.
 const FEW_STRIPES: usize = 6;
 
-/// Overrides the choices below, so that tests can run every kernel on any input and any card.
+/// A way to spread work over the card that [`force_spread`] can fix, so that a test runs every
+/// kernel whatever its input and its card.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Spread {
     /// As for input that is small for the card, and a card with little shared memory.
@@ -41,7 +42,7 @@ thread_local! {
     static FORCED: Cell<Option<Spread>> = const { Cell::new(None) };
 }
 
-/// Spreads this thread's calls as `spread` says, or as suits the card.
+/// Spreads this thread's calls as `spread` says. With `None`, the input's size and the card decide.
 pub fn force_spread(spread: Option<Spread>) {
     FORCED.set(spread);
 }

@@ -15,7 +15,7 @@ pub use gfsst_core::{
     CompressOptions, Corruption, DecompressOptions, Error, Level, Phase, RangeReader, ReadAt,
     Result, SegmentInfo, Stats, SymbolTable, decompressed_len,
 };
-pub use stream::{Reader, Writer};
+pub use stream::{Reader, SeekReader, Writer};
 
 /// Calls on device memory, which never copy the payload to the host.
 #[cfg(feature = "gpu")]
@@ -26,10 +26,4 @@ pub mod device {
         DeviceSlice, DeviceSliceMut, DeviceStrings, Element, Extent, Gpu, Outcome, OwnedStream,
         PinnedBuffer, Queue, Selection, Stream,
     };
-}
-
-/// What the Python package builds on. Not part of the API: it changes without notice.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::stream::SeekReader;
 }

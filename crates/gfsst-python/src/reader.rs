@@ -39,7 +39,7 @@ impl Reader {
 /// Reads anywhere, by the index.
 #[pyclass(module = "gfsst._native")]
 pub struct SeekReader {
-    reader: pipeline::internal::SeekReader<SourceAt>,
+    reader: pipeline::SeekReader<SourceAt>,
     file: Py<Held>,
 }
 
@@ -48,7 +48,7 @@ impl SeekReader {
     #[new]
     fn new(py: Python, options: &Decompressor, read_at: Bound<PyAny>, len: u64) -> PyResult<Self> {
         let (source, file) = SourceAt::new(read_at, len)?;
-        let reader = run(py, || pipeline::internal::SeekReader::open(options.twin()?, source))?;
+        let reader = run(py, || pipeline::SeekReader::open(options.twin()?, source))?;
         Ok(Self { reader, file })
     }
 

@@ -2,6 +2,7 @@
 //! and the outcomes and times that come back.
 
 mod clock;
+pub mod outcome;
 mod queue;
 mod scratch;
 mod staging;
@@ -12,8 +13,8 @@ use self::clock::Clock;
 pub use self::queue::Queue;
 pub use self::scratch::Carver;
 use self::staging::{Stage, Staging};
+use crate::common::layout::Reports;
 use crate::driver::{Allocation, Completion, Loan, Pinned};
-use crate::layout::Reports;
 use crate::{Gpu, Outcome, Stream};
 
 /// What a context keeps from call to call.

@@ -3,7 +3,7 @@
 use gfsst_core::{Error, Result};
 
 use super::{Fence, Gpu, Stream};
-use crate::layout::Offsets;
+use crate::common::layout::Offsets;
 
 /// Whose memory it is, which decides who keeps it safe while queued work uses it.
 #[derive(Clone, Copy, Debug)]

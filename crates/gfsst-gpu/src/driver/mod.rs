@@ -8,8 +8,8 @@ mod buffers;
 mod device;
 mod event;
 mod fence;
-pub mod foreign;
 mod heap;
+pub mod interop;
 mod kernel;
 mod loan;
 mod pinned_cache;
@@ -29,7 +29,7 @@ pub use kernel::{Kernel, LEAST_SHARED_LEN, Module};
 pub use loan::{Loan, Owner};
 pub use stream::{Stream, StreamHandle};
 
-/// What this thread has asked of the driver so far.
+/// What a thread has asked of the driver during [`count_calls`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct CallCounts {
     /// Kernel launches.

@@ -9,7 +9,7 @@ use cudarc::driver::sys;
 use gfsst_core::{Error, Result};
 
 use super::{Api, Event, Gpu, Kernel, OnExit, Status, call, count};
-use crate::layout::{GROUP_THREADS, GROUP_WARPS};
+use crate::common::layout::{GROUP_THREADS, GROUP_WARPS};
 
 /// The handles that stand for the default stream, besides null, and for the calling thread's own.
 const LEGACY_HANDLE: usize = 1;

@@ -5,8 +5,8 @@ use gfsst_core::{Phase, Result};
 
 use super::layout::RowsParams;
 use crate::call::{Call, Carver};
+use crate::common::layout::{LaneSpan, SCAN_THREADS, SECTOR_LEN, Stamps, WARP_LANES};
 use crate::driver::{Kernel, Module, module};
-use crate::layout::{LaneSpan, SCAN_THREADS, SECTOR_LEN, Stamps, WARP_LANES};
 use crate::{Gpu, tuning};
 
 static ROWS: Module = module!("rows");

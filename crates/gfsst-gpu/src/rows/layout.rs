@@ -1,7 +1,7 @@
 //! What the kernels for columns share with the host.
 
-use crate::layout::{Offsets, Reports, Stamps};
-use crate::shared::shared;
+use crate::common::layout::{Offsets, Reports, Stamps};
+use crate::common::shared::shared;
 
 shared! {
     header "rows/layout.cuh" includes "common/layout.cuh";

@@ -12,9 +12,9 @@ use gfsst_core::{Error, Result, Stats, SymbolTable};
 use self::launch::Direction;
 use self::layout::{RowsParams, RowsState};
 use crate::call::{Calls, Carver};
+use crate::common::layout::{DecodeTable, EncodeTable, SCRATCH_TOO_SMALL};
+use crate::common::tables::Resident;
 use crate::driver::Loan;
-use crate::layout::{DecodeTable, EncodeTable, SCRATCH_TOO_SMALL};
-use crate::tables::Resident;
 use crate::{DeviceOffset, DeviceSlice, DeviceSliceMut, Gpu, Queue, Stream};
 
 /// A context that encodes and decodes columns in device memory under one table, so that any row

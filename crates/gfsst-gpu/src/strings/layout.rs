@@ -2,7 +2,7 @@
 
 use gfsst_strings::internal::{self, lengths, marks};
 
-use crate::shared::shared;
+use crate::common::shared::shared;
 
 shared! {
     header "strings/layout.cuh" includes "common/layout.cuh";

@@ -11,9 +11,9 @@ use gfsst_strings::internal::build::try_map;
 
 use super::layout::{CHUNK_LEN, ColumnSampleParams, SampledColumn};
 use super::{Training, runs_on_device};
+use crate::call::outcome::bad_offsets;
+use crate::common::layout::{Offsets, SegmentTable, Span};
 use crate::driver::{Allocation, Kernel, Mirror, Module, Pinned, module};
-use crate::layout::{Offsets, SegmentTable, Span};
-use crate::outcome::bad_offsets;
 use crate::{DeviceOffset, DeviceRowCodec, DeviceSlice, Gpu, Stream};
 
 static MODULE: Module = module!("train_rows");

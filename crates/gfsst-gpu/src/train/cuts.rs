@@ -5,8 +5,8 @@ use gfsst_core::Result;
 
 use super::layout::{CLUSTER_PIECES, CUT_THREADS, CutParams};
 use crate::Stream;
+use crate::common::layout::Stamps;
 use crate::driver::{Kernel, Module, module};
-use crate::layout::Stamps;
 
 static MODULE: Module = module!("cut");
 static MERGE_CLUSTERS: Kernel<CutParams> = Kernel::new(&MODULE, "merge_clusters");

@@ -5,8 +5,8 @@ use gfsst_codec::train;
 use gfsst_codec::train::{Effort, constants};
 use gfsst_core::Level;
 
-use crate::layout::{Offsets, Stamps};
-use crate::shared::shared;
+use crate::common::layout::{Offsets, Stamps};
+use crate::common::shared::shared;
 
 /// The most that the device spends on a table, and its only way to cut.
 const DEFAULT: Effort = Effort::of(Level::Default);

@@ -1,7 +1,7 @@
 //! `DeviceBuilder` against the CPU's saved bytes.
 
 use fastrand::Rng;
-use gfsst_gpu::internal::{Spread, count_calls, force_spread};
+use gfsst_gpu::diagnostics::{Spread, count_calls, force_spread};
 use gfsst_gpu::{
     DeviceBuffer, DeviceBuilder, DeviceOffset, DeviceRows, DeviceStrings, Error, Level, Result,
     Stream,

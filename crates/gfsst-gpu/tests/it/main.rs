@@ -18,7 +18,7 @@ mod warm;
 mod workload;
 
 use fastrand::Rng;
-use gfsst_gpu::internal::{Spread, force_spread};
+use gfsst_gpu::diagnostics::{Spread, force_spread};
 use gfsst_gpu::{DeviceBuffer, Gpu, SymbolTable};
 
 /// What fills an output before a call, to show which bytes it wrote.

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use gfsst_gpu::internal::count_calls;
+use gfsst_gpu::diagnostics::count_calls;
 use gfsst_gpu::{
     DeviceBuffer, DeviceSlice, DeviceSliceMut, Error, Gpu, OwnedStream, PinnedBuffer, Result,
 };

@@ -1,6 +1,6 @@
 //! Calls that never wait, and batches.
 
-use gfsst_gpu::internal::count_calls;
+use gfsst_gpu::diagnostics::count_calls;
 use gfsst_gpu::{
     CompressOptions, DeviceBuffer, DeviceRowCodec, DeviceSlice, DeviceSliceMut, Error, Level,
     Outcome, OwnedStream, Queue, Result, Stream, SymbolTable,

@@ -1,6 +1,6 @@
 //! Launches, waits and memory.
 
-use gfsst_gpu::internal::count_calls;
+use gfsst_gpu::diagnostics::count_calls;
 use gfsst_gpu::{CompressOptions, DeviceBuffer, Error, Level, Phase, Stream};
 
 use crate::frames::Contexts;

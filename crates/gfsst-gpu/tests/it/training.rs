@@ -1,7 +1,7 @@
 //! The device's cuts and tables against the CPU's.
 
 use fastrand::Rng;
-use gfsst_gpu::internal::count_calls;
+use gfsst_gpu::diagnostics::count_calls;
 use gfsst_gpu::{
     CompressOptions, DeviceBuffer, DeviceCompressor, DeviceRowCodec, Error, Level, Queue, Result,
     Stream, SymbolTable,

@@ -16,7 +16,7 @@ use gfsst_codec::table::table_of;
 use gfsst_core::Phase;
 use gfsst_gpu::{DeviceBuffer, DeviceCompressor, DeviceSlice, DeviceSliceMut, Gpu, Queue};
 
-use super::sink::{Batch, Job, Sink, Streamed};
+use super::sink::{Batch, Piece, Sink, Streamed};
 use super::slot::{Area, Slot, reserve_device};
 use super::{ALIGNMENT, ROUND_LEN, recycle};
 use crate::{CompressOptions, Level, Result, SymbolTable};
@@ -112,8 +112,8 @@ impl GpuCompressor {
     }
 }
 
-fn job(stream: usize, input: Range<usize>, ends_stream: bool) -> Job {
-    Job { stream, input, output: 0..0, ends_stream, is_staged: false }
+fn job(stream: usize, input: Range<usize>, ends_stream: bool) -> Piece {
+    Piece { stream, input, output: 0..0, ends_stream, is_staged: false }
 }
 
 /// The rounds on their way. Round `n` uses slot `n % ROUNDS`.
@@ -265,7 +265,7 @@ impl Rounds {
 struct Round {
     slot: Slot,
     compressor: DeviceCompressor,
-    jobs: Vec<Job>,
+    jobs: Vec<Piece>,
     /// Empty, but for a moment.
     slices: Vec<(DeviceSlice<'static>, DeviceSliceMut<'static>)>,
     /// Many frames end to end, and where each comes from and goes.
@@ -319,7 +319,7 @@ impl Round {
 /// Gives each of `jobs` the room for its frame, and returns all of it.
 fn share_out<'a>(
     recipe: &Recipe,
-    jobs: &mut [Job],
+    jobs: &mut [Piece],
     output: &'a mut Area,
 ) -> Result<DeviceSliceMut<'a>> {
     let mut len = 0;
@@ -333,7 +333,7 @@ fn share_out<'a>(
 }
 
 fn pair_up<'a>(
-    jobs: &[Job],
+    jobs: &[Piece],
     input: DeviceSlice<'a>,
     mut room: DeviceSliceMut<'a>,
     pairs: &mut Vec<(DeviceSlice<'a>, DeviceSliceMut<'a>)>,
@@ -352,12 +352,12 @@ struct HostPlan {
     plan: Plan,
     /// One for each job.
     tables: Vec<SymbolTable>,
-    whole_jobs: Vec<Job>,
+    whole_jobs: Vec<Piece>,
 }
 
 impl HostPlan {
     /// Replaces `jobs`, one for each of `pieces`, with one for each segment.
-    fn split(&mut self, recipe: &Recipe, pool: &Pool, pieces: &[&[u8]], jobs: &mut Vec<Job>) {
+    fn split(&mut self, recipe: &Recipe, pool: &Pool, pieces: &[&[u8]], jobs: &mut Vec<Piece>) {
         self.plan.make(recipe, pool, pieces);
         self.tables.clear();
         self.whole_jobs.append(jobs);

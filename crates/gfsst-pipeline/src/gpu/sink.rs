@@ -12,7 +12,7 @@ use super::slot::{Slot, copy_all, goes_directly};
 use crate::{Error, Result, decompressed_len};
 
 /// A piece of one stream, which the device makes a frame of.
-pub struct Job {
+pub struct Piece {
     pub stream: usize,
     /// Its place in the slot's input.
     pub input: Range<usize>,
@@ -23,13 +23,13 @@ pub struct Job {
     pub is_staged: bool,
 }
 
-/// Where the frames of jobs go, in order.
+/// Where the frames of pieces go, in order.
 pub trait Sink {
-    /// Whether [`Self::take`] is likely to download the frame of `job` itself.
-    fn downloads(&self, job: &Job) -> bool;
+    /// Whether [`Self::take`] is likely to download the frame of `piece` itself.
+    fn downloads(&self, piece: &Piece) -> bool;
 
     /// Takes the frames of a round.
-    fn take(&mut self, jobs: &[Job], slot: &mut Slot) -> Result<()>;
+    fn take(&mut self, pieces: &[Piece], slot: &mut Slot) -> Result<()>;
 }
 
 /// One frame under way, which goes out through `put`. Its owner ends it.
@@ -39,16 +39,16 @@ pub struct Streamed<'a> {
 }
 
 impl Sink for Streamed<'_> {
-    fn downloads(&self, _: &Job) -> bool {
+    fn downloads(&self, _: &Piece) -> bool {
         false
     }
 
-    fn take(&mut self, jobs: &[Job], slot: &mut Slot) -> Result<()> {
+    fn take(&mut self, pieces: &[Piece], slot: &mut Slot) -> Result<()> {
         // All that can fail comes first, since the CPU can take over only from a round's start.
-        jobs.iter().try_for_each(|job| check(job, staged(job, slot)?))?;
+        pieces.iter().try_for_each(|piece| check(piece, staged(piece, slot)?))?;
         let staging = slot.output.staging.bytes_mut()?;
-        for job in jobs {
-            adopt(&mut staging[job.output.clone()], self.builder, &mut self.put);
+        for piece in pieces {
+            adopt(&mut staging[piece.output.clone()], self.builder, &mut self.put);
         }
         Ok(())
     }
@@ -79,29 +79,29 @@ impl<'a, 'input, 'output> Batch<'a, 'input, 'output> {
         Self { streams, gpu, pool, builder, results, len: 0, segments: 0 }
     }
 
-    /// In place, a frame leaves no gap for an index. No job has half an index of segments.
+    /// In place, a frame leaves no gap for an index. No piece has half an index of segments.
     fn may_download(&self) -> bool {
         self.segments < MAX_INDEX_ENTRIES / 2
     }
 
-    fn take_one(&mut self, job: &Job, slot: &mut Slot) -> Result<()> {
-        let may_download = !job.is_staged && self.may_download();
+    fn take_one(&mut self, piece: &Piece, slot: &mut Slot) -> Result<()> {
+        let may_download = !piece.is_staged && self.may_download();
         let Self { streams, gpu, pool, builder, results, len, segments } = self;
-        let output = &mut *streams[job.stream].1;
-        let place = output.get_mut(*len..*len + job.output.len());
+        let output = &mut *streams[piece.stream].1;
+        let place = output.get_mut(*len..*len + piece.output.len());
         *segments += match place.filter(|place| may_download && goes_directly(*gpu, place)) {
             Some(place) => {
-                slot.stream.download(slot.output.device.slice(job.output.clone())?, place)?;
-                check(job, place)?;
+                slot.stream.download(slot.output.device.slice(piece.output.clone())?, place)?;
+                check(piece, place)?;
                 adopt(place, builder, |records| *len += records.len())
             }
             None => {
-                let frame = staged(job, slot)?;
-                check(job, frame)?;
+                let frame = staged(piece, slot)?;
+                check(piece, frame)?;
                 adopt(frame, builder, |bytes| put(pool, output, len, bytes))
             }
         };
-        if job.ends_stream {
+        if piece.ends_stream {
             builder.finish(|bytes| put(pool, output, len, bytes));
             results.push(check_capacity(*len as u64, output.len() as u64).map(|()| *len));
             (*len, *segments) = (0, 0);
@@ -111,13 +111,13 @@ impl<'a, 'input, 'output> Batch<'a, 'input, 'output> {
 }
 
 impl Sink for Batch<'_, '_, '_> {
-    fn downloads(&self, job: &Job) -> bool {
-        let start = self.streams[job.stream].1.get(..job.output.len());
+    fn downloads(&self, piece: &Piece) -> bool {
+        let start = self.streams[piece.stream].1.get(..piece.output.len());
         self.may_download() && start.is_some_and(|start| goes_directly(self.gpu, start))
     }
 
-    fn take(&mut self, jobs: &[Job], slot: &mut Slot) -> Result<()> {
-        jobs.iter().try_for_each(|job| self.take_one(job, slot))
+    fn take(&mut self, pieces: &[Piece], slot: &mut Slot) -> Result<()> {
+        pieces.iter().try_for_each(|piece| self.take_one(piece, slot))
     }
 }
 
@@ -128,17 +128,17 @@ fn put(pool: &Pool, output: &mut [u8], len: &mut usize, bytes: &[u8]) {
     *len += bytes.len();
 }
 
-/// The frame of `job` in staging, once it has arrived.
-fn staged<'a>(job: &Job, slot: &'a mut Slot) -> Result<&'a mut [u8]> {
-    if !job.is_staged {
-        slot.output.fetch(&slot.stream, job.output.clone())?;
+/// The frame of `piece` in staging, once it has arrived.
+fn staged<'a>(piece: &Piece, slot: &'a mut Slot) -> Result<&'a mut [u8]> {
+    if !piece.is_staged {
+        slot.output.fetch(&slot.stream, piece.output.clone())?;
     }
-    Ok(&mut slot.output.staging.bytes_mut()?[job.output.clone()])
+    Ok(&mut slot.output.staging.bytes_mut()?[piece.output.clone()])
 }
 
 /// Checks the headers of `frame`.
-fn check(job: &Job, frame: &[u8]) -> Result<()> {
-    if decompressed_len(frame) != Ok(job.input.len() as u64) {
+fn check(piece: &Piece, frame: &[u8]) -> Result<()> {
+    if decompressed_len(frame) != Ok(piece.input.len() as u64) {
         return Err(Error::Gpu("the device wrote a malformed frame".into()));
     }
     Ok(())

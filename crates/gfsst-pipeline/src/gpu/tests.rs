@@ -6,7 +6,7 @@ use gfsst_codec::decompress::block_runs;
 use gfsst_codec::frame::{FrameBuilder, MAX_INDEX_ENTRIES, Output};
 use gfsst_codec::pool::Pool;
 use gfsst_gpu::PinnedBuffer;
-use gfsst_gpu::internal::count_calls;
+use gfsst_gpu::diagnostics::count_calls;
 use gfsst_testkit::{Example, Item, forge, text, unusual_files};
 
 use super::*;

@@ -1,5 +1,6 @@
 //! Decompresses from any offset on, by the file's index.
 
+use std::fmt;
 use std::ops::Range;
 
 use gfsst_codec::memory::resize;
@@ -21,6 +22,10 @@ pub struct SeekReader<S> {
 
 impl<S: ReadAt> SeekReader<S> {
     /// Reads the indexes of `source`.
+    ///
+    /// # Errors
+    ///
+    /// As [`RangeReader::open`].
     pub fn open(decompressor: Decompressor, source: S) -> Result<Self> {
         let (file, stored, decoded) = (RangeReader::open(source)?, Vec::new(), Vec::new());
         Ok(Self { decompressor, file, stored, decoded, held: 0..0 })
@@ -32,6 +37,10 @@ impl<S: ReadAt> SeekReader<S> {
     }
 
     /// Up to `len` bytes from `offset` on, and at least one unless the data ends there.
+    ///
+    /// # Errors
+    ///
+    /// If the block at `offset` is damaged, or the source or the backend fails.
     pub fn read_at(&mut self, offset: u64, len: usize) -> Result<&[u8]> {
         if len == 0 || offset >= self.decompressed_len() {
             return Ok(&[]);
@@ -57,5 +66,11 @@ impl<S: ReadAt> SeekReader<S> {
             Ok(start..start + self.decoded.len() as u64)
         })?;
         Ok(())
+    }
+}
+
+impl<S> fmt::Debug for SeekReader<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SeekReader").field("held", &self.held).finish_non_exhaustive()
     }
 }

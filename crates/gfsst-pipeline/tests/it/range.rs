@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 use std::sync::Mutex;
 
-use gfsst_pipeline::internal::SeekReader;
+use gfsst_pipeline::SeekReader;
 use gfsst_pipeline::{
     Backend, CompressOptions, Corruption, Decompressor, Error, RangeReader, ReadAt,
 };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gfsst_gpu::internal::foreign;
+use gfsst_gpu::interop;
 use gfsst_gpu::{DeviceBuffer, DeviceSlice, DeviceSliceMut, Element, Gpu, Result};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -34,7 +34,7 @@ pub struct DeviceView {
 
 impl DeviceView {
     fn checked(self, py: Python) -> PyResult<Self> {
-        run(py, || foreign::check_allocated(Gpu::new(self.device)?, self.address, self.len))?;
+        run(py, || interop::check_allocated(Gpu::new(self.device)?, self.address, self.len))?;
         Ok(self)
     }
 
@@ -72,7 +72,7 @@ impl DeviceView {
         device: usize,
     ) -> PyResult<Self> {
         let py = owner.py();
-        let device = run(py, || foreign::device_of(address))?.unwrap_or(device);
+        let device = run(py, || interop::device_of(address))?.unwrap_or(device);
         let (unwritable, _owner) = (is_readonly.then_some(READ_ONLY), Box::new(owner.unbind()));
         Self { device, address, len, item_type, unwritable, _owner }.checked(py)
     }
@@ -91,7 +91,7 @@ impl DeviceView {
         let py = export.py();
         let gpu = run(py, || Gpu::new(device))?;
         let capsule =
-            foreign::on_device(gpu, || crate::foreign::call(&export, ())).map_err(exception)??;
+            interop::on_device(gpu, || crate::foreign::call(&export, ())).map_err(exception)??;
         let tensor = dlpack::Borrowed::take(&capsule.extract()?)?;
         let Contents { address, len, item_type } = tensor.contents()?;
         let is_copy = tensor.is_copy() || len > 0 && own_address.is_some_and(|own| own != address);

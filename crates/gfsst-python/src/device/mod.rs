@@ -9,7 +9,7 @@ mod frames;
 mod memory;
 mod strings;
 
-use gfsst_gpu::internal::foreign;
+use gfsst_gpu::interop;
 use gfsst_gpu::{Gpu, Stream};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -58,13 +58,13 @@ pub fn follow(
     stream: StreamNumber,
     producer: StreamNumber,
 ) -> PyResult<()> {
-    run(py, || foreign::follow(Gpu::new(device)?, stream.get(), producer.get()))
+    run(py, || interop::follow(Gpu::new(device)?, stream.get(), producer.get()))
 }
 
 /// Refuses a stream that is being captured.
 #[pyfunction]
 pub fn check_stream(py: Python, device: usize, stream: StreamNumber) -> PyResult<()> {
-    run(py, || foreign::check_stream(Gpu::new(device)?, stream.get()))
+    run(py, || interop::check_stream(Gpu::new(device)?, stream.get()))
 }
 
 /// Runs `work`, which may run Python code, while any exception that is on its way out is set aside.

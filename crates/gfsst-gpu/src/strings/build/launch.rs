@@ -9,12 +9,12 @@ use gfsst_strings::internal::build::{Glance, MOST_PRINTS, bad_offset, long_row};
 use super::kernels::*;
 use super::layout::*;
 use crate::call::Carver;
+use crate::common::layout::{GROUP_THREADS, LaneSpan, SCAN_THREADS, SECTOR_LEN, WARP_LANES};
+use crate::common::tables::Resident;
 use crate::driver::{Allocation, Completion, Kernel, Mirror, Pinned};
-use crate::layout::{GROUP_THREADS, LaneSpan, SCAN_THREADS, SECTOR_LEN, WARP_LANES};
 use crate::strings::DeviceRows;
 use crate::strings::directory::PlacedPart;
 use crate::strings::rows::Bitmap;
-use crate::tables::Resident;
 use crate::{Gpu, Stream, tuning};
 
 /// Bytes that a group fills.

@@ -3,8 +3,8 @@
 use gfsst_codec::wide;
 use gfsst_strings::internal::{build, marks};
 
-use crate::layout::{Offsets, WARP_LANES};
-use crate::shared::shared;
+use crate::common::layout::{Offsets, WARP_LANES};
+use crate::common::shared::shared;
 use crate::strings::layout::{Bits, Part, STRIPE_VALUES};
 
 shared! {

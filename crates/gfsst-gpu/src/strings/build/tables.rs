@@ -13,8 +13,8 @@ use super::known::Chosen;
 use super::layout::{
     COPY, FSST, Job, RINGS_LEN, TrieCell, WIDE_IN_GLOBAL, WIDE_IN_SHARED, WIDE_SHORTEST,
 };
+use crate::common::layout::{ALIGNMENT, EncodeTable, GROUP_WARPS};
 use crate::driver::{Completion, Mirror};
-use crate::layout::{ALIGNMENT, EncodeTable, GROUP_WARPS};
 use crate::{Gpu, Stream, tuning};
 
 /// The bytes of a trie's cell in shared memory.

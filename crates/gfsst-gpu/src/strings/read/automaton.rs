@@ -6,7 +6,7 @@
 //! the DFA enters `UNSURE_STATE`, and a kernel matches the value against the pattern byte by byte.
 
 use gfsst_codec::filter::{Token, continues_character, like_tokens};
-use gfsst_codec::memory::{append, reserve};
+use gfsst_codec::memory::reserve;
 use gfsst_core::{Error, Result};
 use gfsst_strings::Predicate;
 
@@ -27,38 +27,71 @@ pub struct Pattern {
 }
 
 impl Pattern {
+    /// Whether [`Self::new`] can make a pattern of `predicate`.
+    pub fn exists_for(predicate: &Predicate) -> bool {
+        Form::of(predicate).is_some()
+    }
+
     pub fn new(predicate: Predicate) -> Result<Self> {
-        let tokens = tokens_of(predicate)?;
+        let unsupported = || {
+            let known = "Equal, NotEqual, StartsWith, EndsWith, Contains and Like";
+            Error::Unsupported {
+                what: format!("this predicate on the GPU, which tests only {known}"),
+            }
+        };
+        let tokens = Form::of(&predicate).ok_or_else(unsupported)?.tokens()?;
         let (steps, passing) = Nfa::new(&tokens).to_dfa();
         Ok(Self { tokens, is_negated: matches!(predicate, Predicate::NotEqual(_)), steps, passing })
     }
 }
 
-fn tokens_of(predicate: Predicate) -> Result<Vec<u16>> {
-    const ANY: &[u16] = &[ANY_BYTES as u16];
-    let mut tokens = Vec::new();
-    let (before, literal, after) = match predicate {
-        Predicate::Equal(value) | Predicate::NotEqual(value) => (&[][..], value, &[][..]),
-        Predicate::StartsWith(prefix) => (&[][..], prefix, ANY),
-        Predicate::EndsWith(suffix) => (ANY, suffix, &[][..]),
-        Predicate::Contains(needle) => (ANY, needle, ANY),
-        Predicate::Like(pattern) => {
-            reserve(&mut tokens, pattern.len())?;
-            tokens.extend(like_tokens(pattern).map(|token| match token {
-                Token::Byte(byte) => byte.into(),
-                Token::OneCharacter => ONE_CHARACTER as u16,
-                Token::AnyBytes => ANY_BYTES as u16,
-            }));
-            return Ok(tokens);
+/// A predicate in a form that has a pattern.
+enum Form<'a> {
+    /// Literal bytes, and whether any bytes may come before them and after them.
+    Literal {
+        open_start: bool,
+        bytes: &'a [u8],
+        open_end: bool,
+    },
+    Like(&'a str),
+}
+
+impl<'a> Form<'a> {
+    /// `None` for a predicate that the kernels cannot test.
+    fn of(predicate: &Predicate<'a>) -> Option<Self> {
+        let literal = |open_start, bytes, open_end| Self::Literal { open_start, bytes, open_end };
+        match *predicate {
+            Predicate::Equal(value) | Predicate::NotEqual(value) => {
+                Some(literal(false, value, false))
+            }
+            Predicate::StartsWith(prefix) => Some(literal(false, prefix, true)),
+            Predicate::EndsWith(suffix) => Some(literal(true, suffix, false)),
+            Predicate::Contains(needle) => Some(literal(true, needle, true)),
+            Predicate::Like(pattern) => Some(Self::Like(pattern)),
+            _ => None,
         }
-        _ => {
-            let known = "Equal, NotEqual, StartsWith, EndsWith, Contains and Like";
-            return Err(Error::InvalidArgument(format!("the GPU tests only {known}")));
+    }
+
+    fn tokens(self) -> Result<Vec<u16>> {
+        let mut tokens = Vec::new();
+        match self {
+            Self::Literal { open_start, bytes, open_end } => {
+                reserve(&mut tokens, bytes.len() + 2)?;
+                tokens.extend(open_start.then_some(ANY_BYTES as u16));
+                tokens.extend(bytes.iter().map(|&byte| u16::from(byte)));
+                tokens.extend(open_end.then_some(ANY_BYTES as u16));
+            }
+            Self::Like(pattern) => {
+                reserve(&mut tokens, pattern.len())?;
+                tokens.extend(like_tokens(pattern).map(|token| match token {
+                    Token::Byte(byte) => byte.into(),
+                    Token::OneCharacter => ONE_CHARACTER as u16,
+                    Token::AnyBytes => ANY_BYTES as u16,
+                }));
+            }
         }
-    };
-    reserve(&mut tokens, literal.len() + 2)?;
-    tokens.extend(before.iter().copied().chain(literal.iter().map(|&byte| byte.into())));
-    append(&mut tokens, after).map(|()| tokens)
+        Ok(tokens)
+    }
 }
 
 /// The NFA of a pattern: what each byte does to a set of positions.

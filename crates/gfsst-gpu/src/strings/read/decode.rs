@@ -8,8 +8,8 @@ use super::layout::{
     Count, DecodeParams, FinishParams, MAX_STRIPE_WARPS, RowsOutput, STRIPE_SLICES, STRIPE_WARP_LEN,
 };
 use crate::call::Carver;
+use crate::common::layout::WARP_LANES;
 use crate::driver::{Kernel, Module, module};
-use crate::layout::WARP_LANES;
 use crate::strings::directory::{ENTRY_LEN, Totals};
 use crate::strings::layout::STRIPE_VALUES;
 use crate::{Gpu, tuning};

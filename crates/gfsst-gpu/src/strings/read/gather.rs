@@ -8,8 +8,8 @@ use super::layout::{Count, FinishParams, GatherParams, MaskParams, Pick, RowsOut
 use super::new_rows::RowsAllocator;
 use crate::Gpu;
 use crate::call::Carver;
+use crate::common::layout::Offsets;
 use crate::driver::{Kernel, Module, module};
-use crate::layout::Offsets;
 use crate::strings::directory::Totals;
 use crate::strings::layout::Bits;
 

@@ -5,8 +5,8 @@ use gfsst_core::{Phase, Result};
 
 use super::layout::{FinishParams, StringsView, WarpSums};
 use crate::call::{Call, Carver};
+use crate::common::layout::{GROUP_THREADS, GROUP_WARPS, SCAN_THREADS, Stamps};
 use crate::driver::{Kernel, Module, module};
-use crate::layout::{GROUP_THREADS, GROUP_WARPS, SCAN_THREADS, Stamps};
 use crate::strings::directory::Totals;
 use crate::strings::layout::STRIPE_VALUES;
 use crate::{Gpu, tuning};

@@ -1,7 +1,7 @@
 //! The constants and structs that the host shares with the kernels that read strings.
 
-use crate::layout::{Offsets, Reports, STAGING_LEN, Stamps, WARP_LANES};
-use crate::shared::shared;
+use crate::common::layout::{Offsets, Reports, STAGING_LEN, Stamps, WARP_LANES};
+use crate::common::shared::shared;
 use crate::strings::layout::{Bits, STRIPE_VALUES};
 
 shared! {

@@ -3,8 +3,8 @@
 use std::mem::offset_of;
 
 use bytemuck::Zeroable;
-use gfsst_core::Result;
 use gfsst_codec::memory::{append, resize};
+use gfsst_core::Result;
 
 use super::automaton::Pattern;
 use super::launch::Launcher;
@@ -12,8 +12,8 @@ use super::layout::{
     Automaton, Count, FIRST_OPEN_STATE, FinishParams, MatchParams, ReadState, RowsOutput,
 };
 use crate::call::Carver;
+use crate::common::layout::WARP_LANES;
 use crate::driver::{Kernel, Module, module};
-use crate::layout::WARP_LANES;
 use crate::strings::directory::Totals;
 use crate::strings::layout::{GROUP_VALUES, STRIPE_VALUES};
 use crate::tuning;

@@ -22,10 +22,10 @@ pub(super) use self::new_rows::{NewRows, bitmap_len};
 pub(super) use self::selection::Picker;
 pub use self::selection::Selection;
 use super::rows::Bitmap;
+use crate::call::outcome::too_many_rows;
 use crate::call::{Calls, Carver};
+use crate::common::tables::Resident;
 use crate::driver::Loan;
-use crate::outcome::too_many_rows;
-use crate::tables::Resident;
 use crate::{DeviceRowsMut, DeviceSliceMut, DeviceStrings, Gpu, Queue, Stream};
 
 /// A call has two outcomes: one for the bytes of its result, and one for the rows.
@@ -91,6 +91,21 @@ impl DeviceReader {
         self.result()
     }
 
+    /// Whether [`Self::matches`] can test `predicate`. It needs no GPU, so a planner can ask first.
+    ///
+    /// The GPU tests `Equal`, `NotEqual`, `StartsWith`, `EndsWith`, `Contains` and `Like`.
+    ///
+    /// ```
+    /// use gfsst_gpu::DeviceReader;
+    /// use gfsst_strings::Predicate;
+    ///
+    /// assert!(DeviceReader::supports(&Predicate::Like("%gate%")));
+    /// assert!(!DeviceReader::supports(&Predicate::ILike("%gate%")));
+    /// ```
+    pub fn supports(predicate: &Predicate<'_>) -> bool {
+        Pattern::exists_for(predicate)
+    }
+
     /// Writes a bit for each row to `mask`, which is set if `predicate` holds. It holds for no null row.
     ///
     /// It is complete on return, after one wait. Bad codes may go unnoticed in a row whose earlier
@@ -98,8 +113,8 @@ impl DeviceReader {
     ///
     /// # Errors
     ///
-    /// Rejects damaged codes, too short a `mask`, and any predicate but `Equal`, `NotEqual`,
-    /// `StartsWith`, `EndsWith`, `Contains` and `Like`.
+    /// [`Error::Unsupported`] unless the GPU [`supports`](Self::supports) the predicate. Also rejects
+    /// damaged codes, and too short a `mask`.
     pub fn matches(
         &mut self,
         stream: Stream<'_>,

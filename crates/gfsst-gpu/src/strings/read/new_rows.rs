@@ -9,8 +9,8 @@ use gfsst_core::{Error, Result};
 use super::layout::{RowsOutput, WarpSums};
 use super::{DeviceReader, Picker, Selection};
 use crate::call::Carver;
+use crate::common::layout::Offsets;
 use crate::driver::Allocation;
-use crate::layout::Offsets;
 use crate::{DeviceBuffer, DeviceStrings, Queue, Stream};
 
 /// cuDF reads bitmaps in words, and pads its own to a multiple of this many bytes.

@@ -1,7 +1,7 @@
 //! Damaged and forged columns, and wrong arguments.
 
 use fastrand::Rng;
-use gfsst_gpu::internal::{Spread, force_spread};
+use gfsst_gpu::diagnostics::{Spread, force_spread};
 use gfsst_gpu::{
     Corruption, DeviceBuffer, DeviceReader, DeviceRowsMut, DeviceStrings, Error, Gpu, Result,
     Selection, Stream,

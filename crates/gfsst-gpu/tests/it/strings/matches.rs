@@ -1,7 +1,7 @@
 //! Predicates, against the CPU's.
 
 use fastrand::Rng;
-use gfsst_gpu::internal::{Spread, force_spread};
+use gfsst_gpu::diagnostics::{Spread, force_spread};
 use gfsst_gpu::{Error, Result};
 use gfsst_strings::{Options, Predicate};
 use gfsst_testkit::Rows;
@@ -74,9 +74,7 @@ fn no_rows_match_nothing_and_other_predicates_are_refused() -> Result<()> {
         let mut column = Uploaded::new(&encode(&rows, &Options::default()))?;
         assert_eq!(column.matches(Predicate::Like("%"))?.count_ones(), 0);
         let refused = column.matches(Predicate::ILike("a"));
-        assert!(
-            matches!(refused, Err(Error::InvalidArgument(reason)) if reason.contains("only Equal"))
-        );
+        assert!(matches!(refused, Err(Error::Unsupported { what }) if what.contains("only Equal")));
     }
     Ok(())
 }

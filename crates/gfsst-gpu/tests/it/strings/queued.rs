@@ -1,6 +1,6 @@
 //! Calls that never wait, and what each call asks of the driver.
 
-use gfsst_gpu::internal::count_calls;
+use gfsst_gpu::diagnostics::count_calls;
 use gfsst_gpu::{
     DeviceBuffer, DeviceReader, DeviceSliceMut, Error, Outcome, OwnedStream, Phase, Queue, Result,
     Selection, Stream,

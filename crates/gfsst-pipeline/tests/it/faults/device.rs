@@ -1,6 +1,6 @@
 //! The same files in device memory, where kernels parse the headers that the host otherwise does.
 
-use gfsst_gpu::internal::{Spread, force_spread};
+use gfsst_gpu::diagnostics::{Spread, force_spread};
 use gfsst_gpu::{DeviceBuffer, DeviceDecompressor, Gpu, Stream};
 use gfsst_pipeline::{DecompressOptions, Result, decompressed_len};
 

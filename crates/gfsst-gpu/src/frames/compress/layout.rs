@@ -1,7 +1,7 @@
 //! What the kernels that compress frames share with the host.
 
-use crate::layout::{Reports, Stamps};
-use crate::shared::shared;
+use crate::common::layout::{Reports, Stamps};
+use crate::common::shared::shared;
 
 shared! {
     header "frames/compress_layout.cuh" includes "common/layout.cuh";

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use gfsst_core::Result;
 
+use crate::common::layout::{CopyParams, CopyRange};
 use crate::driver::{Gpu, Kernel, Mirror, Module, Stream, module};
-use crate::layout::{CopyParams, CopyRange};
 
 static MODULE: Module = module!("transfer");
 static COPY_RANGES: Kernel<CopyParams> = Kernel::new(&MODULE, "copy_ranges");

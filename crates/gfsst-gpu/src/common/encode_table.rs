@@ -15,7 +15,7 @@ use std::cmp::Reverse;
 
 use gfsst_codec::codebook::{Codebook, ESCAPE, Symbol, hash_slot};
 
-use crate::layout::{EncodeTable, PAIR_SLOTS};
+use crate::common::layout::{EncodeTable, PAIR_SLOTS};
 
 /// An escape covers one byte. In `slots` it matches nothing, as its symbol has a low bit set.
 const ESCAPE_TOKEN: u16 = 8 << 8 | ESCAPE as u16;

@@ -7,7 +7,7 @@ use gfsst_core::{Level, Result};
 
 use super::windows::Window;
 use crate::call::reserve;
-use crate::transfer::Transfer;
+use crate::common::transfer::Transfer;
 use crate::{Gpu, Stream};
 
 pub struct HostTraining {

@@ -15,10 +15,10 @@ use gfsst_core::{CompressOptions, Error, Phase, Result, Stats, SymbolTable};
 
 use self::host_training::HostTraining;
 use self::launch::{Plan, Tables};
-use self::windows::{Job, Totals, Window};
+use self::windows::{Buffers, Totals, Window};
 use crate::call::{Calls, Carver, reserve};
-use crate::layout::SegmentTable;
-use crate::tables::Resident;
+use crate::common::layout::SegmentTable;
+use crate::common::tables::Resident;
 use crate::{DeviceBuffer, DeviceSlice, DeviceSliceMut, Gpu, Queue, Stream, train};
 
 /// A context that compresses device memory to device memory, with the bytes that the CPU writes.
@@ -27,7 +27,7 @@ use crate::{DeviceBuffer, DeviceSlice, DeviceSliceMut, Gpu, Queue, Stream, train
 /// [`Level::Best`](crate::Level::Best) samples visit the host, which trains; otherwise nothing does.
 pub struct DeviceCompressor {
     recipe: Recipe,
-    source: Source,
+    source: TableSource,
     calls: Calls,
     windows: Vec<Window>,
     /// The tables that the caller gave to the last call.
@@ -36,7 +36,7 @@ pub struct DeviceCompressor {
 }
 
 /// Where the options say that tables come from.
-enum Source {
+enum TableSource {
     Ready(Box<Resident<SegmentTable>>),
     Device,
     Host(Box<HostTraining>),
@@ -52,14 +52,14 @@ impl DeviceCompressor {
         let (recipe, mut buffer) = (Recipe::checked(options)?, Vec::new());
         let calls = Calls::new(gpu)?;
         let source = match &recipe.table {
-            Some(book) => Source::Ready(Box::new(Resident::new(
+            Some(book) => TableSource::Ready(Box::new(Resident::new(
                 &calls.done,
                 SegmentTable::new(book, &mut buffer),
             ))),
-            None if train::runs_on_device(recipe.level) => Source::Device,
+            None if train::runs_on_device(recipe.level) => TableSource::Device,
             None => {
                 let (_, pool) = Recipe::new(options)?;
-                Source::Host(Box::new(HostTraining::new(gpu, recipe.level, pool)))
+                TableSource::Host(Box::new(HostTraining::new(gpu, recipe.level, pool)))
             }
         };
         Ok(Self { recipe, source, calls, windows: Vec::new(), books: Vec::new(), buffer })
@@ -81,7 +81,7 @@ impl DeviceCompressor {
     /// As [`Self::scratch_len`], for one call on inputs of these lengths.
     pub fn batch_scratch_len(&self, lens: impl IntoIterator<Item = usize>) -> usize {
         let window_len = self.recipe.window_len;
-        let level = matches!(self.source, Source::Device).then_some(self.recipe.level);
+        let level = matches!(self.source, TableSource::Device).then_some(self.recipe.level);
         let mut totals = Totals::default();
         for len in lens {
             totals.frames += 1;
@@ -89,9 +89,9 @@ impl DeviceCompressor {
             totals.add(1, len % window_len, level);
         }
         let held = match &self.source {
-            Source::Ready(_) => size_of::<SegmentTable>(),
-            Source::Device => 0,
-            Source::Host(training) => {
+            TableSource::Ready(_) => size_of::<SegmentTable>(),
+            TableSource::Device => 0,
+            TableSource::Host(training) => {
                 // The device takes each of the host's cuts for another window.
                 let windows = totals.windows;
                 totals.windows = windows.saturating_add(totals.len / MIN_CUT_LEN);
@@ -99,7 +99,8 @@ impl DeviceCompressor {
                 training.scratch_len(windows, totals.segments, totals.longest)
             }
         };
-        let trained = if matches!(self.source, Source::Ready(_)) { 0 } else { totals.segments };
+        let trained =
+            if matches!(self.source, TableSource::Ready(_)) { 0 } else { totals.segments };
         let tables = trained.max(if self.recipe.table.is_some() { 0 } else { totals.frames });
         let training = level.map(|level| totals.training(self.calls.gpu, level));
         Carver::measure(|carver| totals.carve(self.calls.gpu, carver, tables, training))
@@ -193,16 +194,18 @@ impl DeviceCompressor {
         self.calls.stats()
     }
 
-    fn queue_jobs(&mut self, queue: &Queue, jobs: &[Job], has_books: bool) -> Result<()> {
+    fn queue_jobs(&mut self, queue: &Queue, jobs: &[Buffers], has_books: bool) -> Result<()> {
         let Self { recipe, source, calls, windows, books, buffer } = self;
         let loans = jobs.iter().flat_map(|(input, output)| [input.loan(), output.loan()]);
         calls.queue(queue, jobs.len(), loans, |call| {
             windows::list(jobs, recipe.window_len, windows)?;
             let (windows, tables) = match source {
                 _ if has_books => (&*windows, Tables::ForEachJob(books)),
-                Source::Ready(table) => (&*windows, Tables::Ready(table.address(call.stream)?)),
-                Source::Device => (&*windows, Tables::Trained(recipe.level)),
-                Source::Host(training) => {
+                TableSource::Ready(table) => {
+                    (&*windows, Tables::Ready(table.address(call.stream)?))
+                }
+                TableSource::Device => (&*windows, Tables::Trained(recipe.level)),
+                TableSource::Host(training) => {
                     // SAFETY: the windows lie within the inputs, which are lent to the call.
                     let train = || unsafe { training.run(call.stream, windows) };
                     call.clock.stopwatch.time(Phase::TableGeneration, train)?;

@@ -8,12 +8,12 @@ use gfsst_core::{Level, Result};
 
 use super::layout::{CUT_WORDS, CompressParams, FrameJob, SegmentJob, SegmentLayout, SlowTiles};
 use crate::call::{Carver, reserve};
-use crate::layout::{DirectoryEntry, SECTOR_LEN, SegmentTable, Span};
+use crate::common::layout::{DirectoryEntry, SECTOR_LEN, SegmentTable, Span};
 use crate::train::Training;
 use crate::{DeviceSlice, DeviceSliceMut, Gpu, tuning};
 
 /// An input, and the room for its frame.
-pub type Job<'a> = (DeviceSlice<'a>, DeviceSliceMut<'a>);
+pub type Buffers<'a> = (DeviceSlice<'a>, DeviceSliceMut<'a>);
 
 /// A window of a job's input, or a segment that the host has cut from one.
 #[derive(Clone, Copy)]
@@ -24,7 +24,7 @@ pub struct Window {
 }
 
 /// Lists the windows of `jobs`.
-pub fn list(jobs: &[Job], window_len: usize, windows: &mut Vec<Window>) -> Result<()> {
+pub fn list(jobs: &[Buffers], window_len: usize, windows: &mut Vec<Window>) -> Result<()> {
     windows.clear();
     for (job, (input, _)) in jobs.iter().enumerate() {
         reserve(windows, input.len.div_ceil(window_len))?;

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use gfsst_core::{Error, Result};
 
+use crate::common::layout::CopyRange;
+use crate::common::transfer::{copy_list, queue_copies};
 use crate::driver::{Completion, Gpu, Pinned, StreamHandle};
-use crate::layout::CopyRange;
-use crate::transfer::{copy_list, queue_copies};
 use crate::{DeviceSlice, DeviceSliceMut, Stream};
 
 /// A CUDA stream for programs that have no other binding. It does not wait for the default stream.

@@ -9,7 +9,7 @@ use gfsst_codec::frame::{HEADER_LEN, Header, Kind};
 use gfsst_codec::options::verifies_blocks;
 use gfsst_core::{DecompressOptions, Error, Result, Stats};
 
-use self::launch::{Depth, Job};
+use self::launch::{Depth, FileBuffers};
 use crate::call::{Calls, Carver};
 use crate::{DeviceBuffer, DeviceSlice, DeviceSliceMut, Gpu, Queue, Stream};
 
@@ -47,7 +47,8 @@ impl DeviceDecompressor {
     ///
     /// Reads only record headers, and reports what is wrong with those.
     pub fn decompressed_len(&mut self, stream: Stream<'_>, input: DeviceSlice<'_>) -> Result<u64> {
-        let job = Job { input: input.address, len: input.len, output: 0, capacity: usize::MAX };
+        let job =
+            FileBuffers { input: input.address, len: input.len, output: 0, capacity: usize::MAX };
         self.calls.queue(&Queue::new(stream), 1, [input.loan()].into_iter(), |call| {
             // SAFETY: the input is lent to the call, and at this depth there is no output.
             unsafe { launch::launch(call, [job].into_iter(), Depth::Headers) }
@@ -130,7 +131,7 @@ impl DeviceDecompressor {
     ) -> Result<()> {
         let depth = Depth::Blocks { verify: self.verify };
         let loans = jobs.iter().flat_map(|(input, output)| [input.loan(), output.loan()]);
-        let jobs = jobs.iter().map(|(input, output)| Job {
+        let jobs = jobs.iter().map(|(input, output)| FileBuffers {
             input: input.address,
             len: input.len,
             output: output.address(),

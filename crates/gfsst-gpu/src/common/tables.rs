@@ -6,8 +6,8 @@ use gfsst_codec::frame::write_table;
 use gfsst_core::Result;
 
 use crate::Stream;
+use crate::common::layout::{DecodeTable, SegmentTable, UNKNOWN_CODE_LEN};
 use crate::driver::{Completion, Mirror};
-use crate::layout::{DecodeTable, SegmentTable, UNKNOWN_CODE_LEN};
 
 impl DecodeTable {
     pub fn new(book: &Codebook) -> Self {

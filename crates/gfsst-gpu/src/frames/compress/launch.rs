@@ -8,12 +8,12 @@ use gfsst_codec::train::piece_len;
 use gfsst_core::{Error, Level, Phase, Result};
 
 use super::layout::{CompressParams, FrameJob, WindowJob};
-use super::windows::{Job, Scratch, Totals, Window};
+use super::windows::{Buffers, Scratch, Totals, Window};
 use crate::call::Call;
-use crate::driver::{Kernel, Module, module};
-use crate::layout::{
+use crate::common::layout::{
     GROUP_THREADS, GROUP_WARPS, SCAN_THREADS, SECTOR_LEN, SegmentTable, Span, Stamps, WARP_LANES,
 };
+use crate::driver::{Kernel, Module, module};
 use crate::train::{Training, queue_cuts};
 use crate::tuning;
 
@@ -58,7 +58,7 @@ impl Tables<'_> {
 
 /// One call's input, as the host has planned it.
 pub struct Plan<'a> {
-    pub jobs: &'a [Job<'a>],
+    pub jobs: &'a [Buffers<'a>],
     /// They cover the inputs of the jobs, in order.
     pub windows: &'a [Window],
     pub tables: Tables<'a>,

@@ -5,7 +5,7 @@ use gfsst_codec::frame;
 use gfsst_codec::frame::Kind;
 use gfsst_codec::geometry;
 
-use crate::shared::shared;
+use crate::common::shared::shared;
 
 shared! {
     header "common/layout.cuh" includes "common/intrinsics.cuh";

@@ -8,8 +8,8 @@ use super::layout::{
     DecompressParams, File, FileJob, Leg, MAX_LEGS, SPARE_STRETCHES, STRETCH_LEN, Stretch,
 };
 use crate::call::{Call, Carver};
+use crate::common::layout::{GROUP_THREADS, Stamps, WARP_LANES};
 use crate::driver::{Kernel, Module, module};
-use crate::layout::{GROUP_THREADS, Stamps, WARP_LANES};
 use crate::tuning;
 
 static LIST: Module = module!("list_records");
@@ -22,7 +22,7 @@ const MAX_GROUPS: usize = 1 << 30;
 
 /// A file, and the room for its contents.
 #[derive(Clone, Copy)]
-pub struct Job {
+pub struct FileBuffers {
     pub input: u64,
     pub len: usize,
     pub output: u64,
@@ -36,7 +36,7 @@ pub enum Depth {
     Blocks { verify: bool },
 }
 
-impl Job {
+impl FileBuffers {
     /// The most blocks that it has if we wrote it, bar the short one of each further segment.
     fn likely_blocks(&self) -> usize {
         self.capacity.min(self.len.saturating_mul(8)).div_ceil(BLOCK_LEN)
@@ -75,7 +75,7 @@ pub fn carve(carver: &mut Carver, lens: impl Iterator<Item = usize> + Clone) -> 
 /// The jobs' memory must be lent to `call`.
 pub unsafe fn launch(
     call: &mut Call,
-    jobs: impl ExactSizeIterator<Item = Job> + Clone,
+    jobs: impl ExactSizeIterator<Item = FileBuffers> + Clone,
     depth: Depth,
 ) -> Result<()> {
     let (file_count, decodes) = (jobs.len(), depth != Depth::Headers);
@@ -85,14 +85,14 @@ pub unsafe fn launch(
     let tasks_per_block = (1 << split_log) + usize::from(split_log > 0 && verify);
     // Each record has a task for its body. A group takes more than one task if that is too few.
     let groups_of =
-        |job: &Job| job.likely_blocks() * tasks_per_block + job.likely_blocks() / 128 + 2;
+        |job: &FileBuffers| job.likely_blocks() * tasks_per_block + job.likely_blocks() / 128 + 2;
     let groups = jobs.clone().map(|job| groups_of(&job)).fold(0, usize::saturating_add);
     if groups > MAX_GROUPS {
         let reason = format!("a call takes at most {MAX_GROUPS} inputs and blocks together");
         return Err(Error::InvalidArgument(reason));
     }
 
-    let listed_len = |job: Job| if decodes { job.len } else { 0 };
+    let listed_len = |job: FileBuffers| if decodes { job.len } else { 0 };
     let mut lists = call.scratch(|carver| carve(carver, jobs.clone().map(listed_len)))?;
     let legs = jobs.clone().map(|job| most_legs(job.len)).max().unwrap_or(1);
     let listing_threads = WARP_LANES * tuning::listing_warps(call.gpu, file_count, legs);

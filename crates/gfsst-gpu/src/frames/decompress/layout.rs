@@ -4,8 +4,8 @@
 //! *stretches*: one long record, or several short ones. A *task* is the work that one group does on
 //! one stretch: checking its records' bodies, or decoding part of a block in each.
 
-use crate::layout::{Reports, Stamps};
-use crate::shared::shared;
+use crate::common::layout::{Reports, Stamps};
+use crate::common::shared::shared;
 
 shared! {
     header "frames/decompress_layout.cuh" includes "common/layout.cuh";

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use gfsst_core::{Corruption, Error, Result};
 
-use crate::layout::{self, JobOutcome};
+use crate::common::layout::{self, JobOutcome};
 
 /// How one job of a queued call ended.
 ///

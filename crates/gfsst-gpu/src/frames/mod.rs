@@ -1,0 +1,4 @@
+//! Compresses and decompresses frames in device memory.
+
+pub mod compress;
+pub mod decompress;
