@@ -18,7 +18,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         assert!(
             check(&column.take(&picks).unwrap()).iter().eq(picks.iter().map(|&row| &rows[row]))
         );
-        assert_eq!(check(&Column::from_bytes(&column.to_bytes()).unwrap()), rows);
+        assert_eq!(check(&Column::from_bytes(&column.to_bytes().unwrap()).unwrap()), rows);
     }
 });
 

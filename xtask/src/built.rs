@@ -31,7 +31,7 @@ impl Built {
 
     /// The C library, shared and static.
     pub fn c_libraries(&self) -> impl Iterator<Item = PathBuf> {
-        let is_library = |message: &&Value| message["target"]["name"] == "gfsst";
+        let is_library = |message: &&Value| message["target"]["name"] == "gfsst_c";
         let files = self.of("gfsst-c#").filter(is_library);
         let files = files.filter_map(|message| message["filenames"].as_array()).flatten();
         let is_for_c = |file: &&str| !file.ends_with(".rlib") && !file.ends_with(".rmeta");

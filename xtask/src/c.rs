@@ -25,9 +25,11 @@ fn copy_to(sh: &Shell, built: &Built, prefix: &Path) -> Result<()> {
         .chain([(Path::new(CRATE).join("gfsst.pc"), "lib/pkgconfig")]);
     for (file, folder) in files {
         let folder = sh.create_dir(prefix.join(folder))?;
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        let installed = folder.join(name.replace("gfsst_c.", "gfsst."));
         // Writing over a shared library would crash the programs that are using it.
-        sh.remove_path(folder.join(file.file_name().unwrap_or_default()))?;
-        sh.copy_file(file, folder)?;
+        sh.remove_path(&installed)?;
+        sh.copy_file(&file, installed)?;
     }
     Ok(())
 }

@@ -20,10 +20,10 @@ type Create = unsafe extern "C" fn(
 type Compile = unsafe extern "C" fn(Program, c_int, Strings) -> u32;
 type Destroy = unsafe extern "C" fn(*mut Program) -> u32;
 type TextSize = unsafe extern "C" fn(Program, *mut usize) -> u32;
-type Text = unsafe extern "C" fn(Program, *mut u8) -> u32;
+type CopyOutput = unsafe extern "C" fn(Program, *mut u8) -> u32;
 
 /// The name by which a file is included, and its contents.
-pub struct Source {
+pub struct NamedFile {
     pub name: String,
     pub text: String,
 }
@@ -37,7 +37,12 @@ impl Nvrtc {
     }
 
     /// Compiles `source`, which may include `headers` by name, and prints any warnings.
-    pub fn compile(&self, source: &Source, headers: &[Source], flags: &[&str]) -> Result<String> {
+    pub fn compile(
+        &self,
+        source: &NamedFile,
+        headers: &[NamedFile],
+        flags: &[&str],
+    ) -> Result<String> {
         let (name, text) = (CString::new(&*source.name)?, CString::new(&*source.text)?);
         let header_names = StringArray::new(headers.iter().map(|header| &*header.name))?;
         let header_texts = StringArray::new(headers.iter().map(|header| &*header.text))?;
@@ -71,14 +76,14 @@ impl Nvrtc {
     ///
     /// # Safety
     ///
-    /// `program` is live, and `getter` has the type [`Text`].
+    /// `program` is live, and `getter` has the type [`CopyOutput`].
     unsafe fn text(&self, program: Program, getter: &str) -> Result<String> {
         let mut size = 0;
         // SAFETY: the caller's promise; the buffer has the size that NVRTC asks for.
         unsafe {
             self.0.get::<TextSize>(&*format!("{getter}Size"))?(program, &mut size);
             let mut bytes = vec![0; size + 1];
-            self.0.get::<Text>(getter)?(program, bytes.as_mut_ptr());
+            self.0.get::<CopyOutput>(getter)?(program, bytes.as_mut_ptr());
             Ok(CStr::from_bytes_until_nul(&bytes)?.to_str()?.to_owned())
         }
     }

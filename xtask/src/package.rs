@@ -7,8 +7,15 @@ use xshell::{Shell, cmd};
 
 use crate::CARGO;
 
-const LIBRARIES: [&str; 6] =
-    ["gfsst-codec", "gfsst-core", "gfsst-strings", "gfsst-gpu", "gfsst-pipeline", "gfsst-arrow"];
+const LIBRARIES: [&str; 7] = [
+    "gfsst-codec",
+    "gfsst-core",
+    "gfsst-strings",
+    "gfsst-gpu",
+    "gfsst-pipeline",
+    "gfsst-arrow",
+    "gfsst",
+];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const REQUIRED_FILES: [&str; 3] = ["README.md", "LICENSE-MIT", "LICENSE-APACHE"];
 
@@ -16,12 +23,15 @@ fn published() -> impl Iterator<Item = &'static str> {
     LIBRARIES.into_iter().chain(["gfsst-cli"])
 }
 
-/// Checks each library alone, with and without its default features, and what the packages hold.
+/// Checks each library alone, with and without its features, and what the packages hold.
 pub fn check(sh: &Shell) -> Result<()> {
     for library in LIBRARIES {
         for features in [None, Some("--no-default-features")] {
             cmd!(sh, "{CARGO} clippy --package {library} {features...} -- -D warnings").run()?;
         }
+    }
+    for feature in ["arrow", "streams", "gpu"] {
+        cmd!(sh, "{CARGO} clippy --package gfsst --features {feature} -- -D warnings").run()?;
     }
     let packages = published().flat_map(|name| ["--package", name]);
     // Cargo's own check would build against the copy of each sibling that it unpacked last time.
@@ -42,9 +52,10 @@ pub fn check(sh: &Shell) -> Result<()> {
     let (folder, _target) = (target.join("package"), sh.push_env("CARGO_TARGET_DIR", target));
     let patches = &unpack(sh, &folder)?;
     // These two depend on all the others.
-    for name in ["gfsst-arrow", "gfsst-cli"] {
+    for (name, features) in [("gfsst", Some("--features=arrow,gpu")), ("gfsst-cli", None)] {
         let manifest = folder.join(format!("{name}-{VERSION}/Cargo.toml"));
-        cmd!(sh, "{CARGO} check --quiet --manifest-path {manifest} {patches...}").run()?;
+        cmd!(sh, "{CARGO} check --quiet --manifest-path {manifest} {features...} {patches...}")
+            .run()?;
     }
     Ok(())
 }
@@ -66,7 +77,7 @@ fn archive(name: &str) -> Result<std::path::PathBuf> {
 }
 
 /// Does [`check`]; then, outside the checkout, installs the command from git and from the packages,
-/// and builds a new crate on each of the two main libraries.
+/// and builds a new crate on each of the three main libraries.
 pub fn install(sh: &Shell) -> Result<()> {
     check(sh)?;
     let outside = sh.create_temp_dir()?;
@@ -85,12 +96,12 @@ pub fn install(sh: &Shell) -> Result<()> {
         ensure!(restored == sh.read_binary_file("input")?, "the {installed} gfsst is wrong");
     }
 
-    for library in ["gfsst-core", "gfsst-pipeline"] {
+    for library in ["gfsst", "gfsst-core", "gfsst-pipeline"] {
         let manifest = write_user_crate(sh, library)?;
         let manifest = Path::new(&manifest);
         cmd!(sh, "{CARGO} run --manifest-path {manifest} {patches...}").run()?;
         let tree = cmd!(sh, "{CARGO} tree --manifest-path {manifest} {patches...}").read()?;
-        ensure!(library != "gfsst-core" || !tree.contains("cudarc"), "gfsst-core needs cudarc");
+        ensure!(library == "gfsst-pipeline" || !tree.contains("cudarc"), "{library} needs cudarc");
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use walkdir::WalkDir;
 use xshell::Shell;
 
-use crate::nvrtc::{Nvrtc, Source};
+use crate::nvrtc::{NamedFile, Nvrtc};
 use crate::ptxas::{self, Resources};
 use crate::wheels;
 
@@ -67,23 +67,23 @@ fn lines_only_in<'a>(text: &'a str, other: &'a str) -> impl Iterator<Item = &'a 
 
 fn hashes(sh: &Shell) -> Result<String> {
     let compiler = format!("{} {}", wheels::NVRTC.requirement, FLAGS.join(" "));
-    let mut inputs = vec![Source { name: "compiler and flags".into(), text: compiler }];
+    let mut inputs = vec![NamedFile { name: "compiler and flags".into(), text: compiler }];
     for (folder, extension) in [(KERNEL_DIR, "cuh"), (KERNEL_DIR, "cu"), (PTX_DIR, "ptx")] {
         inputs.extend(sources(sh, folder, extension)?);
     }
     let line =
-        |Source { name, text }| format!("{}  {name}\n", sha1_smol::Sha1::from(text).digest());
+        |NamedFile { name, text }| format!("{}  {name}\n", sha1_smol::Sha1::from(text).digest());
     Ok(inputs.into_iter().map(line).collect())
 }
 
 /// The files under `folder` with `extension`, each named by its path from there, in order.
-fn sources(sh: &Shell, folder: &str, extension: &str) -> Result<Vec<Source>> {
+fn sources(sh: &Shell, folder: &str, extension: &str) -> Result<Vec<NamedFile>> {
     let (folder, mut sources) = (sh.current_dir().join(folder), Vec::new());
     for entry in WalkDir::new(&folder).sort_by_file_name() {
         let path = entry?.into_path();
         if path.extension() == Some(extension.as_ref()) {
             let name = path.strip_prefix(&folder)?.to_string_lossy().into_owned();
-            sources.push(Source { name, text: sh.read_file(path)? });
+            sources.push(NamedFile { name, text: sh.read_file(path)? });
         }
     }
     Ok(sources)

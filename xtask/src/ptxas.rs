@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
-use crate::nvrtc::Source;
+use crate::nvrtc::NamedFile;
 use crate::wheels;
 
 /// The limits of one streaming multiprocessor.
@@ -46,7 +46,7 @@ impl Resources {
 }
 
 /// Assembles `modules`, which lie in `folder`, for each architecture.
-pub fn resources(sh: &Shell, folder: &str, modules: &[Source]) -> Result<Vec<Resources>> {
+pub fn resources(sh: &Shell, folder: &str, modules: &[NamedFile]) -> Result<Vec<Resources>> {
     let ptxas = wheels::PTXAS.fetch(sh)?;
     let mut all = Vec::new();
     for module in modules {

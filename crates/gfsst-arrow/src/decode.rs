@@ -83,7 +83,7 @@ mod tests {
     #[test]
     fn views_limit_each_row_and_not_the_total() {
         let rows = [Some("longer than a view holds"), None, Some("short")];
-        let column = Column::encode_iter(&SymbolTable::from_symbols(["o"]).unwrap(), rows);
+        let column = Column::encode_iter(&SymbolTable::from_symbols(["o"]).unwrap(), rows).unwrap();
         let decode = |limit| views::<LargeUtf8Type, StringViewType>(&column, limit);
         assert!(decode(24).unwrap().iter().eq(rows));
         assert_eq!(decode(23), Err(Error::OffsetOverflow { needed: 24, limit: 23 }));

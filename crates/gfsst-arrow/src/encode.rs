@@ -45,10 +45,10 @@ pub fn encode(table: &SymbolTable, array: &dyn Array) -> Result<Column> {
     match array.data_type() {
         DataType::Utf8 => encode_contiguous(table, array.as_string::<i32>()),
         DataType::LargeUtf8 => encode_contiguous(table, array.as_string::<i64>()),
-        DataType::Utf8View => Column::try_encode_iter(table, array.as_string_view()),
+        DataType::Utf8View => Column::encode_iter(table, array.as_string_view()),
         DataType::Binary => encode_contiguous(table, array.as_binary::<i32>()),
         DataType::LargeBinary => encode_contiguous(table, array.as_binary::<i64>()),
-        DataType::BinaryView => Column::try_encode_iter(table, array.as_binary_view()),
+        DataType::BinaryView => Column::encode_iter(table, array.as_binary_view()),
         other => Err(unsupported(other)),
     }
 }

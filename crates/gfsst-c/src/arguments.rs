@@ -6,6 +6,7 @@ use std::mem::MaybeUninit;
 use std::path::PathBuf;
 use std::slice;
 
+use gfsst_codec::error::during;
 use gfsst_codec::memory::reserve;
 use gfsst_core::{Error, Result};
 
@@ -84,11 +85,7 @@ pub fn path_of(path: &CStr) -> PathBuf {
 }
 
 pub fn open(path: &CStr) -> Result<File> {
-    let failure = |error: std::io::Error| Error::Io {
-        kind: error.kind(),
-        message: format!("cannot open {path:?}: {error}"),
-    };
-    File::open(path_of(path)).map_err(failure)
+    File::open(path_of(path)).map_err(|error| during(format_args!("cannot open {path:?}"), error))
 }
 
 /// What `convert` makes of each of `items`.

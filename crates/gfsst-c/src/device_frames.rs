@@ -7,7 +7,7 @@ use gfsst_gpu::{self as gpu, DeviceSlice, DeviceSliceMut, Result};
 use crate::arguments::{answer, convert, create, items, items_mut, required};
 use crate::device_memory::{Queue, queue_of, slice, slice_mut};
 use crate::options::Options;
-use crate::output::{Job, report};
+use crate::output::{BatchItem, report};
 use crate::status::{Status, guard};
 
 /// A context that compresses device memory, in the primary context of its GPU. Its calls run in order.
@@ -17,7 +17,7 @@ pub struct DeviceCompressor(gpu::DeviceCompressor);
 pub struct DeviceDecompressor(gpu::DeviceDecompressor);
 
 unsafe fn slices<'a>(
-    jobs: *const Job,
+    jobs: *const BatchItem,
     count: usize,
 ) -> Result<Vec<(DeviceSlice<'a>, DeviceSliceMut<'a>)>> {
     // SAFETY: the header's rules.
@@ -61,7 +61,7 @@ pub extern "C" fn gfsst_device_compress_bound(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gfsst_device_compress_scratch_len(
     compressor: Option<&DeviceCompressor>,
-    jobs: *const Job,
+    jobs: *const BatchItem,
     count: usize,
     len: Option<&mut MaybeUninit<usize>>,
 ) -> Status {
@@ -79,7 +79,7 @@ pub unsafe extern "C" fn gfsst_device_compress_scratch_len(
 pub unsafe extern "C" fn gfsst_device_compress(
     compressor: Option<&mut DeviceCompressor>,
     queue: Option<&Queue>,
-    jobs: *const Job,
+    jobs: *const BatchItem,
     count: usize,
 ) -> Status {
     // SAFETY: the header's rules.
@@ -92,7 +92,7 @@ pub unsafe extern "C" fn gfsst_device_compress(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gfsst_device_compress_results(
     compressor: Option<&mut DeviceCompressor>,
-    jobs: *mut Job,
+    jobs: *mut BatchItem,
     count: usize,
 ) -> Status {
     // SAFETY: the header's rules.
@@ -122,7 +122,7 @@ pub extern "C" fn gfsst_device_decompressor_free(decompressor: Option<Box<Device
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gfsst_device_decompress_scratch_len(
     decompressor: Option<&DeviceDecompressor>,
-    jobs: *const Job,
+    jobs: *const BatchItem,
     count: usize,
     len: Option<&mut MaybeUninit<usize>>,
 ) -> Status {
@@ -138,7 +138,7 @@ pub unsafe extern "C" fn gfsst_device_decompress_scratch_len(
 pub unsafe extern "C" fn gfsst_device_decompress(
     decompressor: Option<&mut DeviceDecompressor>,
     queue: Option<&Queue>,
-    jobs: *const Job,
+    jobs: *const BatchItem,
     count: usize,
 ) -> Status {
     // SAFETY: the header's rules.
@@ -151,7 +151,7 @@ pub unsafe extern "C" fn gfsst_device_decompress(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gfsst_device_decompress_results(
     decompressor: Option<&mut DeviceDecompressor>,
-    jobs: *mut Job,
+    jobs: *mut BatchItem,
     count: usize,
 ) -> Status {
     // SAFETY: the header's rules.

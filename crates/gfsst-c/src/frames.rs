@@ -8,7 +8,7 @@ use gfsst_pipeline::{self as pipeline, Result, SymbolTable};
 
 use crate::arguments::{answer, bytes, bytes_mut, convert, create, items_mut, required};
 use crate::options::Options;
-use crate::output::{Job, copy, fill, report};
+use crate::output::{BatchItem, copy, fill, report};
 use crate::status::{Status, guard};
 
 /// Enough for any result of gfsst_train_table.
@@ -35,7 +35,7 @@ impl Decompressor {
     }
 }
 
-unsafe fn streams<'a>(jobs: &[Job]) -> Result<Vec<(&'a [u8], &'a mut [u8])>> {
+unsafe fn streams<'a>(jobs: &[BatchItem]) -> Result<Vec<(&'a [u8], &'a mut [u8])>> {
     // SAFETY: the header's rules.
     convert(jobs, |job| unsafe {
         Ok((bytes(job.input, job.input_len)?, bytes_mut(job.output, job.capacity)?))
@@ -91,7 +91,7 @@ pub unsafe extern "C" fn gfsst_compress(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gfsst_compress_batch(
     compressor: Option<&mut Compressor>,
-    jobs: *mut Job,
+    jobs: *mut BatchItem,
     count: usize,
 ) -> Status {
     // SAFETY: the header's rules.
@@ -169,7 +169,7 @@ pub unsafe extern "C" fn gfsst_decompress(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gfsst_decompress_batch(
     decompressor: Option<&mut Decompressor>,
-    jobs: *mut Job,
+    jobs: *mut BatchItem,
     count: usize,
 ) -> Status {
     // SAFETY: the header's rules.

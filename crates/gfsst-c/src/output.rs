@@ -10,7 +10,7 @@ use crate::status::{GFSST_OK, Status, guard, status_of};
 
 /// One input of a batch, and the room for its result.
 #[repr(C)]
-pub struct Job {
+pub struct BatchItem {
     pub input: *const c_void,
     pub input_len: usize,
     pub output: *mut c_void,
@@ -59,7 +59,7 @@ pub fn copy(result: &[u8], output: &mut [u8]) -> Result<usize> {
 }
 
 /// Gives each job its result, or all of them the batch's error. Fails with the first error.
-pub fn report(jobs: &mut [Job], results: Result<&[Result<usize>]>) -> Result<()> {
+pub fn report(jobs: &mut [BatchItem], results: Result<&[Result<usize>]>) -> Result<()> {
     let results = results.and_then(|results| match results.len() {
         count if count == jobs.len() => Ok(results),
         count => Err(invalid(format!("{} jobs for the results of {count}", jobs.len()))),

@@ -15,8 +15,9 @@ use crate::args::Args;
 use crate::files::{Files, SUFFIX, has_suffix};
 use crate::input::{self, Input, MIN_MAPPED_LEN, Mapped};
 use crate::joined::Stretches;
+use crate::names::printable;
 use crate::output::{Output, Target};
-use crate::report::{self, Progress, Watched, printable};
+use crate::report::{self, Progress, Watched};
 use crate::saved::{MAX_TABLE_LEN, Start};
 use crate::{lines, spool};
 
@@ -46,12 +47,12 @@ pub fn decompressor(args: &Args) -> Result<Decompressor> {
 }
 
 /// What all inputs of a run share.
-pub struct Job<'a> {
+pub struct Converter<'a> {
     pub args: &'a Args,
     pub files: &'a Files,
 }
 
-impl Job<'_> {
+impl Converter<'_> {
     /// Compresses the input at `path` to frames, or with no `compressor` to a column of its lines.
     pub fn compress(&self, path: &Path, compressor: Option<&mut Compressor>) -> Result<()> {
         let input = Input::open(path)?;
@@ -64,7 +65,11 @@ impl Job<'_> {
         let mut progress = self.progress(path, &input, Some(&output));
 
         #[cfg(unix)]
-        let source = &crate::signals::Deferring::start(&input, &output)?;
+        let source = &{
+            // A file can be read again, and a temporary output is removed whatever it holds.
+            let could_lose_data = input.is_stream() && !output.is_file();
+            crate::signals::Deferring::start(input.file(), could_lose_data, output.can_block())?
+        };
         #[cfg(not(unix))]
         let source = &input;
 

@@ -1,7 +1,8 @@
 //! All the inputs of a run. They are found before any work starts, so that no output can be one.
 
 use std::collections::HashMap;
-use std::io;
+use std::fs::File;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -12,8 +13,9 @@ use crate::args::Args;
 use crate::identity::FileId;
 use crate::input::{is_stdin, name};
 use crate::joined;
-use crate::report::{self, printable};
-use crate::stream::STANDARD_STREAM;
+use crate::names::printable;
+use crate::report;
+use crate::stream::{self, STANDARD_STREAM};
 
 pub const SUFFIX: &str = ".gfsst";
 
@@ -67,6 +69,19 @@ impl Files {
             }
         }
         code
+    }
+
+    /// Returns the exit code if a message would be written into an input that holds data.
+    pub fn refuse_input_as_stderr(&self) -> Option<ExitCode> {
+        let stderr = stream::as_file(io::stderr()).ok()?;
+        let input = self
+            .with_id(FileId::of(&stderr))
+            .filter(|_| stderr.metadata().is_ok_and(|m| m.len() > 0))?;
+        // Not even this message may go there.
+        if let Ok(mut terminal) = File::options().write(true).open("/dev/tty") {
+            let _ = writeln!(terminal, "gfsst: standard error is the input {}", printable(input));
+        }
+        Some(ExitCode::FAILURE)
     }
 
     /// Says which folders could not be read, and returns the exit code if there were any.

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::io::{self, Read};
 
 use gfsst_codec::frame::{HEADER_LEN, Header, Kind};
-use gfsst_core::Error;
+use gfsst_core::{Error, FileKind};
 
 /// A source that seems to end wherever its records change from one kind to the other.
 pub struct Stretches<R> {
@@ -86,8 +86,8 @@ impl<R: Read> Read for Stretches<R> {
     }
 }
 
-pub fn is_of_lines(kind: Kind) -> bool {
-    matches!(kind, Kind::PART | Kind::PART_INDEX | Kind::PART_END)
+fn is_of_lines(kind: Kind) -> bool {
+    kind.file_kind() == Some(FileKind::Strings)
 }
 
 /// Names the cause, if `error` is that of a reader of one kind which has met the other.

@@ -83,17 +83,17 @@ pub fn list(args: &Args, files: &Files) -> Result<ExitCode> {
     let code = files.for_each(|path| {
         let input = Input::open_compressed(args, path)?;
         let start = Start::read(&input)?;
-        let text = (!args.json).then_some(Text {
+        let printout = (!args.json).then_some(Printout {
             name: input::name(path),
             with_heading: listings.is_empty() || args.verbose,
             output: &mut output,
         });
         let listing = match start.saved(false)? {
-            Some(saved) => list_saved(args, path, &saved, text),
+            Some(saved) => list_saved(args, path, &saved, printout),
             None if start.is_strings() => {
-                list_strings(args, path, lines::parts(&input, &start)?, text)
+                list_strings(args, path, lines::parts(&input, &start)?, printout)
             }
-            None => list_frames(args, path, &spool::open(&input, &start)?, text),
+            None => list_frames(args, path, &spool::open(&input, &start)?, printout),
         };
         output.flush()?;
         input.check_unchanged()?;
@@ -109,7 +109,7 @@ pub fn list(args: &Args, files: &Files) -> Result<ExitCode> {
 }
 
 /// Where a file's listing is printed, unless it is kept for the JSON.
-struct Text<'a> {
+struct Printout<'a> {
     name: String,
     with_heading: bool,
     output: &'a mut dyn Write,
@@ -119,7 +119,7 @@ fn list_frames(
     args: &Args,
     path: &Path,
     reader: &RangeReader<File>,
-    text: Option<Text>,
+    printout: Option<Printout>,
 ) -> Result<FileListing> {
     let mut listing = FileListing {
         frames: reader.frame_count(),
@@ -128,11 +128,11 @@ fn list_frames(
     };
     let described = if args.verbose { listing.segments } else { 0 };
     let segments = (0..described).map(|number| SegmentListing::new(reader, number));
-    if let Some(mut text) = text {
-        listing.print(&mut text)?;
+    if let Some(mut printout) = printout {
+        listing.print(&mut printout)?;
         segments
             .enumerate()
-            .try_for_each(|(number, segment)| segment?.print(number, text.output))?;
+            .try_for_each(|(number, segment)| segment?.print(number, printout.output))?;
     } else if args.verbose {
         let as_text = segments.map(|segment| Ok(to_raw_value(&segment?)?));
         listing.segment_list = Some(as_text.collect::<Result<_>>()?);
@@ -140,13 +140,18 @@ fn list_frames(
     Ok(listing)
 }
 
-fn list_saved(args: &Args, path: &Path, saved: &Saved, text: Option<Text>) -> Result<FileListing> {
+fn list_saved(
+    args: &Args,
+    path: &Path,
+    saved: &Saved,
+    printout: Option<Printout>,
+) -> Result<FileListing> {
     let listing = FileListing::new(path, saved.compressed_len, saved.decompressed_len);
     let symbols = args.verbose.then(|| escaped_symbols(&saved.table));
-    if let Some(mut text) = text {
-        text.name += &format!(" ({})", saved.describe());
-        listing.print(&mut text)?;
-        print_symbols(symbols.as_deref().unwrap_or_default(), text.output)?;
+    if let Some(mut printout) = printout {
+        printout.name += &format!(" ({})", saved.describe());
+        listing.print(&mut printout)?;
+        print_symbols(symbols.as_deref().unwrap_or_default(), printout.output)?;
     }
     let kind = if saved.rows.is_some() { "column" } else { "table" };
     let saved = SavedListing { kind, rows: saved.rows, symbol_count: saved.table.len(), symbols };
@@ -157,18 +162,18 @@ fn list_strings(
     args: &Args,
     path: &Path,
     (parts, compressed_len): (Vec<PartInfo>, u64),
-    text: Option<Text>,
+    printout: Option<Printout>,
 ) -> Result<FileListing> {
     let sum = |of: fn(&PartInfo) -> u64| parts.iter().map(of).fold(0, u64::saturating_add);
     let (rows, len) = (sum(|part| part.rows as u64), sum(|part| part.lines_len));
     let listing =
         FileListing { segments: parts.len(), ..FileListing::new(path, compressed_len, len) };
     let part_list = args.verbose.then(|| parts.iter().map(PartListing::new).collect::<Vec<_>>());
-    if let Some(mut text) = text {
-        text.name += &format!(" (strings, {rows} rows)");
-        listing.print(&mut text)?;
+    if let Some(mut printout) = printout {
+        printout.name += &format!(" (strings, {rows} rows)");
+        listing.print(&mut printout)?;
         let mut parts = part_list.iter().flatten().enumerate();
-        parts.try_for_each(|(number, part)| part.print(number, text.output))?;
+        parts.try_for_each(|(number, part)| part.print(number, printout.output))?;
     }
     Ok(FileListing {
         strings: Some(StringsListing { kind: "strings", rows, part_list }),
@@ -214,7 +219,7 @@ impl FileListing {
         }
     }
 
-    fn print(&self, Text { name, with_heading, output }: &mut Text) -> Result<()> {
+    fn print(&self, Printout { name, with_heading, output }: &mut Printout) -> Result<()> {
         if *with_heading {
             writeln!(output, "  Frames  Segments     Compressed   Decompressed   Ratio  File")?;
         }

@@ -9,6 +9,7 @@ mod joined;
 mod lines;
 mod list;
 mod manual;
+mod names;
 mod output;
 mod report;
 mod saved;
@@ -23,7 +24,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 
 use self::args::Args;
-use self::convert::Job;
+use self::convert::Converter;
 use self::files::Files;
 use self::output::Target;
 
@@ -43,7 +44,7 @@ fn run(args: &Args) -> Result<ExitCode> {
         return manual::man_page().map(|()| ExitCode::SUCCESS);
     }
     let files = &Files::find(args);
-    if let Some(code) = report::refuse_input_as_stderr(files) {
+    if let Some(code) = files.refuse_input_as_stderr() {
         return Ok(code);
     }
     if let Some(target) = shared_target(args, files) {
@@ -60,17 +61,17 @@ fn run(args: &Args) -> Result<ExitCode> {
         "-o takes one input, not {}; use -c to join the outputs of several",
         files.paths.len()
     );
-    let job = Job { args, files };
+    let converter = Converter { args, files };
     Ok(if let Some(range) = &args.range {
-        files.for_each(|path| job.extract(path, range.clone()))
+        files.for_each(|path| converter.extract(path, range.clone()))
     } else if args.selects_rows() {
-        files.for_each(|path| job.select(path))
+        files.for_each(|path| converter.select(path))
     } else if args.reads_compressed() {
         let mut decompressor = convert::decompressor(args)?;
-        files.for_each(|path| job.decompress(path, &mut decompressor))
+        files.for_each(|path| converter.decompress(path, &mut decompressor))
     } else {
         let mut compressor = (!args.lines).then(|| convert::compressor(args)).transpose()?;
-        files.for_each(|path| job.compress(path, compressor.as_mut()))
+        files.for_each(|path| converter.compress(path, compressor.as_mut()))
     })
 }
 

@@ -1,8 +1,6 @@
 //! Everything that goes to standard error.
 
-use std::fs::File;
 use std::io::{self, IsTerminal, Write};
-use std::path::Path;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -11,9 +9,6 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use tracing::level_filters::LevelFilter;
 
 use crate::args::Args;
-use crate::files::Files;
-use crate::identity::FileId;
-use crate::stream;
 
 /// Work that ends sooner shows no progress bar.
 const PROGRESS_DELAY: Duration = Duration::from_millis(500);
@@ -31,28 +26,16 @@ pub fn start(args: &Args) {
 
 /// Prints `error` with its causes.
 pub fn failure(error: &anyhow::Error) -> ExitCode {
-    // If this fails too, the exit code is all that is left.
-    let _ = writeln!(io::stderr(), "gfsst: {error:#}");
-    ExitCode::FAILURE
-}
-
-/// Returns the exit code if a message would be written into one of `files` that holds data.
-pub fn refuse_input_as_stderr(files: &Files) -> Option<ExitCode> {
-    let stderr = stream::as_file(io::stderr()).ok()?;
-    let input = files
-        .with_id(FileId::of(&stderr))
-        .filter(|_| stderr.metadata().is_ok_and(|m| m.len() > 0))?;
-    // Not even this message may go there.
-    if let Ok(mut terminal) = File::options().write(true).open("/dev/tty") {
-        let _ = writeln!(terminal, "gfsst: standard error is the input {}", printable(input));
+    let mut message = String::from("gfsst");
+    for cause in error.chain().map(|cause| format!(": {cause}")) {
+        // An I/O error of the library quotes its source, which need not be said twice.
+        if !message.ends_with(&cause) {
+            message += &cause;
+        }
     }
-    Some(ExitCode::FAILURE)
-}
-
-/// `path` with any control characters escaped, so that it cannot drive a terminal.
-pub fn printable(path: &Path) -> String {
-    let escape = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
-    path.to_string_lossy().chars().map(escape).collect()
+    // If this fails too, the exit code is all that is left.
+    let _ = writeln!(io::stderr(), "{message}");
+    ExitCode::FAILURE
 }
 
 pub fn ratio(decompressed_len: u64, compressed_len: u64) -> f64 {

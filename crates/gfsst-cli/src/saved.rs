@@ -4,11 +4,9 @@ use std::io::{self, Read};
 
 use anyhow::{Result, bail};
 use gfsst_codec::column::ColumnOutline;
-use gfsst_codec::frame::{HEADER_LEN, Header, Kind};
-use gfsst_core::{Column, SymbolTable};
+use gfsst_core::{Column, FileKind, SymbolTable};
 
 use crate::input::Input;
-use crate::joined;
 
 /// More than any saved table, so that a wrong file is not read to its end.
 pub const MAX_TABLE_LEN: u64 = 64 << 10;
@@ -36,39 +34,41 @@ impl Saved {
 
 impl<'a> Start<'a> {
     pub fn read(input: &'a Input) -> io::Result<Self> {
-        let mut bytes = Vec::with_capacity(HEADER_LEN);
-        input.take(HEADER_LEN as u64).read_to_end(&mut bytes)?;
+        let mut bytes = Vec::with_capacity(FileKind::START_LEN);
+        input.take(FileKind::START_LEN as u64).read_to_end(&mut bytes)?;
         Ok(Self { input, bytes })
     }
 
     /// All of the input.
     pub fn whole(&self) -> impl Read {
         // A terminal that has ended would wait for more if it were asked again.
-        let has_ended = self.bytes.len() < HEADER_LEN;
+        let has_ended = self.bytes.len() < FileKind::START_LEN;
         self.bytes.chain(self.input.take(if has_ended { 0 } else { u64::MAX }))
     }
 
     pub fn is_strings(&self) -> bool {
-        self.kind().is_some_and(joined::is_of_lines)
+        self.kind() == Some(FileKind::Strings)
     }
 
     /// Says what the input is, if it is something that does not decompress.
     pub fn refuse_saved(&self) -> Result<()> {
         match self.kind() {
-            Some(Kind::TABLE) => {
+            Some(FileKind::SymbolTable) => {
                 bail!("is a symbol table, not compressed data; use it with --table")
             }
-            Some(Kind::COLUMN) => bail!("is a saved column, whose rows only the library reads"),
+            Some(FileKind::Column) => bail!("is a saved column, whose rows only the library reads"),
             _ => Ok(()),
         }
     }
 
     /// Reads a table or column; `None` for anything else. Only `test` has a column's rows checked.
     pub fn saved(&self, test: bool) -> Result<Option<Saved>> {
-        let Some(kind @ (Kind::TABLE | Kind::COLUMN)) = self.kind() else { return Ok(None) };
+        let Some(kind @ (FileKind::SymbolTable | FileKind::Column)) = self.kind() else {
+            return Ok(None);
+        };
         let mut bytes = Vec::new();
         self.whole().take(MAX_TABLE_LEN).read_to_end(&mut bytes)?;
-        if kind == Kind::TABLE {
+        if kind == FileKind::SymbolTable {
             let (table, compressed_len) = (SymbolTable::from_bytes(&bytes)?, bytes.len() as u64);
             return Ok(Some(Saved { table, rows: None, compressed_len, decompressed_len: 0 }));
         }
@@ -96,7 +96,7 @@ impl<'a> Start<'a> {
         }))
     }
 
-    fn kind(&self) -> Option<Kind> {
-        Some(Header::parse(&self.bytes, 0).ok()?.kind)
+    fn kind(&self) -> Option<FileKind> {
+        FileKind::of(&self.bytes).ok()
     }
 }

@@ -127,26 +127,60 @@ impl FromIterator<bool> for Bitmap {
     }
 }
 
-/// Builds a [`Bitmap`] a bit at a time. It reports a lack of memory as an error.
+/// Builds a [`Bitmap`] a bit at a time, as the validity of rows is built. Memory may be refused.
 #[derive(Default)]
-pub struct BitmapBuilder(Bitmap);
+pub struct BitmapBuilder {
+    /// Every bit past `len` is set, so that the usual row, which is not null, costs no store.
+    bytes: Vec<u8>,
+    len: usize,
+}
 
 impl BitmapBuilder {
-    /// Appends `bit`.
+    /// How many bits have been pushed.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether no bits have been pushed.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Appends `bit`. After an error the builder is as it was.
     #[inline]
     pub fn push(&mut self, bit: bool) -> Result<()> {
-        let Bitmap { bytes, len } = &mut self.0;
-        if len.is_multiple_of(8) {
-            append(bytes, &[0])?;
+        if self.len == 8 * self.bytes.len() {
+            append(&mut self.bytes, &[u8::MAX; 64])?;
         }
-        bytes[*len / 8] |= u8::from(bit) << (*len % 8);
-        *len += 1;
+        if !bit {
+            self.bytes[self.len / 8] &= !(1 << (self.len % 8));
+        }
+        self.len += 1;
         Ok(())
     }
 
-    /// The bits that were appended.
-    pub fn finish(self) -> Bitmap {
-        self.0
+    /// Takes back the last bit, which must be there.
+    pub fn pop(&mut self) {
+        self.len -= 1;
+        self.bytes[self.len / 8] |= 1 << (self.len % 8);
+    }
+
+    /// Forgets all bits, but keeps the memory.
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.len = 0;
+    }
+
+    /// The bits so far, eight to a byte. Any bits after them are set.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The bits that were pushed.
+    pub fn finish(mut self) -> Bitmap {
+        self.bytes.truncate(self.len.div_ceil(8));
+        Bitmap::trimmed(self.bytes, self.len)
     }
 }
 
@@ -199,4 +233,41 @@ pub fn bitmap_of<'a>(
     }
     bytes.truncate(len.div_ceil(8));
     Ok(Bitmap { bytes, len })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn and_or_and_not_agree_with_booleans() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for len in [0, 1, 7, 8, 9, 511, 512, 513] {
+            let pairs: Vec<_> = (0..len).map(|_| (rng.bool(), rng.bool())).collect();
+            let of = |bit: fn(bool, bool) -> bool| -> Bitmap {
+                pairs.iter().map(|&(left, right)| bit(left, right)).collect()
+            };
+            let (left, right) = (of(|left, _| left), of(|_, right| right));
+            assert!((0..len).all(|at| left.is_set(at) == pairs[at].0));
+            assert_eq!(left.and(&right), Ok(of(|left, right| left && right)));
+            assert_eq!(left.or(&right), Ok(of(|left, right| left || right)));
+            assert_eq!(left.not(), Ok(of(|left, _| !left)));
+            assert_eq!(left.not().unwrap().count_ones(), len - left.count_ones());
+        }
+    }
+
+    #[test]
+    fn bitmaps_of_different_lengths_do_not_combine() {
+        let error = Bitmap::from_iter([true; 3]).and(&Bitmap::from_iter([true; 4])).unwrap_err();
+        assert!(error.to_string().contains("3 and 4 bits"), "{error}");
+    }
+
+    #[test]
+    fn a_bit_that_is_taken_back_leaves_no_trace() {
+        let mut builder = BitmapBuilder::default();
+        builder.push(false).unwrap();
+        builder.pop();
+        builder.push(true).unwrap();
+        assert_eq!(builder.finish().as_bytes(), [1]);
+    }
 }

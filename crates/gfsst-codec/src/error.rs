@@ -1,6 +1,8 @@
 //! The one error type of all gfsst crates.
 
-use std::io;
+use std::ops::Deref;
+use std::sync::Arc;
+use std::{fmt, io};
 
 /// A result whose error is gfsst's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -106,13 +108,15 @@ pub enum Error {
         /// The most that is allowed.
         limit: u64,
     },
-    /// The operating system refused a read or a thread.
+    /// A source or a sink failed, or the operating system refused a thread.
     #[error("{message}")]
     Io {
         /// The kind of the underlying error.
         kind: io::ErrorKind,
-        /// Its text.
+        /// Its text, after any note of what was being done.
         message: String,
+        /// The underlying error, which [`source`](std::error::Error::source) also gives.
+        source: IoSource,
     },
     /// A GPU was asked for, and the driver or the device is missing.
     #[error("no usable GPU: {0}")]
@@ -126,6 +130,40 @@ pub enum Error {
     /// A call to the CUDA driver failed.
     #[error("GPU failure: {0}")]
     Gpu(String),
+}
+
+/// The [`io::Error`] behind an [`Error::Io`], with its OS code and any error that it wraps.
+///
+/// Clones share it. Two are equal if their kinds and OS codes are.
+#[derive(Clone, Debug)]
+pub struct IoSource(Arc<io::Error>);
+
+impl Deref for IoSource {
+    type Target = io::Error;
+
+    fn deref(&self) -> &io::Error {
+        &self.0
+    }
+}
+
+impl PartialEq for IoSource {
+    fn eq(&self, other: &Self) -> bool {
+        self.kind() == other.kind() && self.raw_os_error() == other.raw_os_error()
+    }
+}
+
+impl Eq for IoSource {}
+
+/// Puts `action`, as in "cannot save out.gfsst", before the message of an [`Error::Io`].
+///
+/// Other errors already say what went wrong, and are returned as they are.
+pub fn during(action: fmt::Arguments, error: impl Into<Error>) -> Error {
+    match error.into() {
+        Error::Io { kind, message, source } => {
+            Error::Io { kind, message: format!("{action}: {message}"), source }
+        }
+        other => other,
+    }
 }
 
 /// What is wrong with damaged data.
@@ -183,9 +221,11 @@ impl Corruption {
 impl From<io::Error> for Error {
     /// Recovers the `Error` inside `error`, if there is one.
     fn from(error: io::Error) -> Self {
-        error
-            .downcast()
-            .unwrap_or_else(|error| Self::Io { kind: error.kind(), message: error.to_string() })
+        error.downcast().unwrap_or_else(|error| Self::Io {
+            kind: error.kind(),
+            message: error.to_string(),
+            source: IoSource(Arc::new(error)),
+        })
     }
 }
 
@@ -203,5 +243,24 @@ impl From<Error> for io::Error {
             _ => io::ErrorKind::InvalidData,
         };
         Self::new(kind, error)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::error::Error as _;
+
+    use super::*;
+
+    #[test]
+    fn an_io_error_stays_reachable_through_clones_notes_and_conversions() {
+        let error = during(format_args!("cannot save"), io::Error::from_raw_os_error(28));
+        let error = Error::from(io::Error::from(error.clone()));
+        let source = error.source().unwrap().downcast_ref::<io::Error>().unwrap();
+        assert_eq!(source.raw_os_error(), Some(28));
+        assert_eq!(error.to_string(), format!("cannot save: {source}"));
+
+        let Error::Io { source, .. } = io::Error::other(fmt::Error).into() else { panic!() };
+        assert!(source.get_ref().unwrap().is::<fmt::Error>());
     }
 }

@@ -2,14 +2,15 @@
 //!
 //! `docs/architecture.md` has the rules for threads and locks that this module holds the rest to.
 
-use std::cell::{Cell, RefCell};
-use std::io;
+use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
+use std::{fmt, io};
 
 use gfsst_codec::frame::Kind;
-use gfsst_codec::pool::Pool;
-use gfsst_core::{Error, Result};
+use gfsst_codec::pool::{Pool, lock};
+use gfsst_core::{Error, FileKind, Result};
 use pyo3::exceptions::{PyIndexError, PyMemoryError, PyOverflowError, PyValueError};
 use pyo3::prelude::*;
 
@@ -34,9 +35,25 @@ enum Place {
 
 thread_local! {
     static PLACE: Cell<Place> = const { Cell::new(Place::Outside) };
-    /// The latest exception from Python code that a call ran. [`Error`] can carry only its text.
-    static RAISED: RefCell<Option<(String, PyErr)>> = const { RefCell::new(None) };
 }
+
+/// An exception from Python code that a call ran, on its way through Rust as an [`Error::Io`].
+#[derive(Debug)]
+struct Raised {
+    /// Kept apart, since printing the exception would need the GIL.
+    text: String,
+    /// Taken when it is raised again. A stream repeats its error, and if that went on holding the
+    /// traceback, the garbage collector could not see the cycle back to the stream.
+    exception: Mutex<Option<PyErr>>,
+}
+
+impl fmt::Display for Raised {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+impl std::error::Error for Raised {}
 
 /// Looks up the exceptions now. On first use that would hold a lock, which a fork could catch held.
 pub fn load_exceptions(py: Python) {
@@ -71,9 +88,7 @@ pub fn call_back<T>(work: impl FnOnce(Python) -> PyResult<T>) -> io::Result<T> {
         return result.unwrap_or_else(|| Err(io::Error::other("the interpreter is exiting")));
     }
     let keep = |raised: PyErr| {
-        let message = raised.to_string();
-        RAISED.replace(Some((message.clone(), raised)));
-        io::Error::other(message)
+        io::Error::other(Raised { text: raised.to_string(), exception: Mutex::new(Some(raised)) })
     };
     // SAFETY: a call from Python is under way. `attach` would refuse one that closes a file at exit.
     unsafe { Python::attach_unchecked(|py| work(py).map_err(keep)) }
@@ -99,9 +114,10 @@ pub fn poll_signals() -> Result<()> {
 pub fn exception(error: Error) -> PyErr {
     let message = error.to_string();
     match error {
-        Error::Io { kind, .. } => {
-            let raised = RAISED.with_borrow_mut(|kept| kept.take_if(|(text, _)| *text == message));
-            raised.map_or_else(|| io::Error::new(kind, message).into(), |(_, raised)| raised)
+        Error::Io { kind, source, .. } => {
+            let raised = source.get_ref().and_then(|inner| inner.downcast_ref::<Raised>());
+            let exception = raised.and_then(|raised| lock(&raised.exception).take());
+            exception.unwrap_or_else(|| io::Error::new(kind, message).into())
         }
         Error::InvalidArgument(reason) => PyValueError::new_err(reason),
         Error::OutputTooSmall { .. } => PyValueError::new_err(message),
@@ -114,7 +130,9 @@ pub fn exception(error: Error) -> PyErr {
         Error::Unsupported { .. } | Error::UnsupportedVersion { .. } => {
             errors::UnsupportedError::new_err(message)
         }
-        Error::UnsupportedRecord { kind, .. } if kind == Kind::PART.0 => {
+        Error::UnsupportedRecord { kind, .. }
+            if Kind(kind).file_kind() == Some(FileKind::Strings) =>
+        {
             errors::DataError::new_err(format!("{message}: a column, which gfsst.Strings opens"))
         }
         Error::UnsupportedRecord { kind, .. } if kind == Kind::DATA.0 => {

@@ -30,35 +30,35 @@ impl Held {
 }
 
 /// `read(size)`
-pub struct Source(Arc<Py<PyAny>>);
+pub struct PyRead(Arc<Py<PyAny>>);
 
-impl Source {
+impl PyRead {
     pub fn new(read: Bound<PyAny>) -> PyResult<(Self, Py<Held>)> {
         let (py, read) = (read.py(), Arc::new(read.unbind()));
         Ok((Self(read.clone()), Py::new(py, Held(read))?))
     }
 }
 
-impl Read for Source {
+impl Read for PyRead {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         call_back(|py| copy_out(&foreign::call(self.0.bind(py), (buffer.len(),))?, buffer))
     }
 }
 
 /// `read_at(offset, size)`, in a file of `len` bytes.
-pub struct SourceAt {
+pub struct PyReadAt {
     read_at: Arc<Py<PyAny>>,
     len: u64,
 }
 
-impl SourceAt {
+impl PyReadAt {
     pub fn new(read_at: Bound<PyAny>, len: u64) -> PyResult<(Self, Py<Held>)> {
-        let (Source(read_at), held) = Source::new(read_at)?;
+        let (PyRead(read_at), held) = PyRead::new(read_at)?;
         Ok((Self { read_at, len }, held))
     }
 }
 
-impl ReadAt for SourceAt {
+impl ReadAt for PyReadAt {
     fn size(&self) -> io::Result<u64> {
         Ok(self.len)
     }

@@ -6,10 +6,10 @@ use arrow_array::BinaryArray;
 use arrow_buffer::OffsetBuffer;
 use arrow_schema::DataType;
 use gfsst_arrow::strings::for_each_row;
+use gfsst_codec::lines::{self, OtherLineEnds, UTF8_MARK, other_line_ends};
 use gfsst_codec::memory::{append, reserve};
 use gfsst_core::{Error, Result};
 use gfsst_ffi::Column;
-use gfsst_strings::internal::{OtherLineEnds, UTF8_MARK, other_line_ends};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -30,13 +30,15 @@ fn split(text: &[u8]) -> Result<BinaryArray> {
     if needed > limit {
         return Err(Error::LimitExceeded { needed, limit });
     }
-    let (mut bytes, mut offsets, mut start) = (Vec::new(), vec![0], 0);
+    let (mut bytes, mut offsets) = (Vec::new(), vec![0]);
     reserve(&mut bytes, text.len())?;
-    let unended = text.last().is_some_and(|&byte| byte != b'\n').then_some(text.len());
-    for end in memchr::memchr_iter(b'\n', text).chain(unended) {
-        bytes.extend_from_slice(&text[start..end]);
-        append(&mut offsets, &[bytes.len() as i32])?;
-        start = end + 1;
+    let mut push = |line: &[u8]| {
+        bytes.extend_from_slice(line);
+        append(&mut offsets, &[bytes.len() as i32])
+    };
+    let last = lines::split(text, &mut push)?;
+    if !last.is_empty() {
+        push(last)?;
     }
     Ok(BinaryArray::new(OffsetBuffer::new(offsets.into()), bytes.into(), None))
 }

@@ -64,7 +64,7 @@ impl ReadAt for FileFrom {
     }
 }
 
-/// A file whose errors keep their numbers on the way through gfsst's own.
+/// A file whose errors name its path, unlike those of the column that is being read meanwhile.
 struct Named<'a>(&'a File, &'a Path);
 
 impl Write for Named<'_> {

@@ -9,12 +9,12 @@ use pyo3::{PyTraverseError, PyVisit};
 use crate::buffer::Output;
 use crate::call::run;
 use crate::frames::Decompressor;
-use crate::io::{Held, Source, SourceAt};
+use crate::io::{Held, PyRead, PyReadAt};
 
 /// Reads from the start on, so also from a pipe or a file that is cut short.
 #[pyclass(module = "gfsst._native")]
 pub struct Reader {
-    reader: pipeline::Reader<Source>,
+    reader: pipeline::Reader<PyRead>,
     file: Py<Held>,
 }
 
@@ -22,7 +22,7 @@ pub struct Reader {
 impl Reader {
     #[new]
     fn new(py: Python, options: &Decompressor, read: Bound<PyAny>) -> PyResult<Self> {
-        let (source, file) = Source::new(read)?;
+        let (source, file) = PyRead::new(read)?;
         Ok(Self { reader: pipeline::Reader::new(run(py, || options.twin())?, source), file })
     }
 
@@ -39,7 +39,7 @@ impl Reader {
 /// Reads anywhere, by the index.
 #[pyclass(module = "gfsst._native")]
 pub struct SeekReader {
-    reader: pipeline::SeekReader<SourceAt>,
+    reader: pipeline::SeekReader<PyReadAt>,
     file: Py<Held>,
 }
 
@@ -47,7 +47,7 @@ pub struct SeekReader {
 impl SeekReader {
     #[new]
     fn new(py: Python, options: &Decompressor, read_at: Bound<PyAny>, len: u64) -> PyResult<Self> {
-        let (source, file) = SourceAt::new(read_at, len)?;
+        let (source, file) = PyReadAt::new(read_at, len)?;
         let reader = run(py, || pipeline::SeekReader::open(options.twin()?, source))?;
         Ok(Self { reader, file })
     }

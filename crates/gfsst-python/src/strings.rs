@@ -7,7 +7,7 @@ use arrow_array::{BooleanArray, UInt32Array, UInt64Array};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::{DataType, Field};
 use gfsst_arrow::strings::{self as column, Options, Predicate, SortOrder};
-use gfsst_codec::frame::{Header, Kind};
+use gfsst_core::FileKind;
 use gfsst_core::Result;
 use gfsst_ffi::holds_strings;
 use gfsst_strings::internal::with_interrupt;
@@ -21,7 +21,7 @@ use crate::arrow::{self, Capsule};
 use crate::buffer::{Buffer, copy_to_bytes, write_to_bytes};
 use crate::call::{exception, poll_signals, run};
 use crate::frames::{level_named, within};
-use crate::io::{Sink, SourceAt};
+use crate::io::{PyReadAt, Sink};
 use crate::paths::{self, FileFrom};
 use crate::rows;
 
@@ -127,7 +127,7 @@ impl Strings {
 
     #[staticmethod]
     fn open_with(py: Python, read_at: Bound<PyAny>, len: u64) -> PyResult<Self> {
-        let (source, held) = SourceAt::new(read_at, len)?;
+        let (source, held) = PyReadAt::new(read_at, len)?;
         let opened = Self::new(run(py, || column::Strings::open(source))?);
         Ok(Self { files: Some(held.into_any()), ..opened })
     }
@@ -327,6 +327,5 @@ fn nulls(rows: &column::Strings) -> Result<Option<NullBuffer>> {
 /// Whether a file that starts so holds a column, and not frames.
 #[pyfunction]
 pub fn starts_strings(start: Buffer) -> bool {
-    let header = Header::parse(start.as_ref(), 0);
-    header.is_ok_and(|header| matches!(header.kind, Kind::PART | Kind::PART_INDEX))
+    FileKind::of(start.as_ref()) == Ok(FileKind::Strings)
 }

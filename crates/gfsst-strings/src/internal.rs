@@ -12,7 +12,6 @@ pub use crate::part::{
     Bounds, MAX_VALUES_LEN, Outline, STRIPE_VALUES, Section, Table, lengths, marks, numbers,
 };
 use crate::part::{Part, View, check_layout};
-pub use crate::text::{OtherLineEnds, UTF8_MARK, other_line_ends};
 use crate::{Options, Result, Strings, Unpacked, Writer, lines};
 
 /// A part whose checksums and layout have passed.

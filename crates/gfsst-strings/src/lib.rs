@@ -15,7 +15,6 @@ mod read;
 mod reshape;
 mod saved;
 mod strings;
-mod text;
 
 pub use build::Builder;
 pub use encoding::{Codec, Encoding, PartInfo};

@@ -18,6 +18,7 @@
 
 use std::io::{BufRead, ErrorKind, Write};
 
+use gfsst_codec::lines::split;
 use gfsst_codec::memory::append;
 
 use crate::build::check_row_len;
@@ -47,18 +48,15 @@ pub(crate) fn compress_to<W: Write>(mut source: impl BufRead, mut writer: Writer
             Err(error) if error.kind() == ErrorKind::Interrupted => continue,
             Err(error) => break Some(error),
         };
-        let mut start = 0;
-        for end in memchr::memchr_iter(b'\n', bytes) {
+        let rest = split(bytes, |line| {
             if begun.is_empty() {
-                writer.push(Some(&bytes[start..end]))?;
-            } else {
-                append(&mut begun, &bytes[..end])?;
-                writer.push(Some(&std::mem::take(&mut begun)))?;
+                return writer.push(Some(line));
             }
-            start = end + 1;
-        }
-        check_row_len(writer.rows(), begun.len() + bytes.len() - start)?;
-        append(&mut begun, &bytes[start..])?;
+            append(&mut begun, line)?;
+            writer.push(Some(&std::mem::take(&mut begun)))
+        })?;
+        check_row_len(writer.rows(), begun.len() + rest.len())?;
+        append(&mut begun, rest)?;
         let len = bytes.len();
         source.consume(len);
     };

@@ -30,7 +30,11 @@ fn slices_of_any_type_decode_to_any_type() {
         let arrays = arrays.map(|array| array.slice(skip, count - skip - count / 50));
         let columns = arrays.each_ref().map(|array| compress(array, Level::Fast).unwrap());
         for (array, column) in arrays.iter().zip(&columns) {
-            assert!(column.to_bytes() == columns[0].to_bytes(), "{}", array.data_type());
+            assert!(
+                column.to_bytes().unwrap() == columns[0].to_bytes().unwrap(),
+                "{}",
+                array.data_type()
+            );
             let decoded = decode(column, array.data_type()).unwrap();
             decoded.to_data().validate_full().unwrap();
             assert_eq!(&decoded, array);

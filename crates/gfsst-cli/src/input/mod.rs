@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 pub use self::mapped::{MIN_MAPPED_LEN, Mapped};
 use self::stamp::Stamp;
 use crate::args::Args;
-use crate::report::printable;
+use crate::names::printable;
 use crate::stream::{self, STANDARD_STREAM};
 
 pub fn is_stdin(path: &Path) -> bool {

@@ -8,23 +8,19 @@ pub fn find(
     rows: usize,
     mut test: impl FnMut(Predicate) -> Result<Bitmap>,
 ) -> Result<Bitmap> {
-    let mut found = vec![0; rows.div_ceil(8)];
-    let mut add =
-        |bits: Vec<u8>| found.iter_mut().zip(bits).for_each(|(found, bits)| *found |= bits);
     let is_affected = patterns.iter().any(|pattern| sees_line_end(pattern));
     let returns = is_affected.then(|| test(Predicate::EndsWith(b"\r"))).transpose()?;
-    let returns = returns.map(Bitmap::into_bytes).filter(|bits| bits.iter().any(|&bits| bits != 0));
+    let returns = returns.filter(|returns| returns.count_ones() > 0);
+    let mut found = Bitmap::from_bytes(&vec![0; rows.div_ceil(8)], rows)?;
     for pattern in patterns {
-        let as_stored = test(Predicate::Like(pattern))?.into_bytes();
-        match returns.as_ref().filter(|_| sees_line_end(pattern)) {
-            None => add(as_stored),
-            Some(returns) => {
-                add(as_stored.iter().zip(returns).map(|(bits, returns)| bits & !returns).collect());
-                add(test(Predicate::Like(&with_return(pattern)))?.into_bytes());
-            }
+        let mut matches = test(Predicate::Like(pattern))?;
+        if let Some(returns) = returns.as_ref().filter(|_| sees_line_end(pattern)) {
+            let before_return = test(Predicate::Like(&with_return(pattern)))?;
+            matches = matches.and(&returns.not()?)?.or(&before_return)?;
         }
+        found = found.or(&matches)?;
     }
-    Bitmap::from_bytes(&found, rows)
+    Ok(found)
 }
 
 /// Whether a carriage return at the end of a line could change the answer by accident.

@@ -7,7 +7,8 @@ use std::io::Write;
 use std::ops::Range;
 
 use anyhow::{Result, bail, ensure};
-use gfsst_strings::internal::{OtherLineEnds, UTF8_MARK, other_line_ends, unpack_utf8};
+use gfsst_codec::lines::{OtherLineEnds, UTF8_MARK, other_line_ends};
+use gfsst_strings::internal::unpack_utf8;
 use gfsst_strings::{Codec, Error, Options, Reader, Strings, lines};
 
 use super::gpu::GpuLines;

@@ -11,7 +11,7 @@ use crate::args::Args;
 use crate::files::Files;
 use crate::identity::FileId;
 use crate::input;
-use crate::report::printable;
+use crate::names::printable;
 use crate::stream::STANDARD_STREAM;
 
 pub enum Target {

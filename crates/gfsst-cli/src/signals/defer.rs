@@ -3,6 +3,7 @@
 //! Input from a pipe exists nowhere else, and compression holds up to a segment of it.
 
 use std::ffi::c_int;
+use std::fs::File;
 use std::io::{self, PipeReader, Read};
 use std::os::fd::{AsRawFd, IntoRawFd};
 use std::sync::OnceLock;
@@ -10,9 +11,6 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicI32};
 
 use libc::{SIGALRM, SIGHUP, SIGINT, SIGPIPE, SIGTERM, SIGUSR1, SIGUSR2};
-
-use crate::input::Input;
-use crate::output::Output;
 
 /// The signals that ask for an orderly end. `SIGQUIT` and the faults still end the command at once.
 const DEFERRED: [c_int; 6] = [SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM];
@@ -31,15 +29,19 @@ static WAKE_WRITER: AtomicI32 = AtomicI32::new(-1);
 
 /// An input whose reads fail once a signal has come. Dropping it lets that signal end the command.
 pub struct Deferring<'a> {
-    input: &'a Input,
+    input: &'a File,
     /// `None` where a signal loses nothing, and so is not put off.
     wake: Option<&'static PipeReader>,
 }
 
 impl<'a> Deferring<'a> {
-    pub fn start(input: &'a Input, output: &Output) -> io::Result<Self> {
-        // A file can be read again, and a temporary output is removed whatever it holds.
-        if !input.is_stream() || output.is_file() {
+    /// Signals are put off only if they `could_lose_data`, and not for long if the `output_can_block`.
+    pub fn start(
+        input: &'a File,
+        could_lose_data: bool,
+        output_can_block: bool,
+    ) -> io::Result<Self> {
+        if !could_lose_data {
             return Ok(Self { input, wake: None });
         }
         if WAKE_READER.get().is_none() {
@@ -47,7 +49,7 @@ impl<'a> Deferring<'a> {
             WAKE_WRITER.store(writer.into_raw_fd(), SeqCst);
             WAKE_READER.get_or_init(|| reader);
         }
-        OUTPUT_CAN_BLOCK.store(output.can_block(), SeqCst);
+        OUTPUT_CAN_BLOCK.store(output_can_block, SeqCst);
         STATE.store(WAITING, SeqCst);
         Ok(Self { input, wake: WAKE_READER.get() })
     }
@@ -57,7 +59,7 @@ impl Read for &Deferring<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let mut input = self.input;
         let Some(wake) = self.wake else { return input.read(buffer) };
-        let mut ends = [input.file().as_raw_fd(), wake.as_raw_fd()].map(|fd| libc::pollfd {
+        let mut ends = [input.as_raw_fd(), wake.as_raw_fd()].map(|fd| libc::pollfd {
             fd,
             events: libc::POLLIN,
             revents: 0,

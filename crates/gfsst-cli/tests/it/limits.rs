@@ -55,11 +55,12 @@ fn a_limit_on_file_size_is_an_error_like_a_full_disk() {
 fn endless_junk_in_a_pipe_is_refused_where_it_starts() {
     let folder = Folder::with(&[]);
     let table = gfsst_core::SymbolTable::from_symbols(["a"]).unwrap();
-    let column = gfsst_core::Column::encode_iter(&table, [Some("a")]);
+    let column = gfsst_core::Column::encode_iter(&table, [Some("a")]).unwrap();
     let frames = [Vec::new(), compress(b"data")];
     let cases =
         frames.iter().flat_map(|start| [("-l", start.clone()), ("-d --range 0:1", start.clone())]);
-    let saved = ["-l", "-t"].map(|args| [(args, table.to_bytes()), (args, column.to_bytes())]);
+    let saved =
+        ["-l", "-t"].map(|args| [(args, table.to_bytes()), (args, column.to_bytes().unwrap())]);
     for (args, start) in cases.chain(saved.concat()) {
         let mut child = folder.command(args).spawn().unwrap();
         let (mut stdin, junk) = (child.stdin.take().unwrap(), b"y\n".repeat(1 << 20));

@@ -7,8 +7,8 @@ use crate::folder::Folder;
 
 fn files() -> [(&'static str, Vec<u8>); 2] {
     let table = SymbolTable::from_symbols(["north", "\n"]).unwrap();
-    let column = Column::encode_iter(&table, (0..56_000).map(|_| Some("north")));
-    [("table", table.to_bytes()), ("column", column.to_bytes())]
+    let column = Column::encode_iter(&table, (0..56_000).map(|_| Some("north"))).unwrap();
+    [("table", table.to_bytes()), ("column", column.to_bytes().unwrap())]
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod block;
 mod builder;
+mod file_kind;
 mod header;
 mod scanner;
 mod segment;
@@ -10,6 +11,7 @@ mod stored_table;
 
 pub use block::{BLOCK_ROOM, Block, write_block};
 pub use builder::{FrameBuilder, Output};
+pub use file_kind::FileKind;
 pub use header::{HEADER_LEN, Header, Kind, MAGIC, VERSION};
 pub use scanner::Scanner;
 pub use segment::{

@@ -2,7 +2,8 @@
 
 use gfsst_codec::bitmap::BitmapBuilder;
 use gfsst_codec::column::GROUP_ROWS;
-use gfsst_codec::memory::{append, or_panic};
+use gfsst_codec::memory::append;
+use gfsst_codec::offset;
 use gfsst_codec::table::{check_rows, encode_rows};
 
 use super::packed::Packer;
@@ -47,19 +48,11 @@ impl Column {
     }
 
     /// Encodes `rows` under `table`, with `None` for null. The result is that of [`Self::encode`].
-    pub fn encode_iter(
-        table: &SymbolTable,
-        rows: impl IntoIterator<Item = Option<impl AsRef<[u8]>>>,
-    ) -> Self {
-        or_panic(Self::try_encode_iter(table, rows))
-    }
-
-    /// As [`Self::encode_iter`].
     ///
     /// # Errors
     ///
     /// [`Error::OutOfMemory`].
-    pub fn try_encode_iter(
+    pub fn encode_iter(
         table: &SymbolTable,
         rows: impl IntoIterator<Item = Option<impl AsRef<[u8]>>>,
     ) -> Result<Self> {
@@ -138,24 +131,13 @@ fn for_each_batch<O: Offset>(
     validity: Option<&Bitmap>,
     mut visit: impl FnMut(&[u8], &[usize]) -> Result<()>,
 ) -> Result<()> {
+    offset::check_rows(bytes, offsets, validity)?;
     let rows = offsets.len().saturating_sub(1);
-    if let Some(bits) = validity.map(Bitmap::len).filter(|&bits| bits != rows) {
-        return Err(Error::InvalidArgument(format!("{bits} validity bits for {rows} rows")));
-    }
     let (mut bounds, mut gathered) = (Vec::new(), Vec::new());
     for first in (0..rows).step_by(ENCODE_ROWS) {
         let batch = &offsets[first..=rows.min(first + ENCODE_ROWS)];
         bounds.clear();
         bounds.extend(batch.iter().map(|offset| offset.widen()));
-        if !rise_within(&bounds, bytes.len()) {
-            let at = (0..batch.len())
-                .find(|&at| bounds[at] > bytes.len() || bounds[at] < bounds[at.saturating_sub(1)])
-                .unwrap_or_default();
-            let (index, value, len) = (first + at, batch[at], bytes.len());
-            return Err(Error::InvalidArgument(format!(
-                "offset {index} is {value:?}, which is out of order or outside the {len} bytes"
-            )));
-        }
         match validity.filter(|bits| fills_a_null(bits, first, &bounds)) {
             None => visit(bytes, &bounds)?,
             Some(bits) => {
@@ -172,14 +154,6 @@ fn for_each_batch<O: Offset>(
         }
     }
     Ok(())
-}
-
-/// Whether `bounds` never fall and end within `len`.
-fn rise_within(bounds: &[usize], len: usize) -> bool {
-    // Gathering the sign bits of values and steps vectorises, which comparing does not.
-    let steps = bounds.iter().zip(&bounds[1..]);
-    let signs = steps.fold(bounds[0], |signs, (start, end)| signs | end | end.wrapping_sub(*start));
-    signs.cast_signed() >= 0 && bounds[bounds.len() - 1] <= len
 }
 
 /// Whether any of the rows from `first` on, which lie between `bounds`, is null but not empty.

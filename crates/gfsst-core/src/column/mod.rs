@@ -28,8 +28,8 @@ const BATCH_ROWS: usize = 1024;
 /// A row is any bytes, or null. Every way of making a column checks its codes, so reading one cannot
 /// meet damage. Clones and slices share their memory.
 ///
-/// If memory for a result is refused, a call that can fail gives [`Error::OutOfMemory`]. The others
-/// panic with that error's text, which unlike an abort can be caught.
+/// If memory for a result is refused, a call gives [`Error::OutOfMemory`]. The filters return no
+/// errors, so they panic with its text, which unlike an abort can be caught.
 ///
 /// ```
 /// # use gfsst_core as gfsst;
@@ -37,7 +37,7 @@ const BATCH_ROWS: usize = 1024;
 ///
 /// let rows = ["north gate", "south gate", "north pier"];
 /// let table = SymbolTable::train_rows(rows.len(), |row| rows[row].as_bytes(), Level::Default);
-/// let column = Column::encode_iter(&table, rows.map(Some));
+/// let column = Column::encode_iter(&table, rows.map(Some))?;
 ///
 /// assert_eq!(column.get(1)?.unwrap(), b"south gate");
 /// let northern: Vec<usize> = column.starts_with(b"north").ones().collect();

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use gfsst_codec::column::{ColumnOutline, FIELDS, LINE_LEN, RECORD_LEN};
 use gfsst_codec::frame::{HEADER_LEN, Header, Kind};
-use gfsst_codec::memory::{concat, or_panic};
+use gfsst_codec::memory::concat;
 use gfsst_codec::table::check_rows;
 
 use super::build::fills_a_null;
@@ -36,16 +36,11 @@ impl Column {
     }
 
     /// The column and its table in a versioned, checksummed form, of any size.
-    pub fn to_bytes(&self) -> Vec<u8> {
-        or_panic(self.try_to_bytes())
-    }
-
-    /// As [`Self::to_bytes`].
     ///
     /// # Errors
     ///
     /// [`Error::OutOfMemory`].
-    pub fn try_to_bytes(&self) -> Result<Vec<u8>> {
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let (table, offsets) = (self.table.to_bytes(), self.own_offsets()?);
         let [lines, extra] = offsets.as_bytes();
         let validity = self.validity().map_or(&[][..], Bitmap::as_bytes);

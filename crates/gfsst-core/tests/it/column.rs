@@ -22,11 +22,11 @@ fn every_way_in_gives_the_same_column() {
         let code_offsets = column.code_offsets::<u32>().unwrap();
         for other in [
             Column::encode(&table, &bytes, &shifted, validity.clone()).unwrap(),
-            Column::encode_iter(&table, rows.iter().map(Option::as_ref)),
+            Column::encode_iter(&table, rows.iter().map(Option::as_ref)).unwrap(),
             Column::from_codes(&table, column.codes(), &code_offsets, validity).unwrap(),
-            Column::from_bytes(&column.to_bytes()).unwrap(),
+            Column::from_bytes(&column.to_bytes().unwrap()).unwrap(),
         ] {
-            assert!(other.to_bytes() == column.to_bytes(), "round {round}");
+            assert!(other.to_bytes().unwrap() == column.to_bytes().unwrap(), "round {round}");
         }
     }
 }
@@ -52,7 +52,7 @@ fn slices_and_takes_equal_columns_of_those_rows() {
             }
             assert_holds(&column, &rows);
             let fresh = encode(&table, &rows);
-            assert!(column.to_bytes() == fresh.to_bytes());
+            assert!(column.to_bytes().unwrap() == fresh.to_bytes().unwrap());
             assert_eq!(column.code_offsets::<i64>(), fresh.code_offsets());
         }
     }
@@ -79,7 +79,7 @@ fn short_rows_cost_under_a_byte_and_a_quarter_of_offsets() {
 #[test]
 fn reused_buffers_are_replaced() {
     let table = SymbolTable::from_symbols(["ab"]).unwrap();
-    let column = Column::encode_iter(&table, [Some("abc"), None]);
+    let column = Column::encode_iter(&table, [Some("abc"), None]).unwrap();
     let (mut bytes, mut offsets) = (b"old".to_vec(), vec![7u32; 9]);
     column.decode_into(&mut bytes, &mut offsets).unwrap();
     assert_eq!((&bytes[..], &offsets[..]), (&b"abc"[..], &[0, 3, 3][..]));
@@ -90,7 +90,7 @@ fn reused_buffers_are_replaced() {
 #[test]
 fn rows_out_of_range_are_errors() {
     let table = SymbolTable::from_symbols(["a"]).unwrap();
-    let column = Column::encode_iter(&table, [Some("a"); 9]).slice(2..5).unwrap();
+    let column = Column::encode_iter(&table, [Some("a"); 9]).unwrap().slice(2..5).unwrap();
     let error = |row| Error::RowOutOfRange { row, rows: 3 };
     assert_eq!(column.get(3), Err(error(3)));
     assert_eq!(column.take(&[0, usize::MAX, 3]).unwrap_err(), error(usize::MAX as u64));

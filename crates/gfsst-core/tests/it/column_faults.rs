@@ -19,7 +19,7 @@ fn round_trip(table: &SymbolTable, rows: &Rows) -> Column {
         naive::encode(codebook_of(table), piece, &mut codes);
     }
     assert!(column.codes() == codes, "codes");
-    assert_holds(&Column::from_bytes(&column.to_bytes()).unwrap(), rows);
+    assert_holds(&Column::from_bytes(&column.to_bytes().unwrap()).unwrap(), rows);
     column
 }
 
@@ -37,7 +37,7 @@ fn the_tail_of_a_row_is_neither_dropped_nor_overrun() {
     let table = SymbolTable::from_symbols(["a", "01234567"]).unwrap();
     for (long, short, after) in (0..5 * 9 * 41).map(|n| (n % 5, n / 5 % 9, n / 45)) {
         let row = "01234567".repeat(long) + &"a".repeat(short) + "?" + &"a".repeat(after);
-        let column = Column::encode_iter(&table, [Some(&row)]);
+        let column = Column::encode_iter(&table, [Some(&row)]).unwrap();
         let (mut bytes, mut offsets) = (Vec::with_capacity(row.len()), Vec::<i32>::new());
         column.decode_into(&mut bytes, &mut offsets).unwrap();
         assert_eq!(bytes, row.as_bytes());
@@ -164,8 +164,9 @@ fn training_on_ties_gives_one_table() {
     let pair = |n: usize| Some(vec![b'A' + (n % 26) as u8, b'A' + (n / 26 % 26) as u8]);
     let rows: Rows = (0..6760).map(pair).collect();
     std::thread::scope(|scope| {
-        let threads = [(); 4].map(|()| scope.spawn(|| encode(&train(&rows), &rows).to_bytes()));
-        let expected = train_and_round_trip(&rows).to_bytes();
+        let threads =
+            [(); 4].map(|()| scope.spawn(|| encode(&train(&rows), &rows).to_bytes().unwrap()));
+        let expected = train_and_round_trip(&rows).to_bytes().unwrap();
         assert!(threads.into_iter().all(|thread| thread.join().unwrap() == expected));
     });
 }

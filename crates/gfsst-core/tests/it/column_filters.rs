@@ -81,7 +81,7 @@ fn like_follows_its_definition_on_any_bytes() {
 #[test]
 fn like_does_not_backtrack() {
     let table = SymbolTable::from_symbols(["aaaaaaaa", "a"]).unwrap();
-    let column = Column::encode_iter(&table, [Some("a".repeat(100_000))]);
+    let column = Column::encode_iter(&table, [Some("a".repeat(100_000))]).unwrap();
     assert_eq!(column.like(&("%aa_".repeat(5000) + "%b%")).count_ones(), 0);
     assert_eq!(column.like(&("%aa_".repeat(5000) + "%a")).count_ones(), 1);
 }
@@ -93,7 +93,7 @@ fn a_needle_is_found_across_every_cut_of_a_long_row() {
     let row = |at: usize| format!("{}{needle}{}", ".".repeat(at), ".".repeat(6200 - at));
     let places = [2048, 4096, 6144].into_iter().flat_map(|cut| cut - needle.len()..=cut);
     let rows: Vec<String> = places.map(row).collect();
-    let column = Column::encode_iter(&table, rows.iter().map(Some));
+    let column = Column::encode_iter(&table, rows.iter().map(Some)).unwrap();
     assert_eq!(column.contains(needle.as_bytes()).count_ones(), rows.len());
     assert_eq!(column.like("%.needle_in%hay.%").count_ones(), rows.len());
     for (index, row) in rows.iter().enumerate() {
@@ -105,6 +105,7 @@ fn a_needle_is_found_across_every_cut_of_a_long_row() {
 #[test]
 fn a_needle_is_not_found_across_two_rows() {
     let table = SymbolTable::from_symbols(["a", "b"]).unwrap();
-    let column = Column::encode_iter(&table, ["bba", "", "ab", "a", "aab", "ba", "aa"].map(Some));
+    let column =
+        Column::encode_iter(&table, ["bba", "", "ab", "a", "aab", "ba", "aa"].map(Some)).unwrap();
     assert!(column.contains(b"aa").ones().eq([4, 6]));
 }

@@ -16,7 +16,7 @@ fn small() -> Vec<u8> {
     let mut rows: Rows = vec![Some(b"ab".to_vec()), Some(b"c?".to_vec()), None];
     rows.resize(59, Some(b"abc".to_vec()));
     rows.push(Some(vec![b'c'; 260]));
-    encode(&SymbolTable::from_symbols(["ab", "c", "12345678"]).unwrap(), &rows).to_bytes()
+    encode(&SymbolTable::from_symbols(["ab", "c", "12345678"]).unwrap(), &rows).to_bytes().unwrap()
 }
 
 fn load_resealed(bytes: &mut [u8]) -> Result<Column, Error> {
@@ -106,7 +106,7 @@ fn mutations_with_right_checksums_are_errors_or_sound_columns() {
         let Ok(column) = load_resealed(&mut bytes) else { continue };
         if bytes != saved {
             accepted += 1;
-            assert!(column.to_bytes() == bytes, "a column has one stored form");
+            assert!(column.to_bytes().unwrap() == bytes, "a column has one stored form");
             let rows = (0..column.len()).map(|row| column.get(row).unwrap()).collect();
             assert_holds(&column, &rows);
             assert_eq!(column.like("%").len(), rows.len());

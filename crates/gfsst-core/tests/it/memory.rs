@@ -31,10 +31,10 @@ fn making_a_column_gives_out_of_memory() {
     let validity = validity.unwrap();
     let bits = || Bitmap::from_bytes(validity.as_bytes(), validity.len()).map(Some);
     refuse_each(|| Column::encode(&table, &bytes, &offsets, bits()?));
-    refuse_each(|| Column::try_encode_iter(&table, rows.iter().map(Option::as_ref)));
+    refuse_each(|| Column::encode_iter(&table, rows.iter().map(Option::as_ref)));
 
     let column = Column::encode(&table, &bytes, &offsets, bits().unwrap()).unwrap();
-    let (offsets, saved) = (column.code_offsets::<u32>().unwrap(), column.to_bytes());
+    let (offsets, saved) = (column.code_offsets::<u32>().unwrap(), column.to_bytes().unwrap());
     refuse_each(|| Column::from_codes(&table, column.codes(), &offsets, bits()?));
     refuse_each(|| Column::from_bytes(&saved));
     refuse_each(|| panic_of(|| table.encode(&bytes, &mut Vec::new())));
@@ -43,14 +43,14 @@ fn making_a_column_gives_out_of_memory() {
 #[test]
 fn reading_a_column_gives_out_of_memory() {
     let (table, rows) = rows();
-    let column = Column::encode_iter(&table, rows);
+    let column = Column::encode_iter(&table, rows).unwrap();
     let every_row: Vec<_> = (0..column.len()).collect();
     refuse_each(|| column.take(&every_row));
     refuse_each(|| column.code_offsets::<u64>());
     refuse_each(|| column.get(LONG_ROW));
     refuse_each(|| column.decode::<i32>());
     refuse_each(|| column.slice(1..column.len())?.decode::<i32>());
-    refuse_each(|| column.slice(1..column.len())?.try_to_bytes());
+    refuse_each(|| column.slice(1..column.len())?.to_bytes());
     refuse_each(|| table.decode(column.codes(), &mut Vec::new()));
     refuse_each(|| panic_of(|| column.equals(b"north")));
     refuse_each(|| panic_of(|| column.like("%or_h")));

@@ -116,7 +116,7 @@ pub fn assert_holds(column: &Column, rows: &Rows) {
     assert_eq!(column.validity(), validity.as_ref());
     assert!(column.decode().unwrap() == (bytes, offsets), "decode");
     assert!((0..rows.len()).all(|row| column.get(row).unwrap() == rows[row]), "get");
-    assert_eq!(column.compressed_len(), column.to_bytes().len());
+    assert_eq!(column.compressed_len(), column.to_bytes().unwrap().len());
 }
 
 /// Recomputes the checksums of the record that starts `bytes`, as far as its length allows.

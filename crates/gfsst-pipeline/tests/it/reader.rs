@@ -147,8 +147,10 @@ fn a_frame_that_has_arrived_does_not_wait_for_the_next() {
 }
 
 #[test]
-fn a_failure_of_the_source_keeps_its_kind_and_text() {
+fn a_failure_of_the_source_is_kept() {
     let file = frame(b"first message", &CompressOptions::default());
     let error = read_all(file.chain(Stalled)).unwrap_err();
-    assert_eq!(error, Error::Io { kind: ErrorKind::TimedOut, message: "stalled".into() });
+    let Error::Io { kind, message, source } = error else { panic!("{error}") };
+    assert_eq!((kind, &*message), (ErrorKind::TimedOut, "stalled"));
+    assert_eq!(source.get_ref().unwrap().to_string(), "stalled");
 }

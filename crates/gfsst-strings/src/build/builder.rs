@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use gfsst_codec::memory::append;
+use gfsst_codec::bitmap::BitmapBuilder;
 use gfsst_codec::pool::Pool;
 
 use super::encode::encode_part;
@@ -42,8 +42,7 @@ pub struct Builder {
 #[derive(Default)]
 struct Gathered {
     text: TextBuffer,
-    validity: Vec<u8>,
-    rows: usize,
+    validity: BitmapBuilder,
 }
 
 impl Builder {
@@ -67,19 +66,16 @@ impl Builder {
     #[inline]
     pub fn push(&mut self, row: Option<&[u8]>) -> Result<()> {
         let len = row.map_or(0, <[u8]>::len);
-        if self.open.text.len() + len > PART_LEN || self.open.rows == PART_ROWS {
+        if self.open.text.len() + len > PART_LEN || self.open.validity.len() == PART_ROWS {
             check_row_len(self.rows, len)?;
             self.close_part(self.pool.width(MOST_WAITING))?;
         }
-        let Gathered { text, validity, rows } = &mut self.open;
-        if *rows == 8 * validity.len() {
-            append(validity, &[u8::MAX; 64])?;
+        let Gathered { text, validity } = &mut self.open;
+        validity.push(row.is_some())?;
+        if let Some(row) = row {
+            text.push(row).inspect_err(|_| validity.pop())?;
         }
-        match row {
-            Some(row) => text.push(row)?,
-            None => validity[*rows / 8] &= !(1 << (*rows % 8)),
-        }
-        (*rows, self.rows) = (*rows + 1, self.rows + 1);
+        self.rows += 1;
         Ok(())
     }
 
@@ -111,7 +107,7 @@ impl Builder {
     /// Ends the open part, and encodes those that wait if there are `enough`.
     #[cold]
     pub(crate) fn close_part(&mut self, enough: usize) -> Result<()> {
-        if self.open.rows > 0 {
+        if !self.open.validity.is_empty() {
             self.full.push(std::mem::take(&mut self.open));
         }
         let waiting: usize = self.full.iter().map(|part| part.text.len()).sum();
@@ -122,14 +118,14 @@ impl Builder {
         self.open = self.spare.pop().unwrap_or_default();
         self.open.text.clear();
         self.open.validity.clear();
-        self.open.rows = 0;
         Ok(())
     }
 
     fn encode_full(&mut self) -> Result<Vec<Part>> {
         let Some(backend) = &mut self.backend else {
             return try_map(&self.pool, self.full.iter().collect(), |(), part| {
-                let validity = Validity { bits: Some(&part.validity), rows: 0..part.rows };
+                let validity =
+                    Validity { bits: Some(part.validity.as_bytes()), rows: 0..part.validity.len() };
                 encode_part(part.text.text(), &validity, &self.options, &self.pool)
             });
         };

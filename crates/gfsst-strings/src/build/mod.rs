@@ -16,6 +16,8 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use gfsst_codec::memory::reserve;
+pub use gfsst_codec::offset::bad_offset;
+use gfsst_codec::offset::check_rows;
 use gfsst_codec::pool::Pool;
 
 use self::assemble::join_constants;
@@ -144,32 +146,6 @@ fn push_part(parts: &mut Vec<Part>, part: Part) {
     if !joins {
         parts.push(part);
     }
-}
-
-/// Checks a caller's rows.
-fn check_rows<O: Offset>(bytes: &[u8], offsets: &[O], validity: Option<&Bitmap>) -> Result<()> {
-    let rows = offsets.len().saturating_sub(1);
-    if let Some(bits) = validity.map(Bitmap::len).filter(|&bits| bits != rows) {
-        return Err(Error::InvalidArgument(format!("{bits} validity bits for {rows} rows")));
-    }
-    let is_outside = |offset: &O| offset.widen() > bytes.len();
-    let steps = offsets.iter().zip(offsets.iter().skip(1));
-    // With no early exit, this vectorises.
-    let falls = steps.fold(false, |falls, (start, end)| falls | (end < start));
-    if !falls && ![offsets.first(), offsets.last()].into_iter().flatten().any(is_outside) {
-        return Ok(());
-    }
-    let is_bad =
-        |&at: &usize| is_outside(&offsets[at]) || offsets[at] < offsets[at.saturating_sub(1)];
-    let index = (0..offsets.len()).find(is_bad).unwrap_or_default();
-    Err(bad_offset(index, offsets[index], bytes.len()))
-}
-
-/// The error for the first offset that falls or is outside `len` bytes.
-pub fn bad_offset(index: usize, value: impl std::fmt::Debug, len: usize) -> Error {
-    Error::InvalidArgument(format!(
-        "offset {index} is {value:?}, which is out of order or outside the {len} bytes"
-    ))
 }
 
 pub(crate) fn check_row_len(row: u64, len: usize) -> Result<()> {

@@ -4,6 +4,7 @@ use std::fmt;
 use std::io::Write;
 use std::path::Path;
 
+use gfsst_codec::error::during;
 use gfsst_codec::frame::HEADER_LEN;
 use gfsst_codec::memory::{append, reserve};
 use gfsst_codec::output::replace_file;
@@ -46,12 +47,8 @@ impl Strings {
     /// Whatever the file system reports, or reading the column meets.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        replace_file(path, |file| Ok(self.write_to(file)?)).map_err(|error| match error.into() {
-            Error::Io { kind, message } => {
-                Error::Io { kind, message: format!("cannot save {}: {message}", path.display()) }
-            }
-            other => other,
-        })
+        replace_file(path, |file| Ok(self.write_to(file)?))
+            .map_err(|error| during(format_args!("cannot save {}", path.display()), error))
     }
 
     /// What [`Self::write_to`] writes.

@@ -1,4 +1,6 @@
-//! What the start of a text says about its lines, for the command and for Ray's source alike.
+//! Cuts text into lines, and finds out when that would go wrong.
+//!
+//! A line ends at a newline byte and at nothing else. `Strings`, the command and Ray all cut here.
 
 /// The byte-order mark that some editors put before UTF-8. It is no part of the first line.
 pub const UTF8_MARK: &[u8] = b"\xEF\xBB\xBF";
@@ -11,6 +13,19 @@ const WIDE_MARKS: [(&[u8], &str); 4] = [
     (b"\xFE\xFF", "UTF-16"),
 ];
 
+/// Calls `visit` with each line of `text` that a newline ends, without that newline.
+///
+/// Returns what follows the last newline: the start of a line that goes on, or a last one that lacks it.
+#[inline]
+pub fn split<E>(text: &[u8], mut visit: impl FnMut(&[u8]) -> Result<(), E>) -> Result<&[u8], E> {
+    let mut start = 0;
+    for end in memchr::memchr_iter(b'\n', text) {
+        visit(&text[start..end])?;
+        start = end + 1;
+    }
+    Ok(&text[start..])
+}
+
 /// A way to end lines that cutting at each newline byte gets wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OtherLineEnds {
@@ -22,7 +37,10 @@ pub enum OtherLineEnds {
     Returns,
 }
 
-/// Judges a text by all that comes before its first newline byte. That `is_whole_text` if it has none.
+/// How the lines of a text end, if not with a newline byte.
+///
+/// `first_line` is all that comes before the text's first newline byte, and `is_whole_text` says that
+/// there is no such byte.
 pub fn other_line_ends(first_line: &[u8], is_whole_text: bool) -> Option<OtherLineEnds> {
     if let Some((_, encoding)) = WIDE_MARKS.iter().find(|(mark, _)| first_line.starts_with(mark)) {
         return Some(OtherLineEnds::Wide(encoding));
