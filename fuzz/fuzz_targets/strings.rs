@@ -24,6 +24,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let strings = Strings::encode_iter(rows(), &options).unwrap();
     let decoded = strings.decode::<u32>().unwrap();
     assert!(decoded.rows().eq(rows()));
+    Strings::from_bytes(strings.to_bytes().unwrap()).unwrap().check().unwrap();
+    assert_eq!(strings.min().unwrap().as_deref(), rows().flatten().min());
+    assert_eq!(strings.max().unwrap().as_deref(), rows().flatten().max());
     let needle = &input[..input.len().min(choice % 8)];
     let holds = |test: fn(&[u8], &[u8]) -> bool| {
         Ok(rows().map(|row| row.is_some_and(|row| test(row, needle))).collect())
@@ -50,6 +53,15 @@ fn check(file: &[u8]) {
             assert!(gathered.unwrap().rows().eq(picks.iter().map(|&row| rows[row])));
             assert_eq!(first.ok().as_ref().map(Option::as_deref), rows.first().copied());
             assert_eq!(parts.unwrap().len(), strings.parts().len());
+            // Bounds that have passed the check must give the right answers.
+            if strings.check().is_ok() {
+                assert_eq!(strings.min().unwrap().as_deref(), rows.iter().copied().flatten().min());
+                assert_eq!(strings.max().unwrap().as_deref(), rows.iter().copied().flatten().max());
+            }
+            let saved = strings.to_bytes().unwrap();
+            assert_eq!(saved.len() as u64, strings.compressed_len());
+            assert!(reference_rows(&saved) == reference_rows(file));
+            assert_eq!(Strings::from_bytes(saved).unwrap().len(), rows.len());
         }
         Err(Error::LimitExceeded { .. }) => {}
         Err(_) => assert!(strings.check().is_err()),

@@ -61,7 +61,9 @@ DEVICE Fault check_record(const StoredHeader& stored, Sequence& sequence, u64 of
     if (!has_magic) return {NOT_GFSST, 0, offset};
     if (len - offset < HEADER_LEN) return {TRUNCATED, 0, len};
     if (!has_checksum) return {CORRUPT, BAD_HEADER_CHECKSUM << 8, offset};
-    if (stored.version() != VERSION) return {UNSUPPORTED_VERSION, stored.version(), offset};
+    const bool is_of_strings =
+        stored.version() == STRINGS_VERSION && header.kind >= KIND_PART && header.kind <= KIND_PART_END;
+    if (stored.version() != VERSION && !is_of_strings) return {UNSUPPORTED_VERSION, stored.version(), offset};
     if (stored.is_well_formed() && !has_known_kind(header)) return {UNSUPPORTED_RECORD, header.kind, offset};
     if (!is_sound) return {CORRUPT, BAD_HEADER << 8, offset};
     return is_in_order ? Fault{TRUNCATED, 0, len} : Fault{CORRUPT, BAD_SEQUENCE << 8, offset};

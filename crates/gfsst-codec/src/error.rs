@@ -209,6 +209,9 @@ pub enum Corruption {
     /// Codes decode to more or fewer bytes than were recorded.
     #[error("codes decode to the wrong length")]
     DecodedLength,
+    /// The least or greatest row that a part records is not that of its rows.
+    #[error("the recorded least or greatest row is wrong")]
+    Bounds,
 }
 
 impl Corruption {

@@ -9,7 +9,8 @@ use gfsst_codec::pool::Pool;
 use crate::build::Backend;
 pub use crate::build::shared as build;
 pub use crate::part::{
-    Bounds, MAX_VALUES_LEN, Outline, STRIPE_VALUES, Section, Table, lengths, marks, numbers,
+    Bounds, EXTREME_LEN, Extremes, MAX_VALUES_LEN, Outline, STRIPE_VALUES, Section, Table, lengths,
+    marks, numbers,
 };
 use crate::part::{Part, View, check_layout};
 use crate::{Options, Result, Strings, Unpacked, Writer, lines};

@@ -5,6 +5,7 @@
 
 mod forge;
 mod inputs;
+mod outline;
 mod record;
 mod reference;
 mod reseal;
@@ -15,10 +16,11 @@ mod unusual;
 
 pub use forge::{Item, Segment, forge};
 pub use inputs::{edge_lengths, hard_inputs, noise, text};
+pub use outline::{Outline, forge_strings, reseal_strings};
 pub use record::{decoded_len_within, split_records};
 pub use reference::reference_decode;
 pub use reseal::{Index, mutate, reseal_column, reseal_frames, reseal_header, reseal_record};
 pub use rows::{Rows, random_rows, sentences};
-pub use scarce::{Scarce, refuse_each};
-pub use strings::{forge_strings, reference_rows, reseal_strings};
+pub use scarce::{Allocated, Scarce, measure_memory, refuse_each};
+pub use strings::reference_rows;
 pub use unusual::{Example, unusual_files};

@@ -18,6 +18,8 @@ pub const FIRST_SKIPPABLE: u8 = 128;
 
 #[derive(Clone, Copy, Default)]
 pub struct Header {
+    /// Only the records of saved strings have a second version.
+    pub is_version_2: bool,
     pub kind: u8,
     pub tile_log: u8,
     pub body_len: usize,
@@ -31,6 +33,7 @@ impl Header {
     pub fn read(bytes: &[u8]) -> Option<Self> {
         let bytes = bytes.get(..HEADER_LEN)?;
         Some(Self {
+            is_version_2: bytes[4] == 2,
             kind: bytes[5],
             tile_log: bytes[6],
             body_len: get_u32(bytes, 8)? as usize,
@@ -41,7 +44,8 @@ impl Header {
     }
 
     pub fn to_bytes(self) -> Vec<u8> {
-        let mut bytes = vec![0x9F, b'F', b'S', b'T', 1, self.kind, self.tile_log, 0];
+        let version = if self.is_version_2 { 2 } else { 1 };
+        let mut bytes = vec![0x9F, b'F', b'S', b'T', version, self.kind, self.tile_log, 0];
         bytes.extend((self.body_len as u32).to_le_bytes());
         bytes.extend((self.raw_len as u32).to_le_bytes());
         bytes.extend(self.raw_pos.to_le_bytes());

@@ -1,4 +1,4 @@
-//! An allocator that holds large requests to a budget, on demand.
+//! An allocator that counts what each thread takes, and holds large requests to a budget on demand.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
@@ -12,9 +12,30 @@ thread_local! {
     static LEFT: Cell<Option<usize>> = const { Cell::new(None) };
     /// By how much its last refused request went over.
     static SHORTFALL: Cell<usize> = const { Cell::new(0) };
+    static ALLOCATED: Cell<Allocated> = const { Cell::new(Allocated { total: 0, held: 0 }) };
 }
 
-/// The global allocator of a test binary that calls [`refuse_each`].
+/// Bytes that a thread has asked for.
+#[derive(Clone, Copy, Debug)]
+pub struct Allocated {
+    /// In all requests. A block that grows counts in full each time, since it may be copied.
+    pub total: usize,
+    /// Less those that it has freed.
+    pub held: isize,
+}
+
+/// Runs `call`, and says what it has allocated on this thread.
+pub fn measure_memory<T>(call: impl FnOnce() -> T) -> (T, Allocated) {
+    let before = ALLOCATED.get();
+    let result = call();
+    let Allocated { total, held } = ALLOCATED.get();
+    (
+        result,
+        Allocated { total: total.wrapping_sub(before.total), held: held.wrapping_sub(before.held) },
+    )
+}
+
+/// The global allocator of a test binary that calls [`refuse_each`] or [`measure_memory`].
 pub struct Scarce;
 
 // SAFETY: a request fails, or goes to the system's allocator unchanged.
@@ -44,6 +65,16 @@ unsafe impl GlobalAlloc for Scarce {
 
 /// Charges a block's change from one size to another, unless that is over the budget.
 fn grants(from: usize, to: usize) -> bool {
+    let is_granted = fits_budget(from, to);
+    if is_granted {
+        let Allocated { total, held } = ALLOCATED.get();
+        let held = held.wrapping_add(to as isize - from as isize);
+        ALLOCATED.set(Allocated { total: total.wrapping_add(to), held });
+    }
+    is_granted
+}
+
+fn fits_budget(from: usize, to: usize) -> bool {
     let Some(left) = LEFT.get().filter(|_| !std::thread::panicking()) else { return true };
     let [from, to] = [from, to].map(|size| if size < LARGE { 0 } else { size });
     match (left + from).checked_sub(to) {

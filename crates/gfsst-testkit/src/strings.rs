@@ -1,17 +1,7 @@
-//! Saved strings: a reader that follows the specification word for word, and a resealer.
+//! A reader of saved strings that follows the specification word for word.
 
-use crc32c::{crc32c, crc32c_append};
-use fastrand::Rng;
-
-use crate::mutate;
+use crate::outline::{self, Outline, PART};
 use crate::record::*;
-use crate::reseal::{reseal_header, reseal_record};
-
-const PART: u8 = 8;
-const PART_INDEX: u8 = 9;
-const PART_END: u8 = 10;
-const OUTLINE_LEN: usize = 80;
-const PAGE_LEN: usize = 8192;
 
 /// The rows of undamaged saved strings. It checks nothing, and may panic on anything else.
 pub fn reference_rows(file: &[u8]) -> Vec<Option<Vec<u8>>> {
@@ -20,27 +10,22 @@ pub fn reference_rows(file: &[u8]) -> Vec<Option<Vec<u8>>> {
 }
 
 fn part_rows(record: &[u8]) -> Vec<Option<Vec<u8>>> {
-    let rows = word(record, 3);
-    let [valid, runs, firsts, values, _, table_len, code_len, plane_count, codec] =
-        std::array::from_fn(|field| word(record, 8 + field));
-    let mut data = &record[head_len(record.len()).unwrap()..];
-    let mut section = |len: usize| &data.split_off(..padded(len)).unwrap()[..len];
-    let (table, codes) = (section(table_len), section(code_len));
-    let (groups, planes) = (section(8 * (values.div_ceil(128) + 1)), section(16 * plane_count));
-    section(4 * (values.div_ceil(512) + 1));
-    let [is_valid, starts_run, is_first] =
-        [(rows, valid), (valid, runs), (runs, firsts)].map(|(places, marks)| {
-            let (listed, blocks) = (marks.min(places - marks), places.div_ceil(512));
-            if 4 * listed > 68 * blocks {
-                let stored = section(68 * blocks);
-                return (0..places)
-                    .map(|at| bit(&stored[68 * (at / 512) + 4..], at % 512) == 1)
-                    .collect();
-            }
-            let (stored, mut flags) = (section(4 * listed), vec![listed != marks; places]);
-            (0..listed).for_each(|index| flags[word(stored, index)] = listed == marks);
-            flags
-        });
+    let ([rows, valid, runs, firsts, values, codec], sections) = match record[4] {
+        1 => version_1_sections(record),
+        _ => {
+            let part = Outline::of_part(record);
+            let valid = part.rows - part.nulls;
+            let runs = valid - part.repeats;
+            let counts = [part.rows, valid, runs, runs - part.indices, part.values, part.codec];
+            let section = |tag| part.sections.get(&tag).cloned().unwrap_or_default();
+            (counts, (0..9).map(section).collect())
+        }
+    };
+    let [table, codes, groups, planes, _stripes, bitmaps @ .., indices] =
+        std::array::from_fn::<_, 9, _>(|tag| &sections[tag][..]);
+    let is_valid = rank_bitmap(bitmaps[0], rows, valid);
+    let starts_run = rank_bitmap(bitmaps[1], valid, runs);
+    let is_first = rank_bitmap(bitmaps[2], runs, firsts);
 
     let decode = decoder(codec, table);
     let mut start = 0;
@@ -54,19 +39,54 @@ fn part_rows(record: &[u8]) -> Vec<Option<Vec<u8>>> {
         })
         .collect();
 
-    let width = (0..).find(|&width| values.len() <= 1 << width).unwrap();
-    let mut stored = (0..).map(|index| (0..width).map(|k| bit(data, index * width + k) << k).sum());
+    let width: usize = (0..).find(|&width| values.len() <= 1 << width).unwrap();
+    let index_at = |place: usize| (0..width).map(|k| bit(indices, place * width + k) << k).sum();
+    let mut stored = (0..).map(index_at);
     let mut new = 0..;
-    let mut runs =
+    let mut of_runs =
         is_first.iter().flat_map(|&is_first| if is_first { new.next() } else { stored.next() });
-    let mut numbers = starts_run.iter().scan(None, |number, &starts_run| {
-        *number = if starts_run { runs.next() } else { *number };
-        *number
+    let mut of_rows = starts_run.iter().scan(None, |index, &starts_run| {
+        *index = if starts_run { of_runs.next() } else { *index };
+        *index
     });
     is_valid
         .iter()
-        .map(|&is_valid| is_valid.then(|| values[numbers.next().unwrap()].clone()))
+        .map(|&is_valid| is_valid.then(|| values[of_rows.next().unwrap()].clone()))
         .collect()
+}
+
+/// The counts that [`part_rows`] needs, and the nine sections, whose lengths follow from the counts.
+fn version_1_sections(record: &[u8]) -> ([usize; 6], Vec<Vec<u8>>) {
+    let rows = word(record, 3);
+    let [valid, runs, firsts, values, _, table_len, code_len, planes, codec] =
+        std::array::from_fn(|field| word(record, 8 + field));
+    let bitmap_len =
+        |len: usize, ones: usize| (4 * ones.min(len - ones)).min(68 * len.div_ceil(512));
+    let lens = [
+        table_len,
+        code_len,
+        8 * (values.div_ceil(128) + 1),
+        16 * planes,
+        4 * (values.div_ceil(512) + 1),
+        bitmap_len(rows, valid),
+        bitmap_len(valid, runs),
+        bitmap_len(runs, firsts),
+    ];
+    let mut data = &record[outline::version_1_head_len(record.len()).unwrap()..];
+    let mut sections = Vec::from(lens.map(|len| data.split_off(..padded(len)).unwrap().to_vec()));
+    sections.push(data.to_vec());
+    ([rows, valid, runs, firsts, values, codec], sections)
+}
+
+/// The `len` bits of a rank bitmap, of which so many are `ones`.
+fn rank_bitmap(stored: &[u8], len: usize, ones: usize) -> Vec<bool> {
+    let listed = ones.min(len - ones);
+    if 4 * listed > 68 * len.div_ceil(512) {
+        return (0..len).map(|at| bit(&stored[68 * (at / 512) + 4..], at % 512) == 1).collect();
+    }
+    let mut bits = vec![listed != ones; len];
+    (0..listed).for_each(|index| bits[word(stored, index)] = listed == ones);
+    bits
 }
 
 /// What turns a value's codes into its bytes.
@@ -105,59 +125,6 @@ fn decoder(codec: usize, table: &[u8]) -> impl Fn(&[u8]) -> Vec<u8> {
         }
         bytes
     }
-}
-
-/// Recomputes the checksums of the parts that start `file`, and puts a right index after them.
-pub fn reseal_strings(mut file: &[u8]) -> Vec<u8> {
-    let (mut sealed, mut outlines, mut chain) = (Vec::new(), Vec::new(), 0);
-    while let Some(header) = Header::read(file).filter(|header| header.kind == PART) {
-        let len = HEADER_LEN.saturating_add(header.body_len);
-        let Some((record, head_len)) =
-            file.split_off(..len).and_then(|record| Some((record, head_len(len)?)))
-        else {
-            break;
-        };
-        let mut record = record.to_vec();
-        let (head, data) = record.split_at_mut(head_len);
-        // Values that are not plain have a table, which comes first.
-        if word(head, 16) != 0 {
-            reseal_record(data);
-        }
-        for (page, bytes) in data.chunks(PAGE_LEN).enumerate() {
-            set_u32(head, OUTLINE_LEN + 4 * page, crc32c(bytes));
-        }
-        set_u32(head, META_CRC, crc32c(&head[HEADER_LEN..]));
-        reseal_header(head);
-        chain = crc32c_append(
-            crc32c_append(chain, &head[..HEADER_CRC]),
-            &head[HEADER_LEN..OUTLINE_LEN],
-        );
-        outlines.extend(&head[..OUTLINE_LEN]);
-        sealed.extend(record);
-    }
-    let end = Header {
-        kind: PART_END,
-        raw_len: outlines.len() / OUTLINE_LEN,
-        meta_crc: chain,
-        ..Header::default()
-    };
-    let index = Header { kind: PART_INDEX, body_len: outlines.len(), ..end };
-    [sealed, index.to_bytes(), outlines, end.to_bytes()].concat()
-}
-
-/// Saved strings of one `part` with a few random changes, and the right checksums.
-pub fn forge_strings(rng: &mut Rng, part: &[u8]) -> Vec<u8> {
-    // The counts come first and the marks last, and both matter more than the codes.
-    let (mut forged, len) = (part.to_vec(), part.len());
-    let place = [8..72, len.saturating_sub(300)..len, 0..len][rng.usize(..3)].clone();
-    mutate(rng, &mut forged[place]);
-    reseal_strings(&forged)
-}
-
-/// The bytes before the data in a part of `len` bytes.
-fn head_len(len: usize) -> Option<usize> {
-    let fits = |&head: &usize| head == OUTLINE_LEN + padded(4 * (len - head).div_ceil(PAGE_LEN));
-    (OUTLINE_LEN..len).step_by(16).find(fits)
 }
 
 fn word(bytes: &[u8], index: usize) -> usize {

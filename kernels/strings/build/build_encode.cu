@@ -6,6 +6,7 @@
 #include "common/group.cuh"
 #include "strings/build/batch.cuh"
 #include "strings/build/encode_wide.cuh"
+#include "strings/build/extremes.cuh"
 #include "strings/build/lengths.cuh"
 
 static_assert(sizeof(Rings) == RINGS_LEN, "the host sizes the shared memory");
@@ -118,11 +119,13 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) place_ends(const Bui
     for (u32 value = lane_id(); value < span.rows; value += WARP_LANES) ends[value] += span.start_in_warp;
 }
 
-// Counts each batch's planes, and keeps all that is still needed of the values.
+// Counts each batch's planes and finds its extremes. It also notes where the batch's values start, since
+// the caller's rows may be gone by the time that the part is written.
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS) measure_lengths(const BuildParams p) {
     const Batch batch(p);
     if (!batch.exists()) return;
     const Text values = batch.values();
+    find_batch_extremes(batch, values);
     u32 planes = 0;
 #pragma unroll
     for (u32 group = 0; group < BATCH_GROUPS; group++) planes += GroupLengths(batch, group, values.count).width;
@@ -132,6 +135,8 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) measure_lengths(cons
     at<u32>(p.stripes)[batch.place] = start - load_offset(values.offsets, 0);
 }
 
+// A group joins what `measure_lengths` found in the batches of one part.
 extern "C" __global__ void __launch_bounds__(SCAN_THREADS) sum_planes(const BuildParams p) {
     sum_tallies(p, blockIdx.x, PLANES);
+    find_part_extremes(Drafted(p, blockIdx.x));
 }

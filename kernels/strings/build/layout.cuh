@@ -4,6 +4,7 @@
 
 constexpr u32 PART_LEN = 33554432;
 constexpr u32 PART_ROWS = 2097152;
+constexpr u32 EXTREME_LEN = 65;
 constexpr u32 SAMPLE_SLOT_LEN = 512;
 constexpr u32 BATCH_ROWS = 512;
 constexpr u32 BATCH_STEPS = 16;
@@ -60,6 +61,16 @@ struct Job {
     u32 has_dictionary;
 };
 
+struct ExtremeIndices {
+    u32 least;
+    u32 greatest;
+};
+
+struct ValuePrefix {
+    u64 words[9];
+    u64 len;
+};
+
 struct Draft {
     u64 first_row;
     u64 first_byte;
@@ -69,6 +80,7 @@ struct Draft {
     Tally tallies[4];
     Guess guess;
     Job job;
+    ValuePrefix extremes[2];
     Part target;
     u32 rows;
     u32 drops_bytes;
@@ -116,6 +128,7 @@ struct BuildParams {
     u64 warp_codes;
     u64 ends;
     u64 stripes;
+    u64 extremes;
     u32 encoding_groups;
     u32 encoding_warps;
 };

@@ -25,8 +25,8 @@ fn the_listing_shows_the_encodings() {
     let folder = Folder::with(&[("a", &b"north\n".repeat(1000))]);
     folder.run("--lines a").succeeds();
     let listing = "  Frames  Segments     Compressed   Decompressed   Ratio  File
-       0         1            288           6000  20.833  a.gfsst (strings, 1000 rows)
-part 0: constant, 1000 rows, 0 nulls, 1 values, 6000 bytes stored as 144, ratio 41.667
+       0         1            240           6000  25.000  a.gfsst (strings, 1000 rows)
+part 0: constant, 1000 rows, 0 nulls, 1 values, 6000 bytes stored as 128, ratio 46.875
 ";
     assert_eq!(folder.run("-lv a.gfsst").prints(), listing);
     let piped = folder.pipe("-lv", &folder.read("a.gfsst")).prints();
@@ -36,10 +36,10 @@ part 0: constant, 1000 rows, 0 nulls, 1 values, 6000 bytes stored as 144, ratio 
         serde_json::from_slice(&folder.run("-lv --json a.gfsst").succeeds()).unwrap();
     let expected = json!([{
         "file": "a.gfsst", "kind": "strings", "frames": 0, "segments": 1, "rows": 1000,
-        "compressed_bytes": 288, "decompressed_bytes": 6000, "ratio": listed[0]["ratio"],
+        "compressed_bytes": 240, "decompressed_bytes": 6000, "ratio": listed[0]["ratio"],
         "part_list": [{
             "encoding": "constant", "rows": 1000, "nulls": 0, "values": 1,
-            "compressed_bytes": 144, "decompressed_bytes": 6000,
+            "compressed_bytes": 128, "decompressed_bytes": 6000,
         }],
     }]);
     assert_eq!(listed, expected);

@@ -62,6 +62,7 @@ impl FrameBuilder {
     /// Enters a segment in the index and returns its header. Call [`Self::make_room`] first.
     pub fn add_segment(&mut self, raw_len: usize, body_len: usize, meta_crc: u32) -> [u8; 32] {
         let header = Header {
+            version: super::VERSION,
             kind: Kind::DATA,
             tile_log: TILE_LOG,
             body_len: body_len as u32,

@@ -7,8 +7,10 @@ use crate::{Corruption, Error, Result};
 pub const HEADER_LEN: usize = 32;
 /// The first bytes of every record. The first is never the start of UTF-8 text.
 pub const MAGIC: [u8; 4] = *b"\x9FFST";
-/// The version of the format that we write.
+/// The version of every record but those of saved strings.
 pub const VERSION: u8 = 1;
+/// The version that we write saved strings in.
+pub const STRINGS_VERSION: u8 = 2;
 /// The bytes that the header's own checksum covers.
 const CHECKED_LEN: usize = 28;
 
@@ -42,11 +44,21 @@ impl Kind {
     pub fn is_skippable(self) -> bool {
         self.0 >= 128
     }
+
+    /// The versions in which this release reads this kind.
+    fn versions(self) -> std::ops::RangeInclusive<u8> {
+        match self {
+            Self::PART | Self::PART_INDEX | Self::PART_END => VERSION..=STRINGS_VERSION,
+            _ => VERSION..=VERSION,
+        }
+    }
 }
 
-/// A record header, less its magic, version and checksum.
+/// A record header, less its magic and checksum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Header {
+    /// The version of the record's layout.
+    pub version: u8,
     /// What the record holds.
     pub kind: Kind,
     /// Base-two logarithm of a segment's tile length; zero in other records.
@@ -62,9 +74,17 @@ pub struct Header {
 }
 
 impl Header {
-    /// A header of `kind` with every other field zero.
+    /// A header of `kind` and [`VERSION`], with every other field zero.
     pub fn new(kind: Kind) -> Self {
-        Self { kind, tile_log: 0, body_len: 0, raw_len: 0, raw_pos: 0, meta_crc: 0 }
+        Self {
+            version: VERSION,
+            kind,
+            tile_log: 0,
+            body_len: 0,
+            raw_len: 0,
+            raw_pos: 0,
+            meta_crc: 0,
+        }
     }
 
     /// A header of `kind` with the length and checksum of `body`, and every other field zero.
@@ -86,13 +106,14 @@ impl Header {
         if crc32c::crc32c(&bytes[..CHECKED_LEN]) != word(CHECKED_LEN) {
             return Err(Corruption::HeaderChecksum.at(offset));
         }
-        if bytes[4] != VERSION {
+        if !Kind(bytes[5]).versions().contains(&bytes[4]) {
             return Err(Error::UnsupportedVersion { offset, version: bytes[4] });
         }
         if bytes[7] != 0 || !(word(8) as usize).is_multiple_of(ALIGNMENT) {
             return Err(Corruption::Header.at(offset));
         }
         Ok(Self {
+            version: bytes[4],
             kind: Kind(bytes[5]),
             tile_log: bytes[6],
             body_len: word(8),
@@ -172,7 +193,7 @@ impl Header {
     fn checked_bytes(&self) -> [u8; CHECKED_LEN] {
         let mut bytes = [0; CHECKED_LEN];
         bytes[..4].copy_from_slice(&MAGIC);
-        bytes[4..7].copy_from_slice(&[VERSION, self.kind.0, self.tile_log]);
+        bytes[4..7].copy_from_slice(&[self.version, self.kind.0, self.tile_log]);
         bytes[8..12].copy_from_slice(&self.body_len.to_le_bytes());
         bytes[12..16].copy_from_slice(&self.raw_len.to_le_bytes());
         bytes[16..24].copy_from_slice(&self.raw_pos.to_le_bytes());

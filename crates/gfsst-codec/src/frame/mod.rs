@@ -12,7 +12,7 @@ mod stored_table;
 pub use block::{BLOCK_ROOM, Block, write_block};
 pub use builder::{FrameBuilder, Output};
 pub use file_kind::FileKind;
-pub use header::{HEADER_LEN, Header, Kind, MAGIC, VERSION};
+pub use header::{HEADER_LEN, Header, Kind, MAGIC, STRINGS_VERSION, VERSION};
 pub use scanner::Scanner;
 pub use segment::{
     BlockEntry, BlockRun, DIRECTORY_ENTRY_LEN, OwnedSegment, Segment, directory_len,

@@ -31,10 +31,13 @@ shared! {
         const HEADER_LEN = frame::HEADER_LEN;
         const MAGIC = u32::from_le_bytes(frame::MAGIC) as usize;
         const VERSION = frame::VERSION as usize;
+        const STRINGS_VERSION = frame::STRINGS_VERSION as usize;
         const KIND_DATA = Kind::DATA.0 as usize;
         const KIND_INDEX = Kind::INDEX.0 as usize;
         const KIND_MORE = Kind::MORE.0 as usize;
         const KIND_END = Kind::END.0 as usize;
+        const KIND_PART = Kind::PART.0 as usize;
+        const KIND_PART_END = Kind::PART_END.0 as usize;
         const FIRST_SKIPPABLE_KIND = 128;
         const MAX_INDEX_ENTRIES = frame::MAX_INDEX_ENTRIES;
         const MAX_SEGMENT_LEN = geometry::MAX_SEGMENT_LEN;

@@ -181,6 +181,23 @@ fn every_form_of_marks_and_of_the_row_map_is_the_cpus() {
 }
 
 #[test]
+fn the_bounds_are_the_cpus_wherever_values_first_differ() {
+    let options = Options::default().with_codec(Codec::Plain);
+    let (mut builder, mut rng) = (builder(&options), Rng::with_seed(25));
+    // The last has more batches than a group has threads.
+    let shapes = [(0, 1), (7, 33), (8, 600), (20, 3000), (60, 3000), (70, 3000), (0, 270_000)];
+    for (shared, count) in shapes {
+        let row = |_| {
+            let own: Vec<u8> = (0..rng.usize(..9)).map(|_| rng.u8(..) & 0x8F).collect();
+            Some([vec![b'a'; shared], own].concat())
+        };
+        let rows = with_nulls(25, (0..count).map(row).collect(), 10);
+        let column = Column::<i32>::new(&rows, b"\xFF\xFF");
+        assert_same(builder.encode(Stream::DEFAULT, column.rows()), &rows, &options);
+    }
+}
+
+#[test]
 fn a_sample_of_a_long_text_gives_the_cpus_wide_table() {
     let options = Options::default().with_dictionary(false).with_codec(Codec::Wide);
     for longest in [50, 9000] {

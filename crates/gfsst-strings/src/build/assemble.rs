@@ -45,6 +45,8 @@ impl Sizes {
             planes,
             codec,
             lacks_newline: false,
+            skippable: Default::default(),
+            saved_head: None,
         }
     }
 }
@@ -70,7 +72,8 @@ pub fn assemble(
     validity: &Validity,
 ) -> Result<Part> {
     let repeats = dictionary.map(|dictionary| dictionary.repeats);
-    let outline = values.sizes().outline(validity.rows.len(), repeats);
+    let outline =
+        values.sizes().outline(validity.rows.len(), repeats).with_bounds(&values.extremes);
     let EncodedValues { table, mut data, table_len, lengths, stripes, .. } = values;
     let [entries, planes] = lengths.finish(table_len..data.len());
     let stripes: Vec<u8> = stripes.into_iter().flat_map(u32::to_le_bytes).collect();

@@ -1,15 +1,14 @@
 //! Makes a part from some rows of another, with the same table and the codes as they are.
 
 use gfsst_codec::arch::vectorised;
-use gfsst_codec::filter::Batch;
-use gfsst_codec::memory::{append, zeroed, zeroed_items};
+use gfsst_codec::memory::{append, reserve, zeroed, zeroed_items};
 
 use super::assemble::assemble;
 use super::distinct::{Dictionary, Repeats};
 use super::text::Validity;
 use super::values::EncodedValues;
 use crate::part::lengths::Packer;
-use crate::part::{NULL, PAGE_LEN, Part, RowMap, STRIPE_VALUES, Table, Values, View};
+use crate::part::{Extremes, NULL, PAGE_LEN, Part, RowMap, STRIPE_VALUES, Table, Values, View};
 use crate::{Corruption, Result};
 
 /// The part with `rows` of `part`, of which there are some. [`NULL`] gives a null row.
@@ -73,11 +72,17 @@ fn copy_values(view: &View, numbers: &[u32]) -> Result<(EncodedValues, Vec<u32>)
     let table = if numbers.is_empty() { Table::Plain } else { view.table().clone() };
     let (mut data, mut lengths, mut stripes) = (table.to_bytes(), Packer::default(), vec![0]);
     let (table_len, mut lens, mut total) = (data.len(), Vec::new(), 0);
-    let (mut values, mut batch) = (Values::new(view), Batch::default());
+    let mut values = Values::new(view);
+    let mut extremes = Extremes::default();
+    let (mut text, mut offsets) = (Vec::new(), vec![0]);
     for numbers in numbers.chunks(STRIPE_VALUES) {
         values.with_codes(numbers, |codes, bounds| {
-            table.measure_rows(codes, bounds, &mut batch)?;
-            total += batch.ends[numbers.len() - 1];
+            // The codes are kept as they are, but the bounds and the lengths need the text.
+            text.clear();
+            offsets.truncate(1);
+            table.decode_rows(codes, bounds, &mut text, &mut offsets)?;
+            extremes.add_values(&text, &offsets);
+            total += text.len();
             // The values of a sound part share no codes, and so stay within its limits.
             let (outline, code_len) = (view.outline(), data.len() - table_len + codes.len());
             if total > outline.values_len || code_len > outline.code_len.min(2 * total) {
@@ -86,8 +91,13 @@ fn copy_values(view: &View, numbers: &[u32]) -> Result<(EncodedValues, Vec<u32>)
             lengths.push(&bounds.iter().map(|bound| data.len() + bound).collect::<Vec<_>>())?;
             append(&mut data, codes)?;
             append(&mut stripes, &[total as u32])?;
-            append(&mut lens, &batch.lens().map(|len| len as u32).collect::<Vec<_>>())
+            reserve(&mut lens, numbers.len())?;
+            lens.extend(offsets.windows(2).map(|span| (span[1] - span[0]) as u32));
+            Ok(())
         })?;
     }
-    Ok((EncodedValues { table, data, table_len, lengths, stripes, count: numbers.len() }, lens))
+    Ok((
+        EncodedValues { table, data, table_len, lengths, stripes, count: numbers.len(), extremes },
+        lens,
+    ))
 }

@@ -12,7 +12,7 @@ use super::text::Text;
 use crate::Result;
 use crate::jobs::{cut_by_len, try_map};
 use crate::part::lengths::Packer;
-use crate::part::{STRIPE_VALUES, Table};
+use crate::part::{Extremes, STRIPE_VALUES, Table};
 
 /// Bytes that a thread takes at a time.
 const JOB_LEN: usize = 256 << 10;
@@ -29,6 +29,7 @@ pub struct EncodedValues {
     /// Where each stripe starts among the decoded values, and where the last ends.
     pub stripes: Vec<u32>,
     pub count: usize,
+    pub extremes: Extremes,
 }
 
 impl EncodedValues {
@@ -40,21 +41,24 @@ impl EncodedValues {
         let table_len = data.len();
 
         let jobs = cut_by_len(&stripes, JOB_LEN);
+        let mut extremes = Extremes::default();
         if pool.width(jobs.len()) == 1 {
-            encode(text, 0..count, encoder, &mut data, &mut lengths)?;
+            extremes = encode(text, 0..count, encoder, &mut data, &mut lengths)?;
         } else {
             let encoded = try_map(pool, jobs, |(), stripes| {
                 let (mut codes, mut lengths) = (Vec::new(), Packer::default());
                 let values = stripes.start * STRIPE_VALUES..count.min(stripes.end * STRIPE_VALUES);
-                encode(text, values, encoder, &mut codes, &mut lengths).map(|()| (codes, lengths))
+                let extremes = encode(text, values, encoder, &mut codes, &mut lengths)?;
+                Ok((codes, lengths, extremes))
             })?;
-            reserve(&mut data, encoded.iter().map(|(codes, _)| codes.len()).sum())?;
-            for (codes, own_lengths) in encoded {
+            reserve(&mut data, encoded.iter().map(|(codes, ..)| codes.len()).sum())?;
+            for (codes, own_lengths, own_extremes) in encoded {
+                extremes.add(own_extremes.get());
                 lengths.extend(&own_lengths, data.len())?;
                 append(&mut data, &codes)?;
             }
         }
-        Ok(Self { table, data, table_len, lengths, stripes, count })
+        Ok(Self { table, data, table_len, lengths, stripes, count, extremes })
     }
 
     pub fn sizes(&self) -> Sizes {
@@ -69,17 +73,18 @@ impl EncodedValues {
     }
 }
 
-/// Appends the codes and lengths of `values`.
+/// Appends the codes and lengths of `values`, and finds their extremes while they are in the cache.
 fn encode(
     text: Text,
     values: Range<usize>,
     encoder: &Encoder,
     codes: &mut Vec<u8>,
     lengths: &mut Packer,
-) -> Result<()> {
+) -> Result<Extremes> {
     let (mut bounds, mut ends) = (Vec::new(), Vec::new());
-    let (start, len_to) =
-        (codes.len(), |end: usize| u64::from(text.offsets[end] - text.offsets[values.start]));
+    let mut extremes = Extremes::default();
+    let start = codes.len();
+    let len_to = |end: usize| u64::from(text.offsets[end] - text.offsets[values.start]);
     for first in values.clone().step_by(BATCH_VALUES) {
         let end = values.end.min(first + BATCH_VALUES);
         bounds.clear();
@@ -87,6 +92,7 @@ fn encode(
         ends.clear();
         ends.push(codes.len());
         encoder.encode_rows(text.bytes, &bounds, codes, &mut ends)?;
+        extremes.add_values(text.bytes, &bounds);
         vectorised(
             #[inline(always)]
             || lengths.push(&ends),
@@ -98,5 +104,5 @@ fn encode(
                 .try_reserve_exact((expected + expected / 16) as usize + (values.len() * 3 / 4));
         }
     }
-    Ok(())
+    Ok(extremes)
 }

@@ -1,16 +1,21 @@
-//! Checks a part's layout once and for all, for readers that then follow it without looking.
+//! Checks of a whole part: that its layout is sound, and that its bounds are true.
 
+use gfsst_codec::memory::zeroed;
+
+use super::extremes::least_and_greatest;
 use super::lengths::{GROUP_VALUES, Lengths};
 use super::marks::Marks;
 use super::numbers::{self, Numbers};
-use super::{Section, Values, View};
-use crate::{Corruption, Result};
+use super::{Part, Section, Values, View};
+use crate::{Corruption, Error, Result, Unpacked};
 
-/// Numbers that are unpacked at a time.
-const BATCH_NUMBERS: usize = 4096;
+/// Dictionary indices that are unpacked at a time.
+const BATCH_INDICES: usize = 4096;
 
 /// Fails unless each row leads to a value, each value to its own stretch of the codes, and each stripe
 /// to its own of the decoded bytes. What the codes say is not checked.
+///
+/// The GPU's kernels follow a layout that has passed without checking it again.
 pub fn check_layout(view: &View) -> Result<()> {
     let outline = view.outline();
     let require =
@@ -35,12 +40,30 @@ pub fn check_layout(view: &View) -> Result<()> {
     let (mut stored, mut batch) =
         (Numbers::new(view.cursor(Section::Numbers), outline.values), Vec::new());
     let count = if numbers::width(outline.values) == 0 { 0 } else { outline.runs - outline.firsts };
-    for first in (0..count).step_by(BATCH_NUMBERS) {
+    for first in (0..count).step_by(BATCH_INDICES) {
         batch.clear();
-        stored.read(first..count.min(first + BATCH_NUMBERS), &mut batch)?;
+        stored.read(first..count.min(first + BATCH_INDICES), &mut batch)?;
         require(
             (batch.iter().fold(0, |most, &number| number.max(most)) as usize) < outline.values,
         )?;
     }
     Ok(())
+}
+
+/// Fails if `part` records bounds that are not those of its `rows`.
+pub fn check_bounds(part: &Part, rows: &Unpacked) -> Result<()> {
+    let Some(bounds) = part.outline.bounds() else { return Ok(()) };
+    // Another writer may store values that no row has, and those do not count.
+    let mut is_used = zeroed(part.outline.values as u64)?;
+    for &index in &rows.numbers {
+        if let Some(is_used) = is_used.get_mut(index as usize) {
+            *is_used = 1;
+        }
+    }
+    let used = rows.offsets.windows(2).zip(is_used).filter(|&(_, is_used)| is_used != 0);
+    let spans = used.map(|(span, _)| span[0] as usize..span[1] as usize);
+    match least_and_greatest(&rows.bytes, spans) {
+        Some(extremes) if bounds.describe(extremes) => Ok(()),
+        _ => Err(Error::Corrupt { offset: part.store.offset(), cause: Corruption::Bounds }),
+    }
 }

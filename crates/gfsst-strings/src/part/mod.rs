@@ -6,12 +6,15 @@
 
 mod bounds;
 mod check;
+mod extremes;
+mod head;
 pub mod lengths;
 pub mod marks;
 pub mod numbers;
 mod outline;
 mod row_map;
 mod store;
+mod stored;
 mod values;
 mod view;
 
@@ -19,10 +22,13 @@ pub use gfsst_codec::rows::Table;
 use once_cell::race::OnceBox;
 
 pub use self::bounds::Bounds;
-pub use self::check::check_layout;
-pub use self::outline::{MAX_PART_ROWS, MAX_VALUES_LEN, OUTLINE_LEN, Outline, PAGE_LEN, Section};
+pub use self::check::{check_bounds, check_layout};
+pub use self::extremes::{EXTREME_LEN, Extremes};
+pub use self::head::index_entry;
+pub use self::outline::{MAX_PART_ROWS, MAX_VALUES_LEN, Outline, PAGE_LEN, Section};
 pub use self::row_map::{NULL, RowMap};
 pub use self::store::{Source, Store};
+pub use self::stored::V1_OUTLINE_LEN;
 pub use self::values::{Values, copy_value};
 pub use self::view::{Cursor, View};
 

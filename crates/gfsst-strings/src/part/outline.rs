@@ -1,15 +1,14 @@
-//! The counts that start a part, and fix where everything else in it lies.
+//! What the index knows of a part: the counts that fix where everything in it lies, and its bounds.
 
 use std::ops::Range;
 
-use gfsst_codec::frame::{HEADER_LEN, Header, Kind};
 use gfsst_codec::geometry::padded;
 
-use super::{Bounds, STRIPE_VALUES, lengths, marks, numbers, u32_at};
-use crate::{Codec, Corruption, Encoding, Error, PartInfo, Result};
+use super::head::SavedHead;
+use super::stored::Skippable;
+use super::{STRIPE_VALUES, lengths, marks, numbers};
+use crate::{Codec, Encoding, PartInfo};
 
-/// Bytes of a part's header and counts.
-pub const OUTLINE_LEN: usize = HEADER_LEN + 48;
 /// Bytes of data under one checksum.
 pub const PAGE_LEN: usize = 8 << 10;
 pub const MAX_PART_ROWS: usize = 1 << 24;
@@ -17,9 +16,9 @@ pub const MAX_PART_ROWS: usize = 1 << 24;
 pub const MAX_VALUES_LEN: usize = 1 << 30;
 /// More than any saved table.
 const MAX_TABLE_LEN: usize = 1 << 20;
-const CODECS: [Codec; 3] = [Codec::Plain, Codec::Fsst, Codec::Wide];
+pub const SECTION_COUNT: usize = 9;
 
-/// The stretches of a part's data, in order.
+/// The required sections of a part's data, in order. The number of each is its tag in the format.
 #[derive(Clone, Copy)]
 pub enum Section {
     Table,
@@ -38,9 +37,9 @@ pub struct Outline {
     pub rows: usize,
     /// Rows that are not null.
     pub valid: usize,
-    /// Those of them that start a run.
+    /// Those of them that start a run of rows with one value.
     pub runs: usize,
-    /// Runs whose value is the next one, and that need no number.
+    /// Runs that are the first to use their value, and so need no dictionary index.
     pub firsts: usize,
     pub values: usize,
     /// Decoded bytes of the values, and of the rows.
@@ -53,71 +52,14 @@ pub struct Outline {
     /// Whether the rows were lines, and no newline followed the last. It counts only in the last
     /// part of a saved column, so readers clear it in the others.
     pub lacks_newline: bool,
+    pub(crate) skippable: Skippable,
+    /// `None` unless the part was opened from its saved form.
+    pub(crate) saved_head: Option<SavedHead>,
 }
 
 impl Outline {
-    /// Reads the outline that starts `bytes`, which lie at `offset`. Its checksum is not verified.
-    pub fn parse(bytes: &[u8], offset: u64) -> Result<Self> {
-        let header = Header::parse(bytes, offset)?;
-        if header.kind != Kind::PART {
-            return Err(Error::UnsupportedRecord { offset, kind: header.kind.0 });
-        }
-        let fields = bytes.get(HEADER_LEN..OUTLINE_LEN);
-        let fields = fields.ok_or(Error::Truncated { offset: offset + bytes.len() as u64 })?;
-        let [valid, runs, firsts, values, values_len, table_len, code_len, planes, codec, flags] =
-            std::array::from_fn(|field| u32_at(fields, field) as usize);
-        let outline = CODECS.get(codec).map(|&codec| Self {
-            rows: header.raw_len as usize,
-            valid,
-            runs,
-            firsts,
-            values,
-            values_len,
-            decoded_len: header.raw_pos,
-            table_len,
-            code_len,
-            planes,
-            codec,
-            lacks_newline: flags == 1,
-        });
-        // Writing it again shows whether the record's length and the spare fields are right.
-        let is_exact = |outline: &Self| outline.to_bytes(header.meta_crc) == bytes[..OUTLINE_LEN];
-        let outline = outline.filter(Self::is_consistent).filter(is_exact);
-        outline.ok_or(Error::Corrupt { offset, cause: Corruption::Header })
-    }
-
-    /// The stored form, for a part whose counts and page checksums have the checksum `meta_crc`.
-    pub fn to_bytes(&self, meta_crc: u32) -> [u8; OUTLINE_LEN] {
-        let header = Header {
-            body_len: (self.record_len() - HEADER_LEN) as u32,
-            raw_len: self.rows as u32,
-            raw_pos: self.decoded_len,
-            meta_crc,
-            ..Header::new(Kind::PART)
-        };
-        let fields = [
-            self.valid,
-            self.runs,
-            self.firsts,
-            self.values,
-            self.values_len,
-            self.table_len,
-            self.code_len,
-            self.planes,
-            CODECS.iter().take_while(|&&codec| codec != self.codec).count(),
-            self.lacks_newline.into(),
-            0,
-            0,
-        ];
-        let mut bytes = [0; OUTLINE_LEN];
-        bytes[..HEADER_LEN].copy_from_slice(&header.to_bytes());
-        bytes[HEADER_LEN..]
-            .copy_from_slice(fields.map(|n| (n as u32).to_le_bytes()).as_flattened());
-        bytes
-    }
-
     /// Whether the counts are in range and agree. All sizes then fit 32 bits.
-    fn is_consistent(&self) -> bool {
+    pub(super) fn is_consistent(&self) -> bool {
         let is_plain = self.codec == Codec::Plain;
         let decoded_lens = match self.values_len as u64 {
             len if self.is_direct() => len..=len,
@@ -136,25 +78,6 @@ impl Outline {
             && self.planes <= lengths::MAX_WIDTH * self.values.div_ceil(lengths::GROUP_VALUES)
     }
 
-    /// Checks the [`Self::head_len`] bytes that start the record at `offset` against their checksum
-    /// and against this outline, and returns the checksum of each page.
-    pub fn check_head(&self, head: &[u8], offset: u64) -> Result<Vec<u32>> {
-        if crc32c::crc32c(&head[HEADER_LEN..]) != Header::parse(head, offset)?.meta_crc {
-            return Err(Error::Corrupt { offset, cause: Corruption::RecordChecksum });
-        }
-        let stored = Self::parse(head, offset)?;
-        if *self != (Self { lacks_newline: self.lacks_newline, ..stored }) {
-            return Err(Error::Corrupt { offset, cause: Corruption::Index });
-        }
-        let pages = 0..self.data_len().div_ceil(PAGE_LEN);
-        Ok(pages.map(|page| u32_at(&head[OUTLINE_LEN..], page)).collect())
-    }
-
-    /// The least and greatest row, or `None` if every row is null or the part does not record them.
-    pub fn bounds(&self) -> Option<Bounds<'_>> {
-        None
-    }
-
     /// Whether the rows that are not null are the values, in order.
     pub fn is_direct(&self) -> bool {
         self.firsts == self.valid && self.values == self.valid
@@ -166,7 +89,7 @@ impl Outline {
     }
 
     /// The bytes of each section, without its padding.
-    fn section_lens(&self) -> [usize; 9] {
+    pub(super) fn section_lens(&self) -> [usize; SECTION_COUNT] {
         [
             self.table_len,
             self.code_len,
@@ -181,7 +104,7 @@ impl Outline {
     }
 
     /// Where each [`Section`] lies in the data.
-    pub fn sections(&self) -> [Range<usize>; 9] {
+    pub fn sections(&self) -> [Range<usize>; SECTION_COUNT] {
         let mut end = 0;
         self.section_lens().map(|len| {
             end += padded(len);
@@ -189,18 +112,9 @@ impl Outline {
         })
     }
 
-    /// The bytes of all sections.
+    /// The bytes of all sections in the data, with their padding.
     pub fn data_len(&self) -> usize {
-        self.section_lens().into_iter().map(padded).sum()
-    }
-
-    /// The bytes before the data: the outline and the pages' checksums.
-    pub fn head_len(&self) -> usize {
-        OUTLINE_LEN + padded(4 * self.data_len().div_ceil(PAGE_LEN))
-    }
-
-    pub fn record_len(&self) -> usize {
-        self.head_len() + self.data_len()
+        self.section_lens().into_iter().map(padded).sum::<usize>() + self.skippable.data_len
     }
 
     pub fn info(&self) -> PartInfo {

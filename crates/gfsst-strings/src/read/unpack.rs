@@ -8,7 +8,7 @@ use gfsst_codec::memory::{append, reserve, zeroed, zeroed_items};
 use gfsst_codec::pool::Pool;
 
 use crate::jobs::{cut_by_len, try_map};
-use crate::part::{NULL, RowMap, STRIPE_VALUES, Values, View};
+use crate::part::{NULL, RowMap, STRIPE_VALUES, Values, View, check_bounds};
 use crate::{Corruption, Error, Offset, Result, Strings};
 
 /// Decoded bytes that a thread takes at a time.
@@ -66,12 +66,12 @@ impl Strings {
     ///
     /// # Errors
     ///
-    /// The first fault that decoding would meet.
+    /// The first fault that decoding would meet, or a part's recorded least or greatest row if it is wrong.
     pub fn check(&self) -> Result<()> {
         self.parts.iter().for_each(|part| part.store.forget_checks());
         self.parts.iter().enumerate().try_for_each(|(number, part)| {
             part.store.check_head_again(&part.outline)?;
-            self.unpack(number).map(drop)
+            check_bounds(part, &self.unpack(number)?)
         })
     }
 

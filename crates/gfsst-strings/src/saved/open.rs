@@ -7,9 +7,9 @@ use gfsst_codec::frame::{HEADER_LEN, Header, Kind};
 use gfsst_codec::memory::reserve;
 use gfsst_codec::pool::Pool;
 
-use super::index_headers;
-use crate::part::{OUTLINE_LEN, Outline, Part, Source, Store};
-use crate::{Corruption, Error, ReadAt, Result, Strings};
+use super::index::{self, bad_index};
+use crate::part::{Part, Source, Store};
+use crate::{Error, ReadAt, Result, Strings};
 
 const END_LEN: u64 = HEADER_LEN as u64;
 
@@ -23,6 +23,7 @@ impl Strings {
     /// # Errors
     ///
     /// If `bytes` are cut short, followed by anything or not saved strings, or the index is damaged.
+    /// [`Error::Unsupported`] if a part needs a later release.
     pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + 'static) -> Result<Self> {
         let bytes = Bytes::from_owner(bytes);
         open(bytes.len() as u64, &Source::Shared(bytes, 0))
@@ -54,21 +55,15 @@ fn open(len: u64, source: &Source) -> Result<Strings> {
 
 /// Pushes the parts of the column that ends at `end`, last first, and returns where it starts.
 fn read_index(source: &Source, end: u64, parts: &mut Vec<Part>) -> Result<u64> {
-    let at = end.checked_sub(END_LEN).ok_or(Error::Truncated { offset: end })?;
-    let last = source.read(at, HEADER_LEN)?;
-    let index_len = END_LEN + u64::from(Header::parse(&last, at)?.raw_len) * OUTLINE_LEN as u64;
-    let bad_index = |offset| Error::Corrupt { offset, cause: Corruption::Index };
-    let offset =
-        at.checked_sub(index_len).filter(|_| index_len <= u32::MAX.into()).ok_or(bad_index(at))?;
-    let index = source.read(offset, index_len as usize)?;
-    let (first, outlines) = index.split_at(HEADER_LEN);
-    if index_headers(outlines) != [first, &last] {
-        return Err(bad_index(offset));
-    }
+    let end_offset = end.checked_sub(END_LEN).ok_or(Error::Truncated { offset: end })?;
+    let end = Header::parse(&source.read(end_offset, HEADER_LEN)?, end_offset)?;
+    let index_len = index::record_len(&end).filter(|&len| len <= end_offset);
+    let index_len = index_len.ok_or(bad_index(end_offset))?;
+    let offset = end_offset - index_len;
+    let outlines = index::read(&source.read(offset, index_len as usize)?, &end, offset)?;
+    reserve(parts, outlines.len())?;
     let mut start = offset;
-    reserve(parts, outlines.len() / OUTLINE_LEN)?;
-    for stored in outlines.as_chunks::<OUTLINE_LEN>().0.iter().rev() {
-        let mut outline = Outline::parse(stored, offset)?;
+    for mut outline in outlines.into_iter().rev() {
         let is_last = start == offset;
         outline.lacks_newline &= is_last;
         start = start.checked_sub(outline.record_len() as u64).ok_or(bad_index(offset))?;

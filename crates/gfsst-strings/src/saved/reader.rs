@@ -5,11 +5,11 @@ use std::io::Read;
 use std::sync::Arc;
 
 use gfsst_codec::frame::{HEADER_LEN, Header, Kind};
-use gfsst_codec::memory::{append, reserve};
+use gfsst_codec::memory::reserve;
 use gfsst_codec::pool::Pool;
 
-use super::index_headers;
-use crate::part::{OUTLINE_LEN, Outline, Part, Source, Store};
+use super::index::{Index, bad_index};
+use crate::part::{Outline, Part, Source, Store};
 use crate::{Corruption, Error, Result, Strings};
 
 /// The least by which a record's buffer grows. Its header alone cannot make it any larger.
@@ -23,8 +23,9 @@ pub struct Reader<R> {
     source: R,
     pool: Arc<Pool>,
     offset: u64,
-    /// Those of the current column's parts so far.
-    outlines: Vec<u8>,
+    /// The index that the current column's parts so far call for, and the version of its records.
+    index: Index,
+    version: u8,
     /// The header after the latest part, if it has been read ahead.
     next_header: Vec<u8>,
     is_done: bool,
@@ -37,7 +38,8 @@ impl<R: Read> Reader<R> {
             source,
             pool: Arc::new(Pool::Current),
             offset: 0,
-            outlines: Vec::new(),
+            index: Index::default(),
+            version: 0,
             next_header: Vec::new(),
             is_done: false,
         }
@@ -57,25 +59,32 @@ impl<R: Read> Reader<R> {
             let mut record = std::mem::take(&mut self.next_header);
             let offset = self.offset - record.len() as u64;
             self.fill(&mut record, HEADER_LEN)?;
-            if record.is_empty() && offset > 0 && self.outlines.is_empty() {
+            if record.is_empty() && offset > 0 && self.index.is_empty() {
                 return Ok(None);
             }
-            match Header::parse(&record, offset)?.kind {
-                Kind::PART_INDEX | Kind::PART_END => self.check_index(record, offset)?,
-                Kind::PART => return self.read_part(record, offset).map(Some),
-                Kind(kind) => return Err(Error::UnsupportedRecord { offset, kind }),
+            let header = Header::parse(&record, offset)?;
+            if !matches!(header.kind, Kind::PART | Kind::PART_INDEX | Kind::PART_END) {
+                return Err(Error::UnsupportedRecord { offset, kind: header.kind.0 });
             }
+            if !self.index.is_empty() && header.version != self.version {
+                return Err(Error::Corrupt { offset, cause: Corruption::Sequence });
+            }
+            self.version = header.version;
+            if header.kind == Kind::PART {
+                self.fill_exactly(
+                    &mut record,
+                    header.record_len().try_into().unwrap_or(usize::MAX),
+                )?;
+                return self.open_part(record, offset).map(Some);
+            }
+            self.check_index(record, offset)?;
         }
     }
 
-    fn read_part(&mut self, mut record: Vec<u8>, offset: u64) -> Result<Strings> {
-        self.fill_exactly(&mut record, OUTLINE_LEN)?;
-        let mut outline = Outline::parse(&record, offset)?;
-        append(&mut self.outlines, &record)?;
-        self.fill_exactly(&mut record, outline.record_len())?;
+    fn open_part(&mut self, record: Vec<u8>, offset: u64) -> Result<Strings> {
+        let mut outline = Outline::from_head(&record, offset)?;
+        self.index.add(&record)?;
         let store = Store::saved(Source::Shared(record.into(), offset), offset);
-        // The outline must be checked before a caller sees what it says.
-        store.read(&outline, 0..0)?;
         outline.lacks_newline = outline.lacks_newline && !self.is_part_next()?;
         Strings::new(vec![Part { outline, store, table: Default::default() }], self.pool.clone())
     }
@@ -90,14 +99,13 @@ impl<R: Read> Reader<R> {
 
     /// Reads the index and the end, whose every byte the parts have fixed.
     fn check_index(&mut self, mut records: Vec<u8>, offset: u64) -> Result<()> {
-        let outlines = std::mem::take(&mut self.outlines);
-        let [index, end] = index_headers(&outlines);
+        let (index, entries, end) = std::mem::take(&mut self.index).finish(self.version)?;
         if records != index {
             return Err(Error::Corrupt { offset, cause: Corruption::Sequence });
         }
-        self.fill_exactly(&mut records, 2 * HEADER_LEN + outlines.len())?;
-        if records[HEADER_LEN..].split_at(outlines.len()) != (&outlines, &end) {
-            return Err(Error::Corrupt { offset, cause: Corruption::Index });
+        self.fill_exactly(&mut records, 2 * HEADER_LEN + entries.len())?;
+        if records[HEADER_LEN..].split_at(entries.len()) != (&entries, &end) {
+            return Err(bad_index(offset));
         }
         Ok(())
     }

@@ -5,21 +5,24 @@ use std::io::Write;
 use std::path::Path;
 
 use gfsst_codec::error::during;
-use gfsst_codec::frame::HEADER_LEN;
-use gfsst_codec::memory::{append, reserve};
+use gfsst_codec::frame::{HEADER_LEN, STRINGS_VERSION};
+use gfsst_codec::geometry::padded;
+use gfsst_codec::memory::reserve;
 use gfsst_codec::output::replace_file;
 
-use super::{MAX_PARTS, index_headers};
+use super::index::Index;
 use crate::build::each_row;
-use crate::part::{OUTLINE_LEN, PAGE_LEN, Part};
+use crate::part::Part;
 use crate::{Bitmap, Builder, Error, Offset, Options, Result, Strings};
 
 /// Saving a column.
 impl Strings {
     /// The length of the saved form. A column in memory takes about as much.
     pub fn compressed_len(&self) -> u64 {
-        let parts = self.parts().map(|part| part.compressed_len + OUTLINE_LEN as u64);
-        parts.sum::<u64>() + 2 * HEADER_LEN as u64
+        let outlines = || self.parts.iter().map(|part| &part.outline);
+        let parts = outlines().map(|outline| (outline.new_head_len() + outline.data_len()) as u64);
+        let index_len = padded(outlines().map(|outline| outline.new_index_entry_len()).sum());
+        parts.sum::<u64>() + (index_len + 2 * HEADER_LEN) as u64
     }
 
     /// Writes the saved form, which is versioned and checksummed, to `sink`.
@@ -153,48 +156,36 @@ impl<W> fmt::Debug for Writer<W> {
     }
 }
 
+/// Writes the records of one column.
 struct Records<W> {
     sink: W,
-    /// Those of the parts so far; or why one is missing, after which nothing more may be written.
-    outlines: Result<Vec<u8>>,
+    /// The index of the parts so far, or the error that lost one. Nothing may be written after that.
+    index: Result<Index>,
 }
 
 impl<W: Write> Records<W> {
     fn new(sink: W) -> Self {
-        Self { sink, outlines: Ok(Vec::new()) }
+        Self { sink, index: Ok(Index::default()) }
     }
 
     fn write_part(&mut self, part: &Part) -> Result<()> {
-        let outlines = self.outlines.as_mut().map_err(|error| error.clone())?;
-        let written = if outlines.len() < MAX_PARTS * OUTLINE_LEN {
-            write_record(part, &mut self.sink).and_then(|outline| append(outlines, &outline))
-        } else {
-            Err(Error::InvalidArgument(format!("a saved column is limited to {MAX_PARTS} parts")))
-        };
-        written.inspect_err(|error| self.outlines = Err(error.clone()))
+        let index = self.index.as_mut().map_err(|error| error.clone())?;
+        let written = write_record(part, index, &mut self.sink);
+        written.inspect_err(|error| self.index = Err(error.clone()))
     }
 
     fn finish(mut self) -> Result<W> {
-        let outlines = self.outlines?;
-        let [index, end] = index_headers(&outlines);
-        [&index[..], &outlines, &end].iter().try_for_each(|bytes| self.sink.write_all(bytes))?;
+        let (index, entries, end) = self.index?.finish(STRINGS_VERSION)?;
+        [&index[..], &entries, &end].iter().try_for_each(|bytes| self.sink.write_all(bytes))?;
         self.sink.flush()?;
         Ok(self.sink)
     }
 }
 
-/// Writes the record of `part`, and returns the outline that it starts with.
-fn write_record(
-    Part { outline, store, .. }: &Part,
-    sink: &mut impl Write,
-) -> Result<[u8; OUTLINE_LEN]> {
-    let data = store.read(outline, 0..outline.data_len())?;
-    let mut head = outline.to_bytes(0).to_vec();
-    head.extend(data.chunks(PAGE_LEN).flat_map(|page| crc32c::crc32c(page).to_le_bytes()));
-    head.resize(outline.head_len(), 0);
-    let stored = outline.to_bytes(crc32c::crc32c(&head[HEADER_LEN..]));
-    head[..OUTLINE_LEN].copy_from_slice(&stored);
+fn write_record(part: &Part, index: &mut Index, sink: &mut impl Write) -> Result<()> {
+    let data = part.store.read(&part.outline, 0..part.outline.data_len())?;
+    let head = part.outline.new_head(&data);
+    index.add(&head)?;
     sink.write_all(&head)?;
-    sink.write_all(&data)?;
-    Ok(stored)
+    Ok(sink.write_all(&data)?)
 }

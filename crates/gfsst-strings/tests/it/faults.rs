@@ -2,12 +2,12 @@
 
 use fastrand::Rng;
 use gfsst_strings::{Corruption, Error, Options, Reader, Result, Strings};
-use gfsst_testkit::{forge_strings, reference_rows, reseal_strings, split_records};
+use gfsst_testkit::{Outline, forge_strings, reference_rows, split_records};
 
 use crate::rows::*;
 
 /// The faults that opening and checking `file` meets, from its end and from its start.
-fn faults(file: &[u8]) -> [Result<()>; 3] {
+pub fn faults(file: &[u8]) -> [Result<()>; 3] {
     let streamed = Reader::new(file).try_for_each(|part| part?.check());
     let [shared, lazy] = [Strings::from_bytes(file.to_vec()), Strings::open(file.to_vec())];
     [shared.and_then(|strings| strings.check()), lazy.and_then(|strings| strings.check()), streamed]
@@ -64,11 +64,10 @@ fn records_that_were_lost_or_moved_are_found() {
 
 #[test]
 fn a_false_length_is_corruption() {
-    let mut file =
+    let file =
         encode(&vec![Some(b"north".to_vec()); 1000], &Options::default()).to_bytes().unwrap();
-    file[16] -= 1;
-    let (file, fault) =
-        (reseal_strings(&file), Error::Corrupt { offset: 0, cause: Corruption::DecodedLength });
+    let file = Outline { decoded_len: 4999, ..Outline::of_part(&file) }.to_file();
+    let fault = Error::Corrupt { offset: 0, cause: Corruption::DecodedLength };
     assert_eq!(faults(&file), [(); 3].map(|()| Err(fault.clone())));
     assert_eq!(Strings::from_bytes(file).unwrap().decode::<u32>(), Err(fault));
 }
@@ -92,8 +91,12 @@ fn a_forgery_is_refused_or_reads_the_same_in_every_way() {
             match strings.decode::<u32>() {
                 Ok(decoded) => {
                     let rows = rows_of(&decoded);
+                    // Decoding does not use the bounds, so only `check` finds that they are false.
+                    let has_false_bounds =
+                        matches!(checked, Err(Error::Corrupt { cause: Corruption::Bounds, .. }));
                     assert!(
-                        checked.is_ok() && rows_of(&gathered.unwrap()) == rows[..all.len()],
+                        (checked.is_ok() || has_false_bounds)
+                            && rows_of(&gathered.unwrap()) == rows[..all.len()],
                         "seed {seed}"
                     );
                     assert!(reference_rows(&forged) == rows, "seed {seed}");

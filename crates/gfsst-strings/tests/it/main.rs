@@ -1,5 +1,6 @@
 //! Strings, as their users and their specification see them.
 
+mod bounds;
 mod choices;
 mod faults;
 mod lines;
@@ -9,5 +10,7 @@ mod queries;
 mod round_trips;
 mod rows;
 mod saved;
+mod sections;
 mod sources;
 mod version_1;
+mod version_2;

@@ -35,7 +35,7 @@ fn one_row_reads_a_few_pages() {
     assert!(bytes.len() > 1_000_000);
     let source = Arc::new(Metered { bytes, read: 0.into(), budget: 100_000 });
     let strings = Strings::open(source.clone()).unwrap();
-    assert_eq!((source.read.load(Relaxed), strings.len()), (144, 100_000));
+    assert!(source.read.load(Relaxed) <= 256 && strings.len() == 100_000);
     assert_eq!(strings.get(77_777).unwrap(), rows[77_777]);
     assert_eq!(strings.decode::<u32>().unwrap_err().to_string(), "over the budget");
 }

@@ -10,7 +10,7 @@ macro_rules! fixture {
     };
 }
 
-fn expected() -> Rows {
+pub fn expected() -> Rows {
     let lines = fixture!("rows.txt").split(|&byte| byte == b'\n');
     lines.map(|line| (line != b"NULL").then(|| line.to_vec())).collect()
 }

@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use gfsst_core::Level;
 use gfsst_strings::Options;
-use gfsst_strings::internal::Outline;
 use gfsst_strings::internal::build::{Choice, Facts, Repeats, Sizes, Way, choose};
+use gfsst_strings::internal::{Extremes, Outline};
 
-use super::layout::{Draft, FIRSTS, PLANES, RUNS};
+use super::layout::{Draft, FIRSTS, PLANES, RUNS, ValuePrefix};
 use super::tables::LaidTable;
 
 /// An encoding, with its table.
@@ -33,6 +33,20 @@ impl Chosen {
             planes: draft.tallies[PLANES].count as usize,
         };
         sizes.outline(draft.rows as usize, has_dictionary.then(|| repeats_of(draft)))
+    }
+
+    /// The same with the bounds, which play no part in choosing an encoding.
+    pub fn outline_with_bounds(&self, draft: &Draft) -> Outline {
+        let mut extremes = Extremes::default();
+        extremes
+            .add((draft.text.count > 0).then(|| draft.extremes.each_ref().map(ValuePrefix::bytes)));
+        self.outline(draft).with_bounds(&extremes)
+    }
+}
+
+impl ValuePrefix {
+    fn bytes(&self) -> &[u8] {
+        &bytemuck::bytes_of(&self.words)[..self.len as usize]
     }
 }
 

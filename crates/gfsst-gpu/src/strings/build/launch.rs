@@ -150,6 +150,7 @@ impl Shift<'_> {
             tallies: carver.take::<[Tally; TALLIES]>(batches),
             words: carver.take::<[[u32; BATCH_STEPS]; PLANES]>(batches),
             stripes: carver.take::<u32>(batches),
+            extremes: carver.take::<ExtremeIndices>(batches),
             ends: carver.take::<u32>(rows + parts),
             ..*p
         })?;

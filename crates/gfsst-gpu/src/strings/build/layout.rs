@@ -1,7 +1,7 @@
 //! What the kernels that build strings share with the host.
 
 use gfsst_codec::wide;
-use gfsst_strings::internal::{build, marks};
+use gfsst_strings::internal::{self, build, marks};
 
 use crate::common::layout::{Offsets, WARP_LANES};
 use crate::common::shared::shared;
@@ -12,6 +12,7 @@ shared! {
     constants {
         const PART_LEN = build::PART_LEN;
         const PART_ROWS = build::PART_ROWS;
+        const EXTREME_LEN = internal::EXTREME_LEN;
         const SAMPLE_SLOT_LEN = wide::SLOT_LEN;
         /// A warp takes a *batch* of a part's rows or values, in steps of one for each lane.
         const BATCH_ROWS = STRIPE_VALUES;
@@ -89,6 +90,18 @@ shared! {
         has_dictionary: u32,
     }
 
+    /// The indices of the least and the greatest of some values.
+    struct ExtremeIndices {
+        least: u32,
+        greatest: u32,
+    }
+
+    /// The first [`EXTREME_LEN`] bytes of a value.
+    struct ValuePrefix {
+        words: u64[EXTREME_LEN.div_ceil(8)],
+        len: u64,
+    }
+
     /// A part that is being built. After the last come one or more with no rows.
     struct Draft {
         first_row: u64,
@@ -102,6 +115,8 @@ shared! {
         tallies: Tally[TALLIES],
         guess: Guess,
         job: Job,
+        /// Its least and its greatest value, once it has been encoded.
+        extremes: ValuePrefix[2],
         /// Where it goes. Its data is null if its rows have joined the part before.
         target: Part,
         rows: u32,
@@ -168,6 +183,8 @@ shared! {
         ends: u64,
         /// For each batch, the bytes of values before it.
         stripes: u64,
+        /// For each batch, its [`ExtremeIndices`].
+        extremes: u64,
         encoding_groups: u32,
         encoding_warps: u32,
     }

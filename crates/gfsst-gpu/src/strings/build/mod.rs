@@ -133,7 +133,8 @@ impl DeviceBuilder {
         let drafts = if chosen.is_empty() { &[] } else { self.workshop.drafts()? };
         for (number, draft) in drafts.iter().enumerate() {
             let chosen = &chosen[number.min(chosen.len() - 1)];
-            let (outline, is_same) = (chosen.outline(draft), || draft.continues_run != 0);
+            let outline = chosen.outline_with_bounds(draft);
+            let is_same = || draft.continues_run != 0;
             let last = parts.last_mut();
             if last.is_some_and(|last| join_constants(&mut last.outline, &outline, is_same)) {
                 places.push(None);

@@ -8,7 +8,8 @@ use gfsst_gpu::{
 };
 use gfsst_strings::{Codec, Options, Predicate, Strings};
 use gfsst_testkit::{
-    Rows, forge_strings, random_rows, reference_rows, reseal_strings, sentences, split_records,
+    Outline, Rows, forge_strings, random_rows, reference_rows, reseal_strings, sentences,
+    split_records,
 };
 
 use super::{CODECS, Output, Uploaded, bytes_in, encode};
@@ -45,7 +46,8 @@ fn a_forgery_is_refused_exactly_when_the_cpu_refuses_it() -> Result<()> {
             if strings.len() > 5000 || strings.decoded_len() > 1 << 20 {
                 continue;
             }
-            let is_sound = strings.check().is_ok();
+            // The device does not use the bounds, which `check` would also hold against the part.
+            let is_sound = strings.decode::<i64>().is_ok();
             let Ok(mut column) = Uploaded::new(&strings) else {
                 assert!(!is_sound, "seed {seed}");
                 on_upload += 1;
@@ -77,14 +79,18 @@ fn a_forgery_is_refused_exactly_when_the_cpu_refuses_it() -> Result<()> {
 }
 
 /// A sound part, and then that of `rows` as `change` leaves it; and where the second starts.
-fn forged(rows: &Rows, options: &Options, change: impl Fn(&mut [u8])) -> Result<(Uploaded, u64)> {
+fn forged(
+    rows: &Rows,
+    options: &Options,
+    change: impl Fn(&mut Outline),
+) -> Result<(Uploaded, u64)> {
     let [first, second] =
         [&sentences(9, 5, 20), rows].map(|rows| encode(rows, options).to_bytes().unwrap());
-    let mut part = split_records(&second)[0].to_vec();
+    let mut part = Outline::of_part(&second);
     change(&mut part);
     let first = split_records(&first)[0];
     Ok((
-        Uploaded::new(&Strings::from_bytes(reseal_strings(&[first, &part].concat()))?)?,
+        Uploaded::new(&Strings::from_bytes(reseal_strings(&[first, &part.to_file()].concat()))?)?,
         first.len() as u64,
     ))
 }
@@ -101,10 +107,7 @@ fn bad_codes_are_named_with_their_part() -> Result<()> {
     {
         let rows = vec![Some(vec![b'a'; 4800]), Some(vec![b'a'; len])];
         let (mut column, offset) = forged(&rows, &Options::default().with_codec(codec), |part| {
-            let count = |field: usize| {
-                u32::from_le_bytes(part[32 + 4 * field..][..4].try_into().unwrap()) as usize
-            };
-            part[96 + count(5) + count(6) - 1] = code;
+            *part.sections.get_mut(&1).unwrap().last_mut().unwrap() = code;
         })?;
         let fault = Error::Corrupt { offset, cause };
         with_each_spread(|_| assert_eq!(column.decode_all(), Err(fault.clone())));
@@ -117,9 +120,10 @@ fn bad_codes_are_named_with_their_part() -> Result<()> {
 
 #[test]
 fn a_false_length_is_named_with_its_part() -> Result<()> {
-    for change in [1, 255] {
+    for change in [1, -1] {
         let rows = (0..1000).map(|row| Some(b"north"[row % 2..].to_vec())).collect();
-        let lie = |part: &mut [u8]| part[16] = part[16].wrapping_add(change);
+        let lie =
+            |part: &mut Outline| part.decoded_len = part.decoded_len.wrapping_add_signed(change);
         let (mut column, offset) = forged(&rows, &Options::default(), lie)?;
         assert_eq!(
             column.decode_all(),
