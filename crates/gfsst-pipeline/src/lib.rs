@@ -7,6 +7,7 @@ mod estimate;
 #[cfg_attr(not(feature = "gpu"), path = "no_gpu.rs")]
 mod gpu;
 mod stream;
+mod strings;
 
 pub use backend::Backend;
 pub use compress::{Compressor, compress};
@@ -16,6 +17,7 @@ pub use gfsst_core::{
     Result, SegmentInfo, Stats, SymbolTable, decompressed_len,
 };
 pub use stream::{Reader, SeekReader, Writer};
+pub use strings::{LoadedStrings, StringsContext};
 
 /// Calls on device memory, which never copy the payload to the host.
 #[cfg(feature = "gpu")]

@@ -10,7 +10,6 @@ use gfsst_arrow::strings::{self as column, Options, Predicate, SortOrder};
 use gfsst_core::FileKind;
 use gfsst_core::Result;
 use gfsst_ffi::holds_strings;
-use gfsst_strings::internal::with_interrupt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyTuple};
@@ -39,7 +38,7 @@ pub struct Strings {
 
 impl Strings {
     pub fn new(rows: column::Strings) -> Self {
-        Self { rows: with_interrupt(rows, poll_signals), files: None }
+        Self { rows: rows.with_interrupt(poll_signals), files: None }
     }
 
     /// Runs `work`, which may read all rows.

@@ -1,14 +1,17 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
+pub mod backend;
 mod build;
 mod encoding;
-#[doc(hidden)]
-pub mod internal;
+pub mod format;
 mod jobs;
 pub mod lines;
 mod options;
-#[allow(missing_docs, reason = "only `internal` shows it")]
+#[allow(
+    missing_docs,
+    reason = "docs/format.md specifies the sections and the counts of an outline"
+)]
 mod part;
 mod query;
 mod read;

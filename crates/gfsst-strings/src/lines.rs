@@ -39,7 +39,12 @@ pub fn compress<W: Write>(source: impl BufRead, sink: W, options: &Options) -> R
     compress_to(source, Writer::new(sink, options)?)
 }
 
-pub(crate) fn compress_to<W: Write>(mut source: impl BufRead, mut writer: Writer<W>) -> Result<W> {
+/// As [`compress`], to a `writer` that the caller has set up. It finishes that, and returns its sink.
+///
+/// # Errors
+///
+/// As [`compress`].
+pub fn compress_to<W: Write>(mut source: impl BufRead, mut writer: Writer<W>) -> Result<W> {
     let mut begun = Vec::new();
     let failure = loop {
         let bytes = match source.fill_buf() {

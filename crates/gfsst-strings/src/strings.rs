@@ -84,6 +84,13 @@ impl Strings {
         Self { limit: bytes, ..self }
     }
 
+    /// Lets a long call be cancelled: the calling thread runs `check` between parts, and an error
+    /// from it ends that call and no other. Columns that are made from this one keep it.
+    #[must_use]
+    pub fn with_interrupt(self, check: fn() -> Result<()>) -> Self {
+        Self { interrupt: Some(check), ..self }
+    }
+
     /// What [`Self::with_limit`] set, or else `u64::MAX`.
     pub fn limit(&self) -> u64 {
         self.limit

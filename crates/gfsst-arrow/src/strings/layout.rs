@@ -10,7 +10,6 @@ use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
 use arrow_schema::DataType;
 use gfsst_codec::memory::reserve;
 use gfsst_core::{Bitmap, Error, Offset, Result};
-use gfsst_strings::internal::unpack_utf8;
 use gfsst_strings::{Strings, Unpacked};
 
 pub fn is_text(data_type: &DataType) -> bool {
@@ -70,5 +69,5 @@ pub fn views<T: ByteViewType>(strings: &Strings) -> Result<ArrayRef> {
 
 /// Unpacks `part`, and checks that its values are UTF-8 if `data_type` is for text.
 fn unpack(strings: &Strings, part: usize, data_type: &DataType) -> Result<Unpacked> {
-    if is_text(data_type) { unpack_utf8(strings, part) } else { strings.unpack(part) }
+    if is_text(data_type) { strings.unpack_utf8(part) } else { strings.unpack(part) }
 }

@@ -1,17 +1,15 @@
 //! Files that hold the lines of a text as a column of strings.
 
-#[cfg_attr(not(feature = "gpu"), path = "no_gpu.rs")]
-mod gpu;
 mod patterns;
 pub mod select;
 
 use std::io::{BufReader, Read, Write};
 
 use anyhow::Result;
-use gfsst_strings::{Options, PartInfo, Reader, Strings, lines};
+use gfsst_pipeline::StringsContext;
+use gfsst_strings::{Options, PartInfo, Reader, Strings};
 
-use self::gpu::GpuLines;
-use crate::args::{Args, Backend};
+use crate::args::Args;
 use crate::input::Input;
 use crate::report::{Progress, Watched};
 use crate::saved::Start;
@@ -21,10 +19,7 @@ const BUFFER_LEN: usize = 256 << 10;
 pub fn compress(args: &Args, source: impl Read, sink: impl Write) -> Result<()> {
     let options = Options::default().with_level(args.level().into()).with_threads(args.threads);
     let source = BufReader::with_capacity(BUFFER_LEN, source);
-    match open_gpu(args)? {
-        Some(gpu) => gpu.compress(source, sink, &options),
-        None => Ok(lines::compress(source, sink, &options).map(drop)?),
-    }
+    Ok(context(args)?.compress_lines(source, sink, &options).map(drop)?)
 }
 
 /// Writes the lines to `sink`, or with none only checks the rows. Returns their length as lines.
@@ -33,13 +28,13 @@ pub fn decompress(
     source: impl Read,
     mut sink: Option<&mut impl Write>,
 ) -> Result<u64> {
-    let (mut gpu, mut len) = (open_gpu(args)?, 0);
+    let mut context = context(args)?;
+    let mut len = 0;
     for strings in Reader::new(source).with_threads(args.threads)? {
         let strings = strings?;
-        match (&mut gpu, &mut sink) {
-            (Some(gpu), sink) => gpu.decompress(&strings, sink.as_mut())?,
-            (None, Some(sink)) => lines::write(&strings, sink)?,
-            (None, None) => strings.check()?,
+        match &mut sink {
+            Some(sink) => context.write_lines(&strings, sink)?,
+            None => context.check(&strings)?,
         }
         len += strings.parts().map(|part| part.lines_len).sum::<u64>();
     }
@@ -63,7 +58,6 @@ fn lacks_newline(part: &Strings) -> bool {
     part.parts().any(|part| part.lines_len < part.decoded_len + part.rows as u64)
 }
 
-/// The GPU, if it was asked for. `auto` keeps to the CPU, as the host splits and joins the lines either way.
-fn open_gpu(args: &Args) -> Result<Option<GpuLines>> {
-    matches!(args.backend, Backend::Gpu).then(|| GpuLines::new(args.device)).transpose()
+fn context(args: &Args) -> Result<StringsContext> {
+    Ok(StringsContext::new(args.backend.into(), args.device)?)
 }

@@ -8,10 +8,9 @@ use std::ops::Range;
 
 use anyhow::{Result, bail, ensure};
 use gfsst_codec::lines::{OtherLineEnds, UTF8_MARK, other_line_ends};
-use gfsst_strings::internal::unpack_utf8;
-use gfsst_strings::{Codec, Error, Options, Reader, Strings, lines};
+use gfsst_pipeline::StringsContext;
+use gfsst_strings::{Bitmap, Codec, Error, Options, Predicate, Reader, Strings};
 
-use super::gpu::GpuLines;
 use super::{lacks_newline, patterns};
 use crate::args::Args;
 use crate::input::Input;
@@ -19,7 +18,7 @@ use crate::saved::Start;
 
 /// Writes the lines that `--rows` and `--like` choose, each followed by a newline.
 pub fn print(args: &Args, input: &Input, start: &Start, sink: &mut impl Write) -> Result<()> {
-    let gpu = super::open_gpu(args)?;
+    let context = super::context(args)?;
     ensure!(start.is_strings(), "was not made with --lines, so it has no rows");
     let columns: Box<dyn Iterator<Item = _>> = match input.seekable() {
         Some(file) => {
@@ -31,7 +30,7 @@ pub fn print(args: &Args, input: &Input, start: &Start, sink: &mut impl Write) -
     let mut printer = Printer {
         wanted: args.rows.clone().unwrap_or(0..u64::MAX),
         patterns: &args.like,
-        gpu,
+        context,
         sink,
         ended_lines: 0,
         is_mid_line: false,
@@ -57,7 +56,7 @@ struct Printer<'a, W> {
     wanted: Range<u64>,
     /// None for all lines.
     patterns: &'a [String],
-    gpu: Option<GpuLines>,
+    context: StringsContext,
     sink: &'a mut W,
     /// How many lines have ended so far, and whether another has begun.
     ended_lines: u64,
@@ -105,13 +104,11 @@ impl<W: Write> Printer<'_, W> {
 
     /// Prints those `rows` of `part` that match. The first of them is the line with that `number`.
     fn print_rows(&mut self, part: &Strings, rows: Range<usize>, number: u64) -> Result<()> {
-        if let Some(gpu) = &mut self.gpu {
-            self.has_printed |= gpu.print(part, rows.clone(), self.patterns, self.sink)? > 0;
-        } else {
-            let found = self.matching(part.slice(rows.clone())?)?;
-            lines::write(&found, &mut *self.sink)?;
-            self.has_printed |= !found.is_empty();
-        }
+        let wanted = part.slice(rows.clone())?;
+        let mut loaded = self.context.load(&wanted)?;
+        let found = matching(self.patterns, wanted.len(), |test| loaded.matches(test))?;
+        loaded.write_lines(found.as_ref(), &mut *self.sink)?;
+        self.has_printed |= found.is_none_or(|found| found.count_ones() > 0);
         self.look_for_other_encoding(part, rows, number)
     }
 
@@ -121,19 +118,14 @@ impl<W: Write> Printer<'_, W> {
         let text = line.strip_prefix(UTF8_MARK).unwrap_or(&line);
         let options = Options::default().with_codec(Codec::Plain).with_threads(1);
         let column = Strings::encode_iter([Some(text)], &options)?;
-        if !self.matching(column.clone())?.is_empty() {
+        if matching(self.patterns, 1, |test| column.matches(test))?
+            .is_none_or(|found| found.is_set(0))
+        {
             self.sink.write_all(&line)?;
             self.sink.write_all(b"\n")?;
             self.has_printed = true;
         }
         self.look_for_other_encoding(&column, 0..1, number)
-    }
-
-    fn matching(&self, rows: Strings) -> Result<Strings> {
-        if self.patterns.is_empty() {
-            return Ok(rows);
-        }
-        Ok(rows.filter(&patterns::find(self.patterns, rows.len(), |test| rows.matches(test))?)?)
     }
 
     /// A pattern is UTF-8, so its letters beyond ASCII cannot match those of another encoding.
@@ -145,7 +137,7 @@ impl<W: Write> Printer<'_, W> {
     ) -> Result<()> {
         let is_ascii = self.patterns.iter().all(|pattern| pattern.is_ascii());
         if !is_ascii && !self.has_printed && self.first_not_utf8.is_none() {
-            match unpack_utf8(&part.slice(rows)?, 0) {
+            match part.slice(rows)?.unpack_utf8(0) {
                 Err(Error::InvalidUtf8 { row }) => self.first_not_utf8 = Some(number + row),
                 unpacked => drop(unpacked?),
             }
@@ -168,6 +160,15 @@ impl<W: Write> Printer<'_, W> {
         }
         Ok(())
     }
+}
+
+/// Which of `rows` lines match any of `patterns`, or `None` if there are none and so all are wanted.
+fn matching(
+    patterns: &[String],
+    rows: usize,
+    test: impl FnMut(Predicate) -> gfsst_strings::Result<Bitmap>,
+) -> Result<Option<Bitmap>> {
+    Ok((!patterns.is_empty()).then(|| patterns::find(patterns, rows, test)).transpose()?)
 }
 
 /// Refuses a text whose lines a newline byte does not end, going by its `first_row`.

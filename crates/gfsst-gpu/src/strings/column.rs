@@ -3,7 +3,7 @@
 use std::fmt;
 
 use gfsst_core::{Error, Result};
-use gfsst_strings::internal::{CheckedPart, checked_part, outlines, strings_of};
+use gfsst_strings::format::{CheckedPart, checked_part, outlines, strings_of};
 use gfsst_strings::{PartInfo, Strings};
 
 use super::directory::{Directory, PlacedPart, Totals};

@@ -6,7 +6,7 @@ use gfsst_codec::filter::{Alphabet, Plain};
 use gfsst_codec::memory::{append, resize};
 use gfsst_codec::wide::decoder_of;
 use gfsst_core::Result;
-use gfsst_strings::internal::{Outline, STRIPE_VALUES, Section, Table, numbers};
+use gfsst_strings::format::{Outline, STRIPE_VALUES, Section, Table, index_width};
 
 use super::layout::{MAX_WIDE_LEN, PagedTable, Part, RankBitmap, UNKNOWN_ENTRY_LEN};
 
@@ -43,7 +43,7 @@ impl PlacedPart {
             planes: start(Section::Planes),
             stripes: start(Section::Stripes),
             indices: start(Section::Numbers),
-            index_width: numbers::width(outline.values) as u32,
+            index_width: index_width(outline.values) as u32,
             values: outline.values as u32,
             valid: marks(Section::Valid, outline.rows, outline.valid),
             runs: marks(Section::Runs, outline.valid, outline.runs),

@@ -1,17 +1,17 @@
 //! The constants and structs that the host shares with all kernels for strings.
 
-use gfsst_strings::internal::{self, lengths, marks};
+use gfsst_strings::format;
 
 use crate::common::shared::shared;
 
 shared! {
     header "strings/layout.cuh" includes "common/layout.cuh";
     constants {
-        const GROUP_VALUES = lengths::GROUP_VALUES;
-        const STRIPE_VALUES = internal::STRIPE_VALUES;
-        const RANK_BLOCK_BITS = marks::BLOCK_PLACES;
-        const RANK_BLOCK_LEN = marks::BLOCK_LEN;
-        const MAX_VALUES_LEN = internal::MAX_VALUES_LEN;
+        const GROUP_VALUES = format::GROUP_VALUES;
+        const STRIPE_VALUES = format::STRIPE_VALUES;
+        const RANK_BLOCK_BITS = format::RANK_BLOCK_BITS;
+        const RANK_BLOCK_LEN = format::RANK_BLOCK_LEN;
+        const MAX_VALUES_LEN = format::MAX_VALUES_LEN;
         const MAX_WIDE_LEN = 16;
         /// The length in a [`PagedTable`] of an FSST code that has no symbol.
         const UNKNOWN_ENTRY_LEN = 255;

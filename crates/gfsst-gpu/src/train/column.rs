@@ -7,7 +7,7 @@ use gfsst_codec::pool::Pool;
 use gfsst_codec::table::table_of;
 use gfsst_codec::train::{Effort, RowChunk, Trainer};
 use gfsst_core::{Level, Result, SymbolTable};
-use gfsst_strings::internal::build::try_map;
+use gfsst_strings::backend::try_map;
 
 use super::layout::{CHUNK_LEN, ColumnSampleParams, SampledColumn};
 use super::{Training, runs_on_device};

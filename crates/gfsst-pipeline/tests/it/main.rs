@@ -6,4 +6,5 @@ mod range;
 mod reader;
 mod samples;
 mod sparse;
+mod strings;
 mod writer;

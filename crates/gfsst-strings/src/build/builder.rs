@@ -11,15 +11,13 @@ use super::text::{Text, TextBuffer, Validity};
 use super::{PART_LEN, PART_ROWS, check_row_len, check_rows, push_part};
 #[cfg(doc)]
 use crate::Error;
+use crate::backend::{PartEncoder, encode_with};
 use crate::jobs::try_map;
 use crate::part::Part;
 use crate::{Bitmap, Offset, Options, Result, Strings};
 
 /// The most parts that wait to be encoded together. Threads also share the work within each.
 const MOST_WAITING: usize = 4;
-
-/// Encodes the bytes and offsets of one part, with no nulls, in place of the CPU.
-pub type Backend = Box<dyn FnMut(&[u8], &[u32]) -> Result<Strings> + Send + Sync>;
 
 /// Makes a [`Strings`] from batch after batch of rows.
 ///
@@ -35,7 +33,8 @@ pub struct Builder {
     spare: Vec<Gathered>,
     pub(crate) rows: u64,
     pub(crate) parts: Vec<Part>,
-    pub(crate) backend: Option<Backend>,
+    /// `None` if the CPU encodes the parts.
+    encoder: Option<Box<dyn PartEncoder>>,
 }
 
 /// The rows of a part.
@@ -54,7 +53,13 @@ impl Builder {
     pub fn new(options: &Options) -> Result<Self> {
         let (options, pool) = (options.clone(), Arc::new(Pool::new(options.threads)?));
         let (open, full, spare, parts) = Default::default();
-        Ok(Self { options, pool, open, full, spare, rows: 0, parts, backend: None })
+        Ok(Self { options, pool, open, full, spare, rows: 0, parts, encoder: None })
+    }
+
+    /// Has `encoder` encode the parts in place of the CPU. `gfsst-pipeline` has one for the GPU.
+    #[must_use]
+    pub fn with_encoder(self, encoder: Box<dyn PartEncoder>) -> Self {
+        Self { encoder: Some(encoder), ..self }
     }
 
     /// Adds one row, with `None` for null.
@@ -111,7 +116,8 @@ impl Builder {
             self.full.push(std::mem::take(&mut self.open));
         }
         let waiting: usize = self.full.iter().map(|part| part.text.len()).sum();
-        if self.full.len() >= enough || waiting > enough * PART_LEN {
+        // Another encoder takes one part at a time, so parts gain nothing by waiting.
+        if self.encoder.is_some() || self.full.len() >= enough || waiting > enough * PART_LEN {
             self.encode_full()?.into_iter().for_each(|part| push_part(&mut self.parts, part));
             self.spare.extend(self.full.drain(..).filter(|part| part.text.len() <= PART_LEN));
         }
@@ -122,7 +128,7 @@ impl Builder {
     }
 
     fn encode_full(&mut self) -> Result<Vec<Part>> {
-        let Some(backend) = &mut self.backend else {
+        let Some(encoder) = &mut self.encoder else {
             return try_map(&self.pool, self.full.iter().collect(), |(), part| {
                 let validity =
                     Validity { bits: Some(part.validity.as_bytes()), rows: 0..part.validity.len() };
@@ -130,13 +136,15 @@ impl Builder {
             });
         };
         let mut parts = Vec::new();
-        for Text { bytes, offsets } in self.full.iter().map(|part| part.text.text()) {
-            let shared = backend(bytes, offsets)?.parts.to_vec();
-            parts.extend(
-                shared
-                    .into_iter()
-                    .map(|part| Arc::into_inner(part).expect("a backend keeps no part")),
-            );
+        for part in &self.full {
+            let Text { bytes, offsets } = part.text.text();
+            parts.extend(encode_with(
+                &mut **encoder,
+                bytes,
+                offsets,
+                part.validity.as_bytes(),
+                part.validity.len(),
+            )?);
         }
         Ok(parts)
     }

@@ -21,7 +21,7 @@ use gfsst_codec::offset::check_rows;
 use gfsst_codec::pool::Pool;
 
 use self::assemble::join_constants;
-pub use self::builder::{Backend, Builder, each_row};
+pub use self::builder::{Builder, each_row};
 use self::encode::encode_part;
 pub use self::pick::pick;
 use self::text::{Text, Validity};

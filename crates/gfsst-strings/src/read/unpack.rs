@@ -58,7 +58,12 @@ impl Strings {
         self.unpack_as(part, Content::Bytes)
     }
 
-    pub(crate) fn unpack_utf8(&self, part: usize) -> Result<Unpacked> {
+    /// As [`Self::unpack`], for text.
+    ///
+    /// # Errors
+    ///
+    /// Also [`Error::InvalidUtf8`], with the part's first row that is not UTF-8.
+    pub fn unpack_utf8(&self, part: usize) -> Result<Unpacked> {
         self.unpack_as(part, Content::Utf8).map_err(|error| self.name_row(part, error))
     }
 

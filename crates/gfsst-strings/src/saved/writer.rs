@@ -71,7 +71,7 @@ impl Strings {
 /// It writes what [`Strings::write_to`] would, and never seeks. What it leaves without
 /// [`Self::finish`] reads as truncated.
 pub struct Writer<W> {
-    pub(crate) builder: Builder,
+    builder: Builder,
     records: Records<W>,
 }
 
@@ -82,7 +82,12 @@ impl<W: Write> Writer<W> {
     ///
     /// As [`Builder::new`].
     pub fn new(sink: W, options: &Options) -> Result<Self> {
-        Ok(Self { builder: Builder::new(options)?, records: Records::new(sink) })
+        Ok(Self::from_builder(sink, Builder::new(options)?))
+    }
+
+    /// Goes on from `builder`, with its options, its encoder and any rows that it has.
+    pub fn from_builder(sink: W, builder: Builder) -> Self {
+        Self { builder, records: Records::new(sink) }
     }
 
     /// As [`Builder::push`].

@@ -1,7 +1,6 @@
 //! Any rows come back, under any options and from any form.
 
 use fastrand::Rng;
-use gfsst_strings::internal::unpack_utf8;
 use gfsst_strings::{Builder, Error, Level, Options, Strings, WideTable, Writer};
 use gfsst_testkit::{hard_inputs, reference_rows, reseal_strings};
 
@@ -103,13 +102,13 @@ fn text_is_checked_row_by_row() {
             |middle| encode(&rows(middle), &Options::default().with_dictionary(dictionary));
         let text = encode([b"a", "東".as_bytes()]);
         assert_eq!(
-            (text.decode_utf8::<i32>(), unpack_utf8(&text, 0)),
+            (text.decode_utf8::<i32>(), text.unpack_utf8(0)),
             (text.decode(), text.unpack(0))
         );
         // Joined, the first two would be a character.
         for (middle, row) in [([&b"\xC3"[..], b"\xA9"], 3), ([b"", b"\xFF"], 4)] {
             assert_eq!(encode(middle).decode_utf8::<i32>(), Err(Error::InvalidUtf8 { row }));
-            assert_eq!(unpack_utf8(&encode(middle), 0), Err(Error::InvalidUtf8 { row }));
+            assert_eq!(encode(middle).unpack_utf8(0), Err(Error::InvalidUtf8 { row }));
         }
     }
 }

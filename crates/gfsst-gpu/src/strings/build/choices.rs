@@ -7,10 +7,10 @@ use gfsst_codec::pool::Pool;
 use gfsst_codec::wide::{Sample, Sampler};
 use gfsst_core::{Level, Result};
 use gfsst_strings::Options;
-use gfsst_strings::internal::Table;
-use gfsst_strings::internal::build::{
+use gfsst_strings::backend::{
     Choice, Encoder, Facts, Glance, Repeats, Way, threads_of, try_map, wide_that_pays,
 };
+use gfsst_strings::format::Table;
 
 use super::known::{Chosen, Known, Need, untrained};
 use super::launch::Shift;

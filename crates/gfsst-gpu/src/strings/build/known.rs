@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use gfsst_core::Level;
 use gfsst_strings::Options;
-use gfsst_strings::internal::build::{Choice, Facts, Repeats, Sizes, Way, choose};
-use gfsst_strings::internal::{Extremes, Outline};
+use gfsst_strings::backend::{Choice, Facts, Repeats, Sizes, Way, choose};
+use gfsst_strings::format::{Extremes, Outline};
 
 use super::layout::{Draft, FIRSTS, PLANES, RUNS, ValuePrefix};
 use super::tables::LaidTable;

@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 
 use bytemuck::Zeroable;
 use gfsst_core::Result;
-use gfsst_strings::internal::build::{Glance, MOST_PRINTS, bad_offset, long_row};
+use gfsst_strings::backend::{Glance, MOST_PRINTS, bad_offset, long_row};
 
 use super::kernels::*;
 use super::layout::*;

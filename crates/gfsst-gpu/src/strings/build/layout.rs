@@ -1,7 +1,7 @@
 //! What the kernels that build strings share with the host.
 
 use gfsst_codec::wide;
-use gfsst_strings::internal::{self, build, marks};
+use gfsst_strings::{backend, format};
 
 use crate::common::layout::{Offsets, WARP_LANES};
 use crate::common::shared::shared;
@@ -10,9 +10,9 @@ use crate::strings::layout::{Bits, Part, STRIPE_VALUES};
 shared! {
     header "strings/build/layout.cuh" includes "strings/layout.cuh";
     constants {
-        const PART_LEN = build::PART_LEN;
-        const PART_ROWS = build::PART_ROWS;
-        const EXTREME_LEN = internal::EXTREME_LEN;
+        const PART_LEN = backend::PART_LEN;
+        const PART_ROWS = backend::PART_ROWS;
+        const EXTREME_LEN = format::EXTREME_LEN;
         const SAMPLE_SLOT_LEN = wide::SLOT_LEN;
         /// A warp takes a *batch* of a part's rows or values, in steps of one for each lane.
         const BATCH_ROWS = STRIPE_VALUES;
@@ -223,4 +223,4 @@ shared! {
     }
 }
 
-const _: () = assert!(BATCH_ROWS == build::BLOCK_ROWS && BATCH_ROWS == marks::BLOCK_PLACES);
+const _: () = assert!(BATCH_ROWS == backend::BLOCK_ROWS && BATCH_ROWS == format::RANK_BLOCK_BITS);

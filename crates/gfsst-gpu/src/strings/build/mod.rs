@@ -15,7 +15,7 @@ use std::fmt;
 
 use gfsst_core::{Error, Result};
 use gfsst_strings::Options;
-use gfsst_strings::internal::build::{fixed_choice, join_constants};
+use gfsst_strings::backend::{fixed_choice, join_constants};
 
 use self::choices::Chooser;
 use self::known::Chosen;

@@ -6,8 +6,8 @@ use bytemuck::{Zeroable, bytes_of};
 use gfsst_codec::table::codebook_of;
 use gfsst_codec::wide::{ByteCell, Parse};
 use gfsst_core::Result;
-use gfsst_strings::internal::Table;
-use gfsst_strings::internal::build::{Encoder, Way};
+use gfsst_strings::backend::{Encoder, Way};
+use gfsst_strings::format::Table;
 
 use super::known::Chosen;
 use super::layout::{
