@@ -215,7 +215,8 @@ pub fn words_of(bitmap: &Bitmap, range: Range<usize>) -> Result<Vec<u64>> {
     Ok(words)
 }
 
-/// Joins `pieces`: each some words, and how many bits they hold. Their other bits are clear.
+/// Concatenates `pieces`, each of which is some words and the number of bits in them. Bits past
+/// that number must be clear.
 pub fn bitmap_of<'a>(
     pieces: impl IntoIterator<Item = (&'a [u64], usize), IntoIter: Clone>,
 ) -> Result<Bitmap> {

@@ -42,7 +42,7 @@ pub fn all_places(words: &[u64]) -> impl Iterator<Item = usize> {
     words.iter().enumerate().flat_map(of_word)
 }
 
-/// The word of bit number `bit` of each of `bytes`.
+/// Collects bit number `bit` of each of the 64 `bytes` into one word.
 #[inline(always)]
 pub fn pack(bytes: &[u8; 64], bit: u32) -> u64 {
     // The product gathers the low bit of each byte in its top byte.
@@ -72,7 +72,8 @@ fn word_from(words: &[u64], start: usize) -> u64 {
     ((word(start / 64 + 1) << 64 | word(start / 64)) >> (start % 64)) as u64
 }
 
-/// Replaces the set bits of `marks` with those of `bits`, in order.
+/// Scatters `bits` over the set bits of `marks`, as x86's `pdep` does within a word: the `n`th set
+/// bit of `marks` is replaced by bit `n` of `bits`.
 pub fn deposit(bits: &[u64], marks: &mut [u64]) {
     #[cfg(target_arch = "x86_64")]
     if crate::arch::Isa::current().kind() != crate::arch::IsaKind::Portable {

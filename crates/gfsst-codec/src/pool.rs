@@ -28,19 +28,21 @@ pub enum Pool {
     Own(OwnPool),
 }
 
-/// A pool, and the process that has its threads.
+/// A rayon pool, with the id of the process that started its threads.
 pub struct OwnPool(Option<ThreadPool>, u32);
 
 impl Drop for OwnPool {
     fn drop(&mut self) {
         if self.1 != process::id() {
-            // Ending it takes locks that its threads may have held at the fork.
+            // This is a forked child. Dropping the pool would take locks that the parent's threads
+            // may have held at the fork.
             std::mem::forget(self.0.take());
         }
     }
 }
 
-/// Threads that exist in this process.
+/// Where work can run in this process, after allowing for forks and for threads that failed to
+/// start.
 enum Threads<'a> {
     Caller,
     Current,
@@ -87,7 +89,8 @@ impl Pool {
 
     /// Runs `work` on each of `jobs`, of which there are about `count`, growing `workers` to suit.
     ///
-    /// Jobs start in order, and a started job has a thread, so one may wait for an earlier one.
+    /// Jobs start in order, and each started job has a thread to itself, so a job may wait for an
+    /// earlier one without deadlock.
     pub fn run<W: Default + Send, J>(
         &self,
         workers: &mut Vec<W>,
@@ -150,7 +153,8 @@ impl Pool {
 fn global_threads() -> Threads<'static> {
     static OWNER: AtomicU32 = AtomicU32::new(0);
     static HAS_STARTED: LazyLock<bool> = LazyLock::new(|| {
-        // The error for a pool that was started earlier has no source.
+        // rayon also returns an error if the pool was already running, and that error has no
+        // source.
         let refusal = ThreadPoolBuilder::new().build_global().err();
         refusal.is_none_or(|error| error.source().is_none())
     });

@@ -1,5 +1,12 @@
-//! What depends on the processor: finding its instruction sets, and prefetching.
+//! What all vector code shares: finding the processor's instruction sets, helpers for them, and
+//! prefetching.
+//!
+//! The vector form of an algorithm lies beside its portable form, in a file named for its
+//! instruction set. Both rely on the same private invariants, which would have to be opened to the
+//! whole crate if they lay here.
 
+#[cfg(target_arch = "x86_64")]
+pub(crate) mod avx512;
 mod isa;
 mod prefetch;
 

@@ -15,9 +15,11 @@ const LEAD_JOBS_PER_THREAD: usize = 3;
 #[derive(Default)]
 pub(super) struct BlockWriter {
     workers: Vec<EncodeScratch>,
-    /// Jobs that ended before an earlier one, and so have no place yet.
-    early: Vec<Job>,
-    idle: Vec<Job>,
+    /// Results of jobs that finished before an earlier job did, and so do not yet know their offset
+    /// in the output.
+    early: Vec<EncodedBlocks>,
+    /// Buffers that are free for the next jobs.
+    idle: Vec<EncodedBlocks>,
 }
 
 impl BlockWriter {
@@ -62,16 +64,16 @@ impl BlockWriter {
     }
 }
 
-/// A few encoded blocks, end to end.
+/// The result of one job: a few encoded blocks, end to end.
 #[derive(Default)]
-struct Job {
+struct EncodedBlocks {
     number: usize,
     stored: Vec<u8>,
     lens_and_crcs: [(usize, u32); JOB_BLOCKS],
     blocks: usize,
 }
 
-impl Job {
+impl EncodedBlocks {
     fn encode(
         &mut self,
         number: usize,
@@ -92,19 +94,21 @@ impl Job {
     }
 }
 
-/// Gives jobs their share of the output and of the directory, in order.
+/// Assigns each job's blocks their range of the output and their directory entries, in the order of
+/// the input.
 struct Packer<'a> {
     next_job: usize,
     len: usize,
     spare: &'a mut [u8],
     entries: std::slice::IterMut<'a, [u8; DIRECTORY_ENTRY_LEN]>,
-    early: &'a mut Vec<Job>,
-    idle: &'a mut Vec<Job>,
+    early: &'a mut Vec<EncodedBlocks>,
+    idle: &'a mut Vec<EncodedBlocks>,
 }
 
 impl<'a> Packer<'a> {
-    /// The next job if it has ended, and as much room for its blocks as there is.
-    fn place_next(&mut self) -> Option<(Job, &'a mut [u8])> {
+    /// The next job's blocks if that job has finished, and their place in the output. The place is
+    /// cut short if the output is too small.
+    fn place_next(&mut self) -> Option<(EncodedBlocks, &'a mut [u8])> {
         let found = self.early.iter().position(|job| job.number == self.next_job)?;
         let (job, start) = (self.early.swap_remove(found), self.len);
         for (&(len, crc), entry) in job.lens_and_crcs[..job.blocks].iter().zip(&mut self.entries) {
@@ -134,7 +138,12 @@ mod tests {
         };
         let mut end = |number: usize| -> Vec<_> {
             let lens_and_crcs = [(10, number as u32); JOB_BLOCKS];
-            packer.early.push(Job { number, stored: Vec::new(), lens_and_crcs, blocks: 1 });
+            packer.early.push(EncodedBlocks {
+                number,
+                stored: Vec::new(),
+                lens_and_crcs,
+                blocks: 1,
+            });
             let placed = std::iter::from_fn(|| packer.place_next());
             placed.map(|(job, place)| (job.number, place.len())).collect()
         };

@@ -77,8 +77,14 @@ impl Decompressor {
     /// Rejects options that are out of range.
     pub fn new(options: &DecompressOptions) -> Result<Self> {
         let (verify, pool) = settings(options)?;
-        let (decoders, batch_decoders, results, stopwatch) = Default::default();
-        Ok(Self { verify, pool, decoders, batch_decoders, results, stopwatch })
+        Ok(Self {
+            verify,
+            pool,
+            decoders: Vec::new(),
+            batch_decoders: Vec::new(),
+            results: Vec::new(),
+            stopwatch: Stopwatch::default(),
+        })
     }
 
     /// Decompresses `input`, which is one frame or several joined.

@@ -1,4 +1,5 @@
-//! What a filter needs of a codec: its symbols, and how codes name them.
+//! The symbols of a codec as a filter sees them. The trait exists so that the filters' inner loops
+//! are compiled for each codec.
 
 use crate::SymbolTable;
 use crate::codebook::{ESCAPE, MAX_SYMBOL_LEN};
@@ -6,13 +7,14 @@ use crate::codebook::{ESCAPE, MAX_SYMBOL_LEN};
 /// The bytes that a code stands for.
 #[derive(Clone, Copy)]
 pub struct Symbol {
-    /// The first is the lowest, and zeros follow the last.
+    /// The bytes in little-endian order, padded with zeros.
     pub word: u128,
     /// Zero for a code that has no symbol.
     pub len: usize,
 }
 
-/// Symbols by their *entries*. A code has one or two bytes, and its last is its entry's lowest.
+/// A codec's symbols, numbered by *entry*. A code has one or two bytes, and its last byte is the
+/// low byte of its entry.
 pub trait Alphabet {
     /// The most bytes in a symbol.
     const MAX_LEN: usize;
@@ -38,7 +40,8 @@ pub trait Alphabet {
         Some(self.symbol(entry))
     }
 
-    /// Whether `fits` takes a symbol that `codes` may end in. From the end, that is one of two.
+    /// Whether `fits` holds for a symbol that `codes` might end with. Seen from the end, the last
+    /// code could be one byte or two, so both are tried.
     #[inline(always)]
     fn may_end(&self, codes: &[u8], fits: impl Fn(Symbol) -> bool) -> bool {
         let could_be = |first, second, len| {
@@ -75,7 +78,7 @@ impl Alphabet for Plain {
     }
 }
 
-/// The escaped bytes follow the codes.
+/// Entries below 256 are FSST codes, and entry `256 + b` is the escaped byte `b`.
 impl Alphabet for SymbolTable {
     const MAX_LEN: usize = MAX_SYMBOL_LEN;
 
@@ -98,7 +101,8 @@ impl Alphabet for SymbolTable {
     }
 }
 
-/// A branch keeps the next code's place from waiting for this one's load.
+/// Marking this cold makes the caller branch on escapes, so that it can find the next code without
+/// waiting for this one to load.
 #[cold]
 #[inline(always)]
 fn escaped(literal: u8) -> (usize, usize) {

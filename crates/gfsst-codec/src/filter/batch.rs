@@ -60,7 +60,8 @@ impl Batch {
         {
             let from = self.start(long_enough);
             let Some(at) = finder.find(&bytes[from..]).map(|at| from + at) else { return };
-            // The row in which the hit ends. If it starts in an earlier one, this row is searched anew.
+            // Find the row in which the hit ends. A hit that starts in an earlier row is false, and
+            // the search then restarts at this row.
             row =
                 long_enough + ends[long_enough..].iter().take_while(|&&end| end < at + len).count();
             if self.start(row) <= at {
@@ -75,14 +76,16 @@ impl Batch {
 #[derive(Default)]
 pub struct Batches {
     batch: Batch,
-    /// The chosen rows, and unless those are all, their codes and the bounds of those.
+    /// The numbers of the chosen rows. If only some rows are chosen, their codes are gathered in
+    /// `codes`, between `bounds`.
     rows: Vec<usize>,
     codes: Vec<u8>,
     bounds: Vec<usize>,
 }
 
 impl Batches {
-    /// Calls `visit` with batches of the `chosen` rows between `bounds`, and the number of each row.
+    /// Decodes those rows between `bounds` whose bits are set in `chosen`. Calls `visit` with each
+    /// batch of them, and the number of each row in it.
     pub fn decode(
         &mut self,
         table: &Table,

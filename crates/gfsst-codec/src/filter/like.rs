@@ -1,7 +1,8 @@
 //! SQL `LIKE` patterns, matched against decoded rows.
 //!
-//! The `%`s cut a pattern into runs. The first is tied to the row's start and the last to its end.
-//! Each one between takes its leftmost place, which never rules out a match, so nothing backtracks.
+//! The `%`s cut a pattern into *runs*. The first run must match at the start of the row, and the
+//! last at its end. Each run between them is matched as early as it can be, which never rules out
+//! an overall match, so nothing backtracks.
 
 use memchr::memmem::Finder;
 
@@ -19,7 +20,8 @@ pub enum Token {
     AnyBytes,
 }
 
-/// The pieces of `pattern`. Its special characters are ASCII, so going by bytes cannot split another.
+/// The tokens of `pattern`. Its special characters are ASCII, so reading it by bytes is safe for
+/// UTF-8.
 pub fn like_tokens(pattern: &str) -> impl Iterator<Item = Token> {
     let mut bytes = pattern.bytes();
     std::iter::from_fn(move || {
@@ -32,7 +34,7 @@ pub fn like_tokens(pattern: &str) -> impl Iterator<Item = Token> {
     })
 }
 
-/// A pattern that a cheaper filter answers.
+/// Whether a pattern is simple enough for a cheaper filter, and with which literal.
 pub enum Shape<'a> {
     Whole(&'a [u8]),
     Prefix(&'a [u8]),

@@ -1,8 +1,14 @@
-//! Finds the rows that pass a test, in any codec and whichever way they were parsed into symbols.
+//! Finds the rows that pass a test while decoding as few as it can, in any codec.
 //!
-//! The same text has many parses, so no filter compares codes with an encoded needle. One code
-//! [settles most rows](probe). The others are [walked](needle) if the test is tied to their start,
-//! and otherwise [decoded](batch).
+//! The same text can be parsed into symbols in many ways, so no filter compares codes with an
+//! encoded needle. A filter has three stages instead:
+//!
+//! 1. One look-up of a row's first or last code decides most rows (`probe.rs`).
+//! 2. A test that is tied to the start of a row compares the others a symbol at a time
+//!    (`needle.rs`).
+//! 3. Any other test decodes the rows that are still undecided (`batch.rs`).
+//!
+//! Callers go through [`Table::probe`] and [`Table::narrow`].
 
 mod alphabet;
 mod batch;
@@ -26,7 +32,7 @@ use crate::bits::places;
 use crate::memory::resize;
 use crate::rows::Table;
 
-/// Changes decoded rows before they are tested.
+/// Rewrites a batch of decoded rows before they are tested, as case folding does.
 pub type Fold<'a> = Box<dyn Fn(&mut Batch) -> Result<()> + Sync + 'a>;
 
 type Membership<'a> = Box<dyn Fn(&[u8]) -> bool + Sync + 'a>;
@@ -35,10 +41,11 @@ type Membership<'a> = Box<dyn Fn(&[u8]) -> bool + Sync + 'a>;
 pub struct Filter<'a>(Test<'a>);
 
 enum Test<'a> {
-    /// With whether each [`Order`] passes.
+    /// A comparison with a needle. The array says, for each [`Order`], whether a row in that order
+    /// passes.
     Order(Needle, [bool; 4]),
     Suffix(Needle),
-    /// Rows that hold a literal, and then match any pattern.
+    /// A search for a literal. Rows that contain it must also match the pattern, if there is one.
     Search(Box<Finder<'static>>, Option<Pattern>, Option<Fold<'a>>),
     OneOf(Edges, Membership<'a>),
 }
@@ -47,7 +54,7 @@ const ONLY_EQUAL: [bool; 4] = [false, true, false, false];
 const ALL_BUT_EQUAL: [bool; 4] = [true, false, true, true];
 
 impl<'a> Filter<'a> {
-    /// Rows whose order to `value`, by their bytes, `passes`.
+    /// Rows for which `passes` holds of their byte-wise order to `value`.
     pub fn compare(value: &[u8], passes: fn(Ordering) -> bool) -> Result<Self> {
         let orders = [Ordering::Less, Ordering::Equal, Ordering::Greater, Ordering::Greater];
         Ok(Self(Test::Order(Needle::new(value)?, orders.map(passes))))
@@ -91,7 +98,7 @@ impl<'a> Filter<'a> {
         }
     }
 
-    /// Rows that are one of `values`, which is what `is_one` tells of any bytes.
+    /// Rows that equal one of `values`. `is_one` makes the exact test, usually with a hash set.
     pub fn one_of(values: &[&[u8]], is_one: impl Fn(&[u8]) -> bool + Sync + 'a) -> Self {
         Self(Test::OneOf(Edges::of(values), Box::new(is_one)))
     }
@@ -100,7 +107,8 @@ impl<'a> Filter<'a> {
         Self(Test::Search(Box::new(Finder::new(literal).into_owned()), pattern, fold))
     }
 
-    /// Whether empty rows pass and whether the others do, if nothing else matters.
+    /// For a filter that depends only on whether a row is empty: whether empty rows pass, and
+    /// whether the others do.
     pub fn by_emptiness(&self) -> Option<[bool; 2]> {
         match &self.0 {
             Test::Order(needle, passes) if needle.len() == 0 => {
@@ -125,7 +133,8 @@ impl<'a> Filter<'a> {
     #[inline(always)]
     fn verdicts(&self, alphabet: &impl Alphabet) -> Verdicts {
         match &self.0 {
-            // Rows share beginnings more often than endings.
+            // Equality looks at the last code, because rows share a prefix more often than a
+            // suffix.
             Test::Order(needle, ONLY_EQUAL | ALL_BUT_EQUAL) if needle.len() > 0 => Verdicts::last(
                 alphabet,
                 #[inline(always)]

@@ -1,4 +1,4 @@
-//! Compares rows with given bytes a symbol at a time, so with no decoding and no table to build.
+//! Compares rows with a needle one symbol at a time, which needs neither decoding nor preparation.
 
 use super::{Alphabet, Symbol};
 use crate::Result;
@@ -7,18 +7,19 @@ use crate::memory::concat;
 /// The most bytes in a symbol of any codec.
 const WORD_LEN: usize = size_of::<u128>();
 
-/// How a row stands to a needle.
+/// How a row compares with a needle, byte by byte.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Order {
     Less,
     Equal,
-    /// It starts with the needle, and goes on.
+    /// The needle is a proper prefix of the row.
     Longer,
     Greater,
 }
 
 pub struct Needle {
-    /// With a word of zeros after it, so that a word loads from anywhere in it.
+    /// The needle and then sixteen zeros, so that a whole word can be loaded from any position in
+    /// it.
     padded: Vec<u8>,
 }
 
@@ -37,7 +38,7 @@ impl Needle {
         &self.padded[..self.len()]
     }
 
-    /// How the row with `codes` stands.
+    /// How the row with `codes` compares with the needle.
     #[inline(always)]
     pub fn order<A: Alphabet>(&self, alphabet: &A, mut codes: &[u8]) -> Order {
         let mut rest = &self.padded[..];
@@ -78,8 +79,8 @@ impl Needle {
     }
 }
 
-/// The order of a row that goes on with `symbol` where the needle goes on with `rest` and its padding,
-/// if that settles it. A codec whose symbols have a small `max_len` is spared half of the work.
+/// Compares a row's next `symbol` with the `rest` of the padded needle. Returns `None` if they
+/// agree so far. Where symbols have a `max_len` of eight bytes, 64-bit arithmetic is enough.
 #[inline(always)]
 fn order_to(rest: &[u8], symbol: Symbol, max_len: usize) -> Option<Order> {
     let word = u128::from_le_bytes(*rest.first_chunk()?);

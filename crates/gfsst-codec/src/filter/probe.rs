@@ -1,8 +1,9 @@
-//! Settles most rows by one of their codes, which is looked up in a table.
+//! Decides most rows by looking up a single byte of their codes in a table of verdicts.
 
 use super::{Alphabet, Symbol};
 
-/// What one code says of its row. Shifted and added up, 32 verdicts give two masks.
+/// What one code says about its row. "Passes" is bit 0 and "unsure" is bit 32, so shifting and
+/// adding the verdicts of 32 rows builds both bit masks in one word.
 pub type Verdict = u64;
 pub const FAILS: Verdict = 0;
 pub const PASSES: Verdict = 1;
@@ -12,14 +13,16 @@ pub const UNSURE: Verdict = 1 << 32;
 pub enum Verdicts {
     /// Every row is unsure.
     None,
-    /// The byte that starts a code of two has the verdict that all those codes share, if they do.
-    /// Wide tables list their symbols in order, so that is usual.
+    /// By the row's first byte. A byte that starts two-byte codes decides the row only if all of
+    /// those codes agree. They usually do, since wide tables number their symbols in sorted order.
     First([Verdict; 256]),
-    /// That byte may end several codes, so no row passes by it. Empty rows must fail.
+    /// By the row's last byte. That byte could end several different codes, so it can rule a row
+    /// out, but never show that it passes. It is used only for tests that empty rows fail.
     Last([Verdict; 256]),
 }
 
 impl Verdicts {
+    /// The verdicts by first byte, given the `verdict` on a row that starts with each symbol.
     #[inline(always)]
     pub fn first(alphabet: &impl Alphabet, verdict: impl Fn(Symbol) -> Verdict) -> Self {
         let mut verdicts = [UNSURE; 256];
@@ -40,6 +43,7 @@ impl Verdicts {
         Self::First(verdicts)
     }
 
+    /// The verdicts by last byte, given whether a row that ends with each symbol `may_pass`.
     #[inline(always)]
     pub fn last(alphabet: &impl Alphabet, may_pass: impl Fn(Symbol) -> bool) -> Self {
         let mut verdicts = [FAILS; 256];
@@ -71,7 +75,8 @@ impl Verdicts {
     }
 }
 
-/// The verdicts on the codes that lie `back` before `places`. An empty row gets another's, or none.
+/// Looks up the byte that lies `back` before each of `places`, and returns the masks of passing and
+/// of unsure rows. For an empty row that byte is a neighbour's, so callers must allow for those.
 #[inline(always)]
 fn look_up(verdicts: &[Verdict; 256], codes: &[u8], places: &[usize], back: usize) -> (u64, u64) {
     let add = |sum: Verdict, place: &usize| match codes.get(place.wrapping_sub(back)) {
@@ -93,7 +98,8 @@ fn past_the_codes(sum: Verdict) -> Verdict {
     2 * sum + UNSURE
 }
 
-/// A filter of the first and last bytes of some values. It has false hits, but misses none.
+/// A hash filter of the prefixes and suffixes of some values, up to eight bytes long. Like a Bloom
+/// filter, it has false positives but no false negatives.
 pub struct Edges(Box<[u8; Self::SLOTS]>);
 
 impl Edges {

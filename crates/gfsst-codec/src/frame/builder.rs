@@ -5,7 +5,7 @@ use super::segment::raw_segment_len;
 use super::sequence::{MAX_INDEX_ENTRIES, Tally};
 use crate::geometry::{BLOCK_LEN, MIN_CUT_LEN, TILE_LOG};
 
-/// The headers of an index and of the record that closes it.
+/// Bytes in the headers of an index and of the record that closes it.
 const INDEX_OVERHEAD: usize = 2 * HEADER_LEN;
 
 /// A caller's buffer that goes on counting once it is full, so an error can give the size needed.
@@ -109,7 +109,7 @@ impl FrameBuilder {
             if len == 0 {
                 return (0, 0);
             }
-            // Cuts fall on whole blocks, so each adds just what a segment does beyond its blocks.
+            // Cuts fall between blocks, so a cut adds only the overhead of one more segment.
             let cuts = (len / MIN_CUT_LEN).saturating_sub(1);
             let per_cut = 2 * raw_segment_len(BLOCK_LEN) - raw_segment_len(2 * BLOCK_LEN);
             ((raw_segment_len(len) + cuts * per_cut) as u128, cuts as u128 + 1)

@@ -121,7 +121,8 @@ impl<R: Read> Scanner<R> {
     fn gather(&mut self, limit: usize) -> Result<()> {
         while self.input.taken < limit {
             match &mut self.state {
-                // The source may have no more for now, and what it gave should not wait for it.
+                // A pipe may have nothing more for now, so the blocks that have arrived are handed
+                // out without another read.
                 State::BetweenRecords if self.input.is_drained() && !self.batch.is_empty() => break,
                 State::BetweenRecords => self.state = self.start_record()?,
                 State::InSegment { segment: owned, next_block } => {
@@ -183,7 +184,8 @@ impl<R: Read> Scanner<R> {
             check_body(&header, offset, &self.input.buffer[body])?;
             return Ok(State::BetweenRecords);
         }
-        // Asking for no more than the table and directory keeps a cut after them from hiding a block.
+        // Only the table and directory are read here, so that a file truncated after them still
+        // yields its whole blocks.
         let meta_len = Segment::claimed_meta_len(&header, self.input.peek(EMPTY_TABLE_LEN)?);
         let meta = self.input.take(meta_len)?;
         let segment = Segment::parse(header, offset, &self.input.buffer[meta])?;

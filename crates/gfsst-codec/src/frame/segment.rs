@@ -56,7 +56,8 @@ impl<'a> Segment<'a> {
         (MAX_TABLE_LEN + directory_len(header.block_count())).min(header.body_len as usize)
     }
 
-    /// How much it does need, going by the `start` of the body, which has not been checked.
+    /// How much of the body [`Self::parse`] needs, judging by the `start` of the body, which has
+    /// not been checked.
     pub(super) fn claimed_meta_len(header: &Header, start: &[u8]) -> usize {
         let table_len = stored_table::unpadded_len(start).map_or(EMPTY_TABLE_LEN, padded);
         (table_len + directory_len(header.block_count())).min(header.body_len as usize)
@@ -126,7 +127,7 @@ impl<'a> Segment<'a> {
         edge(blocks.start)..edge(blocks.end)
     }
 
-    /// The directory's word on one block.
+    /// The directory's entry for one block.
     pub fn block(&self, block: usize) -> BlockEntry {
         let stored = self.stored_range(block..block + 1);
         BlockEntry {

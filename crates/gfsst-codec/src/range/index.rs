@@ -70,7 +70,8 @@ impl Index {
                     return None;
                 }
             }
-            // The closer was seen to be one, so only the right index can pass before it.
+            // The closing record is known to be genuine, and it has the checksum of its index, so
+            // no other index can pass.
             sequence.accept(index_header).ok()?;
             sequence.accept(closer).ok()?;
             self.frames += u64::from(sequence.is_complete());
@@ -90,8 +91,9 @@ struct Found {
 fn walk_back(source: &impl ReadAt, mut end: u64) -> Result<Option<Found>> {
     let mut found = Found::default();
     while end > 0 {
-        // The last three headers never reach into a segment, and are all there is to the index of
-        // a one-segment frame, which is what `cat` joins by the thousand.
+        // One read takes the last three headers. They never reach into a segment, and they are the
+        // whole index of a frame with one segment. Files joined by `cat` can have thousands of
+        // those.
         let mut tail = [[0; HEADER_LEN]; 3];
         let tail = &mut tail[..(end / HEADER_LEN as u64).min(3) as usize];
         source.fill_at(end - size_of_val(tail) as u64, tail.as_flattened_mut())?;
@@ -124,7 +126,8 @@ fn closed_entries(closer: &StoredHeader) -> Option<usize> {
     (matches!(kind, Kind::MORE | Kind::END) && entries <= MAX_INDEX_ENTRIES).then_some(entries)
 }
 
-/// Why a file does not open. Only a walk from the start tells a cut from junk or from damage.
+/// Finds out why a file does not open. Only a walk from its start can tell truncation from trailing
+/// junk or damage.
 fn first_fault(source: &impl ReadAt, file_len: u64) -> Error {
     let walk = || -> Result<Error> {
         let mut sequence = Sequence::default();

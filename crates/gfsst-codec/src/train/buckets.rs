@@ -1,7 +1,8 @@
-//! Sums the savings of strings in hash buckets that hold no keys.
+//! Estimates the total saving of every string by adding up savings in hash buckets that store no
+//! keys.
 //!
-//! The sums are therefore estimates, and the last string to fall in a bucket stands for it. That is
-//! most often its commonest.
+//! Strings that collide share a sum, and the last string to fall in a bucket represents it. That is
+//! usually the bucket's most frequent string, which is the one that matters.
 
 use std::hint::select_unpredictable;
 
@@ -19,13 +20,14 @@ const GROUP: usize = 64;
 
 #[derive(Zeroable)]
 pub(super) struct Buckets {
-    /// Zero between uses. They wrap, which hides only strings far commoner than any that are left
-    /// to find after the first, short rounds.
+    /// The sum of each bucket, which is zero between uses. A sum may overflow, but only for a
+    /// string so frequent that the first, short rounds have already found it.
     sums: [i16; MAX_BUCKETS],
-    /// The last token to fall in each bucket. Junk where none has.
-    lasts: [u32; MAX_BUCKETS],
-    /// The groups in which some buckets stand out: a bit for each of those, and the group's first.
-    hot: [(u64, usize); MAX_BUCKETS / GROUP + 1],
+    /// The index of the last token that fell in each bucket. Unspecified where none has.
+    last_tokens: [u32; MAX_BUCKETS],
+    /// For each group with sums above the threshold: a bit for each such bucket, and the index of
+    /// the group's first bucket.
+    above: [(u64, usize); MAX_BUCKETS / GROUP + 1],
 }
 
 /// How strings of one length are put in buckets.
@@ -37,11 +39,13 @@ pub(super) struct Hash {
 }
 
 impl Hash {
-    /// `round` varies the multiplier, so that no collision lasts.
+    /// The hash for strings of `len` bytes. It changes with `round`, so strings that collide in one
+    /// round are unlikely to in the next.
     pub fn new(len: usize, round: usize, tokens: usize, max_buckets: usize) -> Self {
         let mixed =
             0xD6E8_FEB8_6659_FD93u64.wrapping_mul(round as u64).wrapping_add(0x9E37_79B9_7F4A_7C15);
-        // Its low zeros drop the bytes after the string.
+        // The multiplier's low bytes are zero, so the bytes that follow the string overflow out of
+        // the product.
         let multiplier = (mixed >> (64 - 8 * len) | 1) << (64 - 8 * len);
         let buckets = (tokens + tokens / 2).next_power_of_two().clamp(MIN_BUCKETS, max_buckets);
         Self { multiplier, len, buckets }
@@ -61,7 +65,7 @@ impl Buckets {
     pub fn add(&mut self, hash: Hash, index: usize, token: &Token) {
         let bucket = hash.bucket(token.word);
         self.sums[bucket] = self.sums[bucket].wrapping_add(token.saving_with(hash.len).into());
-        self.lasts[bucket] = index as u32;
+        self.last_tokens[bucket] = index as u32;
     }
 
     #[inline(never)]
@@ -92,18 +96,19 @@ impl Buckets {
     pub fn drain(&mut self, hash: Hash, threshold: i16, mut take: impl FnMut(i16, u32)) {
         let mut groups = 0;
         for (group, sums) in self.sums[..hash.buckets].as_chunks().0.iter().enumerate() {
-            let hot = bits_above(sums, threshold);
-            self.hot[groups] = (hot, GROUP * group);
-            groups += usize::from(hot != 0);
+            let above = bits_above(sums, threshold);
+            self.above[groups] = (above, GROUP * group);
+            groups += usize::from(above != 0);
         }
-        // One loop takes all groups, as the end of a loop for each would be mispredicted.
-        let (mut group, mut hot) = (0, self.hot[0].0);
+        // One flat loop visits the buckets of all groups. An inner loop for each group would
+        // mispredict its exit.
+        let (mut group, mut above) = (0, self.above[0].0);
         while group < groups.min(MAX_BUCKETS / GROUP) {
-            let bucket = (self.hot[group].1 + hot.trailing_zeros() as usize) % MAX_BUCKETS;
-            let (rest, next) = (hot & (hot - 1), self.hot[group + 1].0);
+            let bucket = (self.above[group].1 + above.trailing_zeros() as usize) % MAX_BUCKETS;
+            let (rest, next) = (above & (above - 1), self.above[group + 1].0);
             group += usize::from(rest == 0);
-            hot = select_unpredictable(rest == 0, next, rest);
-            take(self.sums[bucket], self.lasts[bucket]);
+            above = select_unpredictable(rest == 0, next, rest);
+            take(self.sums[bucket], self.last_tokens[bucket]);
         }
         self.sums[..hash.buckets].fill(0);
     }
@@ -141,9 +146,12 @@ mod tests {
         for (tokens, threshold) in [(0, 0), (2000, 990), (2000, 1000), (MAX_BUCKETS, -1001)] {
             let hash = Hash::new(3, 0, tokens, MAX_BUCKETS);
             buckets.sums[..hash.buckets].fill_with(|| rng.i16(-1000..=1000));
-            buckets.lasts.iter_mut().for_each(|last| *last = rng.u32(..));
-            let all =
-                buckets.sums.into_iter().zip(buckets.lasts.iter().copied()).take(hash.buckets);
+            buckets.last_tokens.iter_mut().for_each(|last| *last = rng.u32(..));
+            let all = buckets
+                .sums
+                .into_iter()
+                .zip(buckets.last_tokens.iter().copied())
+                .take(hash.buckets);
             let expected: Vec<_> = all.filter(|&(sum, _)| sum > threshold).collect();
             let mut found = Vec::new();
             buckets.drain(hash, threshold, |sum, last| found.push((sum, last)));

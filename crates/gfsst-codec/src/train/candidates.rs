@@ -1,4 +1,5 @@
-//! Finds for each slot the string that would gain the most by taking it.
+//! The second step of a round: finds, for each slot, the string that would gain the most by taking
+//! it.
 
 use std::hint::select_unpredictable;
 
@@ -7,32 +8,34 @@ use bytemuck::Zeroable;
 use super::buckets::{Buckets, Hash};
 use super::draft::{NONE, low_bytes};
 use super::effort::Effort;
-use super::slot::{ENTRIES, SLOTS, long_slot, pair_slot};
+use super::slot::{SLOT_ARRAY_LEN, SLOTS, long_slot, pair_slot};
 use super::standing::Standing;
-use super::survey::{Parse, Token};
+use super::survey::{GreedyParse, Token};
 use crate::bits::{pack, places};
 use crate::codebook::{MAX_SYMBOL_LEN, Symbol};
 
-/// Greater estimated gains count as this.
+/// Estimated gains are capped at this, so that they fit their field in a bid.
 pub const MAX_ESTIMATE: usize = (1 << 14) - 1;
 
-/// A string that contends for a slot.
+/// A string that may replace the holder of its slot.
 #[derive(Clone, Copy)]
 pub(super) struct Challenger {
     pub symbol: Symbol,
     pub slot: usize,
-    /// As last counted.
+    /// Its worth, which is zero until its claims have been counted.
     pub worth: i32,
 }
 
+/// Working memory for finding challengers.
 #[derive(Zeroable)]
 pub(super) struct Finder {
     buckets: Buckets,
-    /// For each slot the best bid: a gain, a length and a token, from high bits to low. Zero
-    /// between uses.
-    bids: [u64; ENTRIES],
+    /// The best bid for each slot, or zero. From the high bits down, a bid packs the estimated
+    /// gain, the string's length and the index of a token where it occurs, so the greatest number
+    /// is the best bid. All are zero between rounds.
+    bids: [u64; SLOT_ARRAY_LEN],
     /// The slots that have a bid.
-    contested: [u16; ENTRIES],
+    contested: [u16; SLOT_ARRAY_LEN],
     contested_count: usize,
 }
 
@@ -42,7 +45,7 @@ impl Finder {
     pub fn find(
         &mut self,
         standing: &Standing,
-        parse: &Parse,
+        parse: &GreedyParse,
         (round, effort): (usize, Effort),
         challengers: &mut Vec<Challenger>,
     ) {
@@ -67,7 +70,8 @@ impl Finder {
         }
     }
 
-    /// Lets the string of each bucket that stands out bid for its slot, and empties the buckets.
+    /// Lets the string of each bucket with a large enough sum bid for its slot, and empties the
+    /// buckets.
     #[inline(always)]
     fn bid(
         &mut self,
@@ -78,10 +82,12 @@ impl Finder {
     ) {
         let (&Standing { draft, text, .. }, len) = (standing, hash.len);
         let total = self.buckets.total(hash).max(0);
-        // Strings that merely share a bucket add about this much to it: the mean and half again.
+        // Other strings that hash to the same bucket inflate its sum. Allow 1.5 times the mean sum
+        // for them.
         let noise = (3 * total) >> (hash.buckets.ilog2() + 1);
         let overhead = noise + text.price(len) + text.doubt(1);
-        // Any string that occurs three times saves about this much, and most of those by chance.
+        // Three occurrences of any string save about this much. In a sample, so few are mostly
+        // chance.
         let chance = text.doubt(3 * total / tokens.len() as i32);
         let threshold = (overhead + standing.bar.max(chance)).min(i16::MAX.into()) as i16;
         let (mask, mut count) = (low_bytes(len), self.contested_count);
@@ -92,14 +98,14 @@ impl Finder {
             #[inline(always)]
             |sum, token| {
                 let word = tokens[token as usize].word & mask;
-                let slot = slot_of(word) % ENTRIES;
+                let slot = slot_of(word) % SLOT_ARRAY_LEN;
                 let gain =
                     (i32::from(sum) - overhead - standing.loss(slot)).min(MAX_ESTIMATE as i32);
                 let is_fit = (gain > 0)
                     & !text.has_separator(word, mask)
                     & !draft.is(draft.holder(slot), word, len);
                 let bid = (gain as u64) << 40 | (len as u64) << 32 | u64::from(token);
-                contested[count % ENTRIES] = slot as u16;
+                contested[count % SLOT_ARRAY_LEN] = slot as u16;
                 count += usize::from(is_fit & (bids[slot] == 0));
                 bids[slot] = bids[slot].max(select_unpredictable(is_fit, bid, 0));
             },
@@ -108,9 +114,14 @@ impl Finder {
     }
 }
 
-/// Adds the escaped bytes that would gain by being symbols. Their savings are counted exactly.
+/// Adds to `winners` each byte that is now escaped and would be worth a symbol. It saves one byte
+/// at each use, so it needs no estimate.
 #[inline(always)]
-pub(super) fn add_single_bytes(standing: &Standing, parse: &Parse, winners: &mut Vec<Challenger>) {
+pub(super) fn add_single_bytes(
+    standing: &Standing,
+    parse: &GreedyParse,
+    winners: &mut Vec<Challenger>,
+) {
     let mut worths = [-standing.text.price(1); 256];
     for &index in parse.one_byte {
         worths[usize::from(parse.tokens[index as usize].word as u8)] += 1;

@@ -1,8 +1,10 @@
-//! Counts exactly what challengers save, without letting two of them count the same text.
+//! The third step of a round: counts exactly what challengers save, without letting two of them
+//! count the same text.
 //!
-//! The first count is of every use. In the second, each token belongs to the use that covers it and
-//! whose challenger gained the most in the first, and a use pays only if all its tokens are its own.
-//! Challengers that gain nothing drop out after each count.
+//! A first count adds up every use of each challenger, and its gain by that count becomes its
+//! priority. In a second count each use *claims* the tokens that it covers, the highest priority
+//! wins each token, and a use counts only if it wins all of its tokens. A challenger stays only if
+//! it gains in both counts.
 
 use std::array;
 use std::hint::select_unpredictable;
@@ -11,28 +13,30 @@ use bytemuck::Zeroable;
 
 use super::candidates::Challenger;
 use super::draft::{NO_WORD, low_bytes};
-use super::slot::{ENTRIES, long_slot, pair_slot};
+use super::slot::{SLOT_ARRAY_LEN, long_slot, pair_slot};
 use super::standing::Standing;
-use super::survey::{Parse, Token};
+use super::survey::{GreedyParse, Token};
 use super::{ONES, scratch, word_at};
 use crate::codebook::MAX_SYMBOL_LEN;
 
-/// Greater gains claim no more strongly than this.
+/// Priorities are capped at this, so that a claim's strength fits 16 bits.
 pub const MAX_PRIORITY: usize = 1023;
-/// No claim reaches past an aligned run of this many tokens, so that a warp can settle each run.
+/// Claims stop at multiples of this many tokens, so that a GPU warp can settle each run of tokens
+/// alone.
 const RUN_TOKENS: usize = 32;
 
-/// A token that starts with a challenger.
+/// An occurrence of a challenger, which starts at a token.
 #[derive(Clone, Copy, Zeroable)]
 struct Use {
     token: u32,
     slot: u16,
     saving: i8,
-    /// What it saves if it loses: the long symbol that it displaces is not missed there.
-    consolation: i8,
+    /// What the use counts for if another wins its text: the saving of the long symbol that matches
+    /// here now. The winner replaces that symbol here anyway, so evicting it loses nothing.
+    saving_if_beaten: i8,
 }
 
-/// How strongly a use claims its token, and how many of those after it too.
+/// A use's claim on its own token and on the `reach` tokens after it. The greatest `strength` wins.
 #[derive(Clone, Copy, Zeroable)]
 struct Claim {
     strength: i16,
@@ -40,7 +44,8 @@ struct Claim {
 }
 
 impl Claim {
-    /// For its token and the next seven, all ones if it covers that.
+    /// A mask for the claim's token and each of the next seven: all ones where the claim covers
+    /// that token.
     #[inline(always)]
     fn covered(self) -> &'static [i16] {
         static EDGE: [i16; 15] = [-1, -1, -1, -1, -1, -1, -1, -1, 0, 0, 0, 0, 0, 0, 0];
@@ -48,24 +53,24 @@ impl Claim {
     }
 }
 
-/// What each slot's challenger is, and how it fares.
+/// The challenger of each slot and its counts, as one array for each field.
 #[derive(Zeroable)]
-struct BySlot {
-    words: [u64; ENTRIES],
-    /// Zero where there is no challenger.
-    masks: [u64; ENTRIES],
-    lens: [u8; ENTRIES],
-    /// Zero between counts.
-    savings: [i32; ENTRIES],
-    /// The worth that it must beat.
-    bars: [i32; ENTRIES],
-    /// Zero once it has dropped out.
-    priorities: [i16; ENTRIES],
+struct ChallengerSlots {
+    words: [u64; SLOT_ARRAY_LEN],
+    /// Selects the challenger's bytes in a word. Zero if the slot has no challenger.
+    masks: [u64; SLOT_ARRAY_LEN],
+    lens: [u8; SLOT_ARRAY_LEN],
+    /// The saving counted so far. Each count leaves it zero again.
+    savings: [i32; SLOT_ARRAY_LEN],
+    /// The worth that the challenger must exceed to take its slot.
+    bars: [i32; SLOT_ARRAY_LEN],
+    /// The challenger's gain in the first count, or zero if it gained nothing.
+    priorities: [i16; SLOT_ARRAY_LEN],
 }
 
 #[derive(Default)]
 pub(super) struct Claims {
-    by_slot: Option<Box<BySlot>>,
+    by_slot: Option<Box<ChallengerSlots>>,
     /// The tokens at which challengers match.
     matches: Vec<u32>,
     uses: Vec<Use>,
@@ -80,10 +85,10 @@ impl Claims {
     pub fn settle(
         &mut self,
         standing: &Standing,
-        parse: &Parse,
+        parse: &GreedyParse,
         challengers: &mut Vec<Challenger>,
     ) {
-        let by_slot = self.by_slot.get_or_insert_with(BySlot::new);
+        let by_slot = self.by_slot.get_or_insert_with(ChallengerSlots::new);
         let max_tokens = standing.text.len();
         let (matches, uses) =
             (scratch(&mut self.matches, max_tokens), scratch(&mut self.uses, 2 * max_tokens));
@@ -103,7 +108,7 @@ impl Claims {
     }
 }
 
-impl BySlot {
+impl ChallengerSlots {
     fn new() -> Box<Self> {
         let mut by_slot: Box<Self> = bytemuck::zeroed_box();
         by_slot.words.fill(NO_WORD);
@@ -111,43 +116,45 @@ impl BySlot {
     }
 
     fn enter(&mut self, &Challenger { symbol, slot, .. }: &Challenger) {
-        let (slot, len) = (slot % ENTRIES, symbol.len());
+        let (slot, len) = (slot % SLOT_ARRAY_LEN, symbol.len());
         (self.words[slot], self.masks[slot], self.lens[slot]) =
             (symbol.word(), low_bytes(len), len as u8);
     }
 
-    /// Lists and counts the uses among some of `tokens`, and returns how many there are.
+    /// Finds the uses of challengers at the `candidates`, which are some of `tokens` with their
+    /// indices. Writes them to `uses`, adds up their savings, and returns how many there are.
     #[inline(never)]
     fn find_uses<'a>(
         &mut self,
         tokens: &[Token],
-        suspects: impl Iterator<Item = (u32, &'a Token)>,
+        candidates: impl Iterator<Item = (u32, &'a Token)>,
         slot_of: impl Fn(u64) -> usize,
         matches: &mut [u32],
         uses: &mut [Use],
     ) -> usize {
         let mut count = 0;
-        for (index, token) in suspects {
-            let slot = slot_of(token.word) % ENTRIES;
+        for (index, token) in candidates {
+            let slot = slot_of(token.word) % SLOT_ARRAY_LEN;
             matches[count] = index;
             count += usize::from(token.word & self.masks[slot] == self.words[slot]);
         }
         for (found, &index) in uses.iter_mut().zip(&matches[..count]) {
             let token = &tokens[index as usize];
-            let slot = slot_of(token.word) % ENTRIES;
-            let (saving, consolation) =
+            let slot = slot_of(token.word) % SLOT_ARRAY_LEN;
+            let (saving, saving_if_beaten) =
                 (token.saving_with(self.lens[slot].into()), token.long_saving());
-            *found = Use { token: index, slot: slot as u16, saving, consolation };
+            *found = Use { token: index, slot: slot as u16, saving, saving_if_beaten };
             self.savings[slot] += i32::from(saving);
         }
         count
     }
 
-    /// Gives `challengers` their priorities by the first count, and the worth of saving nothing.
+    /// Ends the first count: turns each challenger's saving into its priority, and sets its worth
+    /// to what it would be with no saving, ready for the second count.
     #[inline(always)]
     fn rank(&mut self, standing: &Standing, challengers: &mut [Challenger]) {
         for challenger in challengers {
-            let slot = challenger.slot % ENTRIES;
+            let slot = challenger.slot % SLOT_ARRAY_LEN;
             challenger.worth = standing.worth(challenger, 0);
             self.bars[slot] = standing.loss(slot);
             let gain = challenger.worth + std::mem::take(&mut self.savings[slot]) - self.bars[slot];
@@ -161,7 +168,7 @@ impl BySlot {
     fn judge(&mut self, challengers: &mut Vec<Challenger>) {
         let (all, mut kept) = (&mut challengers[..], 0);
         for index in 0..all.len() {
-            let slot = all[index].slot % ENTRIES;
+            let slot = all[index].slot % SLOT_ARRAY_LEN;
             let worth = all[index].worth + std::mem::take(&mut self.savings[slot]);
             all[kept] = Challenger { worth, ..all[index] };
             kept += usize::from((self.priorities[slot] > 0) & (worth > self.bars[slot]));
@@ -169,13 +176,21 @@ impl BySlot {
         challengers.truncate(kept);
     }
 
-    /// Those that have dropped out still claim, but more weakly than any other.
+    /// The second count. Challengers that gained nothing in the first still make claims, but lose
+    /// to all others.
     #[inline(always)]
-    fn contest(&mut self, parse: &Parse, uses: &[Use], claims: &mut [Claim], owners: &mut [i16]) {
+    fn contest(
+        &mut self,
+        parse: &GreedyParse,
+        uses: &[Use],
+        claims: &mut [Claim],
+        owners: &mut [i16],
+    ) {
         owners.fill(0);
         for (found, claim) in uses.iter().zip(&mut *claims) {
-            let (token, slot) = (found.token as usize, usize::from(found.slot) % ENTRIES);
-            // Of equal claims the earliest wins, so a challenger does not overlap itself either.
+            let (token, slot) = (found.token as usize, usize::from(found.slot) % SLOT_ARRAY_LEN);
+            // The earlier of two uses with equal priority wins, so overlapping uses of one
+            // challenger count once.
             let followers = !token % RUN_TOKENS;
             let strength = self.priorities[slot] * RUN_TOKENS as i16 + followers as i16;
             let reach = followers.min(reach(word_at(parse.lens, token), self.lens[slot]));
@@ -190,15 +205,18 @@ impl BySlot {
             let owners = &owners[token..token + MAX_SYMBOL_LEN];
             let is_beaten = |at: usize| owners[at] & covered[at] > claim.strength;
             let loses = (0..MAX_SYMBOL_LEN).fold(false, |loses, at| loses | is_beaten(at));
-            let saving = select_unpredictable(loses, found.consolation, found.saving);
-            self.savings[usize::from(found.slot) % ENTRIES] += i32::from(saving);
+            let saving = select_unpredictable(loses, found.saving_if_beaten, found.saving);
+            self.savings[usize::from(found.slot) % SLOT_ARRAY_LEN] += i32::from(saving);
         }
     }
 }
 
-/// How many tokens after the first it takes to cover `len` bytes. The bytes of `lens` are theirs.
+/// How many tokens after the first are needed to cover `len` bytes. `lens` holds the lengths of
+/// eight consecutive tokens, one to a byte.
 #[inline(always)]
 fn reach(lens: u64, len: u8) -> usize {
+    // The product makes each byte a running total, whose top bit is set once the total reaches
+    // `len`.
     let is_enough = lens.wrapping_add(128 - u64::from(len)).wrapping_mul(ONES) & (ONES << 7);
     (is_enough | 1 << 63).trailing_zeros() as usize / 8
 }

@@ -1,8 +1,11 @@
-//! Ends a segment where the byte frequencies of its probes shift.
+//! Cuts a window into segments where its byte frequencies change, so that each can have its own
+//! table.
 //!
-//! A window starts as many short pieces. Neighbours that are more alike than either is to its other
-//! neighbour are merged, again and again, until merging any more would cost more than another table
-//! does. Pieces that are clearly alike first merge within clusters, which a GPU takes side by side.
+//! The window is divided into *pieces*, and a few short *probes* of each give its byte histogram.
+//! Two neighbours are merged if they are more alike than either is to its other neighbour. That
+//! repeats until every further merge would cost more than another table does, and the edges that
+//! remain are the cuts. Pieces that are clearly alike are first merged within fixed *clusters*,
+//! which a GPU handles in parallel.
 
 use std::ops::Range;
 
@@ -15,7 +18,7 @@ use super::scratch;
 use crate::Level;
 use crate::geometry::{BLOCK_LEN, MIN_CUT_LEN};
 
-/// Bytes in a probe. Many short ones say more than a few long ones.
+/// Bytes in a probe. Many short probes represent a piece better than a few long ones.
 pub const PROBE_LEN: usize = 64;
 /// The most pieces that a window starts as. Longer windows get longer pieces.
 pub const MAX_PIECES: usize = 512;
@@ -32,7 +35,7 @@ pub fn may_cut(len: usize, level: Level) -> bool {
     Effort::of(level).probes_per_piece > 0 && len >= 2 * MIN_CUT_LEN
 }
 
-/// The last piece takes the bytes left over.
+/// How many pieces a window of `len` bytes has. Bytes left over belong to the last.
 fn piece_count(len: usize, level: Level) -> usize {
     if may_cut(len, level) { len / piece_len(len) } else { 0 }
 }
@@ -49,24 +52,25 @@ pub fn probe_ranges(len: usize, level: Level) -> impl Iterator<Item = Range<usiz
     })
 }
 
-/// Consecutive pieces that have been merged, kept at the first one's index.
+/// Consecutive pieces that have been merged. A run is stored at the index of its first piece.
 #[derive(Clone, Copy, Zeroable)]
 struct Run {
     counts: [u32; 256],
     pieces: usize,
-    /// What the probes would take under their own frequencies.
+    /// The size of the run's probes under an ideal code for their own byte frequencies.
     entropy: i64,
-    /// The entropy of this run and the next together, if `joint_pieces` is still their length.
+    /// The entropy of this run and the next one together, cached. It is valid while `joint_pieces`
+    /// equals the number of pieces in the two.
     joint_entropy: i64,
     joint_pieces: usize,
 }
 
-/// When two runs merge.
+/// When two neighbouring runs may merge. Either condition is enough.
 #[derive(Clone, Copy)]
-struct Rule {
-    /// If that costs fewer bits than this,
+struct MergeRule {
+    /// They merge if keeping them apart saves fewer bits than this.
     least_saving: usize,
-    /// or if either has fewer pieces than this.
+    /// They merge if either has fewer pieces than this.
     least_pieces: usize,
 }
 
@@ -85,7 +89,8 @@ impl Cutter {
         let (effort, pieces, piece_len) =
             (Effort::of(level), piece_count(len, level), piece_len(len));
         let runs = scratch(&mut self.runs, pieces);
-        // Counting only the byte values present makes text several times as quick.
+        // Histograms get a bin only for byte values that occur, which makes text several times as
+        // fast.
         let (mut bin_of, mut bins) = ([0; 256], 0);
         probes.iter().for_each(|&byte| bin_of[usize::from(byte)] = 1);
         for bin in bin_of.iter_mut().filter(|bin| **bin == 1) {
@@ -103,10 +108,10 @@ impl Cutter {
         self.merges.reserve(pieces);
         let least_saving = effort.least_cut_saving;
         for cluster in runs.chunks_mut(CLUSTER_PIECES) {
-            let rule = Rule { least_saving: least_saving / 2, least_pieces: 0 };
+            let rule = MergeRule { least_saving: least_saving / 2, least_pieces: 0 };
             merge_runs(cluster, bins, rule, &mut self.merges);
         }
-        let rule = Rule { least_saving, least_pieces: MIN_CUT_LEN.div_ceil(piece_len) };
+        let rule = MergeRule { least_saving, least_pieces: MIN_CUT_LEN.div_ceil(piece_len) };
         merge_runs(runs, bins, rule, &mut self.merges);
         ends.extend(self.merges.iter().skip(1).map(|(start, _)| start * piece_len));
         ends.push(len);
@@ -115,7 +120,7 @@ impl Cutter {
 }
 
 /// Merges for as long as `rule` allows, and leaves the runs that remain in `merges`.
-fn merge_runs(runs: &mut [Run], bins: usize, rule: Rule, merges: &mut Vec<(usize, u64)>) {
+fn merge_runs(runs: &mut [Run], bins: usize, rule: MergeRule, merges: &mut Vec<(usize, u64)>) {
     loop {
         merges.clear();
         let mut start = 0;
@@ -139,7 +144,7 @@ fn merge_runs(runs: &mut [Run], bins: usize, rule: Rule, merges: &mut Vec<(usize
 }
 
 /// The rank of merging the run at `start` with the next. Cheaper is lower, and no two are equal.
-fn rank(runs: &mut [Run], start: usize, bins: usize, rule: Rule) -> u64 {
+fn rank(runs: &mut [Run], start: usize, bins: usize, rule: MergeRule) -> u64 {
     let (before, after) = runs.split_at_mut(start + runs[start].pieces);
     let (left, Some(right)) = (&mut before[start], after.first()) else { return NEVER };
     if left.joint_pieces != left.pieces + right.pieces {
@@ -152,6 +157,7 @@ fn rank(runs: &mut [Run], start: usize, bins: usize, rule: Rule) -> u64 {
     if sixteenths >= 16 * rule.least_saving as i64 && !is_short {
         return NEVER;
     }
-    // Ties go by reversed bits, so that half of a row of equal merges happen at once.
+    // Ties are broken by the bit-reversed position. Along a stretch of equal costs every second
+    // merge is then a local minimum, so they happen in the same pass.
     (sixteenths as u64) << 32 | u64::from((start as u32).reverse_bits())
 }

@@ -5,16 +5,16 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::slot::{ENTRIES, SLOT_BITS, SLOTS, long_slot};
+use super::slot::{SLOT_ARRAY_LEN, SLOT_BITS, SLOTS, long_slot};
 use crate::codebook::{Codebook, MAX_SYMBOL_LEN, Symbol};
 
-/// A symbol's place in a draft, from 1 to 255: single bytes first, then pairs, then the rest. No
-/// result depends on it.
+/// A symbol's index in a draft, from 1 to 255. Single bytes come first, then pairs, then longer
+/// symbols. Ids are not codes, and the trained table does not depend on them.
 pub(super) type Id = u8;
 /// Stands for no symbol, and so for an escape.
 pub(super) const NONE: Id = 0;
 
-/// Under a mask of zero, this matches nothing.
+/// The word of an empty entry. That entry's mask is zero, so masked input never equals this.
 pub(super) const NO_WORD: u64 = 1;
 
 /// The low `len` bytes of a word, for `len` up to 8.
@@ -31,13 +31,13 @@ pub(super) fn low_bytes(len: usize) -> u64 {
     MASKS[len % 16]
 }
 
-/// The first two bytes of `word`, the first being the higher.
+/// The index in the flattened `shorts` of the first two bytes of `word`.
 #[inline(always)]
 fn short_index(word: u64) -> usize {
     ((word as u32).swap_bytes() >> 16) as usize
 }
 
-/// What a parse does at some place. It moves as one word.
+/// One step of a parse: a symbol or an escape. It is aligned so that one 32-bit move copies it.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(4))]
 pub(super) struct Step {
@@ -62,24 +62,27 @@ impl Step {
 #[derive(Clone, Copy, Zeroable)]
 pub(super) struct Entry {
     pub word: u64,
-    /// Its ranked worth above its slot.
+    /// The symbol's capped worth in the high bits and its slot in the low ones, so that no two keys
+    /// tie.
     pub key: u32,
     pub len: u8,
 }
 
-/// Symbols with the look-ups of the real encoder: one by hash, and one by two bytes.
+/// The symbols so far, indexed as in the real encoder: long ones by hash, and short ones by two
+/// bytes.
 #[derive(Zeroable)]
 pub(super) struct Draft {
-    /// The ids that follow the single bytes, the pairs and the rest.
+    /// One past the last id of the single bytes, of the pairs, and of all symbols.
     ends: [usize; 3],
     words: [u64; 256],
     masks: [u64; 256],
     steps: [Step; 256],
-    /// The step that would be taken in place of each symbol, if it were not one.
+    /// For each symbol, the step that a parse would take where it matches if the draft lacked it.
     fallbacks: [Step; 256],
     slots: [u16; 256],
-    holders: [Id; ENTRIES],
-    /// By first and second byte, the longest match of at most two.
+    /// The symbol in each slot.
+    holders: [Id; SLOT_ARRAY_LEN],
+    /// The longest match of at most two bytes, indexed by the first and second byte of the input.
     shorts: [[Id; 256]; 256],
 }
 
@@ -97,12 +100,13 @@ impl Draft {
         self.index_shorts(|_| NONE);
         self.holders[..SLOTS].fill(NONE);
         let shorter = |len| entries.iter().filter(|entry| entry.len < len).count() as u32;
-        // The next id of each class is a byte of this, which is quicker to count in than memory.
+        // Three counters in one register, a byte each: the next id for a single byte, for a pair
+        // and for a longer symbol.
         let mut next_ids = 0x01_0101 + (shorter(2) << 8) + (shorter(3).min(254) << 16);
         self.ends = [shorter(2) as usize + 1, shorter(3) as usize + 1, entries.len() + 1];
         for &Entry { word, key, len } in entries {
             let class = 8 * (len.min(3) - 1);
-            let (id, slot) = ((next_ids >> class) as Id, key as usize % ENTRIES);
+            let (id, slot) = ((next_ids >> class) as Id, key as usize % SLOT_ARRAY_LEN);
             next_ids += 1 << class;
             let at = usize::from(id);
             (self.words[at], self.masks[at]) = (word, low_bytes(len.into()));
@@ -121,6 +125,7 @@ impl Draft {
         }
     }
 
+    /// Writes `entry(id)` wherever `shorts` should lead to the single byte or pair with that id.
     #[inline(always)]
     fn index_shorts(&mut self, entry: impl Fn(Id) -> Id) {
         let [singles, pairs, _] = self.ends.map(|end| end.min(256));
@@ -158,7 +163,7 @@ impl Draft {
 
     #[inline(always)]
     pub fn holder(&self, slot: usize) -> Id {
-        self.holders[slot % ENTRIES]
+        self.holders[slot % SLOT_ARRAY_LEN]
     }
 
     #[inline(always)]
@@ -176,7 +181,8 @@ impl Draft {
     pub fn longest(&self, word: u64) -> &Step {
         let long = self.holders[long_slot(word)];
         let is_long = word & self.masks[usize::from(long)] == self.words[usize::from(long)];
-        // Given bytes, or a load that it may skip, the compiler would branch.
+        // The volatile load and the `usize` operands keep the compiler from turning this choice
+        // into a branch, which would often be mispredicted.
         let short = &self.shorts.as_flattened()[short_index(word)];
         // SAFETY: the pointer comes from a reference.
         let short = unsafe { std::ptr::read_volatile(short) };

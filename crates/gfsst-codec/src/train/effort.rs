@@ -1,41 +1,49 @@
-//! How much sample each level takes, and how it spends it.
+//! How much each level samples, and how it divides that sample among the rounds of training.
 
-use super::sample::CHUNK_LEN;
 use crate::Level;
 
+/// The sample is drawn in chunks of this many bytes, each of which a round parses on its own.
+pub const CHUNK_LEN: usize = 128;
+/// Input up to this length is not sampled: all of it is used, in order.
+pub const WHOLE_LEN: usize = 16 << 10;
 const KIB: usize = 1 << 10;
-/// No round shrinks to fewer chunks than this.
+/// Rounds shrink for a short sample, but not below this many chunks.
 pub const MIN_ROUND_CHUNKS: usize = 4;
 
-/// What a level spends on a table, and on the cuts of a window.
+/// A level's settings for training a table and for cutting a window into segments.
 #[derive(Clone, Copy)]
 pub struct Effort {
     /// The most bytes sampled.
     pub sample_len: usize,
-    /// The chunks of sample that each round parses.
+    /// For each round, how many chunks of the sample it parses.
     pub rounds: &'static [usize],
-    /// How many of the rounds favour longer symbols. The rest weigh them exactly.
+    /// How many of the first rounds are biased towards longer symbols. The later ones weigh savings
+    /// exactly.
     pub leaning_rounds: usize,
-    /// Whether, after the first, a round tries only every other length from four bytes on.
+    /// Whether to save time by trying only half of the lengths from four to eight in each round
+    /// after the first: odd and even ones in turn.
     pub alternates: bool,
-    /// With fewer chunks of sample than this, rounds shrink in proportion.
+    /// The sample size, in chunks, that `rounds` is meant for. A smaller sample shrinks all rounds
+    /// in proportion.
     pub full_chunks: usize,
-    /// A challenger must beat the symbol this far from the weakest. Short efforts aim higher, since
-    /// fewer challengers then get in each other's way.
+    /// A challenger must be worth more than the symbol at this rank, counted from the weakest.
+    /// Levels with few rounds use a higher rank, so that fewer challengers compete for the same
+    /// text.
     pub bar_rank: usize,
-    /// The most buckets in which a round sums savings.
+    /// The most hash buckets that a round uses to add up the savings of candidates.
     pub max_buckets: usize,
-    /// Zero if windows are never cut.
+    /// How many probes are read from each piece of a window to find cuts. Zero turns cutting off.
     pub probes_per_piece: usize,
-    /// The bits that coding the probes on either side of a cut apart must save.
+    /// A cut stays only if separate byte histograms for its two sides would save this many bits on
+    /// their probes.
     pub least_cut_saving: usize,
 }
 
 impl Effort {
     /// The effort of `level`.
     pub const fn of(level: Level) -> Self {
-        // Chance alone lets a cut save up to a few hundred bits. The default level asks for more,
-        // as each table takes as long to train as megabytes do to encode.
+        // Sampling noise alone makes a cut seem to save up to a few hundred bits. The default level
+        // asks for more, because one more table takes as long to train as megabytes take to encode.
         match level {
             Level::Fast => Self {
                 sample_len: 16 * KIB,
@@ -76,10 +84,10 @@ impl Effort {
         }
     }
 
-    /// The effort of `level` on a sample of at most [`WHOLE_LEN`](super::sample::WHOLE_LEN) bytes.
+    /// The effort of `level` on a sample of at most [`WHOLE_LEN`] bytes.
     pub const fn of_short(level: Level) -> Self {
         match level {
-            // Such a table serves so little text that further rounds would save a few bytes.
+            // The table will encode so little text that further rounds would save only a few bytes.
             Level::Default => Self {
                 rounds: &[4, 8, 24, 48, 64, 128],
                 leaning_rounds: 3,
@@ -96,17 +104,17 @@ impl Effort {
         !self.alternates || round == 0 || len == 3 || (round + len) % 2 == 1
     }
 
-    /// The most ranges in a sample.
+    /// The most chunks in a sample.
     pub const fn max_ranges(self) -> usize {
         self.sample_len / CHUNK_LEN
     }
 
-    /// The most chunks in a round. Rounds never shrink from one to the next.
+    /// The chunks in the largest round, which is always the last.
     pub const fn max_round_chunks(self) -> usize {
         self.rounds[self.rounds.len() - 1]
     }
 
-    /// The chunks that each round parses, from a sample that has `available`.
+    /// How many chunks each round parses if the sample has `available` chunks.
     pub(super) fn round_chunks(self, available: usize) -> impl Iterator<Item = usize> {
         self.rounds.iter().map(move |chunks| {
             let scaled = chunks * available.min(self.full_chunks) / self.full_chunks;

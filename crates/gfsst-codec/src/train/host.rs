@@ -1,4 +1,4 @@
-//! Cuts and trains from input that the host can read.
+//! Gathers probes and samples from input in host memory, and hands them to the trainer.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use crate::Level;
 use crate::arch::prefetch;
 use crate::codebook::Codebook;
 
-/// One thread's memory for planning from input that the host can read.
+/// One thread's working memory for cutting and training on input in host memory.
 #[derive(Default)]
 pub struct HostPlanner {
     trainer: Trainer,
@@ -32,7 +32,8 @@ impl HostPlanner {
         self.ranges.clear();
         self.ranges.extend(ranges);
         self.gathered.clear();
-        // Each range misses the cache, and the copies alone overlap too few of those misses.
+        // The ranges are scattered, so each misses the cache. Prefetching a batch lets the misses
+        // overlap.
         for batch in self.ranges.chunks(512) {
             for range in batch {
                 prefetch(input[range.start..].as_ptr(), range.len() + 63);

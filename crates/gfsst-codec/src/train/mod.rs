@@ -1,8 +1,25 @@
 //! Chooses where segments end, what to sample from them, and their symbols.
 //!
-//! This is the CPU's trainer, and the plain twin of the one in `kernels/train/`. Positions
-//! depend on lengths alone, and every step is a sum of integers or a maximum in a total order, so
-//! the result is the same whichever way the work is shared out.
+//! This is the CPU's trainer, and the plain twin of the one in `kernels/train/`, which uses the
+//! same names. Sample positions depend on lengths alone, and every step is a sum of integers or a
+//! maximum in a total order, so the result is the same however the work is shared out.
+//!
+//! Training starts from an empty table, the *draft*, and improves it in rounds. Each round takes
+//! the next stretch of the sample and does four things:
+//!
+//! 1. `survey` parses that text greedily into *tokens*, and measures how many bytes of output each
+//!    symbol saves, and each other string would save.
+//! 2. `candidates` picks the most promising new string for each slot of the encoder's look-up
+//!    table. That string is the slot's *challenger*, and the symbol now in the slot is its
+//!    *holder*.
+//! 3. `claims` counts the challengers' savings exactly, giving text that several cover to only one
+//!    of them.
+//! 4. `standing` lets the winners replace the holders, and keeps the best 255 symbols.
+//!
+//! All amounts are bytes of output. A string's *worth* is its saving, less its *price* (the bytes
+//! that it takes in the stored table) and, for a challenger, less the *doubt* (an allowance for
+//! sampling error). The *bar* is the worth that a challenger needs to get into a full table. Its
+//! *gain* is its worth above that of the symbol which it would displace.
 
 mod buckets;
 mod candidates;
@@ -27,12 +44,12 @@ use self::claims::Claims;
 use self::cut::Cutter;
 pub use self::cut::{may_cut, piece_len, probe_ranges};
 use self::draft::{Draft, Entry};
-pub use self::effort::Effort;
+pub use self::effort::{CHUNK_LEN, Effort};
 pub use self::host::HostPlanner;
-pub use self::sample::{CHUNK_LEN, RowChunk, sample_ranges};
+pub use self::sample::{RowChunk, sample_ranges};
 use self::sample::{RowSampler, Sample};
 use self::standing::Standing;
-use self::survey::{Parse, Survey};
+use self::survey::{GreedyParse, Survey};
 use crate::Level;
 use crate::arch::vectorised;
 use crate::codebook::Codebook;
@@ -44,8 +61,8 @@ pub mod constants {
     pub use super::claims::MAX_PRIORITY;
     pub use super::cut::{CLUSTER_PIECES, MAX_PIECES, PROBE_LEN};
     pub use super::effort::MIN_ROUND_CHUNKS;
+    pub use super::effort::WHOLE_LEN;
     pub use super::entropy::LOG_BITS;
-    pub use super::sample::WHOLE_LEN;
     pub use super::slot::{
         FIRST_LONG_SLOT, FIRST_PAIR_SLOT, ROW_STARTS, ROW_STEP, SLOT_BITS, SLOTS,
     };
@@ -53,12 +70,12 @@ pub mod constants {
     pub use super::{RANDOM_SINGLES, RANDOM_TOKENS};
 }
 
-/// Fewer tokens than this cannot show that input is random.
+/// A round needs at least this many tokens before it may conclude that the input is random.
 pub const RANDOM_TOKENS: usize = 2000;
-/// Random input has more symbols of one byte than this.
+/// Input counts as random only if the draft has more one-byte symbols than this.
 pub const RANDOM_SINGLES: usize = 192;
 
-/// One in each byte.
+/// A word with 1 in each byte. Multiplying a byte by it copies that byte to all eight.
 const ONES: u64 = u64::MAX / 255;
 
 /// Working memory for training, reused from table to table. It is allocated on first use.
@@ -76,7 +93,8 @@ pub struct Trainer {
 }
 
 impl Trainer {
-    /// Pushes the end of each segment of a window of `len` bytes, the last being `len`.
+    /// Cuts a window of `len` bytes into segments, and pushes the end of each to `ends`. The last
+    /// is `len`. `probes` are the window's bytes at its [`probe_ranges`].
     ///
     /// Cuts are multiples of `BLOCK_LEN` and leave at least `MIN_CUT_LEN` on both sides.
     pub fn cut(&mut self, probes: &[u8], len: usize, level: Level, ends: &mut Vec<usize>) {
@@ -85,8 +103,8 @@ impl Trainer {
 
     /// Trains on the `sample` of a segment of `len` bytes.
     ///
-    /// The symbols are distinct and shortest first, no two share a slot, and some
-    /// byte value occurs in none of them. There are none if the sample does not compress.
+    /// The symbols are distinct and shortest first, no two share a slot, and some byte value occurs
+    /// in none of them. The table is empty if the sample does not compress.
     pub fn train(&mut self, sample: &[u8], len: usize, level: Level) -> Codebook {
         self.sample.load_bytes(sample, len);
         self.learn(level, true)
@@ -112,6 +130,7 @@ impl Trainer {
         self.learn(level, false)
     }
 
+    /// Runs all rounds on the loaded sample. If it `may_give_up`, random input gets an empty table.
     fn learn(&mut self, level: Level, may_give_up: bool) -> Codebook {
         let Self { sample, draft, survey, finder, claims, challengers, elected, .. } = self;
         let draft = draft.get_or_insert_with(Draft::new);
@@ -120,7 +139,7 @@ impl Trainer {
         draft.refill(&[]);
         let effort = sample.effort(level);
         for (round, text) in sample.texts(effort).enumerate() {
-            let parse = survey.take(draft, text, round < effort.leaning_rounds);
+            let parse = survey.run(draft, text, round < effort.leaning_rounds);
             if may_give_up && looks_random(draft, &parse) {
                 return Codebook::EMPTY;
             }
@@ -140,8 +159,9 @@ impl Trainer {
     }
 }
 
-/// Whether single bytes fill `draft`, and hardly anything longer matched in `parse`.
-fn looks_random(draft: &Draft, parse: &Parse) -> bool {
+/// Whether the input seems incompressible: the draft is mostly single bytes, and under 1 in 128
+/// tokens is longer.
+fn looks_random(draft: &Draft, parse: &GreedyParse) -> bool {
     let tokens = parse.tokens.len();
     tokens >= RANDOM_TOKENS
         && 128 * (tokens - parse.one_byte.len()) < tokens
@@ -154,7 +174,8 @@ fn word_at(bytes: &[u8], at: usize) -> u64 {
     u64::from_le(bytemuck::pod_read_unaligned(&bytes[at..at + 8]))
 }
 
-/// The first `len` items of `buffer`, which hold junk. It is replaced if it is too short.
+/// Working memory of `len` items with unspecified contents. `buffer` is reallocated if it is too
+/// short.
 ///
 /// Callers ask for their worst case, so that memory depends on lengths and not on content.
 fn scratch<T: Zeroable>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {

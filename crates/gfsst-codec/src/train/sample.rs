@@ -1,27 +1,25 @@
-//! Draws the sample, and deals it out to the rounds of training.
+//! Draws the sample from the input, and hands each round of training its stretch of it.
 
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
 use super::ONES;
-use super::effort::Effort;
+use super::effort::{CHUNK_LEN, Effort, WHOLE_LEN};
 use crate::Level;
 use crate::codebook::MAX_SYMBOL_LEN;
 
-/// The most bytes in one range of [`sample_ranges`]. Rounds parse each chunk on its own.
-pub const CHUNK_LEN: usize = 128;
-/// Input up to this length is its own sample, in its own order.
-pub const WHOLE_LEN: usize = 16 << 10;
-/// Rows per entry of the index that finds a byte position's row.
+/// The row sampler notes the byte position of one row in this many, and scans from there.
 const GROUP_ROWS: usize = 32;
-/// A chunk, and the bytes after it into which its last symbol may reach.
+/// A chunk with the eight bytes that follow it, since a symbol that starts in the chunk may end
+/// there.
 pub(super) type Chunk = [u8; CHUNK_LEN + MAX_SYMBOL_LEN];
 
-/// The parts of a segment of `len` bytes which, joined in this order, are its sample.
+/// The byte ranges of a segment of `len` bytes that make up its sample, in the sample's order.
 ///
-/// There is a chunk from each equal stratum of the segment. Strata come in bit-reversed order,
-/// which spreads any stretch of the sample over the whole segment. Only the last can be short.
+/// The segment is divided into equal strata, and each gives one chunk. Strata come in bit-reversed
+/// order, so any stretch of the sample is spread over the whole segment. Only the last range can be
+/// shorter than a chunk.
 pub fn sample_ranges(len: usize, level: Level) -> impl Iterator<Item = Range<usize>> + Clone {
     let sample_len = Effort::of(level).sample_len;
     let strata = len.min(sample_len) / CHUNK_LEN;
@@ -41,7 +39,8 @@ pub fn sample_ranges(len: usize, level: Level) -> impl Iterator<Item = Range<usi
     chunks.chain(Some(strata * CHUNK_LEN..len.min(sample_len)).filter(|rest| !rest.is_empty()))
 }
 
-/// Up to `len` bytes at a pseudo-random place in `stratum`, so no record length can alias.
+/// A range of up to `len` bytes within `stratum`. Its position is pseudo-random, because a fixed
+/// stride could hit the same field of every fixed-length record.
 pub(super) fn chunk_within(stratum: Range<usize>, len: usize) -> Range<usize> {
     let len = len.min(stratum.len());
     let mixed = (stratum.end as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
@@ -51,20 +50,21 @@ pub(super) fn chunk_within(stratum: Range<usize>, len: usize) -> Range<usize> {
     start..start + len
 }
 
-/// A range of the sample of a column, with its rows laid end to end.
+/// One chunk of a column's sample. It may hold pieces of several rows, end to end.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct RowChunk {
-    /// Junk past the end of the range.
+    /// The chunk's bytes. If the chunk is short, the rest is unspecified.
     pub bytes: [u8; CHUNK_LEN],
-    /// A bit for each byte, lowest first, that is set if a row ends with it.
+    /// Bit `i`, counted from the lowest, is set if byte `i` is the last of a row.
     pub row_ends: [u32; CHUNK_LEN / 32],
 }
 
-/// Samples columns by bytes and not by rows, so that skewed lengths cannot mislead.
+/// Samples a column by byte position, not by row number, so that each row counts in proportion to
+/// its length.
 #[derive(Default)]
 pub(super) struct RowSampler {
-    /// The bytes before each group of rows.
+    /// The total length of the rows before each group of [`GROUP_ROWS`].
     group_starts: Vec<usize>,
     chunks: Vec<RowChunk>,
 }
@@ -109,14 +109,14 @@ impl RowSampler {
     }
 }
 
-/// Sampled text, in which the rarest byte value serves as a separator.
+/// The sample, with its rarest byte value serving as a separator between rows.
 ///
 /// No symbol may contain the separator, so none is learned or matched across a row's edge.
 #[derive(Default)]
 pub(super) struct Sample {
-    /// Separators fill the last chunk, and follow it.
+    /// The sampled bytes, padded with separators to whole chunks and eight bytes more.
     text: Vec<u8>,
-    /// The length of `text` without them.
+    /// The length of `text` without that padding.
     len: usize,
     separator: u8,
     /// The length of the input that the sample stands for.
@@ -124,6 +124,7 @@ pub(super) struct Sample {
 }
 
 impl Sample {
+    /// Takes `sample`, which was drawn from one string of `input_len` bytes.
     pub fn load_bytes(&mut self, sample: &[u8], input_len: usize) {
         self.separator = rarest_byte(std::iter::once(sample));
         self.text.clear();
@@ -145,7 +146,8 @@ impl Sample {
         for (bytes, chunk) in parts().zip(chunks) {
             let mut ends =
                 chunk.row_ends.iter().rfold(0, |ends, &word| ends << 32 | u128::from(word));
-            // Nothing is to be learned across a gap in the sample either.
+            // Consecutive chunks of a sampled input were not neighbours there, so they are
+            // separated too.
             ends |= u128::from(input_len > WHOLE_LEN) << (bytes.len() - 1);
             let mut start = 0;
             while let Some(row) = bytes.get(start..=ends.trailing_zeros() as usize) {
@@ -164,18 +166,20 @@ impl Sample {
         self.text.resize(self.len.next_multiple_of(CHUNK_LEN) + MAX_SYMBOL_LEN, self.separator);
     }
 
+    /// The settings of `level` for a sample of this size.
     pub fn effort(&self, level: Level) -> Effort {
         if self.len <= WHOLE_LEN { Effort::of_short(level) } else { Effort::of(level) }
     }
 
-    /// The text of each round. Each goes on where the last stopped, and wraps at the end.
-    pub fn texts(&self, effort: Effort) -> impl Iterator<Item = Text<'_>> {
+    /// The text of each round. Each starts where the one before stopped, and wraps around at the
+    /// end of the sample.
+    pub fn texts(&self, effort: Effort) -> impl Iterator<Item = RoundText<'_>> {
         let (available, mut next) = (self.len.div_ceil(CHUNK_LEN), 0);
         effort.round_chunks(available).filter(|&chunks| chunks > 0).map(move |chunks| {
             let first = next;
             next = (first + chunks) % available;
-            let share = ((chunks * CHUNK_LEN).min(self.len) << 8) / self.input_len;
-            Text { sample: &self.text, first, chunks, separator: self.separator, share }
+            let coverage = ((chunks * CHUNK_LEN).min(self.len) << 8) / self.input_len;
+            RoundText { sample: &self.text, first, chunks, separator: self.separator, coverage }
         })
     }
 }
@@ -190,18 +194,19 @@ fn rarest_byte<'a>(parts: impl Iterator<Item = &'a [u8]> + Clone) -> u8 {
     (0..=u8::MAX).rev().min_by_key(|&byte| counts[usize::from(byte)]).unwrap_or(0)
 }
 
-/// One round's part of the sample.
+/// The chunks of the sample that one round parses.
 #[derive(Clone, Copy)]
-pub(super) struct Text<'a> {
+pub(super) struct RoundText<'a> {
     sample: &'a [u8],
     first: usize,
     chunks: usize,
     pub separator: u8,
-    /// How much of the input this is, in 256ths.
-    share: usize,
+    /// The fraction of the whole input that these chunks make up, in 256ths.
+    coverage: usize,
 }
 
-impl<'a> Text<'a> {
+impl<'a> RoundText<'a> {
+    /// The length in bytes, with any padding.
     pub fn len(self) -> usize {
         self.chunks * CHUNK_LEN
     }
@@ -221,13 +226,15 @@ impl<'a> Text<'a> {
         other.wrapping_sub(ONES) & !other & (ONES << 7) & mask != 0
     }
 
-    /// The part of a sampling `error` that remains: none if this text is the whole input.
+    /// The allowance for a sampling `error`. It shrinks as this text covers more of the input, to
+    /// zero if it covers all.
     pub fn doubt(self, error: i32) -> i32 {
-        (error * (256 - self.share as i32) + 128) >> 8
+        (error * (256 - self.coverage as i32) + 128) >> 8
     }
 
-    /// This text's part of the cost of storing a symbol of `len` bytes in the table.
+    /// The cost of storing a symbol of `len` bytes in the table, scaled down to this text's
+    /// fraction of the input so that it can be set against savings on this text.
     pub fn price(self, len: usize) -> i32 {
-        ((len * self.share + 127) >> 8) as i32
+        ((len * self.coverage + 127) >> 8) as i32
     }
 }

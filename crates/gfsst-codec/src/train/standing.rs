@@ -1,18 +1,20 @@
-//! What the symbols of a draft are worth, and which of them and of their challengers stay.
+//! The worth of the draft's symbols, and the last step of a round: choosing which symbols and
+//! challengers form the next draft.
 
 use super::candidates::Challenger;
 use super::draft::{Draft, Entry, Id};
-use super::sample::Text;
+use super::sample::RoundText;
 use super::slot::SLOT_BITS;
 use crate::codebook::MAX_SYMBOLS;
 
-/// Greater worths count as this in a ranking. No text has 255 symbols that are worth as much.
+/// Worths are capped at this for ranking. No text has 255 symbols worth as much, so the cap never
+/// decides which stay.
 pub const MAX_RANKED_WORTH: usize = 4095;
 
-/// What the symbols of a draft save on a text, less their price.
+/// The worth of each symbol of a draft on one round's text.
 pub(super) struct Standing<'a> {
     pub draft: &'a Draft,
-    pub text: Text<'a>,
+    pub text: RoundText<'a>,
     worths: [i32; 256],
     /// The worth that a challenger must beat, even for an empty slot.
     pub bar: i32,
@@ -20,12 +22,18 @@ pub(super) struct Standing<'a> {
 
 impl<'a> Standing<'a> {
     #[inline(always)]
-    pub fn new(draft: &'a Draft, text: Text<'a>, savings: &[i32; 256], bar_rank: usize) -> Self {
+    pub fn new(
+        draft: &'a Draft,
+        text: RoundText<'a>,
+        savings: &[i32; 256],
+        bar_rank: usize,
+    ) -> Self {
         let mut worths = [0; 256];
         for id in draft.ids() {
             worths[id] = savings[id] - text.price(draft.step(id as Id).len.into());
         }
-        // Most drafts of short input have room, or symbols that are worth nothing.
+        // A draft for short input usually has unused codes or worthless symbols. Then the bar is
+        // zero, and no selection is needed.
         let worthless = worths[1..].iter().map(|&worth| u32::from(worth <= 0)).sum::<u32>();
         let bar = if worthless as usize > bar_rank {
             0
@@ -35,7 +43,8 @@ impl<'a> Standing<'a> {
         Self { draft, text, worths, bar: bar as i32 }
     }
 
-    /// What making room in `slot` is expected to cost.
+    /// The worth that is lost by putting a new symbol in `slot`: that of its holder, or that of the
+    /// weak symbol which must leave a full table, whichever is more.
     #[inline(always)]
     pub fn loss(&self, slot: usize) -> i32 {
         self.worths[usize::from(self.draft.holder(slot))].max(self.bar)
@@ -44,12 +53,14 @@ impl<'a> Standing<'a> {
     /// What `challenger` is worth if it saves `saving`.
     #[inline(always)]
     pub fn worth(&self, challenger: &Challenger, saving: i32) -> i32 {
-        // The best candidates are partly those that the sample happens to flatter.
+        // Challengers are picked for doing well on the sample, so their savings are overestimated
+        // on average.
         let error = (2 * self.loss(challenger.slot) + 1).ilog2() as i32;
         saving - self.text.price(challenger.symbol.len()) - self.text.doubt(error)
     }
 
-    /// Lists the worthiest of the draft's symbols and of `winners`, which take their slots.
+    /// Lists the symbols of the next draft: `winners` replace the holders of their slots, and the
+    /// 255 of greatest worth stay.
     ///
     /// `room` has an entry for each slot, and one more.
     #[inline(always)]

@@ -1,11 +1,13 @@
-//! Measures, at each step of the parse, what the symbol there saves and what others would.
+//! The first step of a round: parses the text, and measures at each token what its symbol saves and
+//! what a new symbol starting there would save.
 
 use std::hint::select_unpredictable;
 
 use bytemuck::Zeroable;
 
 use super::draft::{Draft, Step};
-use super::sample::{CHUNK_LEN, Chunk, Text};
+use super::effort::CHUNK_LEN;
+use super::sample::{Chunk, RoundText};
 use super::{ONES, costs, scratch, word_at};
 use crate::arch::Isa;
 use crate::codebook::MAX_SYMBOL_LEN;
@@ -13,21 +15,23 @@ use crate::codebook::MAX_SYMBOL_LEN;
 /// One step of the greedy parse.
 #[derive(Clone, Copy, Zeroable)]
 pub(super) struct Token {
-    /// The text from here on.
+    /// The eight bytes of text that start at this token.
     pub word: u64,
-    /// See [`Self::saving_with`]. The first is what the long symbol found here saves, or zero.
+    /// Entry `len - 1` is [`Self::saving_with`] that length. Entry 0 is [`Self::long_saving`].
     savings: [u8; MAX_SYMBOL_LEN],
 }
 
 impl Token {
     /// The output that a symbol of `len` bytes, two or more, would save by starting here.
     ///
-    /// Only one long symbol can match at a place, so for those it is against a table with none.
+    /// Only one symbol of three bytes or more can match at a position, since all that start alike
+    /// share a slot. So the saving is measured as if the draft had no such symbol here.
     #[inline(always)]
     pub fn saving_with(&self, len: usize) -> i8 {
         self.savings[(len - 1) % MAX_SYMBOL_LEN].cast_signed()
     }
 
+    /// What the symbol of three bytes or more that matched here saves, or zero if none did.
     #[inline(always)]
     pub fn long_saving(&self) -> i8 {
         self.savings[0].cast_signed()
@@ -35,16 +39,19 @@ impl Token {
 }
 
 /// The greedy parse of a text.
-pub(super) struct Parse<'a> {
+pub(super) struct GreedyParse<'a> {
     pub tokens: &'a [Token],
-    /// The bytes that each token consumes, and then junk enough to load a word.
+    /// The input bytes that each token consumes. At least eight unspecified entries follow, so that
+    /// a word can be loaded at any token.
     pub lens: &'a [u8],
-    /// Which tokens consume one byte. Only there could a new pair match.
+    /// The indices of the tokens that consume one byte. A new two-byte symbol could match only at
+    /// those.
     pub one_byte: &'a [u32],
-    /// What each symbol of the draft saves.
+    /// The total saving of each symbol of the draft, by its id.
     pub savings: [i32; 256],
 }
 
+/// Working memory for parsing, reused from round to round.
 #[derive(Default)]
 pub(super) struct Survey {
     tokens: Vec<Token>,
@@ -55,47 +62,55 @@ pub(super) struct Survey {
 impl Survey {
     /// Parses `text` under `draft`.
     ///
-    /// If it `favours_length`, every eight bytes still to parse cost a toll of one. Longer symbols
-    /// then win ties, which frees regular text from tables that no single change would improve.
-    pub fn take(&mut self, draft: &Draft, text: Text, favours_length: bool) -> Parse<'_> {
+    /// With `favours_length`, every eight bytes that remain to be parsed count as one more byte of
+    /// output. Longer symbols then win ties. On very regular text that gets training out of poor
+    /// tables which no single replacement would improve.
+    pub fn run(&mut self, draft: &Draft, text: RoundText, favours_length: bool) -> GreedyParse<'_> {
         let tokens = scratch(&mut self.tokens, text.len());
         let lens = scratch(&mut self.lens, text.len() + MAX_SYMBOL_LEN);
         let one_byte = scratch(&mut self.one_byte, text.len());
         let (mut savings, mut count) = ([0; 256], 0);
-        let mut places = Places::zeroed();
-        let mut ones = 0;
+        let mut chunk_costs = ChunkCosts::zeroed();
+        let mut one_byte_count = 0;
         for chunk in text.chunks() {
-            places.measure(draft, chunk, favours_length);
+            chunk_costs.measure(draft, chunk, favours_length);
             let room = tokens[count..].first_chunk_mut().zip(lens[count..].first_chunk_mut());
-            count += room
-                .map_or(0, |(tokens, lens)| places.walk(draft, chunk, tokens, lens, &mut savings));
+            count += room.map_or(0, |(tokens, lens)| {
+                chunk_costs.walk(draft, chunk, tokens, lens, &mut savings)
+            });
         }
 
         let (groups, rest) = lens[..count].as_chunks::<8>();
         let mut list = |first: usize, lens: &[u8]| {
-            let (room, mut found) = (&mut one_byte[ones..][..lens.len()], 0);
+            let (room, mut found) = (&mut one_byte[one_byte_count..][..lens.len()], 0);
             for (at, &len) in lens.iter().enumerate() {
                 room[found] = (first + at) as u32;
                 found += usize::from(len == 1);
             }
-            ones += found;
+            one_byte_count += found;
         };
         groups.iter().enumerate().for_each(|(number, lens)| list(8 * number, lens));
         list(8 * groups.len(), rest);
-        Parse { tokens: &tokens[..count], lens, one_byte: &one_byte[..ones], savings }
+        GreedyParse {
+            tokens: &tokens[..count],
+            lens,
+            one_byte: &one_byte[..one_byte_count],
+            savings,
+        }
     }
 }
 
-/// What a parse would do from each place of a chunk.
+/// For each position in a chunk, what a greedy parse that started there would do.
 #[derive(Zeroable)]
-struct Places {
-    /// The greedy match.
+struct ChunkCosts {
+    /// The longest match at each position.
     steps: [Step; CHUNK_LEN],
-    /// The output up to the chunk's end, and zero from there on, as far as any byte can index.
+    /// The bytes of output from each position to the chunk's end. Zeros follow, so that adding any
+    /// `u8` to a position stays in bounds.
     costs: [u8; CHUNK_LEN + 256],
 }
 
-impl Places {
+impl ChunkCosts {
     #[inline(never)]
     fn measure(&mut self, draft: &Draft, chunk: &Chunk, favours_length: bool) {
         for (group, steps) in self.steps.as_chunks_mut::<8>().0.iter_mut().enumerate() {
@@ -108,7 +123,8 @@ impl Places {
         }
     }
 
-    /// The cost of a parse that starts with `step` at `at`. Only a chunk of escapes wraps it.
+    /// The bytes of output from `at` to the chunk's end if the first step is `step`. The sum
+    /// overflows only if the whole chunk is escapes.
     #[inline(always)]
     fn cost_with(&self, step: &Step, at: usize) -> u8 {
         self.costs[at + usize::from(step.len)].wrapping_add(step.cost)
@@ -133,7 +149,9 @@ impl Places {
 
             let long_saving = select_unpredictable(len > 2, saving, 0);
             let after_code = cost.wrapping_add(long_saving).wrapping_sub(1);
-            // A bias keeps each byte from borrowing. The rare saving too great for that is junk.
+            // One subtraction gives the savings of all eight lengths. Adding 128 to each byte first
+            // keeps it from borrowing from its neighbour. A saving beyond a signed byte comes out
+            // wrong, which is rare and harms only the estimate.
             let biased = (u64::from(after_code) + 128).wrapping_mul(ONES);
             let savings = biased.wrapping_sub(word_at(&self.costs, at + 1)) ^ (ONES << 7);
             *token = Token { word: word_at(chunk, at), savings: savings.to_le_bytes() };

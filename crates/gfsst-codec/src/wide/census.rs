@@ -5,10 +5,11 @@ use super::sample::Sample;
 use super::trie::Trie;
 use crate::arch::Isa;
 
-/// The most symbols that tags can number, and that short and long codes have room for.
+/// The most symbols in a draft: a tag has 15 bits for the number, and each symbol needs a code.
 pub const MAX_SYMBOLS: usize = 32_000;
 
-/// The tag of the symbol with `number` in a trie for training.
+/// What the training trie stores with a symbol: its number in the draft, and in the lowest bit
+/// whether its code is short.
 pub fn tag_of(number: u16, is_short: bool) -> u16 {
     number << 1 | u16::from(is_short)
 }
@@ -26,20 +27,22 @@ pub struct Pair {
     pub count: u32,
 }
 
-/// The symbols that a sample was cut into.
+/// The counts from parsing one sample.
 #[derive(Default)]
 pub struct Census {
     /// The uses of each symbol, by its number.
     pub counts: Vec<u32>,
-    /// The numbers of the symbols in turn. One past the last stands between pieces.
+    /// The number of each symbol of the parse, in order. A number one past the last symbol's
+    /// separates pieces, so that no pair spans two.
     sequence: Vec<u16>,
-    /// What follows each use of symbol 0, then of symbol 1, and so on.
+    /// The symbols that follow each use of symbol 0, then those that follow symbol 1, and so on: a
+    /// counting sort of all pairs.
     followers: Vec<u16>,
 }
 
 impl Census {
     /// Parses `sample` with a `trie` of that many `symbols`, whose tags come from [`tag_of`].
-    pub fn take(&mut self, sample: &Sample, trie: &Trie, parse: Parse, symbols: usize) {
+    pub fn count(&mut self, sample: &Sample, trie: &Trie, parse: Parse, symbols: usize) {
         let (mut start, mut rows, mut listed) = (0, &sample.bounds[1..], 0);
         with_span(|span| {
             while !rows.is_empty() {

@@ -10,7 +10,8 @@ use crate::{Corruption, Error, Result};
 
 /// How far ahead the output is fetched, so that stores do not wait for memory.
 const AHEAD: usize = 2048;
-/// A row of no more codes is done before a window would be ready.
+/// Rows of up to this many bytes of codes take a plain loop, which is done before a window would be
+/// set up.
 const SHORT_ROW_LEN: usize = 32;
 
 #[derive(Clone, Copy)]
@@ -114,7 +115,8 @@ impl WideDecoder {
         self.expand_rows(codes, bounds, 0, ends, measure).map(drop)
     }
 
-    /// Has `expand` write each window's entries after an output of `len` bytes, which it returns.
+    /// Splits the codes into windows, and calls `expand` with each window's entries and the length
+    /// of the output so far, which starts at `len`. Returns the final length.
     #[inline(always)]
     fn expand_rows(
         &self,
@@ -154,7 +156,8 @@ impl WideDecoder {
         }
     }
 
-    /// Writes the symbols of `entries`, notes the bytes `before` each and the end, and returns those.
+    /// Writes the symbols of `entries` to `output`, and returns their total length. Fills `before`
+    /// with the offset of each symbol, and then that length.
     ///
     /// # Safety
     ///
@@ -174,7 +177,7 @@ impl WideDecoder {
             }
             start
         };
-        // Stores that go to two places in turn are slow, so four starts are stored at once.
+        // Alternating stores to two arrays are slow, so the offsets are stored four at a time.
         let (fours, rest) = entries.as_chunks::<4>();
         for (four, before) in fours.iter().zip(before.as_chunks_mut::<4>().0) {
             let [a, b, c, d] = four.each_ref().map(|&entry| write(entry) as u64);

@@ -12,11 +12,12 @@ pub struct Candidate {
     pub symbol: WideSymbol,
     /// Its uses in the last sample.
     pub count: u32,
-    /// What it saves there. A single byte has the most there is, since it must stay.
+    /// What it saves in that sample. Single bytes have `i64::MAX`, since a table must keep them
+    /// all.
     pub gain: i64,
 }
 
-/// Sorted symbols with every single byte, and which of them have short codes.
+/// The symbols so far, sorted and including every single byte, and which of them have short codes.
 pub struct Draft {
     pub symbols: Vec<Candidate>,
     /// The numbers of the symbols with short codes.
@@ -28,7 +29,8 @@ impl Draft {
     pub fn new(mut candidates: Vec<Candidate>, most: usize) -> Self {
         keep_best(&mut candidates, most + most / 4);
         candidates.sort_by_key(|candidate| candidate.symbol);
-        // Several pairs may spell one symbol.
+        // Different pairs can join to the same symbol, as "ab" + "c" and "a" + "bc" do. Their
+        // counts and gains add up.
         candidates.dedup_by(|next, kept| {
             let is_same = next.symbol == kept.symbol;
             if is_same {
@@ -73,7 +75,8 @@ fn keep_best(candidates: &mut Vec<Candidate>, most: usize) {
     }
 }
 
-/// The numbers of the most used `symbols`, for as many short codes as the others' pages leave.
+/// Chooses which symbols get short codes: the most used. A first byte is either a short code or a
+/// page of long ones, so the more long codes there are, the fewer short ones.
 fn most_used(symbols: &[Candidate]) -> Vec<u16> {
     let mut ranked: Vec<_> = symbols.iter().map(|kept| Reverse(kept.count)).zip(0..).collect();
     ranked.select_nth_unstable(255);

@@ -3,26 +3,27 @@
 use super::parse::Parse;
 use crate::Level;
 
-/// Samples are counted in this many parts of the text.
+/// Sample sizes are given in shares, of which the whole text has this many.
 const SHARES: usize = 256;
 /// Shorter text is sampled as if it had this length.
 const LEAST_LEN: usize = 64 << 10;
 
 /// One pass of parsing, counting and choosing.
 pub struct Round {
-    /// The size of its sample.
+    /// The size of its sample, in shares.
     pub shares: usize,
     pub parse: Parse,
-    /// What it is worth, in 256ths of a byte, to use one symbol fewer. Two short codes make a long
-    /// one at no gain, and only this lets such a symbol live until it has grown further.
+    /// A reward for each use of a symbol that a join avoids, in 256ths of a byte. Joining two short
+    /// codes into one long code saves nothing by itself. The reward keeps such a symbol in the
+    /// draft until later rounds have grown it into one that does save.
     pub bonus: i64,
-    /// Whether pairs are joined, or symbols only dropped.
+    /// Whether the round adds symbols by joining pairs. If not, it only drops symbols.
     pub grows: bool,
 }
 
 /// A plan for training.
 pub struct Effort {
-    /// The size of the sample for the first draft.
+    /// The size of the first draft's sample, in shares.
     pub seed_shares: usize,
     pub rounds: &'static [Round],
     /// The most symbols, with the single bytes.
@@ -47,7 +48,8 @@ impl Effort {
             round(SHARES, Parse::Shortest, 0, false),
         ];
         match level {
-            // Sixteen pages decode from 68 KiB, which most GPUs can share within a block.
+            // The decoder of a table with sixteen pages takes 68 KiB, which fits the shared memory
+            // of most GPUs.
             Level::Fast | Level::Default => {
                 Self { seed_shares: 28, rounds: QUICK, most_symbols: 255 * 16, most_len: 3 << 20 }
             }

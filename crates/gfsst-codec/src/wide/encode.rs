@@ -16,7 +16,8 @@ pub struct WideEncoder {
     isa: Isa,
 }
 
-/// A cell of the trie, for an encoder that knows where pieces start and so needs labels of a byte only.
+/// A cell of the trie as the GPU stores it. The GPU knows where pieces start, so its labels need
+/// only one byte.
 ///
 /// The root's base is zero. A child is at its parent's base plus its label.
 pub struct ByteCell {
@@ -24,7 +25,8 @@ pub struct ByteCell {
     pub base: u32,
     /// The byte that leads here. In a cell that is no node, it is one that no walk can come with.
     pub label: u8,
-    /// Minus the bytes by which the node lies beyond the longest symbol on the way to it.
+    /// How far a walk that fails here must step back to the end of the longest symbol that it has
+    /// passed. Zero or negative.
     pub rewind: i8,
     /// That symbol's code, with its first byte lowest.
     pub code: u16,
@@ -68,7 +70,8 @@ impl WideEncoder {
     ) -> Result<()> {
         let Some((&(mut start), mut rows)) = bounds.split_first() else { return Ok(()) };
         reserve(ends, rows.len())?;
-        // The span's codes, and how many come before each place where a symbol starts.
+        // `staged` holds the span's codes. `before` holds, for each position where a symbol starts,
+        // the bytes of codes before it.
         let (mut staged, mut before) = ([0; 2 * SPAN_ROOM + 1], [0u16; SPAN_ROOM]);
         with_span(|span| {
             while !rows.is_empty() {

@@ -8,11 +8,12 @@ use std::hint::select_unpredictable;
 use bytemuck::Zeroable;
 
 use super::trie::{LABELS, PIECE_START, ROOT, Trie};
-use super::walk::{MOST_STEPS, SPAN_ROOM, Trail};
+use super::walk::{MOST_STEPS, SPAN_ROOM, WalkBuffer};
 use crate::arch::{Isa, vectorised};
 use crate::geometry::ROW_PIECE_LEN;
 
-/// The most bytes in a span. Their codes must number less than 2<sup>16</sup>.
+/// The most bytes in a span. At two bytes of codes for each, offsets in its codes still fit 16
+/// bits.
 pub const SPAN_LEN: usize = 30 << 10;
 const _: () = assert!(SPAN_LEN + 64 + MOST_STEPS <= SPAN_ROOM);
 
@@ -21,17 +22,18 @@ const _: () = assert!(SPAN_LEN + 64 + MOST_STEPS <= SPAN_ROOM);
 pub enum Parse {
     /// The longest symbol at each place.
     Greedy,
-    /// The fewest bytes of codes, and among those ways the longest symbol at each place.
+    /// The cut with the fewest bytes of codes. Of several such, the one with the longest symbol at
+    /// each position.
     Shortest,
 }
 
 /// Whole pieces of rows, and working memory to parse them.
 #[derive(Zeroable)]
 pub struct Span {
-    trail: Trail,
+    buffer: WalkBuffer,
     len: usize,
     /// The place of each symbol's last byte.
-    lasts: [u16; SPAN_ROOM],
+    last_bytes: [u16; SPAN_ROOM],
     /// For the shortest parse, the bytes of codes from each place on.
     costs: [u16; SPAN_ROOM],
 }
@@ -48,7 +50,8 @@ pub fn with_span<T>(work: impl FnOnce(&mut Span) -> T) -> T {
 }
 
 impl Span {
-    /// Takes pieces from byte `start` on, of rows that end at the rising `ends`.
+    /// Loads as many whole pieces as fit, from byte `start` of `bytes` on. `ends` are the rising
+    /// ends of the rows from there.
     ///
     /// Returns how many bytes it took, and how many rows end within them.
     pub fn load(&mut self, bytes: &[u8], start: usize, ends: &[usize]) -> (usize, usize) {
@@ -57,15 +60,15 @@ impl Span {
         if rows < ends.len() {
             self.len += (SPAN_LEN - self.len) / ROW_PIECE_LEN * ROW_PIECE_LEN;
         }
-        let labels = self.trail.text.iter_mut().zip(&bytes[start..start + self.len]);
+        let labels = self.buffer.text.iter_mut().zip(&bytes[start..start + self.len]);
         vectorised(
             #[inline(always)]
             || labels.for_each(|(label, &byte)| *label = byte.into()),
         );
-        self.trail.text[self.len] = PIECE_START;
+        self.buffer.text[self.len] = PIECE_START;
         let (mut piece, mut lens) = (0, 0);
         for end in ends[..rows].iter().map(|end| end - start) {
-            self.trail.text[piece % SPAN_ROOM] |= PIECE_START;
+            self.buffer.text[piece % SPAN_ROOM] |= PIECE_START;
             (piece, lens) = (end, lens | (end - piece));
         }
         self.cut_row(piece, self.len);
@@ -77,7 +80,9 @@ impl Span {
 
     /// Marks the pieces of the row from `start` to `end`, and returns `end`.
     fn cut_row(&mut self, start: usize, end: usize) -> usize {
-        (start..end).step_by(ROW_PIECE_LEN).for_each(|piece| self.trail.text[piece] |= PIECE_START);
+        (start..end)
+            .step_by(ROW_PIECE_LEN)
+            .for_each(|piece| self.buffer.text[piece] |= PIECE_START);
         end
     }
 
@@ -94,27 +99,27 @@ impl Span {
     ) {
         let count = match parse {
             Parse::Greedy => {
-                self.trail.walk(trie, self.len, isa);
+                self.buffer.walk(trie, self.len, isa);
                 self.list_lasts(isa)
             }
             Parse::Shortest => self.list_shortest(trie, cost),
         };
         let (matches, mut at) = (trie.matches(), 0);
-        for last in self.lasts[..count].iter().map(|&last| usize::from(last) % SPAN_ROOM) {
-            let tag = matches[self.trail.cells[last] as usize].tag;
-            visit(at, self.trail.text[at % SPAN_ROOM] >= PIECE_START, tag);
+        for last in self.last_bytes[..count].iter().map(|&last| usize::from(last) % SPAN_ROOM) {
+            let tag = matches[self.buffer.cells[last] as usize].tag;
+            visit(at, self.buffer.text[at % SPAN_ROOM] >= PIECE_START, tag);
             at = last + 1;
         }
     }
 
-    /// Fills `lasts` from `cells`, and returns how many there are.
+    /// Lists where each symbol of the greedy walk ends, and returns how many symbols there are.
     fn list_lasts(&mut self, isa: Isa) -> usize {
         match isa.kind() {
             #[cfg(target_arch = "x86_64")]
             // SAFETY: an `Isa` proves that the CPU has its instructions.
             crate::arch::IsaKind::Avx512 => unsafe { self.list_lasts_avx512() },
-            _ => self.trail.cells[1..=self.len].iter().zip(0..).fold(0, |count, (&next, at)| {
-                self.lasts[count % SPAN_ROOM] = at;
+            _ => self.buffer.cells[1..=self.len].iter().zip(0..).fold(0, |count, (&next, at)| {
+                self.last_bytes[count % SPAN_ROOM] = at;
                 count + usize::from(next < LABELS as u32)
             }),
         }
@@ -128,39 +133,41 @@ impl Span {
         use bytemuck::must_cast;
 
         let mut places: __m512i = must_cast(std::array::from_fn::<u16, 32, _>(|at| at as u16));
-        let (mut count, nexts) = (0, self.trail.cells[1..].as_chunks::<32>().0);
+        let (mut count, nexts) = (0, self.buffer.cells[1..].as_chunks::<32>().0);
         for (at, &nexts) in (0..self.len).step_by(32).zip(nexts) {
             let [low, high] = must_cast::<_, [__m512i; 2]>(nexts).map(|nexts| {
                 u32::from(_mm512_cmplt_epu32_mask(nexts, _mm512_set1_epi32(LABELS as i32)))
             });
-            let lasts = _bzhi_u32(low | high << 16, (self.len - at).min(32) as u32);
-            let listed: [u16; 32] = must_cast(_mm512_maskz_compress_epi16(lasts, places));
-            self.lasts[count..][..32].copy_from_slice(&listed);
-            count += lasts.count_ones() as usize;
+            let last_bytes = _bzhi_u32(low | high << 16, (self.len - at).min(32) as u32);
+            let listed: [u16; 32] = must_cast(_mm512_maskz_compress_epi16(last_bytes, places));
+            self.last_bytes[count..][..32].copy_from_slice(&listed);
+            count += last_bytes.count_ones() as usize;
             places = _mm512_add_epi16(places, _mm512_set1_epi16(32));
         }
         count
     }
 
-    /// Fills `lasts`, and `cells` at those places, and returns how many there are.
+    /// Finds the shortest parse by dynamic programming from the end. Lists where each symbol ends
+    /// and its trie cell there, and returns how many symbols there are.
     fn list_shortest(&mut self, trie: &Trie, cost: impl Fn(u16) -> usize) -> usize {
         let matches = trie.matches();
         self.costs[self.len] = 0;
         for at in (0..self.len).rev() {
             let (mut least, mut best) = (usize::MAX, ROOT);
-            // A node that is no symbol repeats the match before it, which changes nothing.
-            for cell in trie.walk(self.trail.text[at..].iter().copied()) {
+            // A node that is not a symbol has its ancestor's match, and trying that again is
+            // harmless.
+            for cell in trie.walk(self.buffer.text[at..].iter().copied()) {
                 let rest = self.costs[(at + usize::from(matches[cell].len)) % SPAN_ROOM];
                 let cost = cost(matches[cell].tag) + usize::from(rest);
                 (least, best) = select_unpredictable(cost <= least, (cost, cell), (least, best));
             }
-            (self.costs[at], self.trail.cells[at]) = (least as u16, best as u32);
+            (self.costs[at], self.buffer.cells[at]) = (least as u16, best as u32);
         }
         let (mut at, mut count) = (0, 0);
         while at < self.len {
-            let cell = self.trail.cells[at];
+            let cell = self.buffer.cells[at];
             at += usize::from(matches[cell as usize].len);
-            (self.trail.cells[at - 1], self.lasts[count]) = (cell, (at - 1) as u16);
+            (self.buffer.cells[at - 1], self.last_bytes[count]) = (cell, (at - 1) as u16);
             count += 1;
         }
         count

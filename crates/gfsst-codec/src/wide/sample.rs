@@ -1,7 +1,8 @@
-//! The rows on which a wide table is trained.
+//! Draws the samples on which a wide table is trained.
 //!
-//! The text is divided into *slots* of equal length, and a piece belongs to the slot where it
-//! starts. Slots are taken in a scattered order that depends only on their number.
+//! The text is divided into *slots* of equal length, and each piece of a row belongs to the slot in
+//! which it starts. A sample takes one slot at each *turn*, in a scattered order that depends only
+//! on the number of slots, so the CPU and the GPU draw the same samples.
 
 use crate::geometry::ROW_PIECE_LEN;
 
@@ -17,7 +18,7 @@ pub struct Sample {
     pub bounds: Vec<usize>,
 }
 
-/// The order of the slots of a text: number `turn * stride % slots` is taken at each turn.
+/// The order in which slots are sampled: turn `t` takes slot `t * stride % slots`.
 #[derive(Clone, Copy)]
 pub struct SlotOrder {
     /// How many there are.
@@ -30,21 +31,24 @@ impl SlotOrder {
     /// For a text of `len` bytes.
     pub fn of(len: usize) -> Self {
         let slots = len.div_ceil(SLOT_LEN).max(1);
-        // Steps of the golden ratio spread evenly, and visit every slot if they share no factor.
+        // A stride near the golden ratio of the count spreads the turns evenly. It visits every
+        // slot if it is coprime to the count.
         let golden = (slots as u64 * 618 / 1000) as usize;
-        let stride = (golden..).find(|&stride| common_factor(stride, slots) == 1).unwrap_or(1);
+        let stride = (golden..).find(|&stride| gcd(stride, slots) == 1).unwrap_or(1);
         Self { slots, stride }
     }
 }
 
-enum Source<'a> {
-    Text(&'a [u8], &'a [u32]),
-    Turns(&'a dyn Fn(usize, &mut Sample)),
+/// Where the sampled bytes come from: rows in host memory, or a function that adds the slot of a
+/// given turn.
+enum Origin<'a> {
+    Rows(&'a [u8], &'a [u32]),
+    Fetched(&'a dyn Fn(usize, &mut Sample)),
 }
 
-/// A source of samples, each as unlike the ones before as the text allows.
+/// Gives sample after sample. None repeats any text until all of it has been used.
 pub struct Sampler<'a> {
-    source: Source<'a>,
+    origin: Origin<'a>,
     total_len: usize,
     order: SlotOrder,
     turn: usize,
@@ -55,17 +59,18 @@ impl<'a> Sampler<'a> {
     /// Samples the rows between consecutive `offsets`, which rise within `bytes`.
     pub fn new(bytes: &'a [u8], offsets: &'a [u32]) -> Self {
         let total_len = offsets.last().map_or(0, |last| last - offsets[0]) as usize;
-        Self::of(Source::Text(bytes, offsets), total_len)
+        Self::of(Origin::Rows(bytes, offsets), total_len)
     }
 
-    /// Samples a text of `total_len` that is elsewhere. `add` adds the pieces of a turn's slot.
+    /// Samples a text of `total_len` bytes that is not in host memory. `add` appends to a sample
+    /// the pieces of the slot for a given turn.
     pub fn of_turns(total_len: usize, add: &'a dyn Fn(usize, &mut Sample)) -> Self {
-        Self::of(Source::Turns(add), total_len)
+        Self::of(Origin::Fetched(add), total_len)
     }
 
-    fn of(source: Source<'a>, total_len: usize) -> Self {
+    fn of(origin: Origin<'a>, total_len: usize) -> Self {
         let order = SlotOrder::of(total_len);
-        Self { source, total_len, order, turn: 0, sample: Sample::default() }
+        Self { origin, total_len, order, turn: 0, sample: Sample::default() }
     }
 
     /// The most bytes that [`Self::next`] takes when it is asked for `len`.
@@ -85,9 +90,9 @@ impl<'a> Sampler<'a> {
         self.sample.bounds.push(0);
         while self.sample.bytes.len() < len.min(self.total_len) {
             let SlotOrder { slots, stride } = self.order;
-            match self.source {
-                Source::Turns(add) => add(self.turn, &mut self.sample),
-                Source::Text(bytes, offsets) => {
+            match self.origin {
+                Origin::Fetched(add) => add(self.turn, &mut self.sample),
+                Origin::Rows(bytes, offsets) => {
                     let slot = self.turn as u64 * stride as u64 % slots as u64;
                     add_slot(bytes, offsets, slot as usize, &mut self.sample);
                 }
@@ -98,6 +103,7 @@ impl<'a> Sampler<'a> {
     }
 }
 
+/// Appends to `sample` the pieces that start in `slot`.
 fn add_slot(bytes: &[u8], offsets: &[u32], slot: usize, sample: &mut Sample) {
     let from = offsets[0] as usize + slot * SLOT_LEN;
     let row = offsets.partition_point(|&start| start as usize <= from) - 1;
@@ -116,6 +122,6 @@ fn add_slot(bytes: &[u8], offsets: &[u32], slot: usize, sample: &mut Sample) {
     sample.bytes.extend_from_slice(&bytes[first..piece]);
 }
 
-fn common_factor(a: usize, b: usize) -> usize {
-    if b == 0 { a } else { common_factor(b, a % b) }
+fn gcd(a: usize, b: usize) -> usize {
+    if b == 0 { a } else { gcd(b, a % b) }
 }

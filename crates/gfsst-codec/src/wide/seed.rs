@@ -1,7 +1,9 @@
-//! The first draft of a table, from one pass that joins two symbols as soon as they have met often.
+//! Makes the first draft of a wide table in one pass, which joins two symbols into a new one as
+//! soon as they have been neighbours often enough.
 //!
-//! Each new symbol changes the parse at once. Rivals for the same bytes therefore do not all get
-//! in, as they do when many pairs are joined at a time: that made Chinese text a fifth larger.
+//! Each new symbol changes the parse at once, so of several symbols that would cover the same bytes
+//! only the first gets in. Joining many pairs at a time lets them all in, which made Chinese text a
+//! fifth larger.
 
 use std::hint::select_unpredictable;
 
@@ -10,13 +12,14 @@ use super::sample::Sample;
 
 /// How often the threshold is revised during the pass.
 const STAGES: usize = 64;
-/// The meetings that make a symbol: at first, at least and at most.
+/// How often two symbols must be neighbours before they are joined: the initial value, and its
+/// limits.
 const FIRST_THRESHOLD: u32 = 4;
 const LEAST_THRESHOLD: u32 = 2;
 const MOST_THRESHOLD: u32 = 255;
-/// Slots that a child may take.
+/// How many slots of the hash table are tried for a child of a trie node.
 const PROBES: usize = 8;
-/// Spreads keys over the top bits of a word.
+/// The multiplier of both hashes, which use the top bits of the product.
 const MULTIPLIER: u32 = 0x9E37_79B1;
 
 /// Every single byte and up to about `most` longer symbols, with their uses in `sample`.
@@ -37,7 +40,8 @@ pub fn seed(sample: &Sample, most: usize) -> impl Iterator<Item = (WideSymbol, u
     for piece in sample.bounds.windows(2) {
         seeder.learn(&sample.bytes[piece[0]..piece[1]]);
         if piece[1] * STAGES > stage * len {
-            // The pace that would just fill the table.
+            // The new symbols per stage that would fill the table just as the sample ends. The
+            // threshold is steered towards that rate.
             let wanted = most.saturating_sub(joined_before) / (STAGES + 1 - stage);
             let (pace, step) = (seeder.joined - joined_before, 1 + seeder.threshold / 8);
             if pace > wanted + wanted / 4 {
@@ -52,24 +56,28 @@ pub fn seed(sample: &Sample, most: usize) -> impl Iterator<Item = (WideSymbol, u
     nodes.filter_map(|(symbol, uses)| Some((symbol, uses.checked_sub(1)?)))
 }
 
-/// A trie that grows, and counts of the pairs that it may grow by.
+/// A growing trie of symbols, and counts of the pairs that may become symbols.
 ///
-/// Its hash tables are its own, since what gets lost in one must be the same everywhere.
+/// The hash tables have a fixed size and drop entries when they are crowded. They are written out
+/// here because which entries get dropped must be the same on every platform.
 struct Seeder {
     /// The bytes of each node. The single bytes are first.
     prefixes: Vec<WideSymbol>,
     /// Each node's uses plus one, or zero if it is no symbol.
     uses: Vec<u32>,
     most_nodes: usize,
-    /// In each slot a node and then its child, or zero.
+    /// A hash table of the trie's edges. A slot has the parent in its high half and the child in
+    /// its low half, or is zero.
     children: Vec<u32>,
-    /// In each slot 24 bits of a pair's hash and then its count.
+    /// A hash table of pairs. A slot has 24 bits of the pair's hash above an 8-bit count.
     pairs: Vec<u32>,
     threshold: u32,
     joined: usize,
 }
 
 impl Seeder {
+    /// Parses `piece` greedily, counts its symbols and pairs, and joins each pair that reaches the
+    /// threshold.
     fn learn(&mut self, mut piece: &[u8]) {
         let (mut last, mut last_len) = (0, 0);
         while let Some((&first, rest)) = piece.split_first() {
@@ -107,9 +115,11 @@ impl Seeder {
         slots.find(|&at| self.children[at] >> 16 == node || self.children[at] == 0)
     }
 
-    /// Counts a meeting, and forgets the pair if that makes the threshold.
+    /// Counts one occurrence of a pair. Returns whether it has reached the threshold, and then
+    /// clears its slot.
     ///
-    /// A pair has one slot to go to, and must first wear down the count of any rival there.
+    /// A pair has only one possible slot. If another pair is there, that pair's count falls by one,
+    /// and the slot changes hands when it reaches zero. So frequent pairs keep their slots.
     #[inline]
     fn count_pair(&mut self, first: u32, second: u32) -> bool {
         let hash = (first << 16 | second).wrapping_mul(MULTIPLIER);

@@ -1,7 +1,8 @@
-//! Finds the symbols that start a text: a trie in one array, walked a byte at a time.
+//! Finds the symbols that start a text, with a double-array trie that is walked a byte at a time.
 //!
 //! The child of a node under byte `b` is the cell at the node's *base* plus `b`, if that cell's
-//! *label* is `b`. No two nodes with children share a base, so the label is proof enough.
+//! *label* is `b`. No two nodes with children share a base, so a matching label proves that the
+//! cell is this node's child.
 
 use super::book::{MAX_WIDE_LEN, WideSymbol};
 
@@ -13,9 +14,11 @@ pub const LABELS: usize = 512;
 pub const ROOT: usize = LABELS;
 /// The base of every node with no children.
 const LEAF_BASE: u32 = 1;
-/// No base ends in this byte, so that a free cell can have a label of one byte.
+/// No base has this low byte. That leaves each free cell one byte label with which no walk can
+/// reach it, and the GPU's cells have room for no wider label.
 pub const UNUSED_BASE: u8 = 255;
-/// How far from the end a node with several children looks for room. Single ones fill the gaps.
+/// A node with several children looks for room only this close to the end of the array. Nodes with
+/// one child fill the gaps that are left.
 const SEARCH_CELLS: usize = 24;
 
 /// What a walk needs of a node.
@@ -23,7 +26,8 @@ const SEARCH_CELLS: usize = 24;
 pub struct Cell {
     pub base: u32,
     pub label: u16,
-    /// Minus the bytes by which the node lies beyond the longest symbol on the way to it.
+    /// How far a walk that fails here must step back to the end of the longest symbol that it has
+    /// passed. Zero or negative.
     pub rewind: i16,
 }
 
@@ -71,7 +75,8 @@ impl Trie {
         cells.finish()
     }
 
-    /// The cells. There are [`LABELS`] from each one's base, and none rewinds as far as the root.
+    /// The cells. At least [`LABELS`] cells follow every base, and no rewind goes back to where the
+    /// walk began.
     pub fn cells(&self) -> &[Cell] {
         &self.cells
     }
@@ -140,7 +145,8 @@ fn list_nodes(symbols: &[(WideSymbol, u16)]) -> Vec<Node> {
 /// A trie whose cells are being handed out.
 struct Cells {
     trie: Trie,
-    /// A bit for each cell that is taken, and for each that is a base.
+    /// `taken` has a bit for each cell in use, and `bases` has one for each position that is some
+    /// node's base.
     taken: Vec<u8>,
     bases: Vec<u8>,
     /// No cell before this is worth trying.
@@ -198,7 +204,8 @@ impl Cells {
             self.end = self.end.max(cell + 1);
         }
         if labels.len() == 1 {
-            // Cells that were passed over would mostly be passed over again.
+            // Later searches start near here, since the free cells that this one skipped would
+            // mostly not suit them either.
             self.first_free = (base + usize::from(labels[0])).saturating_sub(TRIED / 2).max(from);
         }
         base as u32

@@ -1,4 +1,5 @@
-//! The greedy parse: walks of the trie that take turns, with no branch on the text.
+//! The greedy parse of a span. It is split among several walks of the trie, which take turns so
+//! that their cache misses overlap, and never branch on the text.
 
 use std::hint::select_unpredictable;
 
@@ -7,22 +8,24 @@ use bytemuck::Zeroable;
 use super::trie::{Cell, PIECE_START, ROOT, Trie};
 use crate::arch::Isa;
 
-/// A power of two with room for a span of text, a vector past it, and idle walks.
+/// The length of a span's arrays: a power of two that holds the text, a vector past it, and a spare
+/// area for finished walks to run in.
 pub const SPAN_ROOM: usize = 32 << 10;
-/// The most steps between two looks at which walks are done.
+/// The most steps that walks take before checking which of them have finished.
 pub const MOST_STEPS: usize = 1024;
-/// Enough for their loads to overlap. Twelve were no faster.
+/// How many walks take turns. Eight are enough for their loads to overlap, and twelve were no
+/// faster.
 const WALKS: usize = 8;
 
-/// A text, and where in the trie it leads.
+/// A span's text, and the trie cell that each of its bytes leads to.
 #[derive(Zeroable)]
-pub struct Trail {
+pub struct WalkBuffer {
     /// The bytes as labels, all below `LABELS`.
     pub text: [u16; SPAN_ROOM],
     /// The cell that each byte leads to within its symbol. Only first bytes lead below `LABELS`.
     pub cells: [u32; SPAN_ROOM],
-    /// How far a step that matches moves, and the cell after one that does not. x86 can choose a
-    /// value from memory, but not a constant.
+    /// The constants 1 and `ROOT` for [`Self::step_x86`], since x86's conditional move takes a
+    /// memory operand but no immediate.
     #[cfg(target_arch = "x86_64")]
     outcomes: [usize; 2],
 }
@@ -34,7 +37,7 @@ struct Walk {
     at: usize,
 }
 
-impl Trail {
+impl WalkBuffer {
     /// Fills `cells` for `len` bytes of whole pieces, and for the start of a piece after them.
     pub fn walk(&mut self, trie: &Trie, len: usize, isa: Isa) {
         let cuts: [usize; WALKS + 1] = std::array::from_fn(|walk| {
@@ -42,7 +45,8 @@ impl Trail {
             from + self.text[from..].iter().take_while(|&&label| label < PIECE_START).count()
         });
         let mut walks = std::array::from_fn(|walk| Walk { cell: ROOT, at: cuts[walk] });
-        // A walk can no longer rewind once it is past the first byte of the next share.
+        // A walk is done once it has passed the first byte of the next walk's text, since it cannot
+        // rewind across the start of a piece.
         let mut is_done = [false; WALKS];
         loop {
             let mut steps = MOST_STEPS;
@@ -95,7 +99,8 @@ impl Trail {
 
     /// Follows one byte, or else rewinds to the end of the longest symbol and starts again.
     ///
-    /// What a step writes that fails or is rewound is replaced when the walk comes by again.
+    /// A step that fails, or that is later rewound, writes a wrong cell. The walk overwrites it
+    /// when it passes that position again.
     ///
     /// # Safety
     ///

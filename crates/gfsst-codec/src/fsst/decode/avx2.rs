@@ -1,6 +1,7 @@
 //! Joins four symbols in a vector before it stores them, so that it needs a quarter of the stores.
 //!
-//! Each symbol lies among zeros, so a load that starts some bytes early gives it shifted by as many.
+//! The table stores each symbol with zeros on both sides. A load that starts `n` bytes before a
+//! symbol therefore gives it shifted by `n` bytes, and four such loads can be combined with OR.
 
 use std::arch::x86_64::*;
 use std::mem::MaybeUninit;
@@ -18,23 +19,26 @@ const GROUP: usize = WIDTH / MAX_SYMBOL_LEN;
 /// The most bytes of a group that come before its last symbol.
 const MAX_SHIFT: u8 = (WIDTH - MAX_SYMBOL_LEN) as u8;
 
-/// Where unpacking a vector's bytes leaves each of its groups.
+/// The order in which AVX2's unpack instructions, which work within 128-bit halves, leave a
+/// vector's groups.
 const UNPACK_ORDER: [usize; WIDTH / GROUP] = [0, 1, 4, 5, 2, 3, 6, 7];
-/// Vectors by which the stores trail the search for their sources, so that they do not wait for it.
+/// Symbols are stored this many vectors after their addresses are computed, so that the stores do
+/// not wait for that.
 const LAG: usize = 3;
 
 const _: () = assert!(WIDTH <= SLACK && CHUNK.is_multiple_of(WIDTH));
 
-/// A byte's symbol as a code and then as a literal, each after `MAX_SHIFT` zeros. No load of the
-/// first crosses a cache line.
+/// One cache line for a byte value: its symbol if it is a code, and then the byte itself if it is a
+/// literal. `MAX_SHIFT` zeros precede each. No load of the symbol crosses the line's end.
 #[derive(Clone, Copy, Zeroable)]
 #[repr(C, align(64))]
 struct Line([[u64; GROUP]; 2]);
 
-/// A table's symbols among zeros, and its lengths as runs of codes, which comparisons tell apart.
+/// A table's symbols, padded with zeros, and their lengths. Codes of equal length form runs, so a
+/// few vector comparisons find each code's length.
 #[derive(Clone, Zeroable)]
-pub struct Spaced {
-    /// The last is for loads that start in the one before.
+pub struct ShiftableSymbols {
+    /// One line for each byte value, and one more for loads that run past the last.
     lines: [Line; 257],
     /// For each level of a binary search, the last codes of runs, with their top bits flipped for a
     /// signed comparison.
@@ -53,24 +57,25 @@ struct Step {
     ends: [[u8; GROUP]; WIDTH / GROUP],
 }
 
-/// What placing one vector passes on to the next.
+/// The state that [`ShiftableSymbols::place`] carries from one vector of codes to the next.
 struct Progress {
-    /// The output so far, in every 16 bits.
+    /// The length of the output so far, repeated in each 16-bit lane.
     base: __m256i,
-    /// One more than the highest code so far, which leaves out escapes.
+    /// One more than the highest code seen, for the check that all are in the table. An escape
+    /// marker wraps to zero.
     highest: __m256i,
     /// The last vector's codes that announce a literal.
     is_marker: __m256i,
 }
 
-impl Spaced {
+impl ShiftableSymbols {
     /// `None` unless [`Self::load`] takes `book`.
     pub fn new(book: &Codebook) -> Option<Box<Self>> {
-        let mut spaced: Box<Self> = bytemuck::zeroed_box();
-        for (byte, line) in (0..256).zip(&mut spaced.lines) {
+        let mut symbols: Box<Self> = bytemuck::zeroed_box();
+        for (byte, line) in (0..256).zip(&mut symbols.lines) {
             line.0[1][GROUP - 1] = byte;
         }
-        spaced.load(book).then_some(spaced)
+        symbols.load(book).then_some(symbols)
     }
 
     /// Switches to `book` if it has at most eight runs, as it does in our order and in libfsst's.
@@ -193,7 +198,8 @@ impl Spaced {
         };
         let mut is_marker = _mm256_cmpeq_epi8(codes, _mm256_set1_epi8(ESCAPE as i8));
         let mut is_literal = after(is_marker);
-        // Only a literal 255 makes that wrong, and text has none.
+        // That took every 255 for a marker, which is wrong only if one follows another. Text never
+        // has that.
         if _mm256_testz_si256(is_marker, is_literal) == 0 {
             let carry = _mm256_movemask_epi8(is_literal) & 1;
             let runs = (_mm256_movemask_epi8(is_marker) & !carry) as u32;
@@ -212,7 +218,8 @@ impl Spaced {
             let is_later = _mm256_cmpgt_epi8(signed, _mm256_shuffle_epi8(lasts, run));
             _mm256_sub_epi8(_mm256_add_epi8(run, run), is_later)
         });
-        // A shuffle gives zero for an index of ones, and then a literal gets its one byte.
+        // An index of all ones shuffles to zero, so markers and literals get length 0. Subtracting
+        // the all-ones mask then gives literals length 1.
         let is_escape = _mm256_or_si256(is_marker, is_literal);
         let lens = _mm256_shuffle_epi8(self.lens, _mm256_or_si256(run, is_escape));
         let lens = _mm256_andnot_si256(is_padding, _mm256_sub_epi8(lens, is_literal));
@@ -235,7 +242,7 @@ impl Spaced {
     }
 }
 
-/// A byte of ones for each bit that is set.
+/// Widens each of the 32 `bits` to a byte of all ones or all zeros.
 #[inline]
 #[target_feature(enable = "avx2")]
 fn bytes_of(bits: u32) -> __m256i {

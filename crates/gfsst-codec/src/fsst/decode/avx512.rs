@@ -7,13 +7,14 @@ use std::ptr::read_volatile;
 use bytemuck::must_cast;
 
 use super::{CHUNK, Expanded, IN_ESCAPE, PREFETCH, Starts, markers};
+use crate::arch::avx512::{ByteMap, WIDTH, bytes_by, load_prefix, low_bits, planes};
 use crate::arch::prefetch;
 use crate::codebook::{Codebook, ESCAPE, MAX_SYMBOL_LEN};
-use crate::fsst::avx512::{ByteMap, WIDTH, bytes_by, load_prefix, low_bits, planes};
 
-/// The order in which codes must enter the unpacks for their symbols to leave in order.
+/// The permutation that makes the symbols come out of the unpack instructions in their original
+/// order.
 const UNPACK_ORDER: __m512i = bytes_by!(|i| i % 16 / 2 * 8 + i / 16 * 2 + i % 2);
-/// By length, a bit for each byte of a symbol.
+/// For each symbol length, a mask with that many low bits set.
 const KEEP_BITS: __m512i = bytes_by!(|i| (1 << (i % 16)) - 1);
 
 /// What the first pass makes of 64 codes.

@@ -1,4 +1,5 @@
-//! The fast decoder: expands chunks of codes, and looks for the cause only once one is bad.
+//! The fast decoder. It expands a chunk of codes at a time and only notes whether any was bad. A
+//! slow pass then finds the cause.
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
@@ -16,21 +17,26 @@ use crate::{Corruption, Error, Result};
 
 /// The most codes expanded at a time.
 const CHUNK: usize = 2048;
-/// A string of no more codes is done before a vector path would be under way.
+/// Strings of up to this many codes take a plain loop, which is done before a vector path would be
+/// set up.
 const SHORT_STRING: usize = 32;
 /// Codes by which a vector may run past the end of a chunk.
 const SLACK: usize = 64;
-/// How far ahead codes are fetched: a block, so that its checksum does not wait for memory.
+/// How far ahead codes are prefetched: one block, so that the next block is in cache when its
+/// checksum is computed.
 #[cfg(target_arch = "x86_64")]
 const PREFETCH: usize = crate::geometry::BLOCK_LEN;
-/// Marks the start of a literal, where no row may end.
+/// Set in the start of a code that is the literal of an escape. A row that ends just before such a
+/// code is damaged.
 const IN_ESCAPE: u16 = 0x8000;
 
-/// For each code of a chunk, the output that comes before it.
+/// For each code of a chunk, the offset of its symbol in the chunk's output.
 type Starts = [MaybeUninit<u16>; CHUNK + SLACK];
-/// Takes a chunk when the caller's buffer might be too short for its wide stores.
+/// A buffer that a chunk is expanded to when the caller's own is too nearly full for stores that
+/// overshoot.
 type Bounce = [MaybeUninit<u8>; room_for(CHUNK)];
 
+/// The bytes that expanding `codes` codes may write, with the overshoot of wide stores.
 const fn room_for(codes: usize) -> usize {
     (codes + SLACK) * MAX_SYMBOL_LEN
 }
@@ -49,14 +55,15 @@ pub struct Decoder {
     path: Path,
 }
 
-/// The table as a set of instructions needs it. Holding one proves that the CPU supports them.
+/// The table in the form that one instruction set needs. Holding one proves that the CPU supports
+/// that set.
 #[derive(Clone)]
 #[allow(clippy::large_enum_variant, reason = "only a table too large to move is boxed")]
 enum Path {
     #[cfg(target_arch = "x86_64")]
     Avx512(avx512::Planes),
     #[cfg(target_arch = "x86_64")]
-    Avx2(Box<avx2::Spaced>),
+    Avx2(Box<avx2::ShiftableSymbols>),
     Portable(WideLens),
 }
 
@@ -84,7 +91,7 @@ impl Decoder {
             // SAFETY: `isa` proves the CPU's support.
             IsaKind::Avx512 => Path::Avx512(unsafe { avx512::Planes::new(book) }),
             #[cfg(target_arch = "x86_64")]
-            IsaKind::Avx2 => avx2::Spaced::new(book).map_or_else(portable, Path::Avx2),
+            IsaKind::Avx2 => avx2::ShiftableSymbols::new(book).map_or_else(portable, Path::Avx2),
             IsaKind::Portable => portable(),
         };
         Self { book: book.clone(), path }
@@ -98,8 +105,8 @@ impl Decoder {
             // SAFETY: the path proves the CPU's support.
             Path::Avx512(planes) => *planes = unsafe { avx512::Planes::new(book) },
             #[cfg(target_arch = "x86_64")]
-            Path::Avx2(spaced) => {
-                if !spaced.load(book) {
+            Path::Avx2(symbols) => {
+                if !symbols.load(book) {
                     self.path = Path::Portable(WideLens::new(book));
                 }
             }
@@ -291,7 +298,7 @@ impl Decoder {
                 #[cfg(target_arch = "x86_64")]
                 Path::Avx512(planes) => planes.expand::<ROWS>(chunk, output, starts),
                 #[cfg(target_arch = "x86_64")]
-                Path::Avx2(spaced) => spaced.expand::<ROWS>(chunk, output, starts),
+                Path::Avx2(symbols) => symbols.expand::<ROWS>(chunk, output, starts),
                 Path::Portable(lens) => lens.expand::<ROWS>(&self.book, chunk, output, starts),
             }
         }
@@ -313,12 +320,14 @@ impl Decoder {
     }
 }
 
-/// Which of the 255s in `runs` announce a literal: the first of each run, and every other one.
+/// Given a bit for each code of 255, returns those that are escape markers and not literals. In a
+/// run of 255s, markers and literals alternate, starting with a marker.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
 fn markers(runs: u64) -> u64 {
     const ODD_BITS: u64 = 0xAAAA_AAAA_AAAA_AAAA;
-    // The borrow of the subtraction flips the pattern through each run that starts on the wrong foot.
+    // Every second bit of each run is wanted, whether the run starts at an odd or an even position.
+    // The subtraction's borrow flips the alternating mask within the runs that need it.
     ((runs << 1 | ODD_BITS).wrapping_sub(runs) ^ ODD_BITS) & runs
 }
 
@@ -359,7 +368,8 @@ fn expand_rows(
     Some(len)
 }
 
-/// Gives `expand` each chunk of `codes` and its place. An escape that ends one starts the next too.
+/// Calls `expand` with the position and the codes of each chunk. If a chunk ends in an escape
+/// marker, the next one starts with that marker again.
 #[inline(always)]
 fn for_each_chunk(
     codes: &[u8],

@@ -34,7 +34,8 @@ impl WideLens {
         starts: &mut Starts,
     ) -> Option<Expanded> {
         let (mut len, mut in_escape, count) = (0, false, book.len() as u8);
-        // Takes any code with no branch on escapes, and says whether it is known.
+        // Expands one code without branching on escapes, and returns whether the code was in the
+        // table.
         let put =
             |code: u8, start: &mut MaybeUninit<u16>, len: &mut usize, in_escape: &mut bool| {
                 if ROWS {
@@ -70,7 +71,7 @@ impl WideLens {
     }
 }
 
-/// Copies `bytes` with one load. The compiler would use four, and loads are what is scarcest here.
+/// Copies `bytes` with one load. The compiler would use four, and this loop is limited by loads.
 #[inline(always)]
 fn load_whole(bytes: &[u8; 4]) -> [u8; 4] {
     #[derive(Clone, Copy)]

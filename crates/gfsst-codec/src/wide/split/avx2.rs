@@ -28,7 +28,7 @@ impl Split {
     #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
     pub(super) fn split_avx2(&mut self, window: &[u8], pages: u8) -> bool {
         let (pages, inside) = (_mm256_set1_epi8(pages as i8), _mm_set1_epi16(INSIDE_CODE as i16));
-        let (mut count, mut is_cut, mut padded) = (0, false, [0; STEP + 1]);
+        let (mut count, mut ends_mid_code, mut padded) = (0, false, [0; STEP + 1]);
         for at in (0..window.len()).step_by(STEP) {
             prefetch(window.as_ptr().wrapping_add(at + AHEAD), 1);
             let rest = &window[at..];
@@ -36,21 +36,24 @@ impl Split {
                 padded[..rest.len()].copy_from_slice(rest);
                 &padded
             });
-            let (mut paged, mut eights) = (0, [_mm_setzero_si128(); 8]);
+            let (mut may_start_long, mut eights) = (0, [_mm_setzero_si128(); 8]);
             for (half, eights) in eights.as_chunks_mut::<4>().0.iter_mut().enumerate() {
                 let [firsts, nexts] =
                     [0, 1].map(|next| pod_read_unaligned(&bytes[32 * half + next..][..32]));
                 let high = _mm256_min_epu8(firsts, pages);
                 let is_short = _mm256_cmpeq_epi8(high, pages);
-                paged |= u64::from(!_mm256_movemask_epi8(is_short) as u32) << (32 * half);
+                may_start_long |= u64::from(!_mm256_movemask_epi8(is_short) as u32) << (32 * half);
                 let low = _mm256_blendv_epi8(nexts, firsts, is_short);
                 let [[a, c], [b, d]] =
                     [_mm256_unpacklo_epi8(low, high), _mm256_unpackhi_epi8(low, high)]
                         .map(must_cast::<_, [__m128i; 2]>);
                 *eights = [a, b, c, d];
             }
-            let starts =
-                starts_of(paged, _bzhi_u64(u64::MAX, rest.len().min(STEP) as u32), &mut is_cut);
+            let starts = starts_of(
+                may_start_long,
+                _bzhi_u64(u64::MAX, rest.len().min(STEP) as u32),
+                &mut ends_mid_code,
+            );
 
             let ranks = self.ranks[at..][..STEP].as_chunks_mut::<8>().0;
             for ((entries, starts), ranks) in
@@ -67,6 +70,6 @@ impl Split {
             }
         }
         self.count = count;
-        is_cut
+        ends_mid_code
     }
 }

@@ -29,16 +29,18 @@ impl Split {
         };
         let (pages, inside) =
             (_mm512_set1_epi8(pages as i8), _mm512_set1_epi16(INSIDE_CODE as i16));
-        let (mut count, mut is_cut) = (0, false);
+        let (mut count, mut ends_mid_code) = (0, false);
         for at in (0..window.len()).step_by(STEP) {
             prefetch(window.as_ptr().wrapping_add(at + AHEAD), 1);
             let ((firsts, present), (nexts, _)) = (load(at), load(at + 1));
-            let paged = _mm512_cmplt_epu8_mask(firsts, pages);
-            let starts = starts_of(paged, present, &mut is_cut);
+            let may_start_long = _mm512_cmplt_epu8_mask(firsts, pages);
+            let starts = starts_of(may_start_long, present, &mut ends_mid_code);
 
             let high = _mm512_maskz_compress_epi8(starts, _mm512_min_epu8(firsts, pages));
-            let low =
-                _mm512_maskz_compress_epi8(starts, _mm512_mask_mov_epi8(firsts, paged, nexts));
+            let low = _mm512_maskz_compress_epi8(
+                starts,
+                _mm512_mask_mov_epi8(firsts, may_start_long, nexts),
+            );
             for (half, order) in interleave.into_iter().enumerate() {
                 store(
                     &mut self.entries[count + 32 * half..],
@@ -55,7 +57,7 @@ impl Split {
             }
         }
         self.count = count;
-        is_cut
+        ends_mid_code
     }
 
     /// As [`Self::push_ends_portable`]. Eight short rows look up their ends in two vectors.

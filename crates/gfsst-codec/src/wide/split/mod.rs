@@ -7,13 +7,14 @@ mod avx512;
 
 use crate::arch::{Isa, IsaKind};
 
-/// A power of two with room for a window, and for a vector past it.
+/// The length of a window's arrays: a power of two that holds the window and one vector more.
 pub const ROOM: usize = 1024;
 /// Bytes that vectors take at once.
 const STEP: usize = 64;
 /// The most bytes of codes in a window. They decode to fewer than 2<sup>14</sup> bytes.
 const WINDOW_LEN: usize = ROOM - STEP;
-/// The rank of the second byte of a code.
+/// The rank given to the second byte of a long code. No row may end there, so the decoder maps it
+/// to an impossible offset.
 pub const INSIDE_CODE: u16 = ROOM as u16 - 1;
 /// How far ahead codes are fetched.
 #[cfg(target_arch = "x86_64")]
@@ -30,7 +31,7 @@ pub fn entry_of(first: u8, second: u8, pages: u8) -> u16 {
 #[repr(align(64))]
 pub struct Split {
     entries: [u16; ROOM],
-    /// For each byte and for the end, the codes before it.
+    /// The *rank* of each byte and of the window's end: how many codes come before it.
     ranks: [u16; ROOM],
     count: usize,
 }
@@ -41,11 +42,12 @@ impl Split {
         Self { entries: [0; _], ranks: [0; _], count: 0 }
     }
 
-    /// Takes a window from the start of `codes` and returns its length, unless they end in a code.
+    /// Splits a window from the start of `codes`, and returns its length in bytes. Returns `None`
+    /// if `codes` end in the middle of a code.
     #[inline]
     pub fn load(&mut self, codes: &[u8], pages: u8, isa: Isa) -> Option<usize> {
         let window = &codes[..codes.len().min(WINDOW_LEN)];
-        let is_cut = match isa.kind() {
+        let ends_mid_code = match isa.kind() {
             #[cfg(target_arch = "x86_64")]
             // SAFETY: an `Isa` proves that the CPU has its instructions.
             IsaKind::Avx512 => unsafe { self.split_avx512(window, pages) },
@@ -54,12 +56,12 @@ impl Split {
             IsaKind::Avx2 => unsafe { self.split_avx2(window, pages) },
             IsaKind::Portable => self.split_portable(window, pages),
         };
-        if is_cut && window.len() == codes.len() {
+        if ends_mid_code && window.len() == codes.len() {
             return None;
         }
         // A code that the window cuts is left to the next.
-        let len = window.len() - usize::from(is_cut);
-        self.count -= usize::from(is_cut);
+        let len = window.len() - usize::from(ends_mid_code);
+        self.count -= usize::from(ends_mid_code);
         self.ranks[len] = self.count as u16;
         Some(len)
     }
@@ -116,7 +118,8 @@ impl Split {
             self.count = 0;
             return false;
         };
-        // Every byte is taken for a first one, which vectorises, and then the others are dropped.
+        // First every byte is treated as the start of a code, which vectorises. Then the entries of
+        // second bytes are dropped.
         for ((entry, &first), &second) in self.entries.iter_mut().zip(window).zip(&window[1..]) {
             *entry = entry_of(first, second, pages);
         }
@@ -133,17 +136,19 @@ impl Split {
     }
 }
 
-/// Which of the `present` bytes start a code, given which are below the pages.
+/// A bit for each byte that starts a code. `present` marks the bytes in the window, and
+/// `may_start_long` those whose value is a page number.
 ///
-/// `is_cut` tells whether the bytes before ended within a code, and then whether these do.
+/// `ends_mid_code` tells whether the bytes before ended within a code, and then whether these do.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-fn starts_of(paged: u64, present: u64, is_cut: &mut bool) -> u64 {
+fn starts_of(may_start_long: u64, present: u64, ends_mid_code: &mut bool) -> u64 {
     const ODD: u64 = 0xAAAA_AAAA_AAAA_AAAA;
-    // In a run of such bytes every other one opens a long code. The subtraction carries the parity
-    // of each run's start through it.
-    let (carry, runs) = (u64::from(*is_cut), paged & present & !u64::from(*is_cut));
+    // In a run of bytes that could each start a long code, every second one does, beginning with
+    // the first. The subtraction's borrow runs through each run, and so gives it the right parity.
+    let (carry, runs) =
+        (u64::from(*ends_mid_code), may_start_long & present & !u64::from(*ends_mid_code));
     let opens = ((runs << 1 | ODD).wrapping_sub(runs) ^ ODD) & runs;
-    *is_cut = opens > present >> 1;
+    *ends_mid_code = opens > present >> 1;
     !(opens << 1 | carry) & present
 }

@@ -10,11 +10,12 @@ use std::array::from_fn;
 use bytemuck::{Zeroable, must_cast};
 
 use super::displace::{Key, Placement};
+use crate::arch::avx512::{ByteMap, planes};
 use crate::arch::{Isa, IsaKind};
 use crate::codebook::{Codebook, ESCAPE, MAX_SYMBOL_LEN};
-use crate::fsst::avx512::{ByteMap, planes};
 
-/// Hashes tried before giving up. Each suits most tables whose long symbols start differently.
+/// How many hash functions are tried before giving up. Each works for most tables whose long
+/// symbols differ in their first three bytes.
 const ATTEMPTS: u32 = 32;
 
 /// Holding one proves that the CPU has AVX-512.
@@ -23,7 +24,8 @@ pub struct Maps {
     singles: ByteMap,
     pairs: Slots,
     longs: Slots,
-    /// By slot of a long symbol. An empty slot's length fits no room.
+    /// Indexed by the slot of a long symbol. An empty slot has a length that is too great to ever
+    /// match.
     long_lens: ByteMap,
     long_tails: [ByteMap; MAX_SYMBOL_LEN - 2],
 }

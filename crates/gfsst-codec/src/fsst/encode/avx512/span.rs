@@ -1,4 +1,5 @@
-//! Parses up to 2 KiB in passes, each short enough for the CPU to overlap its iterations.
+//! Parses a *span* of up to 2 KiB in several passes. Each pass has a short loop body, so the CPU
+//! can overlap its iterations.
 
 use std::arch::x86_64::*;
 
@@ -6,9 +7,9 @@ use bytemuck::{Zeroable, must_cast, must_cast_mut, must_cast_ref};
 
 use super::maps::{Maps, Search};
 use crate::Result;
+use crate::arch::avx512::{WIDTH, bytes_by, low_bits};
 use crate::arch::prefetch;
 use crate::codebook::{ESCAPE, MAX_SYMBOL_LEN};
-use crate::fsst::avx512::{WIDTH, bytes_by, low_bits};
 use crate::memory::reserve;
 
 /// The most input parsed at a time.
@@ -16,26 +17,29 @@ pub const SPAN_LEN: usize = 2048;
 const VECTORS: usize = SPAN_LEN / WIDTH;
 /// Input that is loaded past the last vector of a span, though it never matches.
 const LOOKAHEAD: usize = MAX_SYMBOL_LEN;
-/// The room at the last places before the end of a row.
+/// A position's *room* is the longest match that stays within its row. These are the rooms of a
+/// row's last eight bytes.
 const LAST_ROOMS: [u8; MAX_SYMBOL_LEN] = [8, 7, 6, 5, 4, 3, 2, 1];
-/// Vectors by which following the parse trails the walks, so that it does not wait for them.
+/// [`follow`] runs this many vectors behind [`walk_groups`], so that it does not wait for its
+/// results.
 const LAG: usize = 3;
 
 /// Working memory for a run of input.
 #[derive(Zeroable)]
 #[repr(C)]
 pub struct Span {
-    /// By place, after a vector of padding, the longest match that would stay within its row.
+    /// The room of each position, after one vector of padding.
     rooms: [u8; WIDTH + SPAN_LEN],
     searches: [Search; VECTORS],
     walks: [[__m512i; 2]; VECTORS],
     steps: [Steps; VECTORS + 1],
-    /// A copy of input that has no lookahead.
+    /// A copy of the span, used if the input ends too soon after it for whole vectors to be loaded.
     padded: [u8; SPAN_LEN + LOOKAHEAD],
     len: usize,
 }
 
-/// Where the parse stops among 64 places.
+/// For 64 positions: a bit for each at which a token starts, a bit for each of those that is an
+/// escape, and the bytes of codes before them.
 #[derive(Clone, Copy, Zeroable)]
 struct Steps {
     starts: u64,
@@ -44,7 +48,7 @@ struct Steps {
 }
 
 /// A parsed span. Holding one proves that the CPU has AVX-512.
-pub struct Parse<'a> {
+pub struct ParsedSpan<'a> {
     input: Input<'a>,
     searches: &'a [Search],
     /// One for each search, and one for the end.
@@ -79,13 +83,13 @@ impl Span {
     }
 
     /// Parses the span at the start of `input`.
-    pub fn parse<'a>(&'a mut self, maps: &Maps, input: &'a [u8]) -> Parse<'a> {
+    pub fn parse<'a>(&'a mut self, maps: &Maps, input: &'a [u8]) -> ParsedSpan<'a> {
         // SAFETY: `maps` proves the CPU's support.
         unsafe { self.parse_in_passes(maps, input) }
     }
 
     #[target_feature(enable = "avx512bw,avx512vbmi,gfni,bmi1,bmi2,popcnt")]
-    fn parse_in_passes<'a>(&'a mut self, maps: &Maps, input: &'a [u8]) -> Parse<'a> {
+    fn parse_in_passes<'a>(&'a mut self, maps: &Maps, input: &'a [u8]) -> ParsedSpan<'a> {
         let Self { rooms, searches, walks, steps, padded, len } = self;
         let (len, vectors) = (*len, len.div_ceil(WIDTH));
         let next_span = input.as_ptr().wrapping_add(len);
@@ -130,12 +134,13 @@ impl Span {
             steps.codes_before = codes;
             codes += (steps.starts.count_ones() + steps.escapes.count_ones()) as usize;
         }
-        Parse { input, searches, steps }
+        ParsedSpan { input, searches, steps }
     }
 }
 
-/// For a parse that entered its group of eight places at each one: eight times the place at which
-/// it would enter the next group, in the low six bits, and a bit for each place that it would visit.
+/// Works out, for each position, what a parse that started there would do within its group of eight
+/// positions. The first vector has, in each byte's low six bits, eight times the position at which
+/// that parse enters the next group. The second has a bit for each position that it visits.
 #[inline]
 #[target_feature(enable = "avx512bw,avx512vbmi")]
 fn walk_groups(lens: __m512i) -> [__m512i; 2] {
@@ -165,7 +170,7 @@ fn follow([exits, visits]: &[[u64; 8]; 2], mut entry: u32, starts: &mut [u8; 8])
     entry
 }
 
-impl Parse<'_> {
+impl ParsedSpan<'_> {
     pub fn codes_len(&self) -> usize {
         self.steps[self.searches.len()].codes_before
     }
@@ -177,7 +182,8 @@ impl Parse<'_> {
         unsafe { self.write_to(codes.as_mut_ptr()) }
     }
 
-    /// Appends the codes, and pushes to `ends` where they have got to at each of `places`.
+    /// Appends the codes, and pushes to `ends` the length of `codes` at each of the input positions
+    /// `places`.
     pub fn append(
         &self,
         places: impl Iterator<Item = usize>,

@@ -22,7 +22,8 @@ pub fn token_len(token: Token) -> usize {
     usize::from(token & LEN_BITS)
 }
 
-/// No token in here is longer than [`MAX_SYMBOL_LEN`].
+/// The encoder's look-up tables. No token in them consumes more than [`MAX_SYMBOL_LEN`] bytes,
+/// which unsafe code relies on.
 #[derive(Zeroable)]
 #[repr(C)]
 pub struct Index {
@@ -33,19 +34,21 @@ pub struct Index {
     /// By second and first byte, the longest match of at most two.
     short: [[Token; 256]; 256],
     single: [Token; 256],
-    /// By code, the next symbol in the same slot, which is no longer, or `ESCAPE`.
+    /// For each code, the next symbol in the same hash slot, or `ESCAPE` at the end of the chain.
+    /// Chains go from long to short.
     next: [u8; 256],
 }
 
 impl Index {
-    /// Indexes `book`. Returns a byte that is in no symbol but its own, if there is one and
-    /// [`Self::token`] finds every symbol.
+    /// Fills the tables from `book`. Returns a separator, which is a byte that occurs in no symbol
+    /// of two bytes or more. Returns `None` if there is no such byte, or if symbols share a slot so
+    /// that [`Self::token`] would miss some.
     pub fn load(&mut self, book: &Codebook) -> Option<u8> {
         let mut is_inner = [false; 256];
         for symbol in book.symbols().filter(|symbol| symbol.len() > 1) {
             symbol.bytes().for_each(|byte| is_inner[usize::from(byte)] = true);
         }
-        // Later writes win, and the lowest code has to.
+        // Of equal symbols the lowest code must win, so codes are written in falling order.
         let tokens = |len| {
             let symbols = book.symbols().enumerate().rev();
             symbols
@@ -55,7 +58,8 @@ impl Index {
 
         self.single = std::array::from_fn(|byte| (byte as Token) << 8 | LITERAL | 1);
         tokens(1).for_each(|(word, token)| self.single[word as usize] = token);
-        // A byte with no code is rare in the input, and the highest are never in UTF-8.
+        // The separator should be rare in the input. Prefer a byte with no code, and then the
+        // highest, which UTF-8 never uses.
         let free = (0..256).filter(|&byte| !is_inner[byte]);
         let separator = free.max_by_key(|&byte| self.single[byte] & LITERAL);
         if let Some(byte) = separator {
@@ -109,6 +113,8 @@ impl Index {
         count
     }
 
+    /// The token of the longest match of at most `room` bytes at the start of `word`, under any
+    /// table.
     #[inline(always)]
     fn token_within(&self, book: &Codebook, word: u64, room: usize) -> Token {
         let mut code = (self.long[hash_slot(word)] >> 8) as u8;

@@ -30,11 +30,12 @@ pub struct LaneEncoder {
     isa: Isa,
     book: Codebook,
     index: Box<Index>,
-    /// With none, the table does not suit lanes and pieces are parsed one at a time.
+    /// A byte that no match can cross. If the table leaves none, or has colliding symbols, pieces
+    /// are parsed one at a time.
     separator: Option<u8>,
 }
 
-/// The first byte of a run of rows that is not yet in a lane.
+/// A position in a batch of rows: the next byte that has not been copied to a lane, and its row.
 #[derive(Clone, Copy, Default)]
 struct Cursor {
     row: usize,
@@ -112,6 +113,8 @@ impl LaneEncoder {
                 let row_ends = &row_ends[from.row..to.row];
                 let is_cut = *row_ends.last().unwrap_or(&from.byte) != to.byte;
                 let mut lane_codes = packed.pack::<true>(self.isa, lanes.tokens(lane));
+                // There are too many separators if the input itself contains that byte. Those are
+                // data.
                 if lane_codes.1.len() != row_ends.len() + usize::from(is_cut) {
                     let mut start = from.byte;
                     let pieces = row_ends.iter().chain([&to.byte]);
@@ -132,7 +135,8 @@ impl LaneEncoder {
 
     /// Fills and parses the lanes from `next` on. Returns where each starts, and the last one ends.
     ///
-    /// Only a lane's last piece can stop short of its row's end, since such a piece fills a lane.
+    /// Only a lane's last piece can end in the middle of a row, since a piece of full length fills
+    /// the lane.
     fn parse_rows(
         &self,
         lanes: &mut Lanes,

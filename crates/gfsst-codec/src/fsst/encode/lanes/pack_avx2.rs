@@ -90,7 +90,7 @@ unsafe fn keep(bytes: __m256i, mask: u32, output: *mut u8) -> usize {
 unsafe fn mark(mut separators: u64, kept: u64, start: usize, mut marks: *mut u16) -> usize {
     let count = separators.count_ones() as usize;
     loop {
-        // Four at a time, needed or not, spares most mispredicted exits.
+        // Always storing four, even if fewer are needed, avoids most mispredicted loop exits.
         for _ in 0..4 {
             let before = (kept & _blsmsk_u64(separators) & !separators).count_ones() as usize;
             // SAFETY: the caller vouches for the room.

@@ -1,4 +1,5 @@
-//! Parses several streams in step, so that none waits for its own look-ups.
+//! Runs several independent parses, or *lanes*, in step. Each step of one parse depends on the step
+//! before, so interleaving them hides the latency of the look-ups.
 
 use std::ops::Range;
 
@@ -17,7 +18,8 @@ pub const LANE_TARGET: usize = 2048;
 pub const MAX_LANE_LEN: usize = LANE_TARGET + ROW_PIECE_LEN;
 /// Steps between checks for the ends of lanes.
 const STRIDE: usize = 32;
-/// A lane's tokens, and the overruns of its last stride and of that one's last store.
+/// Room for a lane's tokens, for the extra steps of its last stride, and for the overshoot of the
+/// last store.
 const LANE_TOKENS: usize = MAX_LANE_LEN + 2 * STRIDE;
 /// About what a stride consumes, at three bytes a step.
 const PREFETCH_LEN: usize = STRIDE * LANES * 3;
@@ -59,7 +61,8 @@ impl Lanes {
         let Some(last_start) = bytes.len().checked_sub(WIDTH) else { return (at, 0) };
         let [mut end, ref later @ ..] = *ends else { return (at, 0) };
         let mut count = 0;
-        // An end is loaded a row early, or it would wait for the stores that depend on it.
+        // Each row's end is loaded one iteration early, so that the load does not queue behind this
+        // row's stores.
         for &next_end in later {
             let len = end.wrapping_sub(start);
             if at >= full || start > last_start || len > WIDTH {
@@ -88,7 +91,8 @@ impl Lanes {
             assert!(step + STRIDE < LANE_TOKENS);
             // SAFETY: every place is at most one of `ends`, which were checked, as was `step`.
             unsafe { self.stride(index, &mut at, step) };
-            // Input is copied in bursts, too short for the CPU to run ahead of.
+            // The next input will be copied in a short burst, too short for the hardware prefetcher
+            // to get ahead of.
             prefetch(upcoming.wrapping_add(step / STRIDE * PREFETCH_LEN), PREFETCH_LEN);
             step += STRIDE;
             for lane in 0..LANES {
@@ -103,7 +107,8 @@ impl Lanes {
                     }
                     self.counts[lane] = count;
                 }
-                // A finished lane idles over its neighbour's text.
+                // A finished lane keeps stepping, to avoid a branch. It reparses the start of the
+                // next lane's text, and those tokens are ignored.
                 at[lane] = ends[lane];
             }
         }
@@ -141,7 +146,8 @@ impl Lanes {
         &self.tokens[lane][..self.counts[lane]]
     }
 
-    /// Unmarks the separators of `lane` that are input, given the lengths of its pieces.
+    /// Clears the separator flag of tokens in `lane` that are real input bytes and not ends of
+    /// pieces, given the lengths of those pieces.
     #[cold]
     pub fn unmark_input(&mut self, lane: usize, pieces: impl Iterator<Item = usize>) {
         let mut tokens = self.tokens[lane].iter_mut();

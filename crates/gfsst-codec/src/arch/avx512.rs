@@ -22,7 +22,7 @@ macro_rules! bytes_by {
         }
     };
 }
-pub(super) use bytes_by;
+pub(crate) use bytes_by;
 
 /// A function from bytes to bytes, applied to a vector at a time.
 #[derive(Clone, Copy, Pod, Zeroable)]
