@@ -13,6 +13,7 @@ pub(crate) mod gpu;
 #[cfg(feature = "arrow")]
 mod queries;
 mod rows;
+mod scans;
 mod strings;
 
 use anyhow::Result;
@@ -65,6 +66,8 @@ pub(crate) const SUITES: &[(&str, Suite)] = &[
     // Queries on Strings.
     #[cfg(feature = "arrow")]
     ("queries", queries::contenders),
+    // Strings in batches, against the whole column at once.
+    ("scans", scans::contenders),
 ];
 
 /// Races each suite in `chosen`, with the memcpy control in all of them.

@@ -1,6 +1,7 @@
 //! Hands arrays to another library, whole or as a stream.
 
 use std::ffi::{CString, c_char, c_int};
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use arrow_array::Array;
@@ -32,15 +33,8 @@ pub fn export_as(array: &dyn Array, field: &Field) -> Result<(ArrowSchema, Arrow
 ///
 /// It keeps `owner` until it is released.
 pub fn export_stream(strings: Strings, field: Field, owner: Box<dyn Send>) -> ArrowArrayStream {
-    let lens = strings.parts().map(|part| part.rows).collect::<Vec<_>>().into_iter();
-    let parts = Box::new(Parts {
-        strings,
-        field,
-        _owner: owner,
-        lens,
-        start: 0,
-        error: CString::default(),
-    });
+    let rows = strings.part_rows().collect::<Vec<_>>().into_iter();
+    let parts = Box::new(Parts { strings, field, _owner: owner, rows, error: CString::default() });
     // SAFETY: the callbacks follow Arrow's rules, and `release` frees the box.
     unsafe {
         ArrowArrayStream::new_unchecked(
@@ -57,17 +51,15 @@ struct Parts {
     strings: Strings,
     field: Field,
     _owner: Box<dyn Send>,
-    /// Those of the parts that are left, and the first row of the next.
-    lens: std::vec::IntoIter<usize>,
-    start: usize,
+    /// Those of each part that is left.
+    rows: std::vec::IntoIter<Range<usize>>,
     error: CString,
 }
 
 impl Parts {
     fn next(&mut self) -> Result<ArrowArray> {
-        let Some(len) = self.lens.next() else { return Ok(ArrowArray::empty()) };
-        self.start += len;
-        let part = self.strings.slice(self.start - len..self.start)?;
+        let Some(rows) = self.rows.next() else { return Ok(ArrowArray::empty()) };
+        let part = self.strings.slice(rows)?;
         Ok(ArrowArray::new(&decode(&part, self.field.data_type())?.to_data()))
     }
 }

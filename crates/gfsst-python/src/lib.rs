@@ -2,6 +2,7 @@
 
 mod array;
 mod arrow;
+mod batches;
 mod buffer;
 mod call;
 mod device;
@@ -22,6 +23,8 @@ mod _native {
 
     #[pymodule_export]
     use crate::array::Array;
+    #[pymodule_export]
+    use crate::batches::Batches;
     #[pymodule_export]
     use crate::device::{
         DeviceColumn, DeviceCompressor, DeviceDecompressor, DeviceMemory, DeviceStrings,

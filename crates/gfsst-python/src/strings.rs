@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use arrow_array::{BooleanArray, UInt32Array, UInt64Array};
+use arrow_array::{UInt32Array, UInt64Array};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::{DataType, Field};
 use gfsst_arrow::strings::{self as column, Options, Predicate, SortOrder};
@@ -25,7 +25,7 @@ use crate::paths::{self, FileFrom};
 use crate::rows;
 
 /// A row, or `None` for null.
-type Row<'py> = Option<Bound<'py, PyAny>>;
+pub type Row<'py> = Option<Bound<'py, PyAny>>;
 /// The name of an Arrow type, and the metadata of the extension type over it, if there is one.
 type RowType = (String, HashMap<String, String>);
 
@@ -168,8 +168,9 @@ impl Strings {
     }
 
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        write_to_bytes(py, self.rows.compressed_len(), |room| {
-            self.rows.write_to(&mut *room).map(|()| room.len())
+        let rows = self.scan(py, column::Strings::compact)?;
+        write_to_bytes(py, rows.compressed_len(), |room| {
+            rows.write_to(&mut *room).map(|()| room.len())
         })
     }
 
@@ -181,16 +182,18 @@ impl Strings {
         self.rows.decoded_len()
     }
 
-    fn compressed_len(&self) -> u64 {
-        self.rows.compressed_len()
+    fn compressed_len(&self, py: Python) -> PyResult<u64> {
+        self.scan(py, |rows| Ok(rows.compact()?.compressed_len()))
     }
 
     fn __len__(&self) -> usize {
         self.rows.len()
     }
 
-    fn encodings(&self) -> Vec<String> {
-        self.rows.parts().map(|part| part.encoding.to_string()).collect()
+    fn encodings(&self, py: Python) -> PyResult<Vec<String>> {
+        self.scan(py, |rows| {
+            Ok(rows.compact()?.parts().map(|part| part.encoding.to_string()).collect())
+        })
     }
 
     fn check(&self, py: Python) -> PyResult<()> {
@@ -252,10 +255,8 @@ impl Strings {
     /// As the test `is_in`, but true for a null row.
     fn is_in_or_null(&self, py: Python, values: Vec<Buffer>) -> PyResult<Array> {
         let values: Vec<_> = values.iter().map(AsRef::as_ref).collect();
-        let (found, nulls) =
-            self.scan(py, |rows| column::matches(rows, Predicate::In(&values)))?.into_parts();
-        let found = nulls.map_or_else(|| found.clone(), |valid| &found | &!valid.inner());
-        Ok(Array::new(BooleanArray::new(found, None)))
+        let tests = [Predicate::In(&values), Predicate::IsNull];
+        self.scan(py, |rows| column::matches(rows, Predicate::Or(&tests))).map(Array::new)
     }
 
     fn lengths(&self, py: Python) -> PyResult<Array> {
@@ -301,6 +302,7 @@ pub fn predicate<'a>(test: &str, values: &'a [&'a [u8]]) -> PyResult<Predicate<'
         ("contains", [value]) => Predicate::Contains(value),
         ("like", [value]) => Predicate::Like(text(value)?),
         ("ilike", [value]) => Predicate::ILike(text(value)?),
+        ("regex", [value]) => Predicate::Regex(text(value)?),
         _ => return Err(PyValueError::new_err(format!("{test} is not a test of one value"))),
     })
 }
@@ -309,7 +311,7 @@ fn text(pattern: &[u8]) -> PyResult<&str> {
     str::from_utf8(pattern).map_err(|_| PyValueError::new_err("the pattern is not UTF-8"))
 }
 
-fn to_row<'py>(py: Python<'py>, row: Option<&[u8]>) -> PyResult<Row<'py>> {
+pub fn to_row<'py>(py: Python<'py>, row: Option<&[u8]>) -> PyResult<Row<'py>> {
     row.map(|row| copy_to_bytes(py, row)).transpose()
 }
 

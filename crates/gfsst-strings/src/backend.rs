@@ -54,7 +54,7 @@ pub(crate) fn encode_with(
     if strings.len() != rows {
         return Err(refusal(&format!("gave {} rows for {rows}", strings.len())));
     }
-    let parts = strings.parts.to_vec();
+    let parts = strings.whole_parts()?;
     drop(strings);
     let owned: Option<_> = parts.into_iter().map(Arc::into_inner).collect();
     owned.ok_or_else(|| refusal("kept a clone of its column"))

@@ -38,9 +38,10 @@ pub struct CheckedPart<'a> {
     pub offset: u64,
 }
 
-/// The outline of each part of `strings`.
+/// The outline of each part of `strings`, which must be [compact](Strings::compact) for those to
+/// describe only its own rows.
 pub fn outlines(strings: &Strings) -> impl ExactSizeIterator<Item = &Outline> {
-    strings.parts.iter().map(|part| &part.outline)
+    strings.slices.iter().map(|slice| &slice.part.outline)
 }
 
 /// Reads all of the part with that `number`, and checks that each row leads to a value, and each
@@ -48,13 +49,13 @@ pub fn outlines(strings: &Strings) -> impl ExactSizeIterator<Item = &Outline> {
 ///
 /// # Errors
 ///
-/// If there is no such part, if it is damaged, or if its source fails.
+/// If there is no such part, if only a slice of it is in the column, if it is damaged, or if its source fails.
 pub fn checked_part(strings: &Strings, number: usize) -> Result<CheckedPart<'_>> {
-    if number >= outlines(strings).len() {
-        return Err(Error::InvalidArgument(format!("there is no part {number}")));
-    }
+    let Some(slice) = strings.slices.get(number).filter(|slice| slice.is_whole()) else {
+        return Err(Error::InvalidArgument(format!("there is no whole part {number}")));
+    };
     strings.check_interrupt()?;
-    let part = &strings.parts[number];
+    let part = &slice.part;
     let view = View::whole(part)?;
     check_layout(&view)?;
     Ok(CheckedPart {

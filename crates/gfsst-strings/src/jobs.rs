@@ -1,11 +1,16 @@
 //! Jobs that can fail, on a pool.
 
+use std::ops::Range;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use gfsst_codec::pool::{Pool, lock};
 
+use crate::part::{STRIPE_VALUES, Values, View};
 use crate::{Result, Strings};
+
+/// Bytes of codes that a thread takes at a time.
+const JOB_LEN: usize = 128 << 10;
 
 /// How long the parts of a column are handed out before the calling thread looks for an interrupt.
 const INTERRUPT_INTERVAL: Duration = Duration::from_millis(100);
@@ -70,8 +75,34 @@ fn try_map_some<W: Default + Send, J: Send, T: Send>(
     results.into_iter().map(|(_, result)| result).collect()
 }
 
+/// The number of each stripe of a job, and its items.
+pub type Stripes<'a, I> = std::iter::Zip<std::ops::RangeFrom<usize>, std::slice::ChunksMut<'a, I>>;
+
+/// Shares the stripes of the values in `window` among threads, and returns what `work` makes of each job.
+///
+/// The window starts with a stripe. Each stripe comes with its own `per_stripe` of the `items`.
+pub fn map_stripes<I: Send, W: Default + Send, T: Send>(
+    pool: &Pool,
+    view: &View,
+    window: Range<usize>,
+    (items, per_stripe): (&mut [I], usize),
+    work: impl Fn(&mut W, &mut Values, Stripes<I>) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let outline = view.outline();
+    let stripes =
+        outline.values.div_ceil(STRIPE_VALUES).div_ceil(outline.code_len / JOB_LEN + 1).max(1);
+    let firsts = (window.start / STRIPE_VALUES..).step_by(stripes);
+    try_map(
+        pool,
+        items.chunks_mut(stripes * per_stripe).zip(firsts).collect(),
+        |memory, (items, first)| {
+            work(memory, &mut Values::new(view), (first..).zip(items.chunks_mut(per_stripe)))
+        },
+    )
+}
+
 /// Cuts stripes into runs of about `len` bytes each, given where each starts and the last ends.
-pub fn cut_by_len(starts: &[u32], len: usize) -> Vec<std::ops::Range<usize>> {
+pub fn cut_by_len(starts: &[u32], len: usize) -> Vec<Range<usize>> {
     let (mut runs, mut first) = (Vec::new(), 0);
     for next in 1..starts.len() {
         if (starts[next] - starts[first]) as usize >= len || next + 1 == starts.len() {

@@ -13,17 +13,21 @@ mod options;
     reason = "docs/format.md specifies the sections and the counts of an outline"
 )]
 mod part;
+mod predicate;
 mod query;
 mod read;
 mod reshape;
 mod saved;
+pub mod scan;
+mod slice;
 mod strings;
 
 pub use build::Builder;
 pub use encoding::{Codec, Encoding, PartInfo};
 pub use gfsst_core::{Bitmap, Corruption, Error, Level, Offset, ReadAt, Result, WideTable};
 pub use options::Options;
-pub use query::{Groups, Predicate, SortOrder};
+pub use predicate::Predicate;
+pub use query::{Groups, SortOrder};
 pub use read::{Decoded, Unpacked};
 pub use saved::{Reader, Writer};
 pub use strings::Strings;

@@ -89,7 +89,7 @@ pub fn compress_to<W: Write>(mut source: impl BufRead, mut writer: Writer<W>) ->
 /// [`Error::InvalidArgument`] for a part with a null or a newline in a row, which lines cannot
 /// hold; and whatever reading or `sink` reports.
 pub fn write(strings: &Strings, mut sink: impl Write) -> Result<()> {
-    (0..strings.parts.len()).try_for_each(|number| {
+    (0..strings.slices.len()).try_for_each(|number| {
         write_rows(&strings.unpack(number)?, strings.lacks_newline(number), &mut sink)
     })
 }

@@ -3,13 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use gfsst_codec::bitmap::words_of;
-use gfsst_codec::bits;
 use gfsst_codec::memory::{append, reserve};
 use gfsst_codec::pool::Pool;
 
-use crate::build::pick;
 use crate::part::{NULL, Part};
+use crate::slice::PartSlice;
 use crate::{Bitmap, Builder, Decoded, Error, Result, Strings};
 
 /// Rows that `take` looks at together, and the most in a part that it makes.
@@ -19,12 +17,11 @@ const DECODED_ROWS: usize = 1 << 16;
 const NO_ROW: usize = usize::MAX;
 
 /// A part, and the places in it of some rows.
-type Pick<'a> = (&'a Part, Vec<u32>);
+type Pick<'a> = (&'a PartSlice, Vec<u32>);
 
-/// New columns from old. A part that is kept whole is shared. Of another, the table and the codes of
-/// the rows are copied. The result has the threads of the (first) column, and the lowest limit of any.
+/// New columns from old. The result has the threads of the (first) column, and the lowest limit of any.
 impl Strings {
-    /// The column of `rows`.
+    /// The column of `rows`. It shares this one's memory, and keeps whole the parts that it touches.
     ///
     /// # Errors
     ///
@@ -39,26 +36,46 @@ impl Strings {
         // Only the parts that the range touches are visited, so a slice costs no more in a long column.
         let first = self.starts[1..].partition_point(|&end| end <= rows.start);
         let touched = self.starts[first..].partition_point(|&start| start < rows.end);
-        self.keep(first..first + touched, |part| {
-            let [start, end] =
-                [rows.start, rows.end].map(|row| row.clamp(part.start, part.end) - part.start);
-            Ok((end - start, start..end))
-        })
+        let narrow = |number: usize| {
+            let (start, end) = (self.starts[number], self.starts[number + 1]);
+            self.slices[number].narrow(rows.start.max(start) - start..rows.end.min(end) - start)
+        };
+        let parts = if rows.is_empty() { 0..0 } else { first..first + touched };
+        self.with_slices(parts.map(narrow).collect::<Result<_>>()?)
+    }
+
+    /// The same rows, where each part that [`Self::slice`] has cut is copied, so that the rest of it can be freed.
+    ///
+    /// # Errors
+    ///
+    /// Only those of reading.
+    pub fn compact(&self) -> Result<Self> {
+        if self.slices.iter().all(PartSlice::is_whole) {
+            return Ok(self.clone());
+        }
+        self.with_parts(self.whole_parts()?)
     }
 
     /// The column of the rows whose bits are set in `mask`.
+    ///
+    /// A part that is kept whole is shared. Of another, the table and the codes of the rows are copied.
     ///
     /// # Errors
     ///
     /// [`Error::InvalidArgument`] unless `mask` is as long as the column.
     pub fn filter(&self, mask: &Bitmap) -> Result<Self> {
         self.check_mask(mask)?;
-        self.keep(0..self.parts.len(), |part| {
-            let words = words_of(mask, part)?;
-            let count = bits::count(&words);
-            let of_word = |(index, word)| bits::places(word).map(move |place| 64 * index + place);
-            Ok((count, words.into_iter().enumerate().flat_map(of_word)))
-        })
+        let kept = self.map_parts(|number| {
+            let (slice, rows) =
+                (&self.slices[number], self.starts[number]..self.starts[number + 1]);
+            let selection = self.selection(number, rows, Some(mask))?;
+            match selection.count() {
+                0 => Ok(None),
+                count if count == slice.rows.len() => Ok(Some(slice.clone())),
+                _ => slice.pick(selection.trimmed()?).map(|part| Some(PartSlice::whole(part))),
+            }
+        })?;
+        self.with_slices(kept.into_iter().flatten().collect())
     }
 
     /// The column of `rows`, in their order and with any repeats. `None` gives a null row.
@@ -78,9 +95,10 @@ impl Strings {
                 append(&mut some, &[row.unwrap_or(NO_ROW)])?;
             }
             match self.by_part(&some)? {
-                Some(jobs) => parts
-                    .extend(self.read_parts(jobs, |(part, rows)| pick(part, rows).map(Arc::new))?),
-                None => parts.extend(self.encode_anew(&some)?.parts.iter().cloned()),
+                Some(jobs) => {
+                    parts.extend(self.read_parts(jobs, |(slice, rows)| slice.pick_rows(rows))?)
+                }
+                None => parts.extend(self.encode_anew(&some)?.whole_parts()?),
             }
         }
         self.with_parts(parts)
@@ -94,37 +112,22 @@ impl Strings {
     ///
     /// [`Error::LimitExceeded`] if the rows or their bytes are too many to count.
     pub fn concat<'a>(columns: impl IntoIterator<Item = &'a Self>) -> Result<Self> {
-        let (mut columns, mut parts) = (columns.into_iter().peekable(), Vec::new());
+        let (mut columns, mut slices) = (columns.into_iter().peekable(), Vec::new());
         let Some(&first) = columns.peek() else {
             return Self::new(Vec::<Part>::new(), Arc::new(Pool::Current));
         };
         let mut limit = u64::MAX;
         for column in columns {
             limit = limit.min(column.limit());
-            reserve(&mut parts, column.parts.len())?;
-            parts.extend(column.parts.iter().cloned());
+            reserve(&mut slices, column.slices.len())?;
+            slices.extend(column.slices.iter().cloned());
         }
-        Ok(first.with_parts(parts)?.with_limit(limit))
+        Ok(first.with_slices(slices)?.with_limit(limit))
     }
 
-    /// Keeps of each of `parts` what `choose` says, given its rows: how many, and their rising places.
-    fn keep<Places: Iterator<Item = usize>>(
-        &self,
-        parts: Range<usize>,
-        choose: impl Fn(Range<usize>) -> Result<(usize, Places)> + Sync,
-    ) -> Result<Self> {
-        let kept = self.read_parts(parts.collect(), |number| {
-            let part = &self.parts[number];
-            let (count, places) = choose(self.starts[number]..self.starts[number + 1])?;
-            if count == 0 || count == part.outline.rows {
-                return Ok((count > 0).then(|| part.clone()));
-            }
-            let mut rows = Vec::new();
-            reserve(&mut rows, count)?;
-            rows.extend(places.map(|place| place as u32));
-            pick(part, rows).map(|part| Some(Arc::new(part)))
-        })?;
-        self.with_parts(kept.into_iter().flatten().collect())
+    /// A part for each slice, with no other rows.
+    pub(crate) fn whole_parts(&self) -> Result<Vec<Arc<Part>>> {
+        self.map_parts(|number| self.slices[number].to_part())
     }
 
     /// The places of `rows` in each part that has any, if they come part by part.
@@ -136,15 +139,13 @@ impl Strings {
                 return Ok(None);
             }
             if row != NO_ROW && row >= self.starts[number + 1] {
-                jobs.push((&*self.parts[number], std::mem::take(&mut places)));
+                jobs.push((&self.slices[number], std::mem::take(&mut places)));
                 number = self.locate(row)?.0;
             }
-            append(
-                &mut places,
-                &[if row == NO_ROW { NULL } else { (row - self.starts[number]) as u32 }],
-            )?;
+            let place = |row| (self.slices[number].rows.start + (row - self.starts[number])) as u32;
+            append(&mut places, &[if row == NO_ROW { NULL } else { place(row) }])?;
         }
-        jobs.push((&self.parts[number], places));
+        jobs.push((&self.slices[number], places));
         Ok(Some(jobs))
     }
 
@@ -164,7 +165,12 @@ impl Strings {
     }
 
     fn with_parts(&self, parts: Vec<Arc<Part>>) -> Result<Self> {
-        let mut column = Self::new(parts, self.pool.clone())?.with_limit(self.limit());
+        self.with_slices(parts.into_iter().map(PartSlice::whole).collect())
+    }
+
+    fn with_slices(&self, slices: Vec<PartSlice>) -> Result<Self> {
+        let mut column =
+            Self::of_slices(slices.into(), self.pool.clone())?.with_limit(self.limit());
         column.interrupt = self.interrupt;
         Ok(column)
     }

@@ -1,11 +1,13 @@
 //! The column as users hold it.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use gfsst_codec::pool::Pool;
 
 use crate::part::Part;
+use crate::slice::PartSlice;
 use crate::{Error, PartInfo, Result};
 
 /// A compressed column of strings, any of which can be read without the others.
@@ -18,7 +20,8 @@ use crate::{Error, PartInfo, Result};
 /// [`Error::OutOfMemory`] and [`Error::LimitExceeded`].
 #[derive(Clone)]
 pub struct Strings {
-    pub(crate) parts: Arc<[Arc<Part>]>,
+    /// The rows of each part that belong to the column: all of them, unless it was sliced.
+    pub(crate) slices: Arc<[PartSlice]>,
     /// The first row of each part, and then the number of rows.
     pub(crate) starts: Arc<[usize]>,
     decoded_len: u64,
@@ -36,11 +39,14 @@ pub struct Strings {
 
 impl Strings {
     pub(crate) fn new(parts: Vec<impl Into<Arc<Part>>>, pool: Arc<Pool>) -> Result<Self> {
-        let parts: Arc<[Arc<Part>]> = parts.into_iter().map(Into::into).collect();
+        Self::of_slices(parts.into_iter().map(|part| PartSlice::whole(part.into())).collect(), pool)
+    }
+
+    pub(crate) fn of_slices(slices: Arc<[PartSlice]>, pool: Arc<Pool>) -> Result<Self> {
         let (mut starts, mut rows, mut decoded_len) = (vec![0], 0usize, 0u64);
-        for part in &*parts {
-            rows = rows.saturating_add(part.outline.rows);
-            decoded_len = decoded_len.saturating_add(part.outline.decoded_len);
+        for slice in &*slices {
+            rows = rows.saturating_add(slice.rows.len());
+            decoded_len = decoded_len.saturating_add(slice.decoded_len);
             starts.push(rows);
         }
         // No sum of lengths and offsets can overflow below this.
@@ -52,13 +58,15 @@ impl Strings {
             _ => Ok(Self {
                 starts: starts.into(),
                 decoded_len,
-                null_count: parts.iter().map(|part| part.outline.rows - part.outline.valid).sum(),
+                null_count: slices.iter().map(|slice| slice.nulls).sum(),
                 limit: u64::MAX,
                 pool,
-                needs_calling_thread: parts.iter().any(|part| part.store.needs_calling_thread()),
+                needs_calling_thread: slices
+                    .iter()
+                    .any(|slice| slice.part.store.needs_calling_thread()),
                 interrupt: None,
                 is_whole_file: false,
-                parts,
+                slices,
             }),
         }
     }
@@ -98,7 +106,7 @@ impl Strings {
 
     /// How many rows there are.
     pub fn len(&self) -> usize {
-        self.starts[self.parts.len()]
+        self.starts[self.slices.len()]
     }
 
     /// Whether there are no rows.
@@ -117,17 +125,33 @@ impl Strings {
     }
 
     /// The parts in order, with the encoding that each was given.
+    ///
+    /// A part that [`Self::slice`] has cut is described as it would be saved, which takes reading
+    /// its rows. If that fails, its encoding and sizes are those of the part that it was cut from.
     pub fn parts(&self) -> impl ExactSizeIterator<Item = PartInfo> {
-        self.parts
-            .iter()
-            .enumerate()
-            .map(|(number, part)| part.outline.info_as_lines(self.lacks_newline(number)))
+        self.slices.iter().enumerate().map(|(number, slice)| {
+            let part = slice.as_saved();
+            let (rows, lacks_newline) = (slice.rows.len(), self.lacks_newline(number));
+            PartInfo {
+                rows,
+                nulls: slice.nulls,
+                decoded_len: slice.decoded_len,
+                lines_len: slice.decoded_len + rows as u64 - u64::from(lacks_newline),
+                ..part.outline.info()
+            }
+        })
+    }
+
+    /// The rows of each part. Nothing is read to find them.
+    pub fn part_rows(&self) -> impl ExactSizeIterator<Item = Range<usize>> {
+        self.starts.windows(2).map(|ends| ends[0]..ends[1])
     }
 
     /// Whether, as lines, no newline follows the last row of the part with that `number`.
     pub(crate) fn lacks_newline(&self, number: usize) -> bool {
-        let may_lack = self.is_whole_file || number + 1 == self.parts.len();
-        may_lack && self.parts[number].outline.lacks_newline
+        let may_lack = self.is_whole_file || number + 1 == self.slices.len();
+        let slice = &self.slices[number];
+        may_lack && slice.is_whole() && slice.part.outline.lacks_newline
     }
 
     /// Lets the caller end a long call between two parts.
@@ -135,14 +159,14 @@ impl Strings {
         self.interrupt.map_or(Ok(()), |check| check())
     }
 
-    /// The number of the part that holds `row`, and the row's place in it.
+    /// The number of the part that holds `row`, and the row's place in that part.
     #[inline]
     pub(crate) fn locate(&self, row: usize) -> Result<(usize, usize)> {
         if row >= self.len() {
             return Err(Error::RowOutOfRange { row: row as u64, rows: self.len() as u64 });
         }
         let part = self.starts[1..].partition_point(|&start| start <= row);
-        Ok((part, row - self.starts[part]))
+        Ok((part, self.slices[part].rows.start + (row - self.starts[part])))
     }
 
     /// Fails if a result of `needed` bytes is over the limit.
@@ -157,6 +181,6 @@ impl Strings {
 impl fmt::Debug for Strings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("Strings");
-        fields.field("rows", &self.len()).field("parts", &self.parts.len()).finish_non_exhaustive()
+        fields.field("rows", &self.len()).field("parts", &self.slices.len()).finish_non_exhaustive()
     }
 }

@@ -4,6 +4,7 @@
 //! `LargeBinary`, `BinaryView`, `FixedSizeBinary`, and a `Dictionary` of any of those. `Null` and
 //! `RunEndEncoded` arrays also go in.
 
+mod batch;
 mod decode;
 mod dictionary;
 mod encode;
@@ -12,6 +13,7 @@ mod query;
 
 pub use gfsst_strings::{Builder, Codec, Encoding, Options, Predicate, SortOrder, Strings, Writer};
 
+pub use self::batch::to_array;
 pub use self::decode::decode;
 pub use self::encode::{encode, for_each_row};
 pub use self::query::{filter, matches, take};

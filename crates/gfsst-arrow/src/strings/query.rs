@@ -8,13 +8,15 @@ use gfsst_core::{Bitmap, Error, Result};
 use super::layout::{boolean_buffer, nulls};
 use super::{Predicate, Strings};
 
-/// Whether `predicate` holds for each row, as by Arrow's kernels: null for a null row.
+/// Whether `predicate` holds for each row, as by Arrow's kernels: null where that is unknown.
 ///
 /// # Errors
 ///
 /// Whatever reading `strings` meets.
 pub fn matches(strings: &Strings, predicate: Predicate) -> Result<BooleanArray> {
-    Ok(BooleanArray::new(boolean_buffer(strings.matches(predicate)?), nulls(strings)?))
+    let has_unknowns = strings.null_count() > 0 && predicate.on_null()?.is_none();
+    let unknowns = if has_unknowns { nulls(strings)? } else { None };
+    Ok(BooleanArray::new(boolean_buffer(strings.matches(predicate)?), unknowns))
 }
 
 /// The rows for which `mask` is true, as by Arrow's `filter`. See [`Strings::filter`].

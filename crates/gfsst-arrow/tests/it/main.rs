@@ -1,6 +1,7 @@
 //! Columns against Arrow's own arrays and kernels.
 
 mod arrays;
+mod batches;
 mod filters;
 mod memory;
 mod queries;

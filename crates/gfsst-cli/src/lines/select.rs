@@ -40,11 +40,7 @@ pub fn print(args: &Args, input: &Input, start: &Start, sink: &mut impl Write) -
     };
     for column in columns {
         let column = column?;
-        let mut first = 0;
-        for part in column.parts() {
-            printer.print_part(&column.slice(first..first + part.rows)?)?;
-            first += part.rows;
-        }
+        column.part_rows().try_for_each(|rows| printer.print_part(&column.slice(rows)?))?;
         if printer.ended_lines >= printer.wanted.end {
             break;
         }

@@ -33,9 +33,10 @@ use crate::memory::resize;
 use crate::rows::Table;
 
 /// Rewrites a batch of decoded rows before they are tested, as case folding does.
-pub type Fold<'a> = Box<dyn Fn(&mut Batch) -> Result<()> + Sync + 'a>;
+pub type Fold<'a> = Box<dyn Fn(&mut Batch) -> Result<()> + Send + Sync + 'a>;
 
-type Membership<'a> = Box<dyn Fn(&[u8]) -> bool + Sync + 'a>;
+/// Says whether a decoded row passes.
+type RowTest<'a> = Box<dyn Fn(&[u8]) -> bool + Send + Sync + 'a>;
 
 /// A test of rows.
 pub struct Filter<'a>(Test<'a>);
@@ -45,9 +46,9 @@ enum Test<'a> {
     /// passes.
     Order(Needle, [bool; 4]),
     Suffix(Needle),
-    /// A search for a literal. Rows that contain it must also match the pattern, if there is one.
-    Search(Box<Finder<'static>>, Option<Pattern>, Option<Fold<'a>>),
-    OneOf(Edges, Membership<'a>),
+    /// A search for a literal. Rows that contain it must also pass the further test, if there is one.
+    Search(Box<Finder<'static>>, Option<RowTest<'a>>, Option<Fold<'a>>),
+    OneOf(Edges, RowTest<'a>),
 }
 
 const ONLY_EQUAL: [bool; 4] = [false, true, false, false];
@@ -93,18 +94,23 @@ impl<'a> Filter<'a> {
             (Shape::Substring(needle), fold) => Ok(Self::search(needle, None, fold)),
             (_, fold) => {
                 let literal = pattern.longest_literal().to_vec();
-                Ok(Self::search(&literal, Some(pattern), fold))
+                Ok(Self::search(&literal, Some(Box::new(move |row| pattern.matches(row))), fold))
             }
         }
     }
 
     /// Rows that equal one of `values`. `is_one` makes the exact test, usually with a hash set.
-    pub fn one_of(values: &[&[u8]], is_one: impl Fn(&[u8]) -> bool + Sync + 'a) -> Self {
+    pub fn one_of(values: &[&[u8]], is_one: impl Fn(&[u8]) -> bool + Send + Sync + 'a) -> Self {
         Self(Test::OneOf(Edges::of(values), Box::new(is_one)))
     }
 
-    fn search(literal: &[u8], pattern: Option<Pattern>, fold: Option<Fold<'a>>) -> Self {
-        Self(Test::Search(Box::new(Finder::new(literal).into_owned()), pattern, fold))
+    /// Rows that contain `literal` and for which `passes` holds. The search spares most rows that test.
+    pub fn containing(literal: &[u8], passes: impl Fn(&[u8]) -> bool + Send + Sync + 'a) -> Self {
+        Self::search(literal, Some(Box::new(passes)), None)
+    }
+
+    fn search(literal: &[u8], test: Option<RowTest<'a>>, fold: Option<Fold<'a>>) -> Self {
+        Self(Test::Search(Box::new(Finder::new(literal).into_owned()), test, fold))
     }
 
     /// For a filter that depends only on whether a row is empty: whether empty rows pass, and
@@ -217,11 +223,9 @@ impl Filter<'_> {
                 Test::OneOf(_, is_one) => {
                     batch.rows().enumerate().for_each(|(row, bytes)| note(row, is_one(bytes)))
                 }
-                Test::Search(finder, pattern, fold) => {
+                Test::Search(finder, test, fold) => {
                     fold.as_ref().map_or(Ok(()), |fold| fold(batch))?;
-                    let matches = |row| {
-                        pattern.as_ref().is_none_or(|pattern| pattern.matches(batch.row(row)))
-                    };
+                    let matches = |row| test.as_ref().is_none_or(|passes| passes(batch.row(row)));
                     batch.search(finder, |row| note(row, matches(row)));
                 }
             }

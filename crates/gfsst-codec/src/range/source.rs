@@ -22,6 +22,18 @@ pub trait ReadAt {
     /// Whatever the storage reports, and [`io::ErrorKind::UnexpectedEof`] if there are too few.
     fn fill_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()>;
 
+    /// As [`Self::fill_at`], for each offset and buffer. None of the requests depends on another.
+    ///
+    /// By default they are made in turn. Storage with a long latency should make them together: a
+    /// column then waits three times to gather rows from anywhere in it.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::fill_at`].
+    fn fill_all_at(&self, requests: &mut [(u64, &mut [u8])]) -> io::Result<()> {
+        requests.iter_mut().try_for_each(|(offset, buffer)| self.fill_at(*offset, buffer))
+    }
+
     /// Whether only the thread that makes a call may read for it, and no worker of a pool.
     ///
     /// Say so if a read can wait for something that itself waits for the pool, such as the lock of
@@ -84,6 +96,10 @@ macro_rules! read_at_through_deref {
 
             fn fill_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
                 (**self).fill_at(offset, buffer)
+            }
+
+            fn fill_all_at(&self, requests: &mut [(u64, &mut [u8])]) -> io::Result<()> {
+                (**self).fill_all_at(requests)
             }
 
             fn needs_calling_thread(&self) -> bool {

@@ -39,6 +39,7 @@ impl DeviceStrings {
     ///
     /// If the column is damaged, its source fails, or memory runs out.
     pub fn upload(gpu: Gpu, strings: &Strings) -> Result<Self> {
+        let strings = &strings.compact()?;
         let mut this = Self::empty(gpu).with_limit(strings.limit());
         let (stream, done) = (gpu.resources()?.copying.get(), Completion::new(gpu)?);
         this.clear(stream, outlines(strings).map(|outline| outline.data_len()).sum())?;

@@ -34,6 +34,10 @@ class Queries:
         """As `like`, whatever the case, by Unicode's simple folding."""
         return self._matches("ilike", pattern)
 
+    def regex(self, pattern: str) -> Array:
+        """Which rows have a match of `pattern`, in the syntax of Rust's `regex` crate."""
+        return self._matches("regex", pattern)
+
     def starts_with(self, prefix: Value) -> Array:
         """Which rows start with `prefix`."""
         return self._matches("starts_with", prefix)

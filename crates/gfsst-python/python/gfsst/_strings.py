@@ -14,8 +14,6 @@ from ._queries import Queries, Row, Value
 from ._storage import is_path, plain_file, random_access, require
 from ._types import Arrow, Buffer, Level, Path
 
-_BATCH_LEN = 256 << 10
-
 
 class Strings(Queries):
     """A compressed column of strings, any of which is read without the others. It never changes.
@@ -185,10 +183,9 @@ class Strings(Queries):
         return self._to_row(self._rows.get(rows[index]))
 
     def __iter__(self) -> Iterator[Row]:
-        rows = range(len(self))
-        step = self._rows_in(_BATCH_LEN)
-        for start in rows[::step]:
-            yield from map(self._to_row, self._rows.gather(rows[start : start + step]))
+        batches = _native.Batches(self._rows)
+        while rows := batches.next_rows():
+            yield from map(self._to_row, rows)
 
     def __repr__(self) -> str:
         encodings = ", ".join(dict.fromkeys(self._rows.encodings())) or "empty"

@@ -8,18 +8,18 @@ use super::distinct::{Dictionary, Repeats};
 use super::text::Validity;
 use super::values::EncodedValues;
 use crate::part::lengths::Packer;
-use crate::part::{Extremes, NULL, PAGE_LEN, Part, RowMap, STRIPE_VALUES, Table, Values, View};
+use crate::part::{Extremes, NULL, Part, RowMap, STRIPE_VALUES, Table, Values, View};
 use crate::{Corruption, Result};
 
-/// The part with `rows` of `part`, of which there are some. [`NULL`] gives a null row.
+/// The part with `rows` of the one in `view`, of which there are some. [`NULL`] gives a null row.
 ///
 /// It keeps only the values that those rows have, each once.
-pub fn pick(part: &Part, mut rows: Vec<u32>) -> Result<Part> {
-    let view = View::for_rows(part, scattered_rows(part, &rows))?;
+pub fn pick(view: &View, mut rows: Vec<u32>) -> Result<Part> {
     let (mut is_valid, all) = (zeroed(rows.len().div_ceil(8) as u64)?, 0..rows.len());
     // For each old value, one more than its new number.
-    let (mut renumbered, mut kept) = (zeroed_items::<u32>(part.outline.values as u64)?, Vec::new());
-    let (mut map, mut valid) = (RowMap::new(&view), 0);
+    let (mut renumbered, mut kept) =
+        (zeroed_items::<u32>(view.outline().values as u64)?, Vec::new());
+    let (mut map, mut valid) = (RowMap::new(view), 0);
     vectorised(
         #[inline(always)]
         || {
@@ -38,7 +38,7 @@ pub fn pick(part: &Part, mut rows: Vec<u32>) -> Result<Part> {
     )?;
     rows.truncate(valid);
 
-    let (values, lens) = copy_values(&view, &kept)?;
+    let (values, lens) = copy_values(view, &kept)?;
     let repeats = Repeats {
         rows: valid,
         rows_len: rows
@@ -57,16 +57,6 @@ pub fn pick(part: &Part, mut rows: Vec<u32>) -> Result<Part> {
     )
 }
 
-/// As how many scattered rows `rows` count. Those that follow one another share their pages.
-fn scattered_rows(Part { outline, .. }: &Part, rows: &[u32]) -> usize {
-    if !outline.is_direct() || !rows.is_sorted() {
-        return rows.len();
-    }
-    let span = u64::from(rows[rows.len() - 1] - rows[0]);
-    rows.len()
-        .min((span * (outline.data_len() / PAGE_LEN) as u64 / outline.rows as u64) as usize + 1)
-}
-
 /// The values of `numbers`, and the decoded length of each.
 fn copy_values(view: &View, numbers: &[u32]) -> Result<(EncodedValues, Vec<u32>)> {
     let table = if numbers.is_empty() { Table::Plain } else { view.table().clone() };
@@ -76,7 +66,7 @@ fn copy_values(view: &View, numbers: &[u32]) -> Result<(EncodedValues, Vec<u32>)
     let mut extremes = Extremes::default();
     let (mut text, mut offsets) = (Vec::new(), vec![0]);
     for numbers in numbers.chunks(STRIPE_VALUES) {
-        values.with_codes(numbers, |codes, bounds| {
+        values.with_codes(numbers, usize::MAX, |codes, bounds| {
             // The codes are kept as they are, but the bounds and the lengths need the text.
             text.clear();
             offsets.truncate(1);

@@ -95,6 +95,17 @@ impl Group {
     pub fn end(&self) -> usize {
         self.end as usize
     }
+
+    /// Where its codes are said to lie.
+    pub fn codes(&self) -> Range<usize> {
+        self.start as usize..self.end()
+    }
+
+    /// Where its planes are said to lie, in bytes.
+    pub fn planes(&self) -> Range<usize> {
+        let start = self.first_plane as usize * PLANE_LEN;
+        start..start + usize::from(self.width) * PLANE_LEN
+    }
 }
 
 /// Reads stored lengths. The spans that it gives may lie outside the codes.
@@ -187,7 +198,6 @@ impl<'a> Lengths<'a> {
 
     #[inline(always)]
     fn planes_of(&mut self, group: Group) -> Result<&[[u8; PLANE_LEN]]> {
-        let start = group.first_plane as usize * PLANE_LEN;
-        Ok(self.planes.get(start..start + usize::from(group.width) * PLANE_LEN)?.as_chunks().0)
+        Ok(self.planes.get(group.planes())?.as_chunks().0)
     }
 }

@@ -42,6 +42,16 @@ pub fn stored_len(places: usize, marks: usize) -> usize {
     }
 }
 
+/// The stored bytes that it takes to look up each place in `range`, and the one after it.
+pub fn covering(places: usize, marks: usize, range: Range<usize>) -> Range<usize> {
+    match Form::of(places, marks) {
+        Form::List { count, .. } => 0..4 * count,
+        Form::Blocks => {
+            BLOCK_LEN * (range.start / BLOCK_PLACES)..BLOCK_LEN * (range.end / BLOCK_PLACES + 1)
+        }
+    }
+}
+
 /// Appends the stored form of `marks` among `places`, of which `is_marked` tells any one.
 pub fn write(
     places: usize,
@@ -121,9 +131,9 @@ impl<'a> Marks<'a> {
     ///
     /// Those follow on from the numbers for the places before, or else this fails.
     pub fn read(&mut self, places: Range<usize>, flags: &mut Vec<bool>) -> Result<Range<usize>> {
-        let marks = self.before(places.start)?..self.before(places.end)?;
+        let marks = self.ranks(places.clone())?;
         flags.clear();
-        let mut is_sound = marks.start <= marks.end && marks.end <= self.marks;
+        let mut is_sound = true;
         match self.form {
             Form::List { of_marked, count } => {
                 resize(flags, places.len(), !of_marked)?;
@@ -194,6 +204,30 @@ impl<'a> Marks<'a> {
             || bits::count(&words),
         );
         if marks == self.marks { Ok(words) } else { Err(self.cursor.out_of_range()) }
+    }
+
+    /// As [`Self::words`], for the places in `range`.
+    pub fn words_in(&mut self, range: Range<usize>) -> Result<Vec<u64>> {
+        if self.is_full() {
+            return bits::ones(range.len());
+        }
+        if range.len() == self.places {
+            return self.words();
+        }
+        let (mut words, mut flags) = (bits::zeros(range.len())?, Vec::new());
+        self.read(range, &mut flags)?;
+        for (word, flags) in words.iter_mut().zip(flags.chunks(64)) {
+            *word = flags.iter().rfold(0, |word, &flag| word << 1 | u64::from(flag));
+        }
+        Ok(words)
+    }
+
+    /// The numbers of the marks in `range`.
+    pub fn ranks(&mut self, range: Range<usize>) -> Result<Range<usize>> {
+        let ranks = self.before(range.start)?..self.before(range.end)?;
+        let is_sound =
+            [ranks.start, ranks.end, self.marks].is_sorted() && ranks.len() <= range.len();
+        if is_sound { Ok(ranks) } else { Err(self.cursor.out_of_range()) }
     }
 
     /// Fails unless [`Self::find`] is right for every place. Takes time for the stored bytes only.

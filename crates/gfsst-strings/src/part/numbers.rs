@@ -62,6 +62,12 @@ impl<'a> Numbers<'a> {
         }
     }
 
+    /// The stored bytes that [`Self::get`] reads for `index`.
+    pub fn bytes_of(&self, index: usize) -> Range<usize> {
+        let start = index.saturating_mul(self.width) / 8;
+        start..start + 4
+    }
+
     /// Appends the numbers at `indices`.
     pub fn read(&mut self, indices: Range<usize>, numbers: &mut Vec<u32>) -> Result<()> {
         reserve(numbers, indices.len())?;

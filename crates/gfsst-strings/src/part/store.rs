@@ -78,13 +78,49 @@ impl Store {
         }
     }
 
+    /// The source of a part whose bytes are not in memory.
+    pub fn lazy_source(&self) -> Option<&Arc<dyn ReadAt + Send + Sync>> {
+        match self {
+            Self::Saved(Saved { source: Source::Lazy(source), .. }) => Some(source),
+            _ => None,
+        }
+    }
+
     pub fn is_lazy(&self) -> bool {
-        matches!(self, Self::Saved(Saved { source: Source::Lazy(_), .. }))
+        self.lazy_source().is_some()
     }
 
     /// Whether its source allows no worker of a pool to read it.
     pub fn needs_calling_thread(&self) -> bool {
-        matches!(self, Self::Saved(Saved { source: Source::Lazy(source), .. }) if source.needs_calling_thread())
+        self.lazy_source().is_some_and(|source| source.needs_calling_thread())
+    }
+
+    /// Whether the checksums of the pages are known, so that the head need not be read.
+    pub fn has_head(&self) -> bool {
+        !matches!(self, Self::Saved(saved) if saved.pages.get().is_none())
+    }
+
+    /// Checks the `head` of the record, which someone else has read, and keeps its checksums.
+    pub fn accept_head(&self, outline: &Outline, head: &[u8]) -> Result<()> {
+        match self {
+            Self::Built(_) => Ok(()),
+            Self::Saved(saved) => saved.accept_head(outline, head).map(drop),
+        }
+    }
+
+    /// Checks `bytes`, which are whole pages of the data from `start` on.
+    pub fn check_pages(&self, outline: &Outline, start: usize, bytes: &[u8]) -> Result<()> {
+        let Self::Saved(saved) = self else { return Ok(()) };
+        let offsets = (saved.offset + (outline.head_len() + start) as u64..).step_by(PAGE_LEN);
+        let pages = &saved.pages(outline)?[start / PAGE_LEN..];
+        for ((bytes, page), offset) in bytes.chunks(PAGE_LEN).zip(pages).zip(offsets) {
+            if !page.is_checked.load(Relaxed) && crc32c::crc32c(bytes) != page.checksum {
+                return Err(Error::Corrupt { offset, cause: Corruption::BlockChecksum });
+            }
+            page.is_checked.store(!self.is_lazy(), Relaxed);
+        }
+        saved.is_checked.fetch_or(!self.is_lazy() && bytes.len() == outline.data_len(), Relaxed);
+        Ok(())
     }
 
     /// Makes each page pass its checksum again on its next use, as mapped memory may have changed.
@@ -100,7 +136,9 @@ impl Store {
     /// Checks the outline and the list of checksums again, if an earlier call has read them.
     pub fn check_head_again(&self, outline: &Outline) -> Result<()> {
         match self {
-            Self::Saved(saved) if saved.pages.get().is_some() => saved.head(outline).map(drop),
+            Self::Saved(saved) if saved.pages.get().is_some() => {
+                outline.check_head(&saved.read_head(outline)?, saved.offset).map(drop)
+            }
             _ => Ok(()),
         }
     }
@@ -112,37 +150,32 @@ impl Store {
             Self::Saved(saved) => saved,
         };
         let offset = saved.offset + (outline.head_len() + range.start) as u64;
-        let pages = saved.pages(outline)?;
+        // The head comes first, so that a damaged outline is reported before it leads a read astray.
+        saved.pages(outline)?;
         let bytes = saved.source.read(offset, range.len())?;
-        if self.is_at_hand() {
-            return Ok(bytes);
+        if !self.is_at_hand() {
+            self.check_pages(outline, range.start, &bytes)?;
         }
-        let offsets = (offset..).step_by(PAGE_LEN);
-        for ((bytes, page), offset) in
-            bytes.chunks(PAGE_LEN).zip(&pages[range.start / PAGE_LEN..]).zip(offsets)
-        {
-            if !page.is_checked.load(Relaxed) && crc32c::crc32c(bytes) != page.checksum {
-                return Err(Error::Corrupt { offset, cause: Corruption::BlockChecksum });
-            }
-            page.is_checked.store(!self.is_lazy(), Relaxed);
-        }
-        saved.is_checked.fetch_or(!self.is_lazy() && range.len() == outline.data_len(), Relaxed);
         Ok(bytes)
     }
 }
 
 impl Saved {
     fn pages(&self, outline: &Outline) -> Result<&[Page]> {
-        if let Some(pages) = self.pages.get() {
-            return Ok(pages);
+        match self.pages.get() {
+            Some(pages) => Ok(pages),
+            None => self.accept_head(outline, &self.read_head(outline)?),
         }
-        let checksums = self.head(outline)?.into_iter();
+    }
+
+    fn accept_head(&self, outline: &Outline, head: &[u8]) -> Result<&[Page]> {
+        let checksums = outline.check_head(head, self.offset)?.into_iter();
         let pages = checksums.map(|checksum| Page { checksum, is_checked: false.into() });
         Ok(self.pages.get_or_init(|| Box::new(pages.collect())))
     }
 
-    /// Reads and checks what comes before the data, and returns the checksums of the pages.
-    fn head(&self, outline: &Outline) -> Result<Vec<u32>> {
-        outline.check_head(&self.source.read(self.offset, outline.head_len())?, self.offset)
+    /// What comes before the data: the outline and the checksums of the pages.
+    fn read_head(&self, outline: &Outline) -> Result<Cow<'_, [u8]>> {
+        self.source.read(self.offset, outline.head_len())
     }
 }

@@ -6,7 +6,7 @@ use gfsst_codec::arch::vectorised;
 use gfsst_codec::filter::Batch;
 use gfsst_codec::memory::resize;
 
-use super::lengths::{Group, Lengths};
+use super::lengths::{GROUP_VALUES, Group, Lengths};
 use super::{Cursor, NULL, STRIPE_VALUES, Section, View, u32_at};
 use crate::{Corruption, Error, Result};
 
@@ -69,6 +69,58 @@ impl<'a> Values<'a> {
         placed(self.view, table.decode_rows_over(codes, &self.bounds, (output, len), ends))
     }
 
+    /// Appends the first values of `run`, up to about `most` bytes of codes, and says how many.
+    ///
+    /// That is at least one, and none past the end of its stripe.
+    pub fn decode_run(
+        &mut self,
+        run: Range<usize>,
+        most: usize,
+        batch: &mut Batch,
+    ) -> Result<usize> {
+        let end = run.end.min((run.start + 1).next_multiple_of(STRIPE_VALUES));
+        // Lengths are unpacked by whole groups.
+        let first = run.start / GROUP_VALUES * GROUP_VALUES;
+        let groups = first..end.next_multiple_of(GROUP_VALUES).min(self.view.outline().values);
+        let start = vectorised(
+            #[inline(always)]
+            || self.lengths.read(groups, &mut self.bounds),
+        )?
+        .start;
+        let bounds = &mut self.bounds[run.start - first..=end - first];
+        let skipped = bounds[0];
+        if skipped > 0 {
+            bounds.iter_mut().for_each(|bound| *bound -= skipped);
+        }
+        let count = bounds[1..].partition_point(|&end| end <= most).max(1);
+        let codes = self.codes.get(start + skipped..start + skipped + bounds[count])?;
+        let table = self.view.table();
+        let decoded =
+            table.decode_rows(codes, &bounds[..=count], &mut batch.bytes, &mut batch.ends);
+        placed(self.view, decoded).map(|()| count)
+    }
+
+    /// The decoded bytes of all values before `value`, which may be the end.
+    pub fn decoded_start(&mut self, value: usize) -> Result<usize> {
+        let (view, stripe, place) = (self.view, value / STRIPE_VALUES, value % STRIPE_VALUES);
+        if value == view.outline().values {
+            return Ok(view.outline().values_len);
+        }
+        let start = u32_at(view.cursor(Section::Stripes).get(4 * stripe..4 * stripe + 4)?, 0);
+        let mut before = Batch::default();
+        if place > 0 {
+            self.with_stripe(stripe, |codes, bounds| {
+                view.table().measure_rows(&codes[..bounds[place]], &bounds[..=place], &mut before)
+            })?;
+        }
+        let start = start as usize + before.ends.last().unwrap_or(&0);
+        if start <= view.outline().values_len {
+            Ok(start)
+        } else {
+            Err(view.corrupt(Corruption::Offsets))
+        }
+    }
+
     /// Appends the bytes of value `number`.
     #[inline(always)]
     pub fn get(&mut self, number: u32, bytes: &mut Vec<u8>) -> Result<()> {
@@ -110,15 +162,16 @@ impl<'a> Values<'a> {
         placed(self.view, visit(self.codes.get(span)?, &self.bounds))
     }
 
-    /// As [`Self::with_stripe`], for the values of `numbers`, none of which is [`NULL`].
+    /// As [`Self::with_stripe`], for as many values of `numbers` as have about `most` bytes of codes.
     pub fn with_codes(
         &mut self,
         numbers: &[u32],
+        most: usize,
         visit: impl FnOnce(&[u8], &[usize]) -> Result<()>,
     ) -> Result<()> {
         let count = vectorised(
             #[inline(always)]
-            || self.gather_codes(numbers, usize::MAX),
+            || self.gather_codes(numbers, most),
         )?;
         placed(self.view, visit(&self.gathered[..self.bounds[count]], &self.bounds[..=count]))
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use gfsst_codec::arch::prefetch;
 
-use super::{Outline, PAGE_LEN, Part, Section, Table};
+use super::{Outline, PAGE_LEN, Pages, Part, Section, Table};
 use crate::{Corruption, Error, Result};
 
 /// Pages that one row is likely to touch.
@@ -15,8 +15,10 @@ pub struct View<'a> {
     part: &'a Part,
     sections: [Range<usize>; 9],
     whole: Option<Cow<'a, [u8]>>,
+    /// The pages that a scan was given. Without them, the view reads what it lacks from the part's store.
+    given: Option<&'a Pages>,
     /// The table, unless the part keeps it.
-    table: Option<Table>,
+    table: Option<Cow<'a, Table>>,
 }
 
 impl<'a> View<'a> {
@@ -31,22 +33,43 @@ impl<'a> View<'a> {
         Self::new(part, part.store.is_at_hand() || !is_few())
     }
 
-    fn new(part: &'a Part, is_whole: bool) -> Result<Self> {
+    /// For a reader that looks at no codes, and so need not load the table.
+    pub fn without_table(part: &'a Part) -> Result<Self> {
+        Self::of_store(part, part.store.is_at_hand())
+    }
+
+    /// A view of only the `given` pages, which does no I/O.
+    pub fn of_pages(part: &'a Part, given: &'a Pages, table: Option<&'a Table>) -> Self {
+        let (sections, table) = (part.outline.sections(), table.map(Cow::Borrowed));
+        let whole = given.start().filter(|start| start.len() == part.outline.data_len());
+        Self { part, sections, whole: whole.map(Cow::Borrowed), given: Some(given), table }
+    }
+
+    #[inline]
+    fn of_store(part: &'a Part, is_whole: bool) -> Result<Self> {
         let whole = is_whole.then(|| part.store.read(&part.outline, 0..part.outline.data_len()));
         let sections = part.outline.sections();
-        let mut view = Self { part, sections, whole: whole.transpose()?, table: None };
+        Ok(Self { part, sections, whole: whole.transpose()?, given: None, table: None })
+    }
+
+    fn new(part: &'a Part, is_whole: bool) -> Result<Self> {
+        let mut view = Self::of_store(part, is_whole)?;
         if part.table.get().is_none() {
-            let mut cursor = view.cursor(Section::Table);
-            let table =
-                Table::from_bytes(part.outline.codec, cursor.get(0..part.outline.table_len)?);
-            let table = table.ok_or_else(|| view.corrupt(Corruption::Table))?;
+            let table = view.read_table()?;
             if is_whole && part.store.is_lazy() {
-                view.table = Some(table);
+                view.table = Some(Cow::Owned(table));
             } else {
                 part.table.get_or_init(|| Box::new(table));
             }
         }
         Ok(view)
+    }
+
+    /// Parses the stored table.
+    pub fn read_table(&self) -> Result<Table> {
+        let (outline, mut cursor) = (self.outline(), self.cursor(Section::Table));
+        let table = Table::from_bytes(outline.codec, cursor.get(0..outline.table_len)?);
+        table.ok_or_else(|| self.corrupt(Corruption::Table))
     }
 
     pub fn outline(&self) -> &'a Outline {
@@ -59,14 +82,15 @@ impl<'a> View<'a> {
     }
 
     pub fn table(&self) -> &Table {
-        self.table.as_ref().or(self.part.table.get()).expect("making a view loads the table")
+        let table = self.table.as_deref().or(self.part.table.get());
+        table.expect("a view that is made to read codes has the table")
     }
 
     #[inline]
     pub fn cursor(&self, section: Section) -> Cursor<'_> {
         let section = self.sections[section as usize].clone();
         let window = self.whole.as_ref().map_or(&[][..], |whole| &whole[section.clone()]);
-        Cursor { part: self.part, section, window: window.into(), start: 0 }
+        Cursor { view: self, section, window: window.into(), start: 0 }
     }
 
     /// The error for a part whose bytes pass their checksums, but make no sense.
@@ -78,7 +102,7 @@ impl<'a> View<'a> {
 
 /// Reads one section, and keeps the pages that it read last.
 pub struct Cursor<'a> {
-    part: &'a Part,
+    view: &'a View<'a>,
     section: Range<usize>,
     /// Checked bytes of the section, and where in it they start.
     window: Cow<'a, [u8]>,
@@ -112,7 +136,7 @@ impl Cursor<'_> {
     /// The error for a place or a count in this section that is out of range.
     #[cold]
     pub fn out_of_range(&self) -> Error {
-        Error::Corrupt { offset: self.part.store.offset(), cause: Corruption::Offsets }
+        self.view.corrupt(Corruption::Offsets)
     }
 
     #[cold]
@@ -120,11 +144,19 @@ impl Cursor<'_> {
         if start.checked_add(len).is_none_or(|end| end > self.section.len()) {
             return Err(self.out_of_range());
         }
-        let (Part { outline, store, .. }, section) = (self.part, &self.section);
-        let first = (section.start + start) / PAGE_LEN * PAGE_LEN;
-        let end = (section.start + start + len).next_multiple_of(PAGE_LEN).min(outline.data_len());
-        let kept = first.max(section.start) - first..end.min(section.end) - first;
-        self.window = match store.read(outline, first..end)? {
+        let (Part { outline, store, .. }, section) = (self.view.part, &self.section);
+        let wanted = section.start + start..section.start + start + len;
+        let (first, pages) = match self.view.given {
+            // A scan asks for all that a sound part can lead it to.
+            Some(given) => given.covering(wanted)?.ok_or_else(|| self.out_of_range())?,
+            None => {
+                let first = wanted.start / PAGE_LEN * PAGE_LEN;
+                let end = wanted.end.next_multiple_of(PAGE_LEN).min(outline.data_len());
+                (first, store.read(outline, first..end)?)
+            }
+        };
+        let kept = first.max(section.start) - first..pages.len().min(section.end - first);
+        self.window = match pages {
             Cow::Borrowed(pages) => pages[kept.clone()].into(),
             Cow::Owned(mut pages) => {
                 pages.truncate(kept.end);

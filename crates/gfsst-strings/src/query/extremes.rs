@@ -1,4 +1,5 @@
-//! The least and the greatest row. Only values that beat the best so far are decoded.
+//! The least and the greatest row. The parts' bounds often tell them, and otherwise only values that
+//! beat the best so far are decoded.
 
 use std::cmp::Ordering;
 
@@ -6,10 +7,13 @@ use gfsst_codec::bits;
 use gfsst_codec::filter::{Batches, Filter, Scratch};
 use gfsst_codec::memory::concat;
 
-use super::Stripes;
-use crate::part::{RowMap, STRIPE_VALUES, Table, Values, View};
+use crate::jobs::{Stripes, map_stripes};
+use crate::part::{RowMap, STRIPE_VALUES, Table, Values};
+use crate::scan::{PartReader, Span};
+use crate::slice::PartSlice;
 use crate::{Result, Strings};
 
+/// Values that are decoded to have a first candidate.
 const FIRST_VALUES: usize = 32;
 
 /// Whether a row beats another, by its order to that.
@@ -36,31 +40,61 @@ impl Strings {
     }
 
     fn best(&self, beats: Beats) -> Result<Option<Vec<u8>>> {
-        let best_of = |found: Vec<Option<Vec<u8>>>| {
-            found
-                .into_iter()
-                .flatten()
-                .reduce(|best, next| if beats(next.cmp(&best)) { next } else { best })
-        };
-        let of_parts = self.map_parts(|part, _| {
-            let (view, outline) = (View::whole(part)?, &part.outline);
-            // Only a value that is marked as new is sure to be some row's.
-            let mut used = match outline.firsts == outline.values {
-                true => bits::ones(outline.values),
-                false => RowMap::new(&view).values_of(&bits::ones(outline.rows)?),
-            }?;
-            self.map_stripes(
-                &view,
-                (&mut used, STRIPE_VALUES / 64),
-                |search: &mut Search, values, stripes| {
-                    search.run(view.table(), values, stripes, beats)
-                },
-            )
-            .map(best_of)
+        let is_least = beats(Ordering::Less);
+        // The best row of each part that is whole, or its first bytes, and whether that is all of it.
+        let bounded = self.slices.iter().filter(|slice| slice.is_whole()).filter_map(|slice| {
+            let bounds = slice.part.outline.bounds()?;
+            Some(match is_least {
+                true => (bounds.least, bounds.is_least_whole, slice),
+                false => (bounds.greatest, bounds.is_greatest_whole, slice),
+            })
         });
-        let best = best_of(of_parts?);
+        let leader =
+            bounded.reduce(|best, next| if beats(next.0.cmp(best.0)) { next } else { best });
+        let leading = match leader {
+            Some((row, true, _)) => Some(concat(&[row])?),
+            Some((_, false, slice)) => self.best_in(slice, beats)?,
+            None => None,
+        };
+
+        let better = leading.clone().map_or(Span::Any, |row| Span::Order(row, beats));
+        let may_beat = |slice: &&PartSlice| {
+            let verdict = slice.part.outline.bounds().and_then(|bounds| better.verdict(&bounds));
+            let is_leader = leader.is_some_and(|(_, _, leader)| std::ptr::eq(leader, *slice));
+            slice.nulls < slice.rows.len() && !is_leader && verdict != Some(false)
+        };
+        let rivals = self.slices.iter().filter(may_beat).collect();
+        let of_rivals = self.read_parts(rivals, |slice| self.best_in(slice, beats))?;
+        let best = best_of(of_rivals.into_iter().chain([leading]), beats);
         self.check_limit(best.as_ref().map_or(0, Vec::len) as u64).map(|()| best)
     }
+
+    fn best_in(&self, slice: &PartSlice, beats: Beats) -> Result<Option<Vec<u8>>> {
+        let reader = PartReader::whole(&slice.to_part()?)?;
+        let (view, outline) = (reader.view()?, reader.outline());
+        // Only a value that is marked as new is sure to be some row's.
+        let mut used = bits::ones(outline.values)?;
+        if outline.firsts < outline.values {
+            used.fill(0);
+            RowMap::new(&view).mark_values(
+                0..outline.rows,
+                &bits::ones(outline.rows)?,
+                (&mut used, 0),
+            )?;
+        }
+        let found = map_stripes(
+            &self.pool,
+            &view,
+            0..outline.values,
+            (&mut used, STRIPE_VALUES / 64),
+            |search: &mut Search, values, stripes| search.run(view.table(), values, stripes, beats),
+        );
+        found.map(|found| best_of(found, beats))
+    }
+}
+
+fn best_of(rows: impl IntoIterator<Item = Option<Vec<u8>>>, beats: Beats) -> Option<Vec<u8>> {
+    rows.into_iter().flatten().reduce(|best, next| if beats(next.cmp(&best)) { next } else { best })
 }
 
 /// What a thread keeps from job to job.

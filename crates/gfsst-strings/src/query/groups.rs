@@ -80,7 +80,7 @@ impl Strings {
         self.check_limit((self.len() * size_of::<u32>()) as u64)?;
         let mut grouper = Grouper::default();
         reserve(&mut grouper.groups.numbers, self.len())?;
-        for part in 0..self.parts.len() {
+        for part in 0..self.slices.len() {
             grouper.add(&self.pool, &self.unpack(part)?)?;
             self.check_limit(grouper.keys.bytes.len() as u64)?;
         }

@@ -5,9 +5,10 @@ use gfsst_codec::filter::Batch;
 use gfsst_codec::memory::zeroed_items;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::jobs::try_map;
-use crate::part::{RowMap, STRIPE_VALUES, Table, View};
+use crate::jobs::{map_stripes, try_map};
+use crate::part::{RowMap, STRIPE_VALUES, Table};
 use crate::read::{BATCH_ROWS, take};
+use crate::scan::PartReader;
 use crate::{Result, Strings};
 
 /// Rows of a dictionary that a thread takes at a time.
@@ -53,17 +54,25 @@ impl Strings {
         self.check_limit((self.len() * size_of::<T>()) as u64)?;
         let mut all = zeroed_items(self.len() as u64)?;
         let mut rest = &mut all[..];
-        let jobs = self.parts.iter().map(|part| (part, take(&mut rest, part.outline.rows)));
-        self.read_parts(jobs.collect(), |(part, of_rows)| {
-            let view = View::whole(part)?;
+        let jobs = self.slices.iter().map(|slice| (slice, take(&mut rest, slice.rows.len())));
+        self.read_parts(jobs.collect(), |(slice, of_rows)| {
+            let part = slice.to_part()?;
+            let reader = PartReader::whole(&part)?;
+            let view = reader.view()?;
             let fill = |of_values: &mut [T]| {
-                self.map_stripes(&view, (of_values, STRIPE_VALUES), |batch, values, mut stripes| {
-                    stripes.try_for_each(|(stripe, found)| {
-                        values.with_stripe(stripe, |codes, bounds| {
-                            of_stripe(view.table(), codes, bounds, batch, found)
+                map_stripes(
+                    &self.pool,
+                    &view,
+                    0..part.outline.values,
+                    (of_values, STRIPE_VALUES),
+                    |batch, values, mut stripes| {
+                        stripes.try_for_each(|(stripe, found)| {
+                            values.with_stripe(stripe, |codes, bounds| {
+                                of_stripe(view.table(), codes, bounds, batch, found)
+                            })
                         })
-                    })
-                })
+                    },
+                )
             };
             if part.outline.rows_are_values() {
                 return fill(of_rows);

@@ -1,17 +1,18 @@
 //! Decodes all rows, each part straight to its place in the result.
 
 use gfsst_codec::bitmap::bitmap_of;
+use gfsst_codec::bits;
 use gfsst_codec::memory::zeroed_items;
 use gfsst_codec::offset::check_fits;
 use gfsst_codec::pool::Pool;
 
 use super::Decoded;
 use super::unpack::{BATCH_ROWS, Content, batches, decode_values, rows_len, take, unpack_values};
-#[cfg(doc)]
-use crate::Error;
 use crate::jobs::try_map;
 use crate::part::{RowMap, View, copy_value};
-use crate::{Corruption, Offset, Result, Strings};
+use crate::scan::{Output, PartReader};
+use crate::slice::PartSlice;
+use crate::{Corruption, Error, Offset, Result, Strings};
 
 /// Rows of a dictionary that a thread takes at a time.
 const JOB_ROWS: usize = 8 * BATCH_ROWS;
@@ -55,16 +56,21 @@ impl Strings {
         rows.offsets[0] = O::narrow(0);
 
         let (mut bytes, mut ends, mut base) = (&mut rows.bytes[..], &mut rows.offsets[1..], 0);
-        let jobs = self.parts.iter().enumerate().map(|(number, part)| {
-            let bytes = take(&mut bytes, part.outline.decoded_len as usize);
+        let jobs = self.slices.iter().enumerate().map(|(number, slice)| {
+            let bytes = take(&mut bytes, slice.decoded_len as usize);
             base += bytes.len();
             (
                 number,
-                Place { base: base - bytes.len(), bytes, ends: take(&mut ends, part.outline.rows) },
+                Place { base: base - bytes.len(), bytes, ends: take(&mut ends, slice.rows.len()) },
             )
         });
         let validities = self.read_parts(jobs.collect(), |(number, place)| {
-            let view = View::whole(&self.parts[number])?;
+            let slice = &self.slices[number];
+            if !slice.is_whole() {
+                return decode_in_batches((slice, self.starts[number]), content, place);
+            }
+            let reader = PartReader::whole(&slice.part)?;
+            let view = reader.view()?;
             let mut valid = RowMap::new(&view).valid;
             let validity = match self.null_count() {
                 0 => Vec::new(),
@@ -76,7 +82,7 @@ impl Strings {
             };
             decoded.map_err(|error| self.name_row(number, error)).map(|()| validity)
         })?;
-        let lens = self.parts.iter().map(|part| part.outline.rows);
+        let lens = self.slices.iter().map(|slice| slice.rows.len());
         let pieces = validities.iter().map(Vec::as_slice).zip(lens);
         rows.validity = (self.null_count() > 0).then(|| bitmap_of(pieces)).transpose()?;
         Ok(())
@@ -101,6 +107,36 @@ fn overwritable<T: bytemuck::Zeroable + Copy>(items: &mut Vec<T>, len: u64) -> R
         }
     }
     Ok(())
+}
+
+/// Decodes some rows of a part, the first of which is `first_row` of the column, and returns their validity.
+fn decode_in_batches<O: Offset>(
+    (slice, first_row): (&PartSlice, usize),
+    content: Content,
+    Place { mut bytes, mut ends, mut base }: Place<O>,
+) -> Result<Vec<u64>> {
+    let wrong_length =
+        || Error::Corrupt { offset: slice.part.store.offset(), cause: Corruption::DecodedLength };
+    let mut validity = bits::ones(slice.rows.len())?;
+    let output = Output { is_utf8: content == Content::Utf8, ..Output::default() };
+    slice.for_each_batch(first_row, output, |batch| {
+        let values = batch.values();
+        bytes
+            .split_off_mut(..values.bytes.len())
+            .ok_or_else(wrong_length)?
+            .copy_from_slice(&values.bytes);
+        for (to, &end) in take(&mut ends, batch.len()).iter_mut().zip(&values.offsets[1..]) {
+            *to = O::narrow(base + end as usize);
+        }
+        base += values.bytes.len();
+        if let Some(valid) = batch.validity() {
+            for (place, row) in (batch.span().start - first_row..).zip(0..batch.len()) {
+                validity[place / 64] ^= u64::from(!valid.is_set(row)) << (place % 64);
+            }
+        }
+        Ok(())
+    })?;
+    if bytes.is_empty() { Ok(validity) } else { Err(wrong_length()) }
 }
 
 /// Decodes a part whose rows are its values, but for nulls.

@@ -1,5 +1,7 @@
 //! Decodes the rows that a caller names, and reads nothing else.
 
+use std::ops::Range;
+
 use gfsst_codec::arch::vectorised;
 use gfsst_codec::filter::Batch;
 use gfsst_codec::memory::{reserve, resize, zeroed};
@@ -9,10 +11,13 @@ use super::Decoded;
 #[cfg(doc)]
 use crate::Error;
 use crate::part::{NULL, RowMap, Values, View, copy_value};
+use crate::scan::{Depth, PartReader, Wanted, fetch};
 use crate::{Bitmap, Offset, Result, Strings};
 
 /// Rows that are sorted by part at a time: few enough that they stay in the second-level cache.
 const SORTED_ROWS: usize = 8 << 10;
+/// Rows whose pages are requested together, and so are in memory at once, unless one part has more.
+const FETCHED_ROWS: usize = 1 << 10;
 /// Rows, and bytes of their codes, that are decoded at once.
 const BATCH_ROWS: usize = 512;
 const BATCH_LEN: usize = 64 << 10;
@@ -37,7 +42,7 @@ impl Strings {
     pub fn get_into<'a>(&self, row: usize, buffer: &'a mut Vec<u8>) -> Result<Option<&'a [u8]>> {
         buffer.clear();
         let (part, row) = self.locate(row)?;
-        let view = View::for_rows(&self.parts[part], 1)?;
+        let view = View::for_rows(&self.slices[part].part, 1)?;
         let is_valid = vectorised(
             #[inline(always)]
             || match RowMap::new(&view).get(row)? {
@@ -50,6 +55,8 @@ impl Strings {
     }
 
     /// Decodes `rows`, in their order and with any repeats. That is far faster than a `get` each.
+    ///
+    /// From a file, each 1,024 rows take three rounds of [requests](crate::ReadAt::fill_all_at).
     ///
     /// # Errors
     ///
@@ -123,32 +130,39 @@ impl Strings {
         batch: &mut Batch,
         check: &dyn Fn(usize) -> Result<()>,
     ) -> Result<()> {
-        let mut start = 0;
-        for (part, &end) in self.parts[sorted.first_part..].iter().zip(&sorted.ends) {
-            let numbers = &mut sorted.rows[start..end as usize];
-            start = end as usize;
-            if numbers.is_empty() {
-                continue;
+        let mut left = &sorted.parts[..];
+        while let Some((_, first)) = left.first() {
+            let count = left.partition_point(|(_, rows)| rows.end - first.start <= FETCHED_ROWS);
+            let parts = left.split_off(..count.max(1)).unwrap_or_default();
+            let parts =
+                parts.iter().map(|(number, rows)| (&self.slices[*number].part, rows.clone()));
+
+            let mut readers = Vec::new();
+            for (part, rows) in parts.clone().filter(|(part, _)| part.store.is_lazy()) {
+                let wanted = Wanted::Rows(sorted.rows[rows].to_vec());
+                readers.push(PartReader::new(part.clone(), wanted, Depth::Codes));
             }
-            let view = View::for_rows(part, numbers.len())?;
-            if part.outline.firsts < part.outline.rows {
-                let mut map = RowMap::new(&view);
-                vectorised(
-                    #[inline(always)]
-                    || {
-                        for row in &mut *numbers {
-                            *row = map.get(*row as usize)?;
-                        }
-                        Result::<()>::Ok(())
-                    },
-                )?;
-                sorted.has_nulls |= numbers.contains(&NULL);
-            }
-            let (mut values, mut numbers) = (Values::new(&view), &*numbers);
-            while !numbers.is_empty() {
-                let some = &numbers[..numbers.len().min(BATCH_ROWS)];
-                numbers = &numbers[values.gather(some, BATCH_LEN, batch)?..];
-                check(batch.bytes.len())?;
+            fetch(&mut readers)?;
+
+            // Each reader is dropped after its use, and its table with it.
+            let mut readers = readers.into_iter();
+            for (part, rows) in parts {
+                let reader = part.store.is_lazy().then(|| readers.next()).flatten();
+                let view = match &reader {
+                    Some(reader) => reader.view()?,
+                    None => View::for_rows(part, rows.len())?,
+                };
+                let numbers = &mut sorted.rows[rows];
+                if !part.outline.rows_are_values() {
+                    RowMap::new(&view).get_in_place(numbers)?;
+                    sorted.has_nulls |= numbers.contains(&NULL);
+                }
+                let (mut values, mut numbers) = (Values::new(&view), &*numbers);
+                while !numbers.is_empty() {
+                    let some = &numbers[..numbers.len().min(BATCH_ROWS)];
+                    numbers = &numbers[values.gather(some, BATCH_LEN, batch)?..];
+                    check(batch.bytes.len())?;
+                }
             }
         }
         Ok(())
@@ -158,13 +172,12 @@ impl Strings {
 /// Rows in order of their parts, so that each part's table is used for many at once.
 #[derive(Default)]
 struct Sorted {
-    /// Each row's place in its part, and later the number of its value.
+    /// Each row's place in its part, and later the index of its value.
     rows: Vec<u32>,
     /// Where each of the caller's rows went among those.
     places: Vec<u32>,
-    /// Where the rows of each part end, from `first_part` on.
-    ends: Vec<u32>,
-    first_part: usize,
+    /// The number of each part that has any of the rows, and which of them.
+    parts: Vec<(usize, Range<usize>)>,
     /// Whether no row moved.
     is_in_order: bool,
     has_nulls: bool,
@@ -178,31 +191,53 @@ impl Sorted {
         if most >= strings.len() {
             rows.iter().try_for_each(|&row| strings.locate(row).map(drop))?;
         }
-        self.first_part = strings.locate(least)?.0;
-        let starts = &strings.starts[self.first_part..=strings.locate(most)?.0];
+        let (first, last) = (strings.locate(least)?.0, strings.locate(most)?.0);
+        // What to add to a row of the column to get its place in the part, by a sum that wraps.
+        let shift =
+            |part: usize| strings.slices[part].rows.start.wrapping_sub(strings.starts[part]);
+        self.rows.clear();
         self.places.clear();
-        self.ends.clear();
-        if let [start] = starts {
-            self.rows.clear();
-            self.rows.extend(rows.iter().map(|row| (row - start) as u32));
+        self.parts.clear();
+        self.has_nulls = false;
+        if first == last {
+            let shift = shift(first);
+            self.rows.extend(rows.iter().map(|row| row.wrapping_add(shift) as u32));
             self.places.extend(0..rows.len() as u32);
-            self.ends.push(rows.len() as u32);
-            (self.is_in_order, self.has_nulls) = (true, false);
+            self.parts.push((first, 0..rows.len()));
+            self.is_in_order = true;
             return Ok(());
         }
-        // At first `places` holds the rows' parts, and `ends` their counts and then their starts.
-        let part_of = |&row: &usize| starts[1..].partition_point(|&start| start <= row) as u32;
-        self.places.extend(rows.iter().map(part_of));
-        (self.is_in_order, self.has_nulls) = (self.places.is_sorted(), false);
-        resize(&mut self.ends, starts.len(), 0)?;
-        self.places.iter().for_each(|&part| self.ends[part as usize] += 1);
-        self.ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+
+        // This is a counting sort. It has a bucket for each part from the first to the last, unless
+        // those outnumber the rows: then only the parts that have rows get one.
+        let part_of = |&row: &usize| {
+            first + strings.starts[first + 1..=last].partition_point(|&start| start <= row)
+        };
+        let mut starts: Vec<usize> = Vec::new();
+        if last - first < rows.len() {
+            self.parts.extend((first..=last).map(|part| (part, 0..0)));
+        } else {
+            self.parts.extend(rows.iter().map(|row| (part_of(row), 0..0)));
+            self.parts.sort_unstable_by_key(|&(part, _)| part);
+            self.parts.dedup();
+        }
+        starts.extend(self.parts[1..].iter().map(|&(part, _)| strings.starts[part]));
+        self.places
+            .extend(rows.iter().map(|&row| starts.partition_point(|&start| start <= row) as u32));
+        self.is_in_order = self.places.is_sorted();
+        self.places.iter().for_each(|&bucket| self.parts[bucket as usize].1.end += 1);
+        let mut filled = 0;
+        for (_, bucket) in &mut self.parts {
+            (*bucket, filled) = (filled..filled, filled + bucket.end);
+        }
+        let shifts: Vec<usize> = self.parts.iter().map(|&(part, _)| shift(part)).collect();
         self.rows.resize(rows.len(), 0);
         for (place, row) in self.places.iter_mut().zip(rows) {
-            let (start, end) = (starts[*place as usize], &mut self.ends[*place as usize]);
-            (self.rows[*end as usize], *place) = ((row - start) as u32, *end);
+            let (shift, end) = (shifts[*place as usize], &mut self.parts[*place as usize].1.end);
+            (self.rows[*end], *place) = (row.wrapping_add(shift) as u32, *end as u32);
             *end += 1;
         }
+        self.parts.retain(|(_, rows)| !rows.is_empty());
         Ok(())
     }
 }

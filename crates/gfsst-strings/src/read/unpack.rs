@@ -9,6 +9,7 @@ use gfsst_codec::pool::Pool;
 
 use crate::jobs::{cut_by_len, try_map};
 use crate::part::{NULL, RowMap, STRIPE_VALUES, Values, View, check_bounds};
+use crate::scan::PartReader;
 use crate::{Corruption, Error, Offset, Result, Strings};
 
 /// Decoded bytes that a thread takes at a time.
@@ -73,21 +74,24 @@ impl Strings {
     ///
     /// The first fault that decoding would meet, or a part's recorded least or greatest row if it is wrong.
     pub fn check(&self) -> Result<()> {
-        self.parts.iter().for_each(|part| part.store.forget_checks());
-        self.parts.iter().enumerate().try_for_each(|(number, part)| {
-            part.store.check_head_again(&part.outline)?;
-            check_bounds(part, &self.unpack(number)?)
+        self.slices.iter().for_each(|slice| slice.part.store.forget_checks());
+        self.slices.iter().enumerate().try_for_each(|(number, slice)| {
+            slice.part.store.check_head_again(&slice.part.outline)?;
+            let unpacked = self.unpack(number)?;
+            if slice.is_whole() { check_bounds(&slice.part, &unpacked) } else { Ok(()) }
         })
     }
 
     fn unpack_as(&self, number: usize, content: Content) -> Result<Unpacked> {
-        let part = self.parts.get(number).ok_or_else(|| {
-            Error::InvalidArgument(format!("there is no part {number} among {}", self.parts.len()))
+        let slice = self.slices.get(number).ok_or_else(|| {
+            Error::InvalidArgument(format!("there is no part {number} among {}", self.slices.len()))
         })?;
         self.check_interrupt()?;
+        let part = slice.to_part()?;
         let outline = &part.outline;
         self.check_limit((outline.values_len + 4 * (outline.values + 1 + outline.rows)) as u64)?;
-        let view = View::whole(part)?;
+        let reader = PartReader::whole(&part)?;
+        let view = reader.view()?;
         let mut unpacked = unpack_values(&view, &self.pool, content)?;
         reserve(&mut unpacked.numbers, outline.rows)?;
         let (mut map, mut numbers, mut len) = (RowMap::new(&view), Vec::new(), 0);
@@ -183,7 +187,7 @@ pub fn take<'a, T>(items: &mut &'a mut [T], len: usize) -> &'a mut [T] {
 }
 
 /// Whether each value is UTF-8. Checking them as one is enough if none starts within a character.
-fn is_utf8(bytes: &[u8], ends: &[usize]) -> bool {
+pub fn is_utf8(bytes: &[u8], ends: &[usize]) -> bool {
     let is_within = |end: usize| bytes.get(end).is_some_and(|&byte| byte & 0xC0 == 0x80);
     let any_within = || ends.iter().fold(false, |found, &end| found | is_within(end));
     bytes.is_ascii() || simdutf8::basic::from_utf8(bytes).is_ok() && !any_within()

@@ -13,16 +13,21 @@ use gfsst_codec::output::replace_file;
 use super::index::Index;
 use crate::build::each_row;
 use crate::part::Part;
-use crate::{Bitmap, Builder, Error, Offset, Options, Result, Strings};
+use crate::slice::PartSlice;
+use crate::{Bitmap, Builder, Offset, Options, Result, Strings};
 
 /// Saving a column.
 impl Strings {
     /// The length of the saved form. A column in memory takes about as much.
+    ///
+    /// For a slice this reads its rows, as [`Self::parts`] does.
     pub fn compressed_len(&self) -> u64 {
-        let outlines = || self.parts.iter().map(|part| &part.outline);
-        let parts = outlines().map(|outline| (outline.new_head_len() + outline.data_len()) as u64);
-        let index_len = padded(outlines().map(|outline| outline.new_index_entry_len()).sum());
-        parts.sum::<u64>() + (index_len + 2 * HEADER_LEN) as u64
+        let (mut parts_len, mut index_len) = (0, 0);
+        for part in self.slices.iter().map(PartSlice::as_saved) {
+            parts_len += (part.outline.new_head_len() + part.outline.data_len()) as u64;
+            index_len += part.outline.new_index_entry_len();
+        }
+        parts_len + (padded(index_len) + 2 * HEADER_LEN) as u64
     }
 
     /// Writes the saved form, which is versioned and checksummed, to `sink`.
@@ -32,9 +37,9 @@ impl Strings {
     /// Whatever `sink` reports.
     pub fn write_to(&self, sink: impl Write) -> Result<()> {
         let mut records = Records::new(sink);
-        for part in &*self.parts {
+        for slice in &*self.slices {
             self.check_interrupt()?;
-            records.write_part(part)?;
+            records.write_part(&*slice.to_part()?)?;
         }
         records.finish().map(drop)
     }
@@ -58,11 +63,11 @@ impl Strings {
     ///
     /// # Errors
     ///
-    /// [`Error::OutOfMemory`].
+    /// Only those of reading.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        reserve(&mut bytes, self.compressed_len().try_into().unwrap_or(usize::MAX))?;
-        self.write_to(&mut bytes).map(|()| bytes)
+        let (compact, mut bytes) = (self.compact()?, Vec::new());
+        reserve(&mut bytes, compact.compressed_len().try_into().unwrap_or(usize::MAX))?;
+        compact.write_to(&mut bytes).map(|()| bytes)
     }
 }
 

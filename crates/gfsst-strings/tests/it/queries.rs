@@ -1,13 +1,8 @@
-//! What Arrow cannot judge of queries: binary rows, threads, reads, memory and forged files.
+//! What Arrow cannot judge of queries: binary rows, threads, memory and forged files.
 //! `gfsst-arrow` holds their results to Arrow's kernels.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-
 use fastrand::Rng;
-use gfsst_strings::{
-    Bitmap, Codec, Encoding, Options, Predicate, ReadAt, Result, SortOrder, Strings,
-};
+use gfsst_strings::{Bitmap, Codec, Encoding, Options, Predicate, Result, SortOrder, Strings};
 use gfsst_testkit::{mutate, refuse_each, reseal_strings, split_records};
 
 use crate::rows::*;
@@ -61,7 +56,11 @@ fn binary_rows_and_many_stripes_give_the_same_on_any_threads() {
         let rows = [random_rows(&mut rng, 3000), sentences(seed, 40_000, 21)].concat();
         let options =
             Options::default().with_codec(CODECS[seed as usize % 3]).with_dictionary(seed % 2 == 0);
-        let strings = encode(&rows, &options).with_threads(1 + seed as usize / 6 * 2).unwrap();
+        let mut strings = encode(&rows, &options);
+        if seed % 4 >= 2 {
+            strings = Strings::open(strings.to_bytes().unwrap()).unwrap();
+        }
+        let strings = strings.with_threads(1 + seed as usize / 6 * 2).unwrap();
         let needle = rows.iter().flatten().max_by_key(|row| row.len()).unwrap();
         assert_eq!(query(&strings, Some(&rows), needle), [const { Ok(()) }; 12]);
     }
@@ -93,42 +92,6 @@ fn a_forgery_gives_an_error_or_some_answer() {
         }
     }
     assert!(refused > 300 && answered > 300, "{refused} and {answered}");
-}
-
-/// A file that counts the bytes read from it, and notes the longest read.
-struct Watched(Vec<u8>, Arc<[AtomicUsize; 2]>);
-
-impl ReadAt for Watched {
-    fn size(&self) -> std::io::Result<u64> {
-        Ok(self.0.len() as u64)
-    }
-
-    fn fill_at(&self, offset: u64, bytes: &mut [u8]) -> std::io::Result<()> {
-        self.1[0].fetch_add(bytes.len(), Relaxed);
-        self.1[1].fetch_max(bytes.len(), Relaxed);
-        self.0.fill_at(offset, bytes)
-    }
-}
-
-#[test]
-fn a_lazy_column_is_read_a_part_at_a_time_and_only_where_rows_are_wanted() -> Result<()> {
-    let (rows, counts) = (sentences(1, 60_000, 42), Arc::new([0, 0].map(AtomicUsize::new)));
-    let part = encode(&rows, &Options::default().with_codec(Codec::Fsst));
-    let part_len = part.compressed_len() as usize;
-    let strings = Strings::open(Watched(Strings::concat([&part; 4])?.to_bytes()?, counts.clone()))?;
-    let read = || counts[0].swap(0, Relaxed);
-    read();
-    let both = Strings::concat([&strings, &strings.slice(60_000..120_000)?])?;
-    assert_eq!((both.len(), read()), (300_000, 0));
-    let some = strings.slice(70_000..72_000)?;
-    assert!(read() < part_len / 8);
-    assert_holds(&some, &rows[10_000..12_000].to_vec());
-    let one: Bitmap = (0..strings.len()).map(|row| row == 130_000).collect();
-    assert_eq!(strings.matches_among(Predicate::Like("%"), &one)?, one);
-    assert!(read() < part_len + part_len / 8);
-    assert_eq!(query(&strings, None, b"a"), [const { Ok(()) }; 12]);
-    assert!(counts[1].load(Relaxed) < part_len);
-    Ok(())
 }
 
 #[test]

@@ -9,7 +9,8 @@ mod words;
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use gfsst_codec::memory::reserve;
+use gfsst_codec::arch::vectorised;
+use gfsst_codec::memory::{append, reserve};
 
 use super::marks::Marks;
 use super::numbers::Numbers;
@@ -48,12 +49,10 @@ impl<'a> RowMap<'a> {
     /// The number of the value of `row`, or [`NULL`].
     #[inline(always)]
     pub fn get(&mut self, row: usize) -> Result<u32> {
-        let (place, true) = self.valid.find(row)? else { return Ok(NULL) };
-        let (before, starts_run) = self.runs.find(place)?;
-        let run = (before + usize::from(starts_run)).wrapping_sub(1);
-        let number = match self.firsts.find(run)? {
-            (before, true) => before,
-            (before, false) => self.numbers.get(run.wrapping_sub(before))? as usize,
+        let number = match self.follow(row)? {
+            None => return Ok(NULL),
+            Some(Lead::Value(number)) => number,
+            Some(Lead::Stored(index)) => self.numbers.get(index)? as usize,
         };
         if number >= self.view.outline().values {
             return Err(self.view.corrupt(Corruption::Offsets));
@@ -61,7 +60,55 @@ impl<'a> RowMap<'a> {
         Ok(number as u32)
     }
 
-    /// Replaces `numbers` with what [`Self::get`] gives for each of `rows`.
+    /// Replaces `numbers` with what [`Self::get`] gives for each of `rows`, in any order.
+    pub fn get_each(&mut self, rows: &[u32], numbers: &mut Vec<u32>) -> Result<()> {
+        numbers.clear();
+        append(numbers, rows)?;
+        self.get_in_place(numbers)
+    }
+
+    /// Replaces each of `rows` with what [`Self::get`] gives for it.
+    pub fn get_in_place(&mut self, rows: &mut [u32]) -> Result<()> {
+        if self.view.outline().rows_are_values() {
+            return Ok(());
+        }
+        vectorised(
+            #[inline(always)]
+            || {
+                for row in rows {
+                    *row = self.get(*row as usize)?;
+                }
+                Ok(())
+            },
+        )
+    }
+
+    /// The bytes of stored dictionary indices that [`Self::get`] reads for `row`.
+    pub fn index_bytes(&mut self, row: usize) -> Result<Range<usize>> {
+        Ok(match self.follow(row)? {
+            Some(Lead::Stored(index)) => self.numbers.bytes_of(index),
+            _ => 0..0,
+        })
+    }
+
+    /// The values of `rows`, in a part where each row that is not null has the next value.
+    pub fn direct_values(&mut self, rows: Range<usize>) -> Result<Range<usize>> {
+        self.valid.ranks(rows)
+    }
+
+    /// Follows `row` through the three rank bitmaps. It leads nowhere if it is null.
+    #[inline(always)]
+    fn follow(&mut self, row: usize) -> Result<Option<Lead>> {
+        let (place, true) = self.valid.find(row)? else { return Ok(None) };
+        let (before, starts_run) = self.runs.find(place)?;
+        let run = (before + usize::from(starts_run)).wrapping_sub(1);
+        Ok(Some(match self.firsts.find(run)? {
+            (before, true) => Lead::Value(before),
+            (before, false) => Lead::Stored(run.wrapping_sub(before)),
+        }))
+    }
+
+    /// As [`Self::get_each`], for consecutive `rows`.
     pub fn read(&mut self, rows: Range<usize>, numbers: &mut Vec<u32>) -> Result<()> {
         let out_of_range = || self.view.corrupt(Corruption::Offsets);
         let [is_valid, starts_run, is_first] = &mut self.flags;
@@ -96,6 +143,14 @@ impl<'a> RowMap<'a> {
         }
         Ok(())
     }
+}
+
+/// Where a row that is not null leads.
+enum Lead {
+    /// To this value, which its run is the first to have.
+    Value(usize),
+    /// To the dictionary index that is stored at this place.
+    Stored(usize),
 }
 
 /// What a set's marks mean.

@@ -1,10 +1,15 @@
 //! The same steps for a bit of each value, 64 places at a time.
 
+use std::ops::Range;
+
 use gfsst_codec::arch::vectorised;
 use gfsst_codec::bits;
 
 use super::RowMap;
 use crate::Result;
+
+/// Words of bits for the rows whose values are found at a time.
+const STEP_WORDS: usize = 16;
 
 impl RowMap<'_> {
     /// A bit for each row: that of its value in `of_values`, or clear if it is null.
@@ -42,26 +47,59 @@ impl RowMap<'_> {
         Ok(found)
     }
 
-    /// A bit for each value, set if one of the rows that are set in `rows` has it.
-    pub fn values_of(&mut self, rows: &[u64]) -> Result<Vec<u64>> {
-        let outline = self.view.outline();
-        let (mut used, mut numbers) = (bits::zeros(outline.values)?, Vec::new());
-        if outline.rows_are_values() {
-            used.copy_from_slice(rows);
-            return Ok(used);
-        }
-        for (rows, first) in rows.chunks(16).zip((0..).step_by(16 * 64)) {
-            if rows.iter().any(|&word| word != 0) {
-                self.read(first..outline.rows.min(first + 16 * 64), &mut numbers)?;
-                for number in bits::all_places(rows).map(|row| numbers[row] as usize) {
+    /// As [`Self::spread`], for the rows of `span`, where `of_values` starts with the value `first`.
+    pub fn look_up(
+        &mut self,
+        span: Range<usize>,
+        (of_values, first): (&[u64], usize),
+    ) -> Result<Vec<u64>> {
+        let (mut found, mut numbers) = (bits::zeros(span.len())?, Vec::new());
+        for (words, start) in
+            found.chunks_mut(STEP_WORDS).zip(span.clone().step_by(64 * STEP_WORDS))
+        {
+            self.read(start..span.end.min(start + 64 * STEP_WORDS), &mut numbers)?;
+            for (word, numbers) in words.iter_mut().zip(numbers.chunks(64)) {
+                *word = numbers.iter().rfold(0, |word, &number| {
                     // A null row's number is past the end.
-                    if let Some(word) = used.get_mut(number / 64) {
-                        *word |= 1 << (number % 64);
-                    }
-                }
+                    let bit = (number as usize).wrapping_sub(first);
+                    word << 1 | of_values.get(bit / 64).map_or(0, |bits| bits >> (bit % 64) & 1)
+                });
             }
         }
-        Ok(used)
+        Ok(found)
+    }
+
+    /// Sets the bit of each value that a row of `span` has, if that row's own is set in `rows`.
+    ///
+    /// The bits of `used` start with the value `first`.
+    pub fn mark_values(
+        &mut self,
+        span: Range<usize>,
+        rows: &[u64],
+        (used, first): (&mut [u64], usize),
+    ) -> Result<()> {
+        let mut mark = |bit: usize, bits: u64| {
+            if let Some(word) = used.get_mut(bit / 64) {
+                *word |= bits << (bit % 64);
+            }
+        };
+        if self.view.outline().rows_are_values() {
+            for (&word, bit) in rows.iter().zip((span.start - first..).step_by(64)) {
+                mark(bit, word);
+                mark((bit + 64) / 64 * 64, word.unbounded_shr(64 - (bit % 64) as u32));
+            }
+            return Ok(());
+        }
+        let mut numbers = Vec::new();
+        for (rows, start) in rows.chunks(STEP_WORDS).zip(span.clone().step_by(64 * STEP_WORDS)) {
+            if rows.iter().any(|&word| word != 0) {
+                self.read(start..span.end.min(start + 64 * STEP_WORDS), &mut numbers)?;
+                // A null row's number is past the end.
+                bits::all_places(rows)
+                    .for_each(|row| mark((numbers[row] as usize).wrapping_sub(first), 1));
+            }
+        }
+        Ok(())
     }
 }
 

@@ -1,0 +1,314 @@
+//! Decodes the selected rows of a part, a batch at a time.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use gfsst_codec::arch::vectorised;
+use gfsst_codec::bitmap::bitmap_of;
+use gfsst_codec::bits;
+use gfsst_codec::filter::Batch as Staged;
+use gfsst_codec::memory::{reserve, resize, zeroed, zeroed_items};
+use gfsst_codec::pool::Pool;
+
+use super::batch::view_of;
+use super::{Batch, BatchValues, Layout, Output, PartReader, Selection, Wanted};
+use crate::part::{NULL, RowMap, Values, View, copy_value};
+use crate::read::{Content, decode_values, is_utf8};
+use crate::{Bitmap, Error, Result};
+
+/// The most codes that are decoded before the batch's length is looked at again.
+const STEP_LEN: usize = 64 << 10;
+/// Scattered values that are decoded together.
+const STEP_VALUES: usize = 512;
+/// Finding the value of one row costs about as much as finding those of this many in order.
+const ROWS_PER_LOOK_UP: usize = 8;
+
+pub struct BatchDecoder {
+    output: Output,
+    /// What turns a row of the part into a row of the column, by a sum that wraps.
+    row_offset: usize,
+    next_row: usize,
+    /// The rows to try for the next batch. It follows how many fit, so that little is looked up in vain.
+    likely_rows: usize,
+    /// All values of a part whose rows share them, once it is known whether they are decoded together.
+    dictionary: Option<Option<Arc<BatchValues>>>,
+    /// The index of each row's value, and where each row ends, in the batch that is being filled.
+    indices: Vec<u32>,
+    ends: Vec<usize>,
+}
+
+impl BatchDecoder {
+    pub fn new(output: Output, row_offset: usize) -> Self {
+        Self {
+            output,
+            row_offset,
+            next_row: 0,
+            likely_rows: output.most_rows,
+            dictionary: None,
+            indices: Vec::new(),
+            ends: Vec::new(),
+        }
+    }
+
+    /// Fills `batch` with the next rows of `selection`, and returns whether there were any.
+    pub fn next(
+        &mut self,
+        reader: &PartReader,
+        selection: &Selection,
+        batch: &mut Batch,
+    ) -> Result<bool> {
+        let mut rows = selection.next(self.next_row, self.likely_rows)?;
+        (batch.layout, batch.len, batch.span) = (self.output.layout, 0, 0..0);
+        (batch.selection, batch.validity, batch.is_utf8) = (None, None, self.output.is_utf8);
+        batch.indices.clear();
+        batch.views.clear();
+        if rows.span.is_empty() {
+            return Ok(false);
+        }
+        let mut count = rows.count();
+        if self.output.layout != Layout::RowNumbers {
+            let view = reader.view()?;
+            let is_in_order = matches!(reader.wanted(), Wanted::Span(_));
+            let decoded = self.decode(&view, is_in_order, (selection, &rows), batch)?;
+            if decoded < count {
+                (rows, count) = (rows.next(0, decoded)?, decoded);
+            }
+        }
+        self.likely_rows = self.output.most_rows.min(4 * count);
+        let words = rows.words.as_deref().map(|words| bitmap_of([(words, rows.span.len())]));
+        batch.selection = words.transpose()?;
+        let [start, end] =
+            [rows.span.start, rows.span.end].map(|row| row.wrapping_add(self.row_offset));
+        (batch.len, batch.span, self.next_row) = (count, start..end, rows.span.end);
+        Ok(true)
+    }
+
+    /// Decodes as many of `rows` as the batch has room for, and at least one. Returns how many.
+    fn decode(
+        &mut self,
+        view: &View,
+        is_in_order: bool,
+        (all, rows): (&Selection, &Selection),
+        batch: &mut Batch,
+    ) -> Result<usize> {
+        let outline = view.outline();
+        let is_run = is_in_order && outline.is_direct() && rows.words.is_none();
+        let mut map = RowMap::new(view);
+        self.indices.clear();
+        if !(is_run && outline.rows_are_values()) {
+            self.find_indices(&mut map, is_in_order, rows)?;
+        }
+        if self.dictionary.is_none() {
+            let is_dense = is_in_order
+                && !outline.is_direct()
+                && matches!(all.wanted(outline)?, Wanted::Span(_));
+            self.dictionary = Some(if is_dense { self.decode_dictionary(view)? } else { None });
+        }
+
+        let count = if let Some(Some(dictionary)) = self.dictionary.clone() {
+            self.fill_from_dictionary(dictionary, batch)?
+        } else {
+            let run = is_run.then(|| map.direct_values(rows.span.clone())).transpose()?;
+            self.fill_from_codes(view, run, rows, batch)?
+        };
+        if outline.valid < outline.rows {
+            batch.validity = validity_of(&self.indices[..count])?;
+        }
+        if self.output.layout == Layout::Views {
+            reserve(&mut batch.views, count)?;
+            let (values, validity) = (&*batch.values, batch.validity.as_ref());
+            batch.views.extend(batch.indices.iter().enumerate().map(|(row, &index)| {
+                let value = values
+                    .get(index as usize)
+                    .filter(|_| validity.is_none_or(|bits| bits.is_set(row)));
+                value.map_or(0, |value| view_of(value, values.offsets[index as usize]))
+            }));
+        }
+        Ok(count)
+    }
+
+    fn find_indices(
+        &mut self,
+        map: &mut RowMap,
+        is_in_order: bool,
+        rows: &Selection,
+    ) -> Result<()> {
+        match &rows.words {
+            None if is_in_order => map.read(rows.span.clone(), &mut self.indices),
+            Some(words) if is_in_order && rows.count() * ROWS_PER_LOOK_UP >= rows.span.len() => {
+                map.read(rows.span.clone(), &mut self.indices)?;
+                let mut kept = 0;
+                bits::all_places(words)
+                    .for_each(|row| (self.indices[kept], kept) = (self.indices[row], kept + 1));
+                self.indices.truncate(kept);
+                Ok(())
+            }
+            _ => map.get_each(&rows.list()?, &mut self.indices),
+        }
+    }
+
+    /// All values of the part, unless they are over the limit, or text is wanted and one is not. That
+    /// one may be no selected row's.
+    fn decode_dictionary(&self, view: &View) -> Result<Option<Arc<BatchValues>>> {
+        let outline = view.outline();
+        if outline.values_len as u64 > self.output.limit {
+            return Ok(None);
+        }
+        let (mut bytes, mut offsets) =
+            (zeroed(outline.values_len as u64)?, zeroed_items(outline.values as u64 + 1)?);
+        let content = if self.output.is_utf8 { Content::Utf8 } else { Content::Bytes };
+        match decode_values(view, &Pool::Caller, content, &mut bytes, &mut offsets[1..], 0) {
+            Err(Error::InvalidUtf8 { .. }) => Ok(None),
+            decoded => decoded.map(|()| Some(Arc::new(BatchValues { bytes, offsets }))),
+        }
+    }
+
+    fn fill_from_dictionary(
+        &mut self,
+        dictionary: Arc<BatchValues>,
+        batch: &mut Batch,
+    ) -> Result<usize> {
+        let (from, offsets) = (&dictionary.bytes[..], &dictionary.offsets[..]);
+        let place = |index: u32| match offsets.get(index as usize..).and_then(<[_]>::first_chunk) {
+            Some(&[start, end]) => (start as usize, (end - start) as usize),
+            None => (0, 0),
+        };
+        let mut len: usize = self.indices.iter().map(|&index| place(index).1).sum();
+        let mut count = self.indices.len();
+        if len > self.most_bytes() {
+            let lens = self.indices.iter().map(|&index| place(index).1);
+            let ends = lens.scan(0, |end, len| Some(std::mem::replace(end, *end + len) + len));
+            let fitting =
+                ends.enumerate().take_while(|&(row, end)| row == 0 || end <= self.most_bytes());
+            (count, len) = fitting.last().map_or((0, 0), |(row, end)| (row + 1, end));
+        }
+        let indices = &self.indices[..count];
+        if self.output.layout != Layout::Offsets {
+            reserve(&mut batch.indices, count)?;
+            batch
+                .indices
+                .extend(indices.iter().map(|&index| if index == NULL { 0 } else { index }));
+            batch.values = dictionary.clone();
+            return Ok(count);
+        }
+        let values = own_values(batch);
+        // The spare bytes let every short value be copied in one move.
+        if values.bytes.len() < len + 32 {
+            resize(&mut values.bytes, len + 32, 0)?;
+        }
+        resize(&mut values.offsets, count + 1, 0)?;
+        let (to, mut filled) = (&mut values.bytes[..], 0);
+        for (end, &index) in values.offsets[1..].iter_mut().zip(indices) {
+            let (start, len) = place(index);
+            copy_value(&from[start..], len, &mut to[filled..]);
+            filled += len;
+            *end = filled as i32;
+        }
+        values.bytes.truncate(len);
+        Ok(count)
+    }
+
+    /// Decodes a value for each row: those of `run` if the rows' values are consecutive.
+    fn fill_from_codes(
+        &mut self,
+        view: &View,
+        run: Option<Range<usize>>,
+        rows: &Selection,
+        batch: &mut Batch,
+    ) -> Result<usize> {
+        let (values, most) = (own_values(batch), self.most_bytes());
+        let mut staged = Staged {
+            bytes: std::mem::take(&mut values.bytes),
+            ends: std::mem::take(&mut self.ends),
+        };
+        staged.clear();
+        let (mut reader, step_len) = (Values::new(view), most.min(STEP_LEN));
+        if let Some(mut run) = run {
+            while !run.is_empty() && staged.bytes.len() <= most {
+                run.start += reader.decode_run(run.clone(), step_len, &mut staged)?;
+            }
+            insert_nulls(&mut staged.ends, &self.indices)?;
+        } else {
+            let mut left = &self.indices[..];
+            while !left.is_empty() && staged.bytes.len() <= most {
+                left = &left[reader.gather(
+                    &left[..left.len().min(STEP_VALUES)],
+                    step_len,
+                    &mut staged,
+                )?..];
+            }
+        }
+        let Staged { mut bytes, mut ends } = staged;
+        ends.truncate(ends.partition_point(|&end| end <= most).max(1));
+        bytes.truncate(ends.last().copied().unwrap_or(0));
+        if bytes.len() as u64 > self.output.limit.min(i32::MAX as u64) {
+            return Err(Error::LimitExceeded {
+                needed: bytes.len() as u64,
+                limit: self.output.limit.min(i32::MAX as u64),
+            });
+        }
+        if self.output.is_utf8 && !is_utf8(&bytes, &ends) {
+            let staged = Staged { bytes, ends };
+            let bad = staged.rows().position(|row| str::from_utf8(row).is_err()).unwrap_or(0);
+            let row = (rows.list()?[bad] as usize).wrapping_add(self.row_offset);
+            return Err(Error::InvalidUtf8 { row: row as u64 });
+        }
+
+        let count = ends.len();
+        resize(&mut values.offsets, count + 1, 0)?;
+        vectorised(
+            #[inline(always)]
+            || values.offsets[1..].iter_mut().zip(&ends).for_each(|(to, &end)| *to = end as i32),
+        );
+        (values.bytes, self.ends) = (bytes, ends);
+        if self.output.layout != Layout::Offsets {
+            reserve(&mut batch.indices, count)?;
+            batch.indices.extend(0..count as u32);
+        }
+        Ok(count)
+    }
+
+    fn most_bytes(&self) -> usize {
+        self.output.limit.min(self.output.most_bytes as u64) as usize
+    }
+}
+
+/// The values of `batch`, which are new ones if the caller or a scan still shares the last.
+fn own_values(batch: &mut Batch) -> &mut BatchValues {
+    if Arc::get_mut(&mut batch.values).is_none() {
+        batch.values = Arc::default();
+    }
+    Arc::make_mut(&mut batch.values)
+}
+
+/// Turns the `ends` of the first values of `indices` into those of its rows, where a null row is empty.
+fn insert_nulls(ends: &mut Vec<usize>, indices: &[u32]) -> Result<()> {
+    if indices.is_empty() {
+        return Ok(());
+    }
+    let mut values = 0;
+    let is_decoded = |&index: &u32| {
+        values += usize::from(index != NULL);
+        values <= ends.len()
+    };
+    let rows = indices.iter().copied().take_while(is_decoded).count();
+    let mut next = indices[..rows].iter().filter(|&&index| index != NULL).count();
+    resize(ends, rows, 0)?;
+    // From the back, so that no end is overwritten before it has moved.
+    for row in (0..rows).rev() {
+        ends[row] = next.checked_sub(1).map_or(0, |value| ends[value]);
+        next -= usize::from(indices[row] != NULL);
+    }
+    Ok(())
+}
+
+fn validity_of(indices: &[u32]) -> Result<Option<Bitmap>> {
+    if !indices.contains(&NULL) {
+        return Ok(None);
+    }
+    let mut words = bits::zeros(indices.len())?;
+    for (word, indices) in words.iter_mut().zip(indices.chunks(64)) {
+        *word = indices.iter().rfold(0, |word, &index| word << 1 | u64::from(index != NULL));
+    }
+    bitmap_of([(&words[..], indices.len())]).map(Some)
+}
