@@ -71,7 +71,7 @@ class StreamLibrary(Library):
         """Captures `work` on `stream` in CUDA's strictest mode. Returns what replays it."""
 
     def checks(self) -> dict[str, Check]:
-        streams = [current_stream, named_stream, another_stream]
+        streams = [current_stream, named_stream, another_stream, free_while_read]
         # A broken capture can spoil the process, so those checks come last.
         others = [views, strided_array, *streams, free_in_capture, call_in_capture]
         return super().checks() | bind(self, *others)
@@ -182,12 +182,20 @@ def strided_array(library: Library, text: bytes) -> None:
         expect_frame(text[::2], frame)
 
 
+def text_and_zeros(library: Library, text: bytes) -> tuple[Any, Any]:
+    """Two arrays, once the library has compiled and loaded whatever it copies arrays with."""
+    source, zeros = library.upload_bytes(text), library.upload_bytes(bytes(len(text)))
+    library.upload_bytes(text)[...] = source
+    library.synchronize()
+    return source, zeros
+
+
 def late_array(library: StreamLibrary, text: bytes, stream: Any) -> tuple[Any, Any]:
     """An array of zeros that `stream` fills with `text` a tenth of a second from now.
 
     Also returns the array that it is filled from, which the caller must keep until then.
     """
-    source, late = library.upload_bytes(text), library.upload_bytes(bytes(len(text)))
+    source, late = text_and_zeros(library, text)
     # Loading a kernel may wait for the whole device, which would hide a missing wait.
     gfsst.compress(source)
     with library.on(stream):
@@ -222,9 +230,26 @@ def another_stream(library: StreamLibrary, text: bytes) -> None:
             expect_frame(text, gfsst.compress(array, stream=ours))
 
 
+def free_while_read(library: StreamLibrary, text: bytes) -> None:
+    """A result that is dropped while a stream has yet to read it must not be reused meanwhile."""
+    source, copy = text_and_zeros(library, text)
+    frame = gfsst.compress(source)
+    other_frame = gfsst.compress(library.upload_bytes(text[::-1]))
+    stream = library.new_stream()
+    with library.on(stream):
+        restored: Any = gfsst.decompress(frame, stream=stream)
+        library.keep_busy()
+        copy[...] = library.adopt(restored)
+    del restored
+    gc.collect()
+    gfsst.decompress(other_frame, stream=library.new_stream())
+    library.synchronize()
+    expect_same(text, library.download(copy), "the late copy")
+
+
 def free_in_capture(library: StreamLibrary, text: bytes) -> None:
     """The collector may free gfsst's memory at any moment, as in the middle of a capture."""
-    source, copy = library.upload_bytes(text), library.upload_bytes(bytes(len(text)))
+    source, copy = text_and_zeros(library, text)
     compressor = gfsst.Compressor()
     strings = gfsst.DeviceStrings.upload(gfsst.Strings(["north"]))
     ours = [compressor, compressor.compress(source), strings, strings.decode()]
@@ -243,7 +268,7 @@ def free_in_capture(library: StreamLibrary, text: bytes) -> None:
 
 def call_in_capture(library: StreamLibrary, text: bytes) -> None:
     """A call that waits for its result cannot be captured. Its refusal must spoil nothing."""
-    source, copy = library.upload_bytes(text), library.upload_bytes(bytes(len(text)))
+    source, copy = text_and_zeros(library, text)
     compressor = gfsst.Compressor()
     compressor.compress(source)
     library.synchronize()

@@ -74,7 +74,32 @@ def stream_ordered_pool(library: CuPy, text: bytes) -> None:
     arrays.in_pool(library, cupy.cuda.using_allocator(cupy.cuda.MemoryAsyncPool().malloc), text)
 
 
+class RuntimePool:
+    """An allocator for gfsst, with the two methods that RMM's resources have."""
+
+    def __init__(self) -> None:
+        self.allocations = 0
+
+    def allocate(self, nbytes: int, stream: Any) -> int:
+        self.allocations += 1
+        return int(cupy.cuda.runtime.mallocAsync(nbytes, int(stream)))
+
+    def deallocate(self, address: int, nbytes: int, stream: Any) -> None:
+        cupy.cuda.runtime.freeAsync(address, int(stream))
+
+
+def callers_allocator(library: CuPy, text: bytes) -> None:
+    pool = RuntimePool()
+    gfsst.set_device_allocator(pool)
+    try:
+        for check in [arrays.round_trip, arrays.take, arrays.free_while_read]:
+            check(library, text)
+    finally:
+        gfsst.set_device_allocator(None)
+    assert pool.allocations > 0, "gfsst never asked the allocator"
+
+
 if __name__ == "__main__":
     library = CuPy()
-    own = arrays.bind(library, by_dlpack, no_pool, stream_ordered_pool)
+    own = arrays.bind(library, by_dlpack, no_pool, stream_ordered_pool, callers_allocator)
     cases.serve(own | library.checks(), library.synchronize)

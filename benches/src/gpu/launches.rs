@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char, c_uint, c_void};
 use std::sync::atomic::{AtomicPtr, Ordering};
-use std::sync::{Mutex, RwLock};
+use std::sync::{Mutex, OnceLock, RwLock};
 
 use cudarc::driver::result::stream::synchronize;
 
@@ -31,12 +31,16 @@ type Launch = unsafe extern "C" fn(
 ) -> Status;
 
 const SUCCESS: Status = 0;
+const NOT_FOUND: Status = 500;
 
 static GET_FUNCTION: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
 static LAUNCH: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
 /// The name of each kernel that has been loaded, by its handle.
 static NAMES: Mutex<BTreeMap<usize, String>> = Mutex::new(BTreeMap::new());
 static WATCHER: RwLock<Option<Watcher>> = RwLock::new(None);
+static AVOIDED: OnceLock<Vec<String>> = OnceLock::new();
+/// The last of those that a call has asked for.
+static REFUSED: Mutex<Option<String>> = Mutex::new(None);
 
 /// Every kernel in the committed PTX.
 pub fn all_kernels() -> impl Iterator<Item = &'static str> {
@@ -46,6 +50,16 @@ pub fn all_kernels() -> impl Iterator<Item = &'static str> {
 /// With a watcher, each launch waits for its kernel, and returns the kernel's fault if it has one.
 pub fn watch(watcher: Option<Watcher>) {
     *WATCHER.write().expect("nothing panics under this lock") = watcher;
+}
+
+/// Makes loading any of `kernels` fail, so that a kernel which hangs costs its time only once.
+pub fn avoid(kernels: &[String]) {
+    AVOIDED.get_or_init(|| kernels.into());
+}
+
+/// The avoided kernel that a call has needed since this was last asked.
+pub fn take_refused() -> Option<String> {
+    REFUSED.lock().expect("nothing panics under this lock").take()
 }
 
 /// Returns what `dlsym` should give for `name`, which it has found at `address`.
@@ -70,14 +84,22 @@ unsafe extern "C" fn get_function(
     module: Handle,
     name: *const c_char,
 ) -> Status {
+    // SAFETY: the driver requires a C string here.
+    let kernel = unsafe { CStr::from_ptr(name) }.to_string_lossy().into_owned();
+    if AVOIDED.get().is_some_and(|avoided| avoided.contains(&kernel)) {
+        *REFUSED.lock().expect("nothing panics under this lock") = Some(kernel);
+        return NOT_FOUND;
+    }
     // SAFETY: `intercept` stored the driver's function before it gave this one out. The arguments
     // are those that the driver requires, and on success it has written the handle.
     unsafe {
         let real: GetFunction = std::mem::transmute(GET_FUNCTION.load(Ordering::Acquire));
         let status = real(function, module, name);
         if status == SUCCESS {
-            let name = CStr::from_ptr(name).to_string_lossy().into_owned();
-            NAMES.lock().expect("nothing panics under this lock").insert(*function as usize, name);
+            NAMES
+                .lock()
+                .expect("nothing panics under this lock")
+                .insert(*function as usize, kernel);
         }
         status
     }

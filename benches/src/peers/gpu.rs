@@ -11,7 +11,7 @@ use cudarc::driver::CudaSlice;
 use super::Settings;
 use crate::data::Dataset;
 use crate::gpu::nvcomp::{Batch, CHUNK_LENS, CODECS, Codec, Nvcomp};
-use crate::gpu::{Device, Operation, Workload, timed};
+use crate::gpu::{Device, Operation, Task, Workload, timed};
 use crate::harness::{Contender, Round};
 
 /// A turn repeats short calls for about this long, so that the card's clocks are up.
@@ -54,7 +54,8 @@ pub(super) fn frames<'a>(data: &'a Dataset, settings: &Settings) -> Result<Vec<C
     let mut all = suite(data, settings, &TRAINED, &[&READY[..], &SMALL_SEGMENTS].concat())?;
     let inputs = upload_copies(device, data)?;
     for codec in CODECS.iter().filter(|_| settings.with_peers) {
-        all.extend(nvcomp(device, codec, data, &inputs));
+        // A codec that cannot run is merely absent, and the reason has been printed.
+        all.extend(nvcomp(device, codec, data, &inputs).unwrap_or_default());
     }
     all.push(device_copy(device, data, inputs));
     Ok(all)
@@ -88,7 +89,7 @@ fn suite<'a>(
             if matches!(workload.operation, Operation::Compress | Operation::Decompress) {
                 workload.threads = settings.most_threads();
             }
-            all.extend(ours(device, name, &workload, data)?);
+            all.extend(ours(device, name, &workload, &workload.task(data)?)?);
         }
     }
     Ok(all)
@@ -99,14 +100,13 @@ pub(crate) fn ours<'a>(
     device: &Device,
     name: &'static str,
     workload: &Workload,
-    data: &'a Dataset,
+    task: &Task<'a>,
 ) -> Result<Option<Contender<'a>>> {
-    let task = workload.task(data)?;
     let (len, (plain_len, compressed_len)) = (task.len, task.sizes);
     if len == 0 {
         return Ok(None);
     }
-    let copies = (0..copies(device, data)).map(|_| task.load(device));
+    let copies = (0..copies(device, plain_len)).map(|_| task.load(device));
     let mut calls = Rotation::new(copies.collect::<Result<_>>()?);
     let turn = move |round: &mut Round| {
         round.check(|| {
@@ -120,10 +120,10 @@ pub(crate) fn ours<'a>(
     Ok(Some(contender.with_threads(workload.threads.max(1)).on(device)))
 }
 
-/// How many copies of its buffers a call on `data` needs.
-fn copies(device: &Device, data: &Dataset) -> usize {
+/// How many copies of its buffers a call on `len` bytes needs.
+fn copies(device: &Device, len: usize) -> usize {
     let total = if device.is_stand_in() { STAND_IN_ROTATION_LEN } else { ROTATION_LEN };
-    total.div_ceil(data.bytes().len().max(1)).min(MOST_COPIES)
+    total.div_ceil(len.max(1)).min(MOST_COPIES)
 }
 
 /// Copies of a call's buffers, which are used in turn.
@@ -167,10 +167,12 @@ impl<T> Rotation<T> {
 pub(crate) type Inputs = Vec<Rc<CudaSlice<u8>>>;
 
 pub(crate) fn upload_copies(device: &Device, data: &Dataset) -> Result<Inputs> {
-    (0..copies(device, data)).map(|_| Ok(Rc::new(device.upload(data.bytes())?))).collect()
+    (0..copies(device, data.bytes().len()))
+        .map(|_| Ok(Rc::new(device.upload(data.bytes())?)))
+        .collect()
 }
 
-/// A codec of nvCOMP at each chunk size that works, and says which do not.
+/// A codec of nvCOMP at each chunk size that works. It prints why any does not, and fails if none does.
 ///
 /// Contenders of one name count as one, with the best time of any.
 pub(crate) fn nvcomp(
@@ -178,17 +180,22 @@ pub(crate) fn nvcomp(
     codec: &'static Codec,
     data: &Dataset,
     inputs: &Inputs,
-) -> Vec<Contender<'static>> {
-    let contender = |chunk_len| {
-        let turn = nvcomp_turn(device, codec, chunk_len, data.bytes(), inputs.clone());
-        let absent =
-            |reason| println!("{} is absent: {reason:#} (chunks of {chunk_len})", codec.name);
-        turn.map(|turn| Contender::new(codec.name, turn).on(device)).map_err(absent).ok()
-    };
-    CHUNK_LENS.into_iter().filter_map(contender).collect()
+) -> Result<Vec<Contender<'static>>> {
+    let mut contenders = Vec::new();
+    let mut last_error = None;
+    for chunk_len in CHUNK_LENS {
+        match nvcomp_turn(device, codec, chunk_len, data.bytes(), inputs.clone()) {
+            Ok(turn) => contenders.push(Contender::new(codec.name, turn).on(device)),
+            Err(error) => {
+                println!("{} is absent: {error:#} (chunks of {chunk_len})", codec.name);
+                last_error = Some(error);
+            }
+        }
+    }
+    last_error.filter(|_| contenders.is_empty()).map_or(Ok(contenders), Err)
 }
 
-/// Makes one checked round trip first, so that a codec that cannot run is merely absent.
+/// Makes one checked round trip first, to learn whether the codec can run.
 ///
 /// Each turn has buffers of its own, as those of all codecs together would not fit a small card.
 fn nvcomp_turn(

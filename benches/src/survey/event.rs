@@ -1,5 +1,7 @@
 //! What a worker tells the survey. `python/cases.py` writes the same lines.
 
+use std::time::Instant;
+
 use serde::{Deserialize, Serialize};
 
 use crate::harness::Measurement;
@@ -19,7 +21,7 @@ pub enum Event {
         number: usize,
         can_trace: bool,
     },
-    /// The CPU is making data, so silence until the next line is no hang.
+    /// Only the CPU is at work, so silence until the next line is no hang.
     Preparing,
     /// This kernel is running, or none is.
     Kernel(Option<String>),
@@ -35,6 +37,15 @@ pub enum Event {
 impl Event {
     pub fn send(&self) {
         println!("{MARK}{}", serde_json::to_string(self).expect("an event is plain data"));
+    }
+
+    /// Runs `work`, which needs no GPU, and which may be slow without having hung.
+    pub fn prepare<T>(what: &str, work: impl FnOnce() -> T) -> T {
+        Self::Preparing.send();
+        let start = Instant::now();
+        let result = work();
+        println!("{what} took {:.1} s", start.elapsed().as_secs_f64());
+        result
     }
 
     /// A tool that shares the worker's output may have left part of a line in front of the mark.

@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
 
 use anyhow::Result;
 
@@ -46,13 +45,11 @@ impl<'a> Inputs<'a> {
     pub fn path(&self, input: Input) -> Result<PathBuf> {
         let path = self.folder.join(input.name());
         if !path.exists() {
-            Event::Preparing.send();
-            let start = Instant::now();
             // A worker that is killed must not leave half an input under the final name.
             let unfinished = self.folder.join("unfinished");
-            fs::write(&unfinished, input.0.generate(input.1)?)?;
+            let generate = || anyhow::Ok(fs::write(&unfinished, input.0.generate(input.1)?)?);
+            Event::prepare(&format!("Generating {}", input.name()), generate)?;
             fs::rename(unfinished, &path)?;
-            println!("Generated {} in {:.1} s", input.name(), start.elapsed().as_secs_f64());
         }
         Ok(path)
     }

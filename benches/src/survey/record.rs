@@ -26,6 +26,8 @@ pub struct Record {
     pub failures: Vec<Failure>,
     /// The kernels that traced cases have launched.
     pub kernels: BTreeSet<String>,
+    /// Those that have hung, which the step's later workers avoid.
+    pub hung_kernels: Vec<String>,
     pub figures: Vec<Measurement>,
     pub notes: Vec<String>,
     pub log: String,
@@ -33,9 +35,7 @@ pub struct Record {
 
 impl Record {
     pub fn fail(&mut self, case: impl Into<String>, cause: impl Into<String>) {
-        let failure = Failure { case: case.into(), cause: cause.into() };
-        self.log(&format!("FAILED {}: {}", failure.case, failure.cause));
-        self.failures.push(failure);
+        self.failures.push(Failure { case: case.into(), cause: cause.into() });
     }
 
     pub fn log(&mut self, line: &str) {

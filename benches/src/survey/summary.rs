@@ -18,7 +18,7 @@ const MOST_COLUMNS: usize = 7;
 
 pub fn machine(records: &[&Record]) -> String {
     let device = records.iter().find_map(|record| record.device.as_deref());
-    format!("{}; {}", device.unwrap_or("no GPU was named"), describe_cpu())
+    device.map_or(String::new(), |name| format!("{name}; ")) + &describe_cpu()
 }
 
 pub fn of_all(records: &[&Record]) -> String {

@@ -24,6 +24,9 @@ pub struct WorkerArgs {
     /// Run only that case, and name each kernel
     #[arg(long)]
     trace: bool,
+    /// A kernel that has hung, and must not be launched again
+    #[arg(long, value_name = "KERNEL")]
+    avoid: Vec<String>,
 }
 
 /// What the survey passes on to every worker.
@@ -74,6 +77,7 @@ impl WorkerArgs {
         let (Runner::Cases(plan) | Runner::Sanitizer(_, plan)) = self.step.runner else {
             bail!("the step {} is a Python script", self.step.name);
         };
+        launches::avoid(&self.avoid);
         let inputs = Inputs::new(&self.setup.scratch);
         let worker = Worker { setup: &self.setup, inputs, device: OnceCell::new() };
         plan(&worker, &|cases| self.serve(&worker, cases))
@@ -90,7 +94,11 @@ impl WorkerArgs {
             match case.run() {
                 Ok(()) => Event::Passed.send(),
                 Err(error) => {
-                    Event::Failed(format!("{error:#}")).send();
+                    let cause = match launches::take_refused() {
+                        Some(kernel) => format!("it needs the kernel {kernel}, which has hung"),
+                        None => format!("{error:#}"),
+                    };
+                    Event::Failed(cause).send();
                     let probed = worker.device.get().map_or(Ok(()), Device::probe);
                     probed.context("the device no longer works")?;
                 }

@@ -76,7 +76,8 @@ fn a_sanitizer_sees_every_kernel_in_the_ptx() {
 #[test]
 fn steps_leave_their_figures_in_one_archive_and_the_summary_comes_last() {
     let folder = workspace();
-    let steps = "verdict,targets,large,frames,columns,host,nvcomp,files";
+    let steps =
+        "verdict,targets,large-frames,large-columns,streams,frames,rows,strings,host,nvcomp,files";
     let text = run(&folder, &format!("{SURVEY} {steps} data/b"), 0);
     let summary = archived(&folder, "summary.md");
     let ending = format!("{summary}\nLogs and figures are in results/survey.tar.gz.\n");

@@ -4,7 +4,7 @@ use std::thread;
 
 use anyhow::Result;
 
-use super::{HEADLINE_LEN, timings};
+use super::{HEADLINE_LEN, prepare, timings};
 use crate::case::Case;
 use crate::data::{Dataset, Kind};
 use crate::gpu::{Device, Workload};
@@ -59,7 +59,7 @@ const REPEATS: usize = 10;
 /// The kernels and their launch shapes change with the size, so these span all of them.
 const LARGE_LENS: [usize; 3] = [5_000_011, 48_000_001, HEADLINE_LEN];
 const AT_EVERY_SIZE: [&str; 2] = ["compress", "decompress"];
-const AT_THE_MIDDLE_SIZE: [&str; 15] = [
+const FRAMES_AT_THE_MIDDLE_SIZE: [&str; 9] = [
     "compress --level fast",
     "compress --level best",
     "compress --segment-size 64KiB",
@@ -69,16 +69,21 @@ const AT_THE_MIDDLE_SIZE: [&str; 15] = [
     "decompress --joined 64KiB",
     "compress --host",
     "decompress --pinned",
+];
+const COLUMNS_AT_THE_MIDDLE_SIZE: [&str; 8] = [
     "encode-rows",
     "decode-rows",
     "encode-strings --nulls",
+    "encode-strings --train",
     "decode-strings --train --nulls",
     "like-strings --train --predicate contains",
+    "take-strings --codec fsst",
     "filter-strings --train --nulls",
 ];
 /// Kernels of different calls overlap only if the calls are on different streams.
 const STREAMS: usize = 4;
-const ON_SEVERAL_STREAMS: [&str; 3] = ["compress", "decompress", "decode-strings"];
+const ON_SEVERAL_STREAMS: [&str; 6] =
+    ["compress", "decompress", "encode-rows", "decode-rows", "encode-strings", "decode-strings"];
 
 pub fn verdict(worker: &Worker, serve: Serve) -> Result<()> {
     let mut cases = small_calls(worker)?;
@@ -98,13 +103,10 @@ fn small_calls<'a>(worker: &'a Worker) -> Result<Vec<Case<'a>>> {
 }
 
 /// Nothing here forces a spread, so the launch shapes are the card's own.
-pub fn large(worker: &Worker, serve: Serve) -> Result<()> {
-    worker.device()?;
+pub fn large_frames(worker: &Worker, serve: Serve) -> Result<()> {
+    let repeats = repeats(worker)?;
     let mut lens = LARGE_LENS.map(|len| len.min(worker.setup.size)).to_vec();
-    let middle_len = lens[1];
     lens.dedup();
-    // A stand-in is slow, and needs no repeats to vary the order of its threads.
-    let repeats = if worker.device()?.is_stand_in() { 2 } else { REPEATS };
     let mut cases = Vec::new();
     for kind in [Kind::TpchComments, Kind::Mixed] {
         for &len in &lens {
@@ -112,16 +114,36 @@ pub fn large(worker: &Worker, serve: Serve) -> Result<()> {
                 .extend(AT_EVERY_SIZE.map(|words| check(worker, words, Input(kind, len), repeats)));
         }
     }
-    for words in ON_SEVERAL_STREAMS {
-        let input = Input(Kind::Mixed, lens[0]);
-        let name = format!("{words} {}, on {STREAMS} streams at once", input.arguments());
-        cases.push(Case::new(name, move || on_several_streams(worker, words, input, repeats)));
-    }
-    for kind in [Kind::TpchComments, Kind::Mixed] {
-        let input = Input(kind, middle_len);
-        cases.extend(AT_THE_MIDDLE_SIZE.map(|words| check(worker, words, input, repeats / 2)));
-    }
+    cases.extend(at_the_middle_size(worker, &FRAMES_AT_THE_MIDDLE_SIZE)?);
     serve(cases)
+}
+
+pub fn large_columns(worker: &Worker, serve: Serve) -> Result<()> {
+    serve(at_the_middle_size(worker, &COLUMNS_AT_THE_MIDDLE_SIZE)?)
+}
+
+pub fn streams(worker: &Worker, serve: Serve) -> Result<()> {
+    let repeats = repeats(worker)?;
+    let input = Input(Kind::Mixed, LARGE_LENS[0].min(worker.setup.size));
+    let cases = ON_SEVERAL_STREAMS.map(|words| {
+        let name = format!("{words} {}, on {STREAMS} streams at once", input.arguments());
+        Case::new(name, move || on_several_streams(worker, words, input, repeats))
+    });
+    serve(cases.into())
+}
+
+/// A stand-in is slow, so it makes only the one repeat that shows a context to be reusable.
+fn repeats(worker: &Worker) -> Result<usize> {
+    Ok(if worker.device()?.is_stand_in() { 2 } else { REPEATS })
+}
+
+fn at_the_middle_size<'a>(worker: &'a Worker, calls: &[&'a str]) -> Result<Vec<Case<'a>>> {
+    let (len, repeats) = (LARGE_LENS[1].min(worker.setup.size), repeats(worker)?);
+    let mut cases = Vec::new();
+    for kind in [Kind::TpchComments, Kind::Mixed] {
+        cases.extend(calls.iter().map(|words| check(worker, words, Input(kind, len), repeats)));
+    }
+    Ok(cases)
 }
 
 pub fn frames(worker: &Worker, serve: Serve) -> Result<()> {
@@ -140,7 +162,7 @@ fn validation(worker: &Worker) -> Result<Validation> {
 fn check<'a>(worker: &'a Worker, words: &'a str, input: Input, repeats: usize) -> Case<'a> {
     Case::new(format!("{words} {}", input.arguments()), move || {
         let data = worker.inputs.open(input)?;
-        Workload::from_words(words)?.task(&data)?.check(worker.device()?, repeats)
+        prepare(&Workload::from_words(words)?, &data)?.check(worker.device()?, repeats)
     })
 }
 

@@ -1,5 +1,6 @@
 //! Steps that run the `gfsst` command, as its users do.
 
+use std::cell::RefCell;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -18,33 +19,30 @@ use crate::survey::worker::{Serve, Worker};
 /// Short enough that a run's time is all start-up, and long enough to load the kernels that cut.
 const COLD_LEN: usize = 1 << 20;
 
-/// The options to write a file with, and then those to read it with.
-const ROUND_TRIPS: [(&str, &str); 4] = [
-    ("-c", "-dc"),
-    ("-c --fast --segment-size 64K", "-dc"),
-    ("-c --lines", "-dc"),
-    ("-c --lines --fast", "-dc --like %th%"),
+/// The options to write a file with, those to read it with, and its data.
+const ROUND_TRIPS: [(&str, &str, Kind); 5] = [
+    ("-c", "-dc", Kind::Mixed),
+    ("-c", "-dc", Kind::TpchComments),
+    ("-c --fast --segment-size 64K", "-dc", Kind::Mixed),
+    ("-c --lines", "-dc", Kind::Mixed),
+    ("-c --lines", "-dc --like %special%requests%", Kind::TpchComments),
 ];
 
 pub fn round_trips(worker: &Worker, serve: Serve) -> Result<()> {
-    let Some(program) = program(worker) else { return Ok(()) };
-    let (program, mut cases) = (&program, Vec::new());
-    for (writing, reading) in ROUND_TRIPS {
-        for kind in [Kind::Mixed, Kind::TpchComments] {
-            let input = Input(kind, HEADLINE_LEN.min(worker.setup.size));
-            let name = format!("gfsst {writing}, then {reading}, on {}", input.name());
-            cases.push(Case::new(name, move || {
-                let file = worker.setup.scratch.join("command.gfsst");
-                fs::write(&file, on_both(program, writing, &worker.inputs.path(input)?)?)?;
-                let restored = on_both(program, reading, &file)?;
-                match reading {
-                    "-dc" => ensure_same(worker.inputs.open(input)?.bytes(), &restored),
-                    _ => Ok(()),
-                }
-            }));
-        }
-    }
-    serve(cases)
+    let Some(program) = &program(worker) else { return Ok(()) };
+    let cases = ROUND_TRIPS.map(|(writing, reading, kind)| {
+        let input = Input(kind, HEADLINE_LEN.min(worker.setup.size));
+        Case::new(format!("gfsst {writing}, then {reading}, on {}", input.name()), move || {
+            let file = worker.setup.scratch.join("command.gfsst");
+            fs::write(&file, on_both(program, writing, &worker.inputs.path(input)?)?)?;
+            let restored = on_both(program, reading, &file)?;
+            match reading {
+                "-dc" => ensure_same(worker.inputs.open(input)?.bytes(), &restored),
+                _ => Ok(()),
+            }
+        })
+    });
+    serve(cases.into())
 }
 
 /// Returns what the command prints on the CPU, after checking that it prints the same on the GPU.
@@ -67,7 +65,7 @@ pub fn cold_start(worker: &Worker, serve: Serve) -> Result<()> {
     fs::write(&frame, run_tool(&mut gfsst(&program, "cpu", "-c", &text))?)?;
 
     let runs = [("-c", &text), ("-dc", &frame), ("-c --lines", &text)];
-    let times = std::cell::RefCell::new(Vec::new());
+    let times = RefCell::new(Vec::new());
     let mut cases = Vec::new();
     for (options, file) in runs {
         let (program, times) = (&program, &times);

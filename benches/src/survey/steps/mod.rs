@@ -13,9 +13,11 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
+use super::event::Event;
 use super::supervisor::Limits;
 use super::worker::{Serve, Setup, Worker};
-use crate::gpu::nvcomp;
+use crate::data::Dataset;
+use crate::gpu::{Task, Workload, nvcomp};
 
 /// The size of the figures that the README gives.
 pub const HEADLINE_LEN: usize = 256 << 20;
@@ -25,7 +27,7 @@ pub const SMALL_SEGMENTS_LEN: usize = 32 << 20;
 
 /// With the time that a killed worker gets to die, this is under a minute.
 const USUAL: Limits = Limits { total: Duration::from_secs(55), silence: Duration::from_secs(12) };
-/// For cases that start programs, compile kernels or run under a sanitizer.
+/// For cases that start programs, compile kernels, time a slow peer or run under a sanitizer.
 const SLOW: Limits = Limits { silence: Duration::from_secs(25), ..USUAL };
 const FIRST: Limits = Limits { total: Duration::from_secs(27), silence: Duration::from_secs(6) };
 
@@ -61,18 +63,21 @@ pub const STEPS: &[Step] = &[
             checks::verdict,
         )
     },
-    cases("targets", "2 GB, mixed data and small segments, against the targets", timings::targets),
-    cases("large", "Large calls against the CPU's bytes, repeated to catch races", checks::large),
+    slow(cases("targets", "2 GB, mixed data and small segments", timings::targets)),
+    cases("large-frames", "Large frames against the CPU's bytes, repeated", checks::large_frames),
+    cases("large-columns", "The same for rows and strings", checks::large_columns),
+    cases("streams", "Calls on several streams at once, repeated", checks::streams),
     sanitizer("memcheck"),
     python("wheel", "The Python package alone", "check_wheel.py", &[]),
     python("cupy", "The Python package on CuPy's arrays", "check_cupy.py", &[]),
     python("torch", "The same on PyTorch's", "check_torch.py", &[]),
     python("jax", "The same on JAX's", "check_jax.py", &[]),
     cases("frames", "Times frames of each size, level and batch", timings::frames),
-    cases("columns", "Times rows and strings", timings::columns),
+    cases("rows", "Times plain FSST columns", timings::rows),
+    cases("strings", "Times strings", timings::strings),
     cases("host", "Times frames from host memory", timings::host),
-    cases("nvcomp", "Times nvCOMP's codecs", timings::nvcomp),
-    slow(cases("ncu", "Hardware counters, from Nsight Compute", profile::ncu)),
+    slow(cases("nvcomp", "Times nvCOMP's codecs", timings::nvcomp)),
+    slow(cases("ncu", "Hardware counters, from Nsight Compute", profile::comments)),
     sanitizer("racecheck"),
     sanitizer("initcheck"),
     sanitizer("synccheck"),
@@ -80,6 +85,7 @@ pub const STEPS: &[Step] = &[
     cases("validate-columns", "Rows and strings on hard inputs", checks::columns),
     slow(cases("command", "`gfsst --backend gpu` against the CPU's bytes", command::round_trips)),
     slow(cases("cold-start", "The command's first call, and its second", command::cold_start)),
+    slow(cases("ncu-mixed", "Hardware counters on mixed data", profile::mixed)),
     python(
         "torch-expandable",
         "PyTorch's arrays in expandable segments",
@@ -173,6 +179,10 @@ fn python_command(setup: &Setup, script: &str, variables: &[(&str, &str)]) -> Re
     command.arg("--size").arg(setup.size.to_string());
     command.env("PYTHONPATH", env::join_paths(path)?).envs(variables.iter().copied());
     Ok(command)
+}
+
+fn prepare<'a>(workload: &Workload, data: &'a Dataset) -> Result<Task<'a>> {
+    Event::prepare("The CPU's part", || workload.task(data))
 }
 
 /// A program on the path, or in the CUDA toolkit's usual place.

@@ -1,4 +1,4 @@
-//! The step that reads hardware counters, with Nsight Compute.
+//! The steps that read hardware counters, with Nsight Compute.
 
 use std::process::Command;
 use std::{env, fs};
@@ -12,14 +12,6 @@ use crate::survey::event::Event;
 use crate::survey::inputs::Input;
 use crate::survey::worker::{Serve, Worker};
 
-/// The profiler replays each kernel about forty times, so calls of few kernels come first.
-const PROFILED: [(&str, Kind); 5] = [
-    ("decompress", Kind::TpchComments),
-    ("decode-strings", Kind::TpchComments),
-    ("compress", Kind::TpchComments),
-    ("decompress", Kind::Mixed),
-    ("compress", Kind::Mixed),
-];
 /// A borrowed card's clocks are not ours to set. The raw page has every counter, in base units.
 const OPTIONS: &str =
     "--clock-control none --set full --profile-from-start off --csv --page raw --print-units base";
@@ -29,7 +21,16 @@ const WARPS: &str = "sm__warps_active.avg.per_cycle_active";
 const L1: &str = "l1tex__data_pipe_lsu_wavefronts.avg.pct_of_peak_sustained_elapsed";
 const DRAM: &str = "gpu__dram_throughput.avg.pct_of_peak_sustained_elapsed";
 
-pub fn ncu(worker: &Worker, serve: Serve) -> Result<()> {
+pub fn comments(worker: &Worker, serve: Serve) -> Result<()> {
+    profile(worker, serve, Kind::TpchComments, &["decompress", "decode-strings", "compress"])
+}
+
+pub fn mixed(worker: &Worker, serve: Serve) -> Result<()> {
+    profile(worker, serve, Kind::Mixed, &["decompress", "compress"])
+}
+
+/// The profiler replays each kernel about forty times, so calls of few kernels should come first.
+fn profile(worker: &Worker, serve: Serve, kind: Kind, operations: &[&str]) -> Result<()> {
     let ncu = match find_tool("ncu") {
         Ok(ncu) => ncu,
         Err(lack) => {
@@ -38,7 +39,7 @@ pub fn ncu(worker: &Worker, serve: Serve) -> Result<()> {
         }
     };
     let ncu = &ncu;
-    let cases = PROFILED.map(|(operation, kind)| {
+    let cases = operations.iter().map(|&operation| {
         let input = Input(kind, HEADLINE_LEN.min(worker.setup.size));
         Case::new(format!("{operation} {}", input.arguments()), move || {
             let table = worker.setup.results.join(format!("ncu-{operation}-{}.csv", kind.name()));
@@ -54,7 +55,7 @@ pub fn ncu(worker: &Worker, serve: Serve) -> Result<()> {
             Ok(())
         })
     });
-    serve(cases.into())
+    serve(cases.collect())
 }
 
 /// Describes the kernel that took longest, from a table with a row for each launch.

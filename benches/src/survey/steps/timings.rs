@@ -1,10 +1,11 @@
 //! Steps that time calls. Each call is compared with the CPU's bytes before it is timed.
 
 use std::path::Path;
+use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
-use super::{HEADLINE_LEN, SMALL_SEGMENTS_LEN, TARGET_LEN};
+use super::{HEADLINE_LEN, SMALL_SEGMENTS_LEN, TARGET_LEN, find_tool, prepare, run_tool};
 use crate::case::Case;
 use crate::data::{Dataset, Kind};
 use crate::gpu::Workload;
@@ -40,6 +41,9 @@ pub fn targets(worker: &Worker, serve: Serve) -> Result<()> {
     let small = input(worker, Kind::TpchComments, SMALL_SEGMENTS_LEN)?;
     cases.extend(ours(worker, &[&TRAINED[1..], &SMALL_SEGMENTS].concat(), small));
     cases.push(copy(worker, large));
+    if let Ok(program) = find_tool("nvidia-smi") {
+        cases.push(Case::new("nvidia-smi", move || note_clocks(&program)));
+    }
     if has_nvcomp_file() {
         let lz4 = CODECS.iter().filter(|codec| codec.name == "nvcomp-lz4");
         cases.extend(lz4.map(|codec| peer(worker, codec, large)));
@@ -53,8 +57,12 @@ pub fn frames(worker: &Worker, serve: Serve) -> Result<()> {
     serve(at_each_size(worker, &[&TRAINED[..], &FAST, &READY].concat(), &LENS)?)
 }
 
-pub fn columns(worker: &Worker, serve: Serve) -> Result<()> {
-    serve(at_each_size(worker, &[&ROWS[..], &STRINGS].concat(), &LENS[..2])?)
+pub fn rows(worker: &Worker, serve: Serve) -> Result<()> {
+    serve(at_each_size(worker, &ROWS, &LENS)?)
+}
+
+pub fn strings(worker: &Worker, serve: Serve) -> Result<()> {
+    serve(at_each_size(worker, &STRINGS, &LENS[..2])?)
 }
 
 pub fn host(worker: &Worker, serve: Serve) -> Result<()> {
@@ -95,6 +103,15 @@ pub fn files(worker: &Worker, serve: Serve) -> Result<()> {
     serve(cases)
 }
 
+/// The card's clocks just after it has worked, which explain figures that differ between machines.
+fn note_clocks(nvidia_smi: &Path) -> Result<()> {
+    let query = "--query-gpu=driver_version,clocks.sm,clocks.mem,power.limit";
+    let answer = run_tool(Command::new(nvidia_smi).args([query, "--format=csv,noheader"]))?;
+    let answer = String::from_utf8_lossy(&answer);
+    Event::Note(format!("Driver, clocks and power limit: {}", answer.trim())).send();
+    Ok(())
+}
+
 /// Loading nvCOMP runs its code, which must wait until gfsst's figures are safe.
 fn has_nvcomp_file() -> bool {
     std::env::var_os(PATH_VARIABLE).is_some_and(|path| Path::new(&path).exists())
@@ -128,7 +145,8 @@ fn ours<'a>(worker: &'a Worker, timings: &[Timing], input: Input) -> Vec<Case<'a
 }
 
 fn time(worker: &Worker, (name, words): Timing, data: &Dataset) -> Result<()> {
-    let contender = gpu::ours(worker.device()?, name, &Workload::from_words(words)?, data)?;
+    let workload = Workload::from_words(words)?;
+    let contender = gpu::ours(worker.device()?, name, &workload, &prepare(&workload, data)?)?;
     report(worker, data, Vec::from_iter(contender))
 }
 
@@ -142,9 +160,7 @@ fn copy<'a>(worker: &'a Worker, input: Input) -> Case<'a> {
 fn peer<'a>(worker: &'a Worker, codec: &'static Codec, input: Input) -> Case<'a> {
     Case::new(format!("{} {}", codec.name, input.arguments()), move || {
         let (device, data) = (worker.device()?, worker.inputs.open(input)?);
-        Nvcomp::load()?;
-        let contenders = gpu::nvcomp(device, codec, &data, &upload_copies(device, &data)?);
-        ensure!(!contenders.is_empty(), "it works at no chunk size, for reasons in the log");
+        let contenders = gpu::nvcomp(device, codec, &data, &upload_copies(device, &data)?)?;
         report(worker, &data, contenders)
     })
 }

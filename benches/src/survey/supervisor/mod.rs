@@ -24,7 +24,7 @@ pub struct Limits {
 }
 
 pub struct Supervisor<'a> {
-    /// The worker, to whose arguments `--from` and `--trace` are added.
+    /// The worker, to whose arguments `--from`, `--trace` and `--avoid` are added.
     pub command: &'a Command,
     pub limits: Limits,
     /// Is called after each case that gave figures, so that no later one can lose them.
@@ -93,8 +93,8 @@ impl Supervisor<'_> {
             }
         }
         if let Some(first) = record.plan.get(from) {
-            let left = record.plan.len() - from;
-            record.fail(format!("{left} cases from `{first}` on"), "not reached");
+            let after = record.plan.len() - from - 1;
+            record.fail(format!("`{first}` and {after} after it"), "not reached");
         }
         Ok(())
     }
@@ -104,6 +104,7 @@ impl Supervisor<'_> {
         let mut second = Record::default();
         let progress = self.follow(number, true, deadline, &mut second)?;
         record.log(&format!("Again, one kernel at a time:\n{}", second.log));
+        record.hung_kernels.append(&mut second.hung_kernels);
         let Some(failure) = record.failures.last_mut() else { return Ok(()) };
         if second.passed > 0 {
             failure.cause += "; it passes with a wait after each kernel";
@@ -123,6 +124,7 @@ impl Supervisor<'_> {
     ) -> Result<Progress> {
         let mut arguments = vec![format!("--from={from}")];
         arguments.extend(trace.then(|| "--trace".into()));
+        arguments.extend(record.hung_kernels.iter().map(|kernel| format!("--avoid={kernel}")));
         let time_left = || deadline.saturating_duration_since(Instant::now());
         let mut process = Process::start(self.command, &arguments, time_left())?;
         let mut progress = Progress { next: from, ..Progress::default() };
@@ -136,6 +138,7 @@ impl Supervisor<'_> {
                     break "the step ran out of time".into();
                 }
                 Output::Line(_) | Output::Silence => {
+                    record.hung_kernels.extend(progress.kernel.clone());
                     break format!("hung for {:.0} s", wait.as_secs_f64());
                 }
                 // A worker ends by itself after a failure that has left the device unusable.
@@ -161,7 +164,7 @@ impl Supervisor<'_> {
             let ends_case = matches!(event, Event::Passed | Event::Failed(_));
             let has_findings = !progress.findings.is_empty();
             note(event, &mut progress, record);
-            if ends_case && record.figures.len() > saved_figures {
+            if ends_case && !trace && record.figures.len() > saved_figures {
                 saved_figures = record.figures.len();
                 (self.save)(record)?;
             }

@@ -36,7 +36,7 @@ fn supervise(script: &str, limits: Limits) -> (Vec<String>, usize, Vec<usize>) {
 fn a_hang_names_its_case_and_kernel_and_the_rest_goes_on() {
     let script = r#"
         if [ $from = 0 ]; then pass 0; case_ 1 '{"kernel":"spin"}'; sleep 600; fi
-        pass 2"#;
+        [ "$2" = --avoid=spin ] && pass 2"#;
     let (failures, passed, _) =
         supervise(script, Limits { silence: Duration::from_secs(1), ..PATIENT });
     assert_eq!(failures, ["b: hung for 1 s, in the kernel spin"]);
@@ -85,7 +85,7 @@ fn trouble_before_the_first_case_or_after_the_last_is_a_failure() {
     let (failures, ..) = supervise("echo no GPU; exit 1", PATIENT);
     assert_eq!(
         failures,
-        ["starting: ended with exit status: 1 [no GPU]", "3 cases from `a` on: not reached"]
+        ["starting: ended with exit status: 1 [no GPU]", "`a` and 2 after it: not reached"]
     );
     let (failures, passed, _) = supervise("pass 0; pass 1; pass 2; echo at exit; exit 6", PATIENT);
     assert_eq!(
