@@ -105,7 +105,6 @@ unsafe extern "C" fn get_function(
     }
 }
 
-#[expect(clippy::too_many_arguments, reason = "this is the driver's signature")]
 unsafe extern "C" fn launch(
     function: Handle,
     grid_x: c_uint,
