@@ -36,6 +36,10 @@ struct GpuManual;
 struct QueriesManual;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../docs/scans.md")]
+struct ScansManual;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../docs/device-strings.md")]
 struct DeviceStringsManual;
 
