@@ -6,10 +6,10 @@ use arrow_array::cast::AsArray;
 use arrow_array::ffi::from_ffi_and_data_type;
 use arrow_array::{ArrayRef, DictionaryArray, UInt64Array, make_array, new_empty_array};
 use arrow_buffer::NullBuffer;
-use arrow_data::ArrayData;
 use arrow_schema::{ArrowError, DataType, Field};
 use gfsst_core::{Error, Result};
 
+use crate::check::{SharedValues, checked};
 use crate::stream::Arrays;
 use crate::structures::{check_array, check_schema, malformed};
 use crate::{ArrowArray, ArrowArrayStream, ArrowSchema, invalid};
@@ -68,8 +68,11 @@ impl Column {
             other => (other.clone(), schema),
         };
         let values = Field::try_from(values_of(column)).map_err(invalid)?;
+        let mut shared = SharedValues::default();
         // SAFETY: the caller's promise.
-        let chunks = Box::new(arrays.map(move |array| unsafe { import(array?, &declared) }));
+        let import_chunk =
+            move |array: Result<_>| unsafe { import(array?, &declared, &mut shared) };
+        let chunks = Box::new(arrays.map(import_chunk));
         Ok(Self { data_type, values, chunks })
     }
 
@@ -117,7 +120,11 @@ fn values_of(schema: &ArrowSchema) -> &ArrowSchema {
 /// # Safety
 ///
 /// As [`Column::from_array`].
-unsafe fn import(array: ArrowArray, declared: &DataType) -> Result<ArrayRef> {
+unsafe fn import(
+    array: ArrowArray,
+    declared: &DataType,
+    shared: &mut SharedValues,
+) -> Result<ArrayRef> {
     // SAFETY: the caller's promise.
     let layout = unsafe { check_array(&array, declared) }?;
     let chunk = match array.len() {
@@ -126,7 +133,10 @@ unsafe fn import(array: ArrowArray, declared: &DataType) -> Result<ArrayRef> {
         _ => {
             // SAFETY: the caller's promise. What the buffers hold is checked before it is used.
             let data = unsafe { from_ffi_and_data_type(array, layout) };
-            make_array(data.and_then(|data| checked(data, as_binary(declared))).map_err(invalid)?)
+            make_array(
+                data.and_then(|data| checked(data, as_binary(declared), shared))
+                    .map_err(invalid)?,
+            )
         }
     };
     if chunk.as_struct_opt().is_some() { only_column(&chunk).map_err(invalid) } else { Ok(chunk) }
@@ -148,21 +158,6 @@ fn only_column(table: &ArrayRef) -> Result<ArrayRef, ArrowError> {
             column.to_data().into_builder().nulls(nulls).build().map(make_array)
         }
     }
-}
-
-/// Checks the offsets, views, keys and run ends of `data`, and gives it `data_type`.
-fn checked(data: ArrayData, data_type: DataType) -> Result<ArrayData, ArrowError> {
-    let child_types = match &data_type {
-        DataType::Null => return Ok(ArrayData::new_null(&data_type, data.len())),
-        DataType::Dictionary(_, values) => vec![&**values],
-        DataType::RunEndEncoded(ends, values) => vec![ends.data_type(), values.data_type()],
-        DataType::Struct(fields) => fields.iter().map(|field| field.data_type()).collect(),
-        _ => Vec::new(),
-    };
-    let children = data.child_data().iter().zip(child_types);
-    let children = children.map(|(child, data_type)| checked(child.clone(), data_type.clone()));
-    let children: Vec<_> = children.collect::<Result<_, _>>()?;
-    data.into_builder().data_type(data_type).child_data(children).build()
 }
 
 /// As binary, checking a slice costs no pass over the text of its whole array.

@@ -1,5 +1,6 @@
 //! What the Python and C bindings share: columns in and out as Arrow's C structures.
 
+mod check;
 mod device;
 mod export;
 mod import;

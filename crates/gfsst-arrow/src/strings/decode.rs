@@ -31,14 +31,16 @@ pub fn decode(strings: &Strings, data_type: &DataType) -> Result<ArrayRef> {
 }
 
 /// As [`decode`], where errors call each row by its `number`.
-pub(super) fn decode_numbered(
+fn decode_numbered(
     strings: &Strings,
     data_type: &DataType,
     number: &dyn Fn(usize) -> usize,
 ) -> Result<ArrayRef> {
     macro_rules! with_keys {
         ($key:ty, $values:ident) => {
-            dictionary::<$key>(strings, $values)
+            dictionary::<$key>(strings, |values, first_rows| {
+                decode_numbered(values, $values, &|value| first_rows[value])
+            })
         };
     }
     let array = match data_type {

@@ -5,19 +5,19 @@ use std::sync::Arc;
 use arrow_array::types::ArrowDictionaryKeyType;
 use arrow_array::{ArrayRef, DictionaryArray, PrimitiveArray};
 use arrow_buffer::ArrowNativeType;
-use arrow_schema::DataType;
 use gfsst_codec::memory::reserve;
 use gfsst_core::{Error, Result};
 use gfsst_strings::Groups;
 
 use super::Strings;
-use super::decode::decode_numbered;
 use super::layout::{check_limit, nulls};
 
 /// The distinct values of all parts, in order of first appearance, and a key for each row.
+///
+/// `decode_values` is given those values, and the first row of each for its errors to name.
 pub fn dictionary<K: ArrowDictionaryKeyType>(
     strings: &Strings,
-    value_type: &DataType,
+    decode_values: impl FnOnce(&Strings, &[usize]) -> Result<ArrayRef>,
 ) -> Result<ArrayRef> {
     check_limit(strings, strings.len() as u64 * size_of::<K::Native>() as u64)?;
     let (Groups { numbers, mut first_rows, .. }, nulls) = (strings.groups()?, nulls(strings)?);
@@ -37,7 +37,7 @@ pub fn dictionary<K: ArrowDictionaryKeyType>(
         K::Native::usize_as(group.saturating_sub(usize::from(group >= null)))
     }));
     let values = strings.take(first_rows.iter().copied().map(Some))?;
-    let values = decode_numbered(&values, value_type, &|value| first_rows[value])?;
+    let values = decode_values(&values, &first_rows)?;
     let array = DictionaryArray::try_new(PrimitiveArray::<K>::new(keys.into(), nulls), values);
     Ok(Arc::new(array.map_err(|error| Error::InvalidArgument(error.to_string()))?))
 }
