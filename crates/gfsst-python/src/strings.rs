@@ -236,6 +236,11 @@ impl Strings {
         self.derive(py, |rows| rows.slice(start..end))
     }
 
+    fn merge_parts(&self, py: Python, level: &str, threads: usize) -> PyResult<Self> {
+        let options = options(level, threads)?;
+        self.derive(py, |rows| rows.merge_parts(&options))
+    }
+
     fn take(&self, indices: &Bound<PyAny>) -> PyResult<Self> {
         let input = arrow::import_indices(indices)?;
         self.derive(indices.py(), |rows| gfsst_ffi::take(rows, input))

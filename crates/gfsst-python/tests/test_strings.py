@@ -250,3 +250,12 @@ def test_a_second_check_sees_that_a_mapped_file_has_changed(tmp_path):
     for call in [Strings.check, list]:
         with pytest.raises(gfsst.DataError, match="checksum"):
             call(opened)
+
+
+def test_merging_parts_keeps_the_rows_and_shrinks_the_column():
+    rows = [f"berth {row % 50}" if row % 9 else None for row in range(2000)]
+    joined = Strings.concat(Strings(rows[at : at + 20]) for at in range(0, 2000, 20))
+    merged = joined.merge_parts()
+    assert merged.to_pylist() == rows
+    assert merged.to_bytes() == Strings(rows).to_bytes()
+    assert len(merged.to_bytes()) < len(joined.to_bytes()) / 5

@@ -9,6 +9,8 @@ pub struct Options {
     pub(crate) dictionary: Option<bool>,
     pub(crate) codec: Option<Codec>,
     pub(crate) wide_table: Option<WideTable>,
+    /// The bytes that `wide_table` takes in each part.
+    pub(crate) wide_table_len: usize,
     pub(crate) threads: usize,
 }
 
@@ -29,15 +31,17 @@ impl Options {
     /// Fixes how values are stored, under a table that is trained for each part.
     #[must_use]
     pub fn with_codec(self, codec: Codec) -> Self {
-        Self { codec: Some(codec), wide_table: None, ..self }
+        Self { codec: Some(codec), wide_table: None, wide_table_len: 0, ..self }
     }
 
-    /// Stores all values under `table`, and skips training.
+    /// Stores values under `table`, and skips training.
     ///
-    /// Columns in memory share its look-up structures. Each saved part still holds a copy of it.
+    /// Each part holds a copy of the table. A part that is too small to repay that is stored without
+    /// it: under an FSST table of its own or plain, and always plain after `with_dictionary(false)`.
     #[must_use]
     pub fn with_wide_table(self, table: WideTable) -> Self {
-        Self { codec: Some(Codec::Wide), wide_table: Some(table), ..self }
+        let wide_table_len = table.to_bytes().len();
+        Self { codec: Some(Codec::Wide), wide_table: Some(table), wide_table_len, ..self }
     }
 
     /// Sets the threads that encode, and that later decode the result: 0, the default, for rayon's

@@ -28,35 +28,35 @@ DEVICE Offsets offsets_from(const Offsets& offsets, u64 count) {
     return {offsets.address + count * offsets.width, offsets.width, 0};
 }
 
-// Part `number`. Scratch has a place for each of its rows, and one more.
-struct Drafted {
+// The part with this `number` while it is built. Arrays in scratch have an entry for each of its rows, and one more.
+struct DraftPart {
     const BuildParams& p;
     const u32 number;
     Draft& draft;
 
-    DEVICE Drafted(const BuildParams& p, u32 number) : p(p), number(number), draft(at<Draft>(p.drafts)[number]) {}
+    DEVICE DraftPart(const BuildParams& p, u32 number) : p(p), number(number), draft(at<Draft>(p.drafts)[number]) {}
 
     DEVICE u32 first_batch() const { return draft.first_row / BATCH_ROWS + number; }
 
     DEVICE Text values() const { return draft.job.has_dictionary ? draft.dictionary : draft.text; }
 
-    // Its share of an array with a word for each place.
+    // The address of this part's entries in such an array of 32-bit words.
     DEVICE u64 share_of(u64 words) const { return words + (draft.first_row + number) * sizeof(u32); }
 
     DEVICE Tally* tallies(u32 kind) const { return at<Tally>(p.tallies) + u64(kind) * p.batches + first_batch(); }
 };
 
 // This warp's batch. Each part has one for every `BATCH_ROWS` rows, though it may have fewer values.
-struct Batch : Drafted {
-    // Its number among all and in its part, and that of its first row or value.
+struct Batch : DraftPart {
+    // Its number among all batches, its number within its part, and the index of its first row or value.
     const u32 place, index, first;
-    // The steps that this warp takes, if several share the batch.
+    // How many steps of 32 rows this warp takes, and the first of them. Several warps may share a batch.
     const u32 share, first_step;
 
-    // One for each `1 << split_log` warps. All lanes must call.
+    // Each batch is shared by `1 << split_log` warps. All lanes must call.
     DEVICE explicit Batch(const BuildParams& p, u32 split_log = 0)
-        : Drafted(p, warp_find(p.draft_count, warp_in_grid() >> split_log,
-                               [&](u32 part) { return Drafted(p, part).first_batch(); })),
+        : DraftPart(p, warp_find(p.draft_count, warp_in_grid() >> split_log,
+                               [&](u32 part) { return DraftPart(p, part).first_batch(); })),
           place(warp_in_grid() >> split_log),
           index(place - first_batch()),
           first(index * BATCH_ROWS),
@@ -79,14 +79,14 @@ struct Batch : Drafted {
 
     DEVICE u32* words(u32 kind) const { return at<u32>(p.words) + (u64(kind) * p.batches + place) * BATCH_STEPS; }
 
-    // The part's rows of a `kind` before this warp's, which has some rows. All lanes must call.
-    DEVICE u32 marks_before(u32 kind) const {
+    // How many rows of a `kind` come before this warp's first row, which must exist. All lanes must call.
+    DEVICE u32 flagged_before(u32 kind) const {
         return tally(kind).count + warp_sum(lane_id() < first_step ? __popc(words(kind)[lane_id()]) : 0);
     }
 };
 
 // Notes which rows of a batch are of a `kind`, step by step. All lanes must call.
-struct Marker {
+struct RowFlagger {
     const Batch& batch;
     const u32 kind;
     u32 count = 0, my_len = 0;
@@ -104,10 +104,10 @@ struct Marker {
     }
 };
 
-// A group turns the tallies of a part's batches into those of the batches before.
+// Replaces the tally of each of a part's batches with the sum of those before it. The whole thread block must call.
 DEVICE void sum_tallies(const BuildParams& p, u32 number, u32 kind) {
-    const Drafted part(p, number);
-    // Neither half carries.
+    const DraftPart part(p, number);
+    // Both fields are summed as one 64-bit number, since neither can overflow into the other.
     const u64 total =
         group_scan_in_place(reinterpret_cast<u64*>(part.tallies(kind)), divide_up(part.draft.rows, BATCH_ROWS));
     if (threadIdx.x == 0) part.draft.tallies[kind] = {low_half(total), high_half(total)};
@@ -125,7 +125,7 @@ struct TextReader : Text {
     DEVICE explicit TextReader(const Text& text)
         : Text(text), begin(bytes + load_offset(offsets, 0)), end(begin + len) {}
 
-    // Past the last, an empty one.
+    // An `index` past the last row gives an empty row.
     DEVICE Row row(u32 index) const {
         const u64 start = load_offset(offsets, min(index, count));
         return {bytes + start, low_half(load_offset(offsets, min(index + 1, count)) - start)};

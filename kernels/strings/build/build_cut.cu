@@ -79,16 +79,17 @@ extern "C" __global__ void __launch_bounds__(SCAN_THREADS) cut_parts(const Build
         if (len > MAX_VALUES_LEN) fault = {LONG_ROW, row, 0};
         if (lane_id() == 0) {
             Draft& draft = drafts[part];
-            draft.first_row = row, draft.first_byte = byte, draft.first_work = byte + row + u64(part) * SEAM_WORK;
+            draft.first_row = row, draft.first_byte = byte, draft.first_work = byte + row + u64(part) * PART_SWITCH_WORK;
             draft.text = {p.input, offsets_from(p.offsets, row), draft.rows = end - row, low_half(len)};
             draft.drops_bytes = load_offset(p.offsets, end) - load_offset(p.offsets, row) != len;
-            draft.job = p.job;
+            // The draft was cleared, which leaves it a job that copies its values.
+            if (len >= p.least_len_for_job) draft.job = p.job;
         }
         row = end, byte += len;
     }
     __syncwarp();
     if (fault.kind != 0) part = row = byte = 0;
-    const u64 work = byte + row + u64(part - (part != 0)) * SEAM_WORK;
+    const u64 work = byte + row + u64(part - (part != 0)) * PART_SWITCH_WORK;
     for (part += lane_id(); part < p.draft_count; part += WARP_LANES) {
         drafts[part].first_row = row, drafts[part].first_byte = byte, drafts[part].first_work = work;
         drafts[part].rows = 0;

@@ -1,7 +1,8 @@
 // Encodes the values of all parts, each with its own table.
 //
-// Groups take equal shares of all the work. Where a share meets a part, a *crew* of all the group's lanes
-// shares that, as `common/pieces.cuh` explains. A crew's number is its group's plus its part's.
+// Thread blocks take equal shares of all the work. A block makes one *pass* for each part that its share
+// overlaps, and its threads divide that overlap, as `common/pieces.cuh` explains.
+// A pass is numbered by its block's index plus its part's, which gives each pass its own scratch.
 #include "common/dynamic_shared.cuh"
 #include "common/group.cuh"
 #include "strings/build/batch.cuh"
@@ -65,10 +66,10 @@ DEVICE u32 encode_work(const Job& job, const LaneWork& work) {
 extern "C" __global__ void __launch_bounds__(MOST_ENCODING_WARPS * WARP_LANES) encode_values(const BuildParams p) {
     const Draft* drafts = at<const Draft>(p.drafts);
     const u64 share = group_share(p), from = blockIdx.x * share, to = from + share;
-    // A part that ends where the share starts gets an idle crew, so that no crew's number is left out.
+    // A part that ends where the share starts gets an empty pass, so that the scratch of every pass is written.
     u32 number = warp_find(p.draft_count, from - (from != 0), [&](u32 part) { return drafts[part].first_work; });
     for (; drafts[number].rows != 0 && drafts[number].first_work < to; number++) {
-        const Drafted part(p, number);
+        const DraftPart part(p, number);
         const Text values = part.values();
         const u64 first = load_offset(values.offsets, 0), first_work = part.draft.first_work;
         const u32 high = min(to - first_work, u64(values.len + values.count));
@@ -90,11 +91,11 @@ extern "C" __global__ void __launch_bounds__(MOST_ENCODING_WARPS * WARP_LANES) e
     }
 }
 
-// A group turns the lengths of the codes of a part's warps into their starts.
+// A thread block for each part: a prefix sum turns the length of each warp's codes into their start.
 extern "C" __global__ void __launch_bounds__(SCAN_THREADS) sum_codes(const BuildParams p) {
-    const Drafted part(p, blockIdx.x);
+    const DraftPart part(p, blockIdx.x);
     const auto first_warp_of = [&](u32 number) {
-        return u32(Drafted(p, number).draft.first_work / group_share(p) + number) * p.encoding_warps;
+        return u32(DraftPart(p, number).draft.first_work / group_share(p) + number) * p.encoding_warps;
     };
     const u32 first = first_warp_of(part.number),
               count = part.draft.rows == 0 ? 0 : first_warp_of(part.number + 1) - first;
@@ -105,12 +106,12 @@ extern "C" __global__ void __launch_bounds__(SCAN_THREADS) sum_codes(const Build
     part.draft.first_warp = first;
     *at<u32>(part.share_of(p.ends)) = 0;
     // Every draft after the last part starts where that ends.
-    for (u32 next = part.number + 1; next < p.draft_count && Drafted(p, next).draft.rows == 0; next++) {
-        Drafted(p, next).draft.first_warp = first + count;
+    for (u32 next = part.number + 1; next < p.draft_count && DraftPart(p, next).draft.rows == 0; next++) {
+        DraftPart(p, next).draft.first_warp = first + count;
     }
 }
 
-// A warp to each lane of `encode_values`: makes its values' ends count from the start of the part's codes.
+// A warp for each thread of `encode_values`: makes the ends of that thread's values relative to the part's codes.
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS) place_ends(const BuildParams p) {
     if (!has_span(p)) return;
     const LaneSpan span = placed_span(p);
@@ -135,8 +136,8 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) measure_lengths(cons
     at<u32>(p.stripes)[batch.place] = start - load_offset(values.offsets, 0);
 }
 
-// A group joins what `measure_lengths` found in the batches of one part.
+// A thread block joins what `measure_lengths` found in the batches of one part.
 extern "C" __global__ void __launch_bounds__(SCAN_THREADS) sum_planes(const BuildParams p) {
     sum_tallies(p, blockIdx.x, PLANES);
-    find_part_extremes(Drafted(p, blockIdx.x));
+    find_part_extremes(DraftPart(p, blockIdx.x));
 }

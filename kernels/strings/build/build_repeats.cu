@@ -1,10 +1,10 @@
-// Guesses how much of each part repeats, and finds out. The twins of `build/estimate.rs` and
+// Estimates how much of each part repeats, and builds its dictionary. The twins of `build/estimate.rs` and
 // `build/distinct.rs` in gfsst-strings.
 #include "strings/build/batch.cuh"
 
 constexpr u64 GOLDEN = 0x9E3779B97F4A7C15;
 
-// Both halves of the product of `word` and a secret for its `place`.
+// Hashes `word`, which is at byte `place` of its row, by folding its product with a random seed.
 DEVICE u64 scramble(const BuildParams& p, u64 word, u32 place) {
     const u64 a = word ^ p.seeds[0], b = p.seeds[1] + place * GOLDEN;
     return a * b ^ __umul64hi(a, b);
@@ -13,17 +13,17 @@ DEVICE u64 scramble(const BuildParams& p, u64 word, u32 place) {
 template <class T>
 DEVICE T load_latest(const T& shared_by_groups) { return *const_cast<const volatile T*>(&shared_by_groups); }
 
-DEVICE u64 print_of(const TextReader& text, Row row) {
+DEVICE u64 sample_hash(const TextReader& text, Row row) {
     const u32 last = row.len - min(row.len, 8u);
     const auto mix = [](u64 mixed, u64 word) { return ((mixed << 29 | mixed >> 35) ^ word) * GOLDEN; };
     return mix(mix(mix(row.len + 1, text.word(row, 0)), text.word(row, last / 2)), text.word(row, last));
 }
 
-// Adds `key` to the prints, and says whether it is new.
-DEVICE bool keep_print(const BuildParams& p, Guess& guess, u64 key) {
-    const u32 mask = guess.print_mask, home = scramble(p, key, 0);
+// Adds `key` to the part's set of sampled hashes, and says whether it is new.
+DEVICE bool insert_hash(const BuildParams& p, Guess& guess, u64 key) {
+    const u32 mask = guess.slot_mask, home = scramble(p, key, 0);
     for (u32 tried = 0; tried <= mask; tried++) {
-        const u64 old = atomicCAS(at<u64>(guess.prints) + (home + tried & mask), 0ull, key);
+        const u64 old = atomicCAS(at<u64>(guess.hashes) + (home + tried & mask), 0ull, key);
         if (old == 0 || old == key) return old == 0;
         if (tried % 32 == 31 && load_latest(guess.is_full)) break;
     }
@@ -34,21 +34,21 @@ DEVICE bool keep_print(const BuildParams& p, Guess& guess, u64 key) {
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS) guess_repeats(const BuildParams p) {
     const Batch batch(p, p.split_log);
     Guess& guess = batch.draft.guess;
-    if (!batch.exists() || guess.prints == 0 || batch.index % guess.stride != 0) return;
+    if (!batch.exists() || guess.hashes == 0 || batch.index % guess.stride != 0) return;
     const TextReader text(batch.draft.text);
     const u32 first = batch.row(batch.first_step) - lane_id(), end = min(first + batch.share * WARP_LANES, text.count);
     if (first >= end) return;
     const u64 highest = guess.highest;
     const u32 passed_over = batch.first_step == 0 ? (guess.stride - 1) * BATCH_ROWS : 0;
-    u64 last = first == 0 ? 0 : print_of(text, text.row(first - passed_over - 1));
+    u64 last = first == 0 ? 0 : sample_hash(text, text.row(first - passed_over - 1));
     u32 runs = 0, values = 0, values_len = 0;
     for (u32 step = batch.first_step; step < batch.end_step(text.count); step++) {
         const Row row = text.row(batch.row(step));
-        const u64 print = print_of(text, row), before = __shfl_up_sync(ALL_LANES, print, 1);
-        const bool starts_run = batch.row(step) < text.count && print != (lane_id() == 0 ? last : before);
-        last = from_last_lane(print);
+        const u64 hash = sample_hash(text, row), before = __shfl_up_sync(ALL_LANES, hash, 1);
+        const bool starts_run = batch.row(step) < text.count && hash != (lane_id() == 0 ? last : before);
+        last = from_last_lane(hash);
         runs += starts_run;
-        if (starts_run && print <= highest && keep_print(p, guess, join_halves(row.len + 1, print >> 26))) {
+        if (starts_run && hash <= highest && insert_hash(p, guess, join_halves(row.len + 1, hash >> 26))) {
             values++, values_len += row.len;
         }
     }
@@ -117,7 +117,7 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) hash_rows(const Buil
         for (bool is_placed = number >= text.count; !__all_sync(ALL_LANES, is_placed);) {
             u32 found = EMPTY_SLOT;
             for (; !is_placed; move_on()) {
-                // Reading first spares a common value most of its atomics.
+                // Reading before the compare-and-swap avoids most atomics on a common value.
                 found = load_latest(slots[slot]);
                 if (found == EMPTY_SLOT) found = atomicCAS(&slots[slot], EMPTY_SLOT, mine);
                 is_placed = found == EMPTY_SLOT;
@@ -139,7 +139,7 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) mark_repeats(const B
     if (!batch.exists() || !batch.draft.wants_dictionary) return;
     const TextReader text(batch.draft.text);
     const u32 *slots = hash_slots(batch), *slot_of = at<const u32>(batch.share_of(p.row_slots));
-    Marker firsts{batch, FIRSTS}, runs{batch, RUNS};
+    RowFlagger firsts{batch, FIRSTS}, runs{batch, RUNS};
     for (u32 step = 0; step < batch.steps(text.count); step++) {
         const u32 row = batch.row(step), slot = slot_of[min(row, text.count - 1)];
         const bool exists = row < text.count;
@@ -149,19 +149,19 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) mark_repeats(const B
     firsts.finish();
     runs.finish();
     if (batch.index != 0 || batch.number == 0) return;
-    const TextReader earlier(Drafted(p, batch.number - 1).draft.text);
+    const TextReader earlier(DraftPart(p, batch.number - 1).draft.text);
     const Row first = text.row(lane_id() == 0 ? 0 : text.count);
     const bool continues_run = are_equal(text, first, earlier, earlier.row(earlier.count - (earlier.count != 0)));
     if (lane_id() == 0) batch.draft.continues_run = continues_run;
 }
 
 extern "C" __global__ void __launch_bounds__(SCAN_THREADS) sum_repeats(const BuildParams p) {
-    if (Drafted(p, blockIdx.x / 2).draft.wants_dictionary) {
+    if (DraftPart(p, blockIdx.x / 2).draft.wants_dictionary) {
         sum_tallies(p, blockIdx.x / 2, blockIdx.x % 2 ? RUNS : FIRSTS);
     }
 }
 
-// Empties a set of prints, or of rows.
+// Sets every word of some scratch, which empties a hash table.
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS) fill_words(const FillParams p) {
     const u32 word = low_half(p.word);
     for (u64 vector = u64(blockIdx.x) * GROUP_THREADS + threadIdx.x; vector < p.vectors;

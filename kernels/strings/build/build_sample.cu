@@ -9,7 +9,7 @@ DEVICE u32 first_piece_in(const TextReader& text, u32 from, u32& row) {
     return min(start_of(row + 1), start_of(row) + round_up(from - start_of(row), ROW_PIECE_LEN));
 }
 
-// A warp copies the pieces that start in a slot. The twin of `add_slot` in gfsst-core's `wide/sample.rs`.
+// A warp copies the pieces that start in a slot. The twin of `add_slot` in gfsst-codec's `wide/sample.rs`.
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS) sample_slots(const SampleParams p) {
     constexpr u32 WORDS = SAMPLE_SLOT_LEN / 32;
     __shared__ u32 all_starts[GROUP_WARPS][WORDS];

@@ -1,4 +1,4 @@
-// Puts together the rows of each part that are not null, or that are distinct.
+// Compacts the rows of each part that are not null, or that are distinct.
 #include "strings/build/batch.cuh"
 
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS) mark_valid_rows(const BuildParams p) {
@@ -6,7 +6,7 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) mark_valid_rows(cons
     if (!batch.exists()) return;
     const u32 rows = batch.draft.rows;
     const u64 first_row = batch.draft.first_row;
-    Marker valid{batch, VALID};
+    RowFlagger valid{batch, VALID};
     for (u32 step = 0; step < batch.steps(rows); step++) {
         const u64 row = first_row + min(batch.row(step), rows - 1);
         const u32 len = load_offset(p.offsets, row + 1) - load_offset(p.offsets, row);
@@ -19,7 +19,7 @@ extern "C" __global__ void __launch_bounds__(SCAN_THREADS) sum_valid_rows(const 
     sum_tallies(p, blockIdx.x, VALID);
 }
 
-// Puts together the rows of `from` that are of a `kind`, and returns them. Their offsets go to the part's
+// Compacts the rows of `from` that are of a `kind`, and returns them. Their offsets go to the part's
 // share of `offsets`, and their bytes to `bytes` unless that is null: then the other rows are empty.
 template <class Selected>
 DEVICE Text select_rows(const Batch& batch, u32 kind, const Text& from, u64 offsets, u64 bytes, Selected selected) {
@@ -34,14 +34,14 @@ DEVICE Text select_rows(const Batch& batch, u32 kind, const Text& from, u64 offs
     if (batch.first_step < end_step) {
 #pragma unroll 4
         for (u32 step = 0; step < batch.first_step; step++) before.len += selected_len(step);
-        before = {batch.marks_before(kind), batch.tally(kind).len + warp_sum(before.len)};
+        before = {batch.flagged_before(kind), batch.tally(kind).len + warp_sum(before.len)};
     }
     for (u32 step = batch.first_step; step < end_step; step++) {
         const u32 lanes = batch.words(kind)[step], row = min(batch.row(step), from.count - 1), len = selected_len(step);
         const u64 source = load_offset(from.offsets, row);
         const u32 end = before.len + warp_inclusive_sum(len), number = before.count + lanes_below(lanes);
         if (has_my_lane(lanes)) starts[number] = end - len, selected(row, number);
-        // Neighbours move as one.
+        // Each run of neighbouring rows is moved with one copy.
         for (u32 left = bytes == 0 ? 0 : lanes; left != 0;) {
             const u32 rest = left & (left + (left & -left)), first = __ffs(left) - 1, last = 31 - __clz(left ^ rest);
             const u32 start = __shfl_sync(ALL_LANES, end - len, first);
@@ -73,9 +73,9 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) select_distinct_rows
     const Batch batch(p, p.split_log);
     Draft& draft = batch.draft;
     if (!batch.exists() || !draft.wants_dictionary) return;
-    u32* numbers = at<u32>(batch.share_of(p.numbers));
+    u32* indices = at<u32>(batch.share_of(p.indices));
     const Text values =
         select_rows(batch, FIRSTS, Text(draft.text), p.dictionary_offsets, p.dictionary_bytes + draft.first_byte,
-                    [=](u32 row, u32 number) { numbers[row] = number; });
+                    [=](u32 row, u32 number) { indices[row] = number; });
     if (batch.is_leader()) draft.dictionary = values;
 }

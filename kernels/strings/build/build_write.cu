@@ -105,11 +105,11 @@ DEVICE void write_map(const Batch& batch, const Part& target) {
     const bool has_runs = target.runs.ones != target.runs.bits, has_firsts = target.firsts.ones != 0;
     const u32* slots = at<const u32>(batch.p.hash_slots) + 2 * batch.draft.first_row;
     const u32 *slot_of = at<const u32>(batch.share_of(batch.p.row_slots)),
-              *numbers = at<const u32>(batch.share_of(batch.p.numbers));
+              *numbers = at<const u32>(batch.share_of(batch.p.indices));
     const u32 first = batch.row(batch.first_step) - lane_id();
     if (first >= count) return;
-    MarkWriter runs(target, target.runs, first, has_runs ? batch.marks_before(RUNS) : first);
-    MarkWriter firsts(target, target.firsts, runs.before, has_firsts ? batch.marks_before(FIRSTS) : 0);
+    MarkWriter runs(target, target.runs, first, has_runs ? batch.flagged_before(RUNS) : first);
+    MarkWriter firsts(target, target.firsts, runs.before, has_firsts ? batch.flagged_before(FIRSTS) : 0);
     for (u32 step = batch.first_step; step < batch.end_step(count); step++) {
         const u32 rows = __ballot_sync(ALL_LANES, batch.row(step) < count);
         const u32 starts = has_runs ? batch.words(RUNS)[step] : rows,

@@ -1,5 +1,5 @@
 // Encodes each lane's span under a wide table, by walking its trie a byte at a time.
-// gfsst-core's `wide/trie.rs` explains the trie.
+// gfsst-codec's `wide/trie.rs` explains the trie.
 #pragma once
 #include "common/encode.cuh"
 #include "common/pieces.cuh"
@@ -11,7 +11,7 @@ struct Node {
     u32 fields;
     u32 rest;
 
-    // `byte` has junk above it.
+    // Only the low eight bits of `byte` count.
     DEVICE bool has_label(u32 byte) const { return ((fields ^ byte) & 0xff) == 0; }
 
     // Where the longest symbol on the way ends, if the walk has come to `position`.
@@ -62,9 +62,9 @@ struct SharedTrie : Shared {
 
 DEVICE u32 wide_code_len(u32 code, u32 pages) { return (code & 0xff) < pages ? 2 : 1; }
 
-// Steps between two looks at the edges. A lane that has reached one idles for the rest of them.
+// Steps between two checks for the end of a row. A lane that reaches one idles until the next check.
 constexpr u32 WALK_STEPS = 8;
-// Those between votes. A symbol takes at least two.
+// Steps between the warp's votes on refilling and flushing. A symbol takes at least two.
 constexpr u32 WALK_ROUND_STEPS = 2 * ROUND_STEPS;
 
 template <class Trie>
@@ -122,8 +122,8 @@ DEVICE u32 encode_greedily(Trie trie, u32 pages, SpanReader& input, SlotWriter& 
 
 // Takes the longest symbol that leads to the fewest bytes of codes, and returns their length.
 //
-// `edges` start at zero. A piece is weighed backwards, and the symbols' lengths wait in odd bytes of the
-// slot, which the codes reach only once they have been read.
+// `edges` start at zero. A backward pass finds the best symbol at each byte, and stores its length in the odd
+// bytes of the output slot. The forward pass reads each length before its codes overwrite it.
 DEVICE u32 encode_shortest(GlobalTrie trie, u32 pages, Rings& rings, const u8* text, u8* slot, RowEdges& edges) {
     // The bytes of codes from each of the next places on.
     const auto cost_from = [&](u32 place) -> u32& { return rings.input[place % INPUT_WORDS][lane_id()]; };

@@ -74,7 +74,7 @@ DEVICE void find_batch_extremes(const Batch& batch, const Text& values) {
 
 // Finds the extremes of a part among those of its batches, and copies their first bytes to its draft.
 // All threads of the group must call.
-DEVICE void find_part_extremes(const Drafted& part) {
+DEVICE void find_part_extremes(const DraftPart& part) {
     __shared__ ExtremeIndices of_warps[WARP_LANES];
     const Text values = part.values();
     if (part.draft.rows == 0 || values.count == 0) return;

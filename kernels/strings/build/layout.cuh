@@ -9,7 +9,7 @@ constexpr u32 SAMPLE_SLOT_LEN = 512;
 constexpr u32 BATCH_ROWS = 512;
 constexpr u32 BATCH_STEPS = 16;
 constexpr u32 MOST_ENCODING_WARPS = 24;
-constexpr u32 SEAM_WORK = 131072;
+constexpr u32 PART_SWITCH_WORK = 131072;
 constexpr u32 RINGS_LEN = 6400;
 constexpr u32 VALID = 0;
 constexpr u32 FIRSTS = 1;
@@ -37,9 +37,9 @@ struct Tally {
 };
 
 struct Guess {
-    u64 prints;
+    u64 hashes;
     u64 highest;
-    u32 print_mask;
+    u32 slot_mask;
     u32 stride;
     Tally rows;
     Tally values;
@@ -112,7 +112,7 @@ struct BuildParams {
     u32 draft_count;
     u32 batches;
     u32 split_log;
-    u32 unused;
+    u32 least_len_for_job;
     u64 kept_lens;
     u64 tallies;
     u64 words;
@@ -122,7 +122,7 @@ struct BuildParams {
     u64 dictionary_offsets;
     u64 hash_slots;
     u64 row_slots;
-    u64 numbers;
+    u64 indices;
     u64 slots;
     u64 spans;
     u64 warp_codes;

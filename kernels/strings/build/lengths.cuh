@@ -1,13 +1,13 @@
-// What `encode_values` has left: the spans of lanes, and the lengths of values' codes.
+// Reads the results of `encode_values`: where each thread put its codes, and the length of each value's codes.
 #pragma once
 #include "strings/build/batch.cuh"
 
-// Whether a lane of the encoder has this warp's number.
+// This warp works for the thread of the encoder that has its number. Whether there is such a thread.
 DEVICE bool has_span(const BuildParams& p) {
-    return warp_in_grid() / WARP_LANES < Drafted(p, p.draft_count - 1).draft.first_warp;
+    return warp_in_grid() / WARP_LANES < DraftPart(p, p.draft_count - 1).draft.first_warp;
 }
 
-// That lane's span, with a start that counts from that of its part's codes.
+// That thread's span, with its start relative to the part's codes.
 DEVICE LaneSpan placed_span(const BuildParams& p) {
     LaneSpan span = at<const LaneSpan>(p.spans)[warp_in_grid()];
     span.start_in_warp += at<const u64>(p.warp_codes)[warp_in_grid() / WARP_LANES];

@@ -125,7 +125,10 @@ fn a_trie_that_shared_memory_cannot_hold_gives_the_same() {
     let table =
         WideTable::train_rows(rows.len(), |row| rows[row].as_deref().unwrap(), Level::Default);
     assert!(table.len() > 3000, "{table:?}");
-    with_each_spread(|_| drop(check(&rows[..1000].to_vec(), &fixed(table.clone()))));
+    with_each_spread(|_| {
+        let encodings = check(&rows[..1500].to_vec(), &fixed(table.clone()));
+        assert_eq!(encodings, [Encoding::Direct(Codec::Wide)]);
+    });
 }
 
 #[test]
@@ -206,7 +209,7 @@ fn a_sample_of_a_long_text_gives_the_cpus_wide_table() {
 }
 
 #[test]
-fn the_fast_level_glances_at_the_cpus_rows() {
+fn the_fast_level_samples_the_cpus_rows() {
     // Only the blocks that it looks at repeat.
     let row =
         |row: usize| Some(if row % 1024 < 512 { row % 7 } else { row }.to_le_bytes().to_vec());
@@ -217,13 +220,13 @@ fn the_fast_level_glances_at_the_cpus_rows() {
 
 #[test]
 fn rows_that_flood_the_guess_get_the_cpus_encoding() {
-    // The print of a row of eight bytes, of which the lowest 64th are kept.
-    let print = |word: u64| {
+    // The sampled hash of a row of eight bytes, of which the lowest 64th are kept.
+    let hash = |word: u64| {
         (0..3).fold(9u64, |mixed, _| {
             (mixed.rotate_left(29) ^ word).wrapping_mul(0x9E37_79B9_7F4A_7C15)
         })
     };
-    let kept = (0..).filter(|&word| print(word) <= u64::MAX / 64).take(132_000);
+    let kept = (0..).filter(|&word| hash(word) <= u64::MAX / 64).take(132_000);
     let values: Rows = kept.map(|word| Some(word.to_le_bytes().to_vec())).collect();
     let encodings =
         check(&[values.clone(), values].concat(), &Options::default().with_codec(Codec::Plain));
@@ -291,6 +294,25 @@ fn fixed_options_queue_without_a_wait() {
     }
     assert_eq!(launches, [launches[0]; 3]);
     assert!(matches!(builder.finish(Stream::DEFAULT), Err(Error::InvalidArgument(_))));
+}
+
+#[test]
+fn a_part_that_is_too_small_goes_without_the_shared_table() {
+    let table = wide_table(26);
+    let least_len = table.to_bytes().len() / 2 * 3;
+    let mut queuing = builder(&fixed(table.clone()));
+    for (len, codec) in [(least_len - 1, Codec::Plain), (least_len, Codec::Wide)] {
+        let mut rows: Rows = text(26, len).chunks(30).map(|row| Some(row.to_vec())).collect();
+        rows.push(None);
+        assert_eq!(check(&rows, &fixed(table.clone())), [Encoding::Direct(codec)]);
+        let column = Column::<i32>::new(&rows, b"junk");
+        queuing.queue(Stream::DEFAULT, column.rows()).unwrap();
+        assert_same(queuing.finish(Stream::DEFAULT), &rows, &fixed(table.clone()));
+    }
+    let options = Options::default().with_wide_table(table);
+    for (len, codec) in [(100, Codec::Plain), (least_len, Codec::Fsst)] {
+        assert_eq!(check(&cut(26, &text(26, len), 60), &options), [Encoding::Direct(codec)]);
+    }
 }
 
 #[test]

@@ -159,6 +159,13 @@ class Strings(Queries):
         """The column of the rows for which `mask` is true."""
         return self._with_rows(self._rows.filter(mask))
 
+    def merge_parts(self, *, level: Level = "default", threads: int = 0) -> Self:
+        """The same rows, with small neighbouring parts encoded again as large ones.
+
+        Call it after a `concat` of many short columns, to make the result smaller and quicker.
+        """
+        return self._with_rows(self._rows.merge_parts(level, threads))
+
     def to_pylist(self) -> list[Row]:
         """All rows."""
         self._rows.check_list_fits()

@@ -9,7 +9,7 @@ use super::values::EncodedValues;
 use crate::part::{MAX_PART_ROWS, Outline, Part, marks, numbers};
 use crate::{Codec, Result};
 
-/// What a part's encoded values come to. The fields are those of an [`Outline`].
+/// The counts and sizes of a part's encoded values. The fields are those of an [`Outline`].
 #[allow(missing_docs)]
 #[derive(Clone, Copy)]
 pub struct Sizes {
@@ -22,7 +22,7 @@ pub struct Sizes {
 }
 
 impl Sizes {
-    /// The outline of `rows` rows, of which those that are not null have `repeats` or a value each.
+    /// The outline of a part of `rows` rows. With no `repeats`, each row that is not null has its own value.
     pub fn outline(self, rows: usize, repeats: Option<Repeats>) -> Outline {
         let Self { codec, values, values_len, table_len, code_len, planes } = self;
         let [valid, runs, firsts, decoded_len] = match repeats {
@@ -53,7 +53,7 @@ impl Sizes {
 
 /// Adds the rows of `next` to `last` if both are copies of one value, and says whether it did.
 ///
-/// `is_same` is asked last, whether their values are the same.
+/// `is_same` says whether the two values are equal. It may be costly, so it is called last.
 pub fn join_constants(last: &mut Outline, next: &Outline, is_same: impl FnOnce() -> bool) -> bool {
     let is_constant = |part: &Outline| part.values == 1 && part.runs == part.rows && part.rows > 1;
     let rows = last.rows + next.rows;
@@ -94,7 +94,7 @@ pub fn assemble(
     Ok(Part::built(outline, data, table))
 }
 
-/// Appends the runs, firsts and numbers of rows that have `numbers`.
+/// Appends the *runs* and *firsts* bitmaps and the stored indices, given the dictionary index of each row.
 fn write_map(outline: &Outline, numbers: &[u32], data: &mut Vec<u8>) -> Result<()> {
     let starts_run = |row: usize| row == 0 || numbers[row] != numbers[row - 1];
     marks::write(outline.valid, outline.runs, starts_run, next_section(data)?)?;

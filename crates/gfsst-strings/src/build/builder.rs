@@ -26,10 +26,11 @@ const MOST_WAITING: usize = 4;
 pub struct Builder {
     options: Options,
     pool: Arc<Pool>,
-    /// The part that is being filled, and full ones that wait before it.
+    /// The part that is being filled.
     open: Gathered,
+    /// Earlier parts that wait to be encoded.
     full: Vec<Gathered>,
-    /// Emptied ones, kept for their memory.
+    /// The buffers of encoded parts, kept so that later parts need not allocate.
     spare: Vec<Gathered>,
     pub(crate) rows: u64,
     pub(crate) parts: Vec<Part>,
@@ -109,7 +110,16 @@ impl Builder {
         Strings::new(self.parts, self.pool)
     }
 
-    /// Ends the open part, and encodes those that wait if there are `enough`.
+    /// Encodes all rows so far, and notes whether they were lines with no newline after the last.
+    pub(crate) fn close_last_part(&mut self, lacks_newline: bool) -> Result<()> {
+        self.close_part(0)?;
+        if let Some(last) = self.parts.last_mut() {
+            last.outline.lacks_newline = lacks_newline;
+        }
+        Ok(())
+    }
+
+    /// Ends the open part, and encodes the parts that wait if there are `enough` of them.
     #[cold]
     pub(crate) fn close_part(&mut self, enough: usize) -> Result<()> {
         if !self.open.validity.is_empty() {

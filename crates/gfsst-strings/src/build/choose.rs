@@ -9,13 +9,17 @@ use crate::part::Outline;
 use crate::part::lengths::PLANE_LEN;
 use crate::{Codec, Level, Options};
 
-/// A dictionary slows encoding and decoding, so below level best it must save a byte in so many:
-/// by the first guess, and once it has been made.
+/// A dictionary slows encoding and decoding. Below level best, one is made only if the estimate says
+/// that it saves one byte in this many.
 const WORTH_COUNTING: usize = 16;
+/// Once made, a dictionary is kept if it saves one byte in this many.
 const WORTH_KEEPING: usize = 32;
-/// No table pays for fewer bytes than this, and no wide one clearly for fewer than that.
+/// No table pays for fewer bytes of values than this.
 const LEAST_FOR_TABLE: usize = 128;
+/// No wide table clearly beats FSST on fewer bytes of values than this.
 const LEAST_FOR_WIDE: usize = 8 << 10;
+/// A shared wide table is used without a trial on values of this many times its own length.
+const SURE_TO_REPAY: usize = 8;
 
 /// An encoding of a part.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,13 +35,13 @@ pub struct Choice {
 /// A backend that works on many parts at once can fail with the question, answer it for all of them,
 /// and choose again.
 pub trait Facts: Sync {
-    /// Why there is no answer.
+    /// A failure, or a question that the backend has yet to answer.
     type Error;
 
     /// How many values there are, and their bytes.
     fn values(&self, has_dictionary: bool) -> (usize, usize);
 
-    /// What a [`Glance`](super::estimate::Glance) at `level` gives.
+    /// The repeats as estimated by the [`Sampling`](super::estimate::Sampling) of `level`.
     fn estimate(&self, level: Level) -> Result<Repeats, Self::Error>;
 
     /// Makes the dictionary, which may have about `expected` values.
@@ -46,7 +50,7 @@ pub trait Facts: Sync {
     /// Whether [`wide_that_pays`](super::way::wide_that_pays) gives a table.
     fn wide_pays(&self, has_dictionary: bool) -> Result<bool, Self::Error>;
 
-    /// What the part would come to.
+    /// The part's counts and sizes if it were encoded by `choice`.
     fn outline(&self, choice: Choice) -> Result<Outline, Self::Error>;
 
     /// The results of `work` on each of `jobs`.
@@ -60,9 +64,19 @@ pub trait Facts: Sync {
 }
 
 /// The choice for every part, if `options` leave none open and no table is to be trained.
+///
+/// A part with fewer bytes of values than [`least_len_for_fixed_table`] is plain instead.
 pub fn fixed_choice(options: &Options) -> Option<Choice> {
     let way = given_way(options, options.level).filter(|way| !way.is_trained())?;
     (options.dictionary == Some(false)).then_some(Choice { has_dictionary: false, way })
+}
+
+/// The fewest bytes of values that a [`fixed_choice`] stores under the options' wide table.
+///
+/// Codes are about a third of their text, so below this the table costs more than it saves. The rule
+/// uses only the length so that a GPU can apply it without asking the host.
+pub fn least_len_for_fixed_table(options: &Options) -> usize {
+    options.wide_table_len / 2 * 3
 }
 
 /// The encoding of the part that `facts` are about.
@@ -77,11 +91,11 @@ fn needs_dictionary<F: Facts>(facts: &F, options: &Options) -> Result<bool, F::E
     if options.dictionary == Some(false) || facts.values(false).0 < 2 {
         return Ok(false);
     } else if options.dictionary.is_none() && !is_best {
-        let guess = facts.estimate(options.level)?;
-        if !guess.save_one_in(WORTH_COUNTING) {
+        let estimate = facts.estimate(options.level)?;
+        if !estimate.save_one_in(WORTH_COUNTING) {
             return Ok(false);
         }
-        expected = guess.values;
+        expected = estimate.values;
     }
     let repeats = facts.repeats(expected)?;
     let could_save = (repeats.rows_len + repeats.rows) - (repeats.values_len + repeats.values);
@@ -117,7 +131,8 @@ fn choose_way<F: Facts>(
     options: &Options,
     level: Level,
 ) -> Result<Choice, F::Error> {
-    let (choice, (_, len)) = (|way| Choice { has_dictionary, way }, facts.values(has_dictionary));
+    let choice = |way| Choice { has_dictionary, way };
+    let (_, len) = facts.values(has_dictionary);
     // The bytes that depend on the codec.
     let stored_len = |way| {
         let outline = facts.outline(choice(way))?;
@@ -128,6 +143,15 @@ fn choose_way<F: Facts>(
         Ok(lens.into_iter().min_by_key(|&(_, len)| len).expect("there is always a way").0)
     };
     Ok(choice(match given_way(options, level) {
+        Some(way @ Way::Ready(_)) if fixed_choice(options).is_some() => {
+            if len < least_len_for_fixed_table(options) { Way::Plain } else { way }
+        }
+        Some(way @ Way::Ready(_)) if len < SURE_TO_REPAY * options.wide_table_len => {
+            let mut ways = vec![Way::Plain];
+            ways.extend((len >= LEAST_FOR_TABLE).then_some(Way::Fsst(level)));
+            ways.extend((len > options.wide_table_len).then_some(way));
+            first_smallest(ways)?
+        }
         Some(way) => way,
         None if len < LEAST_FOR_TABLE => Way::Plain,
         None if level == Level::Best => {

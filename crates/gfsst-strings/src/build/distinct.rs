@@ -19,19 +19,19 @@ pub struct Repeats {
     pub values_len: usize,
 }
 
-/// A way to store which value each row has.
+/// A form of the map from rows to values: the ones in its *runs* and *firsts* bitmaps.
 #[derive(Clone, Copy)]
 pub struct MapShape {
-    /// Either the true runs, or one for each row.
+    /// Either the true runs, or one for each row, which leaves that bitmap empty.
     pub runs: usize,
-    /// Either one for each value, or none.
+    /// Either one for each value, or none, which gives every run a dictionary index.
     pub firsts: usize,
-    /// The bytes that it takes.
+    /// The bytes of both bitmaps and the dictionary indices.
     pub len: usize,
 }
 
 impl Repeats {
-    /// The smallest way, and of equal ones the quickest to read.
+    /// The smallest form of the map, and among equals the quickest to read.
     pub fn map_shape(self) -> MapShape {
         let Self { rows, runs, values, .. } = self;
         let shapes =
@@ -44,8 +44,8 @@ impl Repeats {
             .fold(shapes[0], |best, shape| if shape.len < best.len { shape } else { best })
     }
 
-    /// Whether a dictionary would save a byte in so `many`, if codes were a third of their text and
-    /// lengths took half a byte.
+    /// Whether a dictionary would save one byte in every `many`. It assumes that codes are a third of
+    /// their text, and that a length takes half a byte.
     pub fn save_one_in(self, many: usize) -> bool {
         let stored = |count: usize, len: usize| len / 3 + count / 2;
         let without = stored(self.rows, self.rows_len);
@@ -55,7 +55,7 @@ impl Repeats {
 
 pub struct Dictionary {
     pub values: TextBuffer,
-    /// The number of each row's value.
+    /// The index of each row's value.
     pub numbers: Vec<u32>,
     pub repeats: Repeats,
 }
@@ -63,7 +63,9 @@ pub struct Dictionary {
 impl Dictionary {
     /// The dictionary of `text`, with room at first for `expected` values.
     pub fn of(text: Text, expected: usize) -> Result<Self> {
-        let (mut values, mut numbers, mut runs) = (TextBuffer::default(), Vec::new(), 0);
+        let mut values = TextBuffer::default();
+        let mut numbers = Vec::new();
+        let mut runs = 0;
         reserve(&mut numbers, text.count())?;
         let mut known = Numbering::default();
         known.reserve(expected)?;

@@ -7,6 +7,7 @@ mod choose;
 mod distinct;
 mod encode;
 mod estimate;
+mod merge;
 mod pick;
 mod text;
 mod values;
@@ -32,9 +33,9 @@ use crate::{Bitmap, Error, Offset, Options, Result, Strings};
 /// What another backend needs to make the same parts.
 pub mod shared {
     pub use super::assemble::{Sizes, join_constants};
-    pub use super::choose::{Choice, Facts, choose, fixed_choice};
+    pub use super::choose::{Choice, Facts, choose, fixed_choice, least_len_for_fixed_table};
     pub use super::distinct::Repeats;
-    pub use super::estimate::{BLOCK_ROWS, Glance, MOST_PRINTS};
+    pub use super::estimate::{BLOCK_ROWS, MOST_HASHES, Sampling};
     pub use super::way::{Way, wide_that_pays};
     pub use super::{PART_LEN, PART_ROWS, bad_offset, long_row};
     pub use crate::jobs::try_map;

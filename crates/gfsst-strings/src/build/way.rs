@@ -6,8 +6,9 @@ use gfsst_core::SymbolTable;
 
 use crate::{Codec, Level, Options, Result};
 
-/// Bytes on which tables are compared: at the default level, and at the best.
+/// Bytes of text on which two tables are compared at the default level.
 const TRIAL_LEN: usize = 16 << 10;
+/// The same at level best.
 const LONG_TRIAL_LEN: usize = 1 << 20;
 
 /// A codec, and where its table comes from.
@@ -28,8 +29,8 @@ pub enum Way {
 impl Way {
     /// The table that [`wide_that_pays`] tries.
     pub const PAYING_WIDE: Self = Self::Wide(Level::Default);
-    /// What it is held against. FSST's quickest table stands in for its default one, which is some
-    /// percent better.
+    /// The level of the FSST table that [`Self::PAYING_WIDE`] must beat. The quickest table stands in
+    /// for the default one, which is a few percent better but slower to train.
     pub const RIVAL_LEVEL: Level = Level::Fast;
 
     /// The codec.

@@ -13,6 +13,7 @@ pub mod marks;
 pub mod numbers;
 mod outline;
 mod pages;
+mod recent_tables;
 mod row_map;
 mod store;
 mod stored;
@@ -40,15 +41,20 @@ pub const STRIPE_VALUES: usize = 512;
 pub struct Part {
     pub outline: Outline,
     pub store: Store,
-    /// Loaded on first use, unless the part was made here. Threads race to load it, since a lock
-    /// could stay held in a forked child.
+    /// Loaded on first use, if the part [keeps it](Self::keeps_table). Threads race to load it, since
+    /// a lock could stay held in a forked child.
     pub table: OnceBox<Table>,
 }
 
 impl Part {
     /// A part that was made here, from its `data` and the `table` that is stored there.
     pub fn built(outline: Outline, data: Vec<u8>, table: Table) -> Self {
-        Self { outline, store: Store::Built(data), table: OnceBox::with_value(Box::new(table)) }
+        let part = Self { outline, store: Store::Built(data), table: OnceBox::new() };
+        // An FSST table holds on to its large encoder, and is quick to load again without it.
+        if part.keeps_table() && part.outline.codec != crate::Codec::Fsst {
+            part.table.get_or_init(|| Box::new(table));
+        }
+        part
     }
 }
 

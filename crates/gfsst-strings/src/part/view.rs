@@ -56,7 +56,7 @@ impl<'a> View<'a> {
         let mut view = Self::of_store(part, is_whole)?;
         if part.table.get().is_none() {
             let table = view.read_table()?;
-            if is_whole && part.store.is_lazy() {
+            if !part.keeps_table() || is_whole && part.store.is_lazy() {
                 view.table = Some(Cow::Owned(table));
             } else {
                 part.table.get_or_init(|| Box::new(table));
@@ -68,7 +68,7 @@ impl<'a> View<'a> {
     /// Parses the stored table.
     pub fn read_table(&self) -> Result<Table> {
         let (outline, mut cursor) = (self.outline(), self.cursor(Section::Table));
-        let table = Table::from_bytes(outline.codec, cursor.get(0..outline.table_len)?);
+        let table = self.part.load_table(cursor.get(0..outline.table_len)?);
         table.ok_or_else(|| self.corrupt(Corruption::Table))
     }
 

@@ -142,10 +142,7 @@ impl<W: Write> Writer<W> {
     }
 
     fn write_last_rows(&mut self, lacks_newline: bool) -> Result<()> {
-        self.builder.close_part(0)?;
-        if let Some(last) = self.builder.parts.last_mut() {
-            last.outline.lacks_newline = lacks_newline;
-        }
+        self.builder.close_last_part(lacks_newline)?;
         self.write_parts(0)
     }
 

@@ -57,7 +57,7 @@ pub struct PartReader {
     asked: Vec<Range<usize>>,
     asks_head: bool,
     pages: Pages,
-    /// The table of a part that is read whole, which the part does not keep so that memory stays bounded.
+    /// The table of a part that is small or read whole. The part does not keep it, so memory stays bounded.
     table: Option<Table>,
 }
 
@@ -162,7 +162,7 @@ impl PartReader {
         let is_loaded = self.table.is_some() || self.part.table.get().is_some();
         if self.part.store.is_lazy() && self.depth == Depth::Codes && !is_loaded {
             let table = self.view()?.read_table()?;
-            if self.reads_whole_sections() {
+            if self.reads_whole_sections() || !self.part.keeps_table() {
                 self.table = Some(table);
             } else {
                 self.part.table.get_or_init(|| Box::new(table));

@@ -13,6 +13,7 @@ mod rows;
 mod saved;
 mod scans;
 mod sections;
+mod small_parts;
 mod sources;
 mod version_1;
 mod version_2;

@@ -82,8 +82,8 @@ fn a_shared_table_encodes_rows_that_it_has_not_seen() {
     let known = sentences(1, 20_000, 30);
     let table =
         WideTable::train_rows(known.len(), |row| known[row].as_deref().unwrap(), Level::Default);
-    let options = Options::default().with_wide_table(table.clone());
-    for rows in [known[..100].to_vec(), random_rows(&mut Rng::with_seed(1), 3000)] {
+    let options = Options::default().with_dictionary(false).with_wide_table(table.clone());
+    for rows in [known[..5000].to_vec(), random_rows(&mut Rng::with_seed(1), 3000)] {
         let saved = encode(&rows, &options).to_bytes().unwrap();
         assert!(memchr::memmem::find(&saved, &table.to_bytes()).is_some());
         assert_holds(&Strings::from_bytes(saved).unwrap(), &rows);

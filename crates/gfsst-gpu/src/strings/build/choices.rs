@@ -1,4 +1,7 @@
-//! Meets the needs of all parts, a kind at a time, until each has its encoding.
+//! Chooses the encoding of every part.
+//!
+//! Each part says what it [needs](Need) next, such as an estimate or a trained table. One set of launches
+//! serves all parts that need the same, so the number of waits does not grow with the parts.
 
 use std::sync::Arc;
 
@@ -8,28 +11,29 @@ use gfsst_codec::wide::{Sample, Sampler};
 use gfsst_core::{Level, Result};
 use gfsst_strings::Options;
 use gfsst_strings::backend::{
-    Choice, Encoder, Facts, Glance, Repeats, Way, threads_of, try_map, wide_that_pays,
+    Choice, Encoder, Facts, Repeats, Sampling, Way, least_len_for_fixed_table, threads_of, try_map,
+    wide_that_pays,
 };
 use gfsst_strings::format::Table;
 
 use super::known::{Chosen, Known, Need, untrained};
-use super::launch::Shift;
+use super::launch::Launcher;
 use super::layout::{Guess, SampleJob};
 use super::sample::{Samples, Turns};
-use super::tables::{LaidTable, Tables};
+use super::tables::{DeviceTable, Tables};
 use crate::driver::Completion;
 use crate::train::{ColumnTrainer, SampledColumn};
 
-/// The most bytes of samples in pinned memory, unless one has more, and the most FSST tables that are
-/// trained at once. Further parts wait for another round.
+/// The most bytes of samples in pinned memory, unless one has more. Further parts wait for another round.
 const MOST_SAMPLED: usize = 256 << 20;
+/// The most FSST tables that are trained in one round.
 const MOST_TRAINED: usize = 256;
 
 /// The options, and the memory for their tables.
 pub struct Chooser {
     options: Options,
     pool: Pool,
-    untrained: [Arc<LaidTable>; 2],
+    untrained: [Arc<DeviceTable>; 2],
     tables: Tables,
     trainer: ColumnTrainer,
     samples: Samples,
@@ -37,11 +41,12 @@ pub struct Chooser {
 
 impl Chooser {
     pub fn new(done: &Completion, options: &Options) -> Result<Self> {
-        let laid = |way: Way| LaidTable::new(&way.ready_encoder(options).unwrap_or(Encoder::PLAIN));
+        let prepared =
+            |way: Way| DeviceTable::new(&way.ready_encoder(options).unwrap_or(Encoder::PLAIN));
         Ok(Self {
             options: options.clone(),
             pool: Pool::new(threads_of(options))?,
-            untrained: [Way::Plain, Way::Ready(Level::Default)].map(laid),
+            untrained: [Way::Plain, Way::Ready(Level::Default)].map(prepared),
             tables: Tables::new(done),
             trainer: ColumnTrainer::new(done.gpu()),
             samples: Samples::new(done.gpu()),
@@ -52,27 +57,35 @@ impl Chooser {
         &self.options
     }
 
-    /// Queues the encoding of all parts by `choice`, and their way to the host. It never waits.
-    pub fn queue_fixed(&mut self, shift: &mut Shift, choice: Choice) -> Result<Vec<Chosen>> {
+    /// Queues the encoding of all parts by `choice`, and the download of their sizes. It never waits.
+    pub fn queue_fixed(&mut self, launcher: &mut Launcher, choice: Choice) -> Result<Vec<Chosen>> {
         let chosen = vec![untrained(&self.untrained, choice)];
-        let (jobs, table_len) = self.tables.jobs(shift.stream, &chosen)?;
-        shift.cut(jobs[0])?;
-        if shift.has_validity() {
-            shift.drop_nulls()?;
+        let (jobs, table_len) = self.tables.jobs(launcher.stream, &chosen)?;
+        launcher.cut(jobs[0], least_len_for_fixed_table(&self.options))?;
+        if launcher.has_validity() {
+            launcher.drop_nulls()?;
         }
-        shift.encode(shift.most_work(), table_len)?;
-        shift.fetch().map(|()| chosen)
+        launcher.encode(launcher.most_work(), table_len)?;
+        launcher.fetch().map(|()| chosen)
     }
 
-    /// Chooses for each part, and leaves its encoding and its way to the host queued or done.
-    pub fn queue_chosen(&mut self, shift: &mut Shift) -> Result<Vec<Chosen>> {
-        shift.cut(Zeroable::zeroed())?;
-        if shift.has_validity() {
-            shift.look()?;
-            shift.drop_nulls()?;
+    /// The encoding of a part that the device found too small for the table of a fixed choice.
+    pub fn plain(&self) -> Chosen {
+        untrained(&self.untrained, Choice { has_dictionary: false, way: Way::Plain })
+    }
+
+    /// Chooses for each part, and queues its encoding and the download of its sizes.
+    pub fn queue_chosen(&mut self, launcher: &mut Launcher) -> Result<Vec<Chosen>> {
+        launcher.cut(Zeroable::zeroed(), 0)?;
+        if launcher.has_validity() {
+            launcher.wait_for_drafts()?;
+            launcher.drop_nulls()?;
         }
-        let mut parts: Vec<_> =
-            shift.look()?.iter().map(|&draft| Known::new(draft, self.untrained.clone())).collect();
+        let mut parts: Vec<_> = launcher
+            .wait_for_drafts()?
+            .iter()
+            .map(|&draft| Known::new(draft, self.untrained.clone()))
+            .collect();
         loop {
             let mut needs: Vec<_> =
                 parts.iter().map(|part| Some(part.need(&self.options))).collect();
@@ -83,18 +96,18 @@ impl Chooser {
                 .iter_mut()
                 .for_each(|need| drop(need.take_if(|need| need.rank() != first.rank())));
             match first {
-                Need::Guess(level) => guess(shift, &mut parts, &needs, level)?,
+                Need::Guess(level) => guess(launcher, &mut parts, &needs, level)?,
                 Need::Repeats => {
-                    shift.find_repeats(needs.iter().map(Option::is_some))?;
+                    launcher.find_repeats(needs.iter().map(Option::is_some))?;
                     parts
                         .iter_mut()
-                        .zip(shift.look()?)
+                        .zip(launcher.wait_for_drafts()?)
                         .for_each(|(part, &draft)| part.draft = draft);
                 }
-                Need::Fsst { level, .. } => self.train_fsst(shift, &mut parts, &needs, level)?,
-                Need::Wide { .. } => self.train_wide(shift, &mut parts, &needs)?,
+                Need::Fsst { level, .. } => self.train_fsst(launcher, &mut parts, &needs, level)?,
+                Need::Wide { .. } => self.train_wide(launcher, &mut parts, &needs)?,
                 Need::Codes { .. } => {
-                    if let Some(chosen) = self.encode(shift, &mut parts, needs)? {
+                    if let Some(chosen) = self.encode(launcher, &mut parts, needs)? {
                         return Ok(chosen);
                     }
                 }
@@ -104,7 +117,7 @@ impl Chooser {
 
     fn train_fsst(
         &mut self,
-        shift: &Shift,
+        launcher: &Launcher,
         parts: &mut [Known],
         needs: &[Option<Need>],
         level: Level,
@@ -119,17 +132,17 @@ impl Chooser {
             wanting.push((part, Choice { has_dictionary, way: Way::Fsst(level) }));
         }
         columns.truncate(MOST_TRAINED);
-        // SAFETY: the values are lent to the shift, or in its scratch.
-        let tables = unsafe { self.trainer.train(shift.stream, &columns, level, &self.pool) }?;
+        // SAFETY: the values are lent to the launcher, or in its scratch.
+        let tables = unsafe { self.trainer.train(launcher.stream, &columns, level, &self.pool) }?;
         for ((part, choice), table) in wanting.into_iter().zip(tables) {
-            part.trained.push(Chosen { choice, table: LaidTable::new(&Encoder::fsst(table)) });
+            part.trained.push(Chosen { choice, table: DeviceTable::new(&Encoder::fsst(table)) });
         }
         Ok(())
     }
 
     fn train_wide(
         &mut self,
-        shift: &Shift,
+        launcher: &Launcher,
         parts: &mut [Known],
         needs: &[Option<Need>],
     ) -> Result<()> {
@@ -147,10 +160,10 @@ impl Chooser {
             }
         }
         // SAFETY: as in `train_fsst`.
-        let samples = unsafe { self.samples.take(shift.stream, &jobs) }?;
+        let samples = unsafe { self.samples.take(launcher.stream, &jobs) }?;
         let work = wanting.into_iter().zip(samples).collect();
         try_map(&self.pool, work, |(), ((part, choice, rival), turns)| {
-            learn_wide(part, choice, rival, &turns)
+            train_on_sample(part, choice, rival, &turns)
         })
         .map(drop)
     }
@@ -158,7 +171,7 @@ impl Chooser {
     /// Encodes all parts, unless the scratch holds what they need. Returns the encodings if they are final.
     fn encode(
         &mut self,
-        shift: &mut Shift,
+        launcher: &mut Launcher,
         parts: &mut [Known],
         needs: Vec<Option<Need>>,
     ) -> Result<Option<Vec<Chosen>>> {
@@ -171,13 +184,13 @@ impl Chooser {
         if parts.iter().zip(&chosen).all(|(part, own)| part.encoded == Some(own.choice)) {
             return Ok(Some(chosen));
         }
-        let (jobs, table_len) = self.tables.jobs(shift.stream, &chosen)?;
-        let work = shift.assign(&jobs)?;
-        shift.encode(work, table_len)?;
+        let (jobs, table_len) = self.tables.jobs(launcher.stream, &chosen)?;
+        let work = launcher.assign(&jobs)?;
+        launcher.encode(work, table_len)?;
         if are_final {
-            return shift.fetch().map(|()| Some(chosen));
+            return launcher.fetch().map(|()| Some(chosen));
         }
-        for ((part, own), draft) in parts.iter_mut().zip(chosen).zip(shift.look()?) {
+        for ((part, own), draft) in parts.iter_mut().zip(chosen).zip(launcher.wait_for_drafts()?) {
             part.outlines.push((own.choice, own.outline(draft)));
             part.encoded = Some(own.choice);
         }
@@ -186,31 +199,33 @@ impl Chooser {
 }
 
 fn guess(
-    shift: &mut Shift,
+    launcher: &mut Launcher,
     parts: &mut [Known],
     needs: &[Option<Need>],
     level: Level,
 ) -> Result<()> {
-    let glance = |(part, need): (&Known, &Option<Need>)| {
-        need.as_ref().map(|_| Glance::at(part.draft.text.count as usize, level))
+    let sampling = |(part, need): (&Known, &Option<Need>)| {
+        need.as_ref().map(|_| Sampling::at(part.draft.text.count as usize, level))
     };
-    let glances: Vec<_> = parts.iter().zip(needs).map(glance).collect();
-    shift.guess(&glances)?;
-    for ((part, glance), draft) in parts.iter_mut().zip(glances).zip(shift.look()?) {
+    let samplings: Vec<_> = parts.iter().zip(needs).map(sampling).collect();
+    launcher.guess(&samplings)?;
+    for ((part, sampling), draft) in
+        parts.iter_mut().zip(samplings).zip(launcher.wait_for_drafts()?)
+    {
         let Guess { rows, values, runs, .. } = draft.guess;
         let [rows, rows_len, runs, values, values_len] =
             [rows.count, rows.len, runs, values.count, values.len].map(|count| count as usize);
         let seen = Repeats { rows, rows_len, runs, values, values_len };
-        part.guess = glance.map(|glance| glance.scaled(seen));
+        part.guess = sampling.map(|sampling| sampling.scaled(seen));
     }
     Ok(())
 }
 
-/// Trains the table of `choice` on `turns` of `part`, if they are enough.
-fn learn_wide(
+/// Trains the table of `choice` on the sample `turns`. If that is too short, the next round takes all text.
+fn train_on_sample(
     part: &mut Known,
     choice: Choice,
-    rival: Option<&LaidTable>,
+    rival: Option<&DeviceTable>,
     turns: &Turns,
 ) -> Result<()> {
     let (_, len) = part.values(choice.has_dictionary);
@@ -228,6 +243,7 @@ fn learn_wide(
         }
         _ => Some(choice.way.train_wide(&mut sampler)?),
     };
-    part.trained.extend(encoder.map(|encoder| Chosen { choice, table: LaidTable::new(&encoder) }));
+    part.trained
+        .extend(encoder.map(|encoder| Chosen { choice, table: DeviceTable::new(&encoder) }));
     Ok(())
 }

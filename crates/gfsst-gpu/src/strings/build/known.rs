@@ -11,13 +11,13 @@ use gfsst_strings::backend::{Choice, Facts, Repeats, Sizes, Way, choose};
 use gfsst_strings::format::{Extremes, Outline};
 
 use super::layout::{Draft, FIRSTS, PLANES, RUNS, ValuePrefix};
-use super::tables::LaidTable;
+use super::tables::DeviceTable;
 
 /// An encoding, with its table.
 #[derive(Clone)]
 pub struct Chosen {
     pub choice: Choice,
-    pub table: Arc<LaidTable>,
+    pub table: Arc<DeviceTable>,
 }
 
 impl Chosen {
@@ -66,12 +66,12 @@ pub enum Need {
         has_dictionary: bool,
         level: Level,
     },
-    /// A wide table, which with a rival must beat that.
+    /// A wide table. If there is a `rival` FSST table, it is used only if it clearly beats that.
     Wide {
         choice: Choice,
-        rival: Option<Arc<LaidTable>>,
+        rival: Option<Arc<DeviceTable>>,
     },
-    /// To be encoded, for the outline or for good.
+    /// To be encoded: as the final choice, or as a trial to learn the size.
     Codes {
         chosen: Chosen,
         is_final: bool,
@@ -79,7 +79,7 @@ pub enum Need {
 }
 
 impl Need {
-    /// Needs of one rank are met together, and the lowest first.
+    /// The order in which needs are met. Those of equal rank are met together.
     pub fn rank(&self) -> (u8, u8) {
         match *self {
             Self::Guess(_) => (0, 0),
@@ -99,18 +99,26 @@ pub struct Known {
     pub wide_pays: [Option<bool>; 2],
     pub trained: Vec<Chosen>,
     pub outlines: Vec<(Choice, Outline)>,
-    /// What the scratch holds.
+    /// The choice whose codes are in the scratch now.
     pub encoded: Option<Choice>,
-    /// Whether a sample of it has fallen short, so that all its slots are taken.
+    /// Whether an earlier sample had too few bytes, so that the next takes all of its text.
     pub is_hard_to_sample: bool,
     /// The tables of plain values and of the options.
-    untrained: [Arc<LaidTable>; 2],
+    untrained: [Arc<DeviceTable>; 2],
 }
 
 impl Known {
-    pub fn new(draft: Draft, untrained: [Arc<LaidTable>; 2]) -> Self {
-        let (guess, wide_pays, trained, outlines, encoded, is_hard_to_sample) = Default::default();
-        Self { draft, guess, wide_pays, trained, outlines, encoded, is_hard_to_sample, untrained }
+    pub fn new(draft: Draft, untrained: [Arc<DeviceTable>; 2]) -> Self {
+        Self {
+            draft,
+            guess: None,
+            wide_pays: [None; 2],
+            trained: Vec::new(),
+            outlines: Vec::new(),
+            encoded: None,
+            is_hard_to_sample: false,
+            untrained,
+        }
     }
 
     fn chosen(&self, choice: Choice) -> Result<Chosen, Need> {
@@ -131,7 +139,7 @@ impl Known {
     }
 }
 
-pub fn untrained(tables: &[Arc<LaidTable>; 2], choice: Choice) -> Chosen {
+pub fn untrained(tables: &[Arc<DeviceTable>; 2], choice: Choice) -> Chosen {
     Chosen { choice, table: tables[usize::from(choice.way != Way::Plain)].clone() }
 }
 

@@ -18,8 +18,8 @@ shared! {
         const BATCH_ROWS = STRIPE_VALUES;
         const BATCH_STEPS = BATCH_ROWS / WARP_LANES;
         const MOST_ENCODING_WARPS = 24;
-        /// Work that stands between two parts for what it costs a group to start anew.
-        const SEAM_WORK = 128 << 10;
+        /// What it costs a thread block to load the next part's table, in units of work.
+        const PART_SWITCH_WORK = 128 << 10;
         /// The shared memory of a warp of the encoder.
         const RINGS_LEN = 6400;
 
@@ -31,14 +31,14 @@ shared! {
         const PLANES = 3;
         const TALLIES = 4;
 
-        // The ways to encode.
+        // The values of `Job::method`.
         const COPY = 0;
         const FSST = 1;
         const WIDE_IN_SHARED = 2;
         const WIDE_IN_GLOBAL = 3;
         const WIDE_SHORTEST = 4;
 
-        // What can be wrong with rows.
+        // The values of `Fault::kind`.
         const BAD_OFFSET = 1;
         const LONG_ROW = 2;
     }
@@ -52,18 +52,18 @@ shared! {
         len: u32,
     }
 
-    /// Some rows, and their bytes.
+    /// A count of rows, and the bytes in them.
     struct Tally {
         count: u32,
         len: u32,
     }
 
-    /// How to guess a part's repeats, and what was seen.
+    /// How to sample a part's rows for repeats, and the counts of that sample.
     struct Guess {
-        /// A set of prints, with zero for none. Null if there is to be no guess.
-        prints: u64,
+        /// A hash set of the sampled row hashes, with zero in an empty slot. Null if the part is not sampled.
+        hashes: u64,
         highest: u64,
-        print_mask: u32,
+        slot_mask: u32,
         stride: u32,
         rows: Tally,
         values: Tally,
@@ -102,12 +102,12 @@ shared! {
         len: u64,
     }
 
-    /// A part that is being built. After the last come one or more with no rows.
+    /// A part that is being built. One or more drafts with no rows follow the last part.
     struct Draft {
         first_row: u64,
         /// The bytes in earlier rows that are not null.
         first_byte: u64,
-        /// Where its values start among all that lanes share, with a unit for each byte and each value.
+        /// The work of the parts before it, with a unit for each byte and each value.
         first_work: u64,
         /// Its rows that are not null, and the distinct ones.
         text: Text,
@@ -117,7 +117,7 @@ shared! {
         job: Job,
         /// Its least and its greatest value, once it has been encoded.
         extremes: ValuePrefix[2],
-        /// Where it goes. Its data is null if its rows have joined the part before.
+        /// Where it is written. The address is null if it was a constant that joined the part before.
         target: Part,
         rows: u32,
         /// Whether any null row has bytes.
@@ -125,7 +125,7 @@ shared! {
         wants_dictionary: u32,
         /// Whether its first value is the last of the part before.
         continues_run: u32,
-        /// Its first warp among those that have encoded.
+        /// The first of the encoder's warps that worked on it.
         first_warp: u32,
         code_len: u32,
         data_len: u64,
@@ -148,32 +148,34 @@ shared! {
         checked: u64,
         call: u64,
         fault: u64,
-        /// Keeps hashes from being foreseen. No byte of the result depends on it.
+        /// Random, so that no input can be crafted to collide. No byte of the result depends on it.
         seeds: u64[2],
-        /// What each part starts with.
+        /// The job of every part, until the host assigns others.
         job: Job,
         drafts: u64,
         draft_count: u32,
         batches: u32,
         /// The base-two logarithm of the warps that share a batch, in the kernels that let them.
         split_log: u32,
-        unused: u32,
+        /// A part with fewer bytes than this starts with plain values instead of `job`.
+        least_len_for_job: u32,
 
         /// The bytes in rows that are not null, for each 512 rows of the column.
         kept_lens: u64,
-        /// For each kind and batch: a `Tally` of it and then of those before it, and its bits.
+        /// A `Tally` for each kind of row and each batch. A prefix sum turns it into that of the batches before.
         tallies: u64,
+        /// For each kind of row, a bit for each row.
         words: u64,
-        /// Where rows that are not null are put together, and where distinct ones are.
+        /// Where the rows that are not null are compacted, and where the distinct ones are.
         text_bytes: u64,
         text_offsets: u64,
         dictionary_bytes: u64,
         dictionary_offsets: u64,
         /// Two slots for each row, which hold a few bits of a value's hash and its first row.
         hash_slots: u64,
-        /// Each row's slot, and for the first row of each value the value's number.
+        /// Each row's slot, and for the first row of each value its dictionary index.
         row_slots: u64,
-        numbers: u64,
+        indices: u64,
 
         /// Where lanes write codes, a `LaneSpan` for each, and the length and then start for each warp.
         slots: u64,
@@ -195,7 +197,7 @@ shared! {
         word: u64,
     }
 
-    /// The slots of a text that a wide table is to be trained on, in the order of their turns.
+    /// A sample to train a wide table on. The text is cut into *slots*, and each *turn* takes one of them.
     struct SampleJob {
         text: Text,
         /// A [`SampledSlot`] for each turn, and their bytes.
@@ -213,7 +215,7 @@ shared! {
         /// Where its pieces are among the job's bytes, if there was room.
         start: u32,
         len: u32,
-        /// A bit for each of their bytes that starts one.
+        /// A bit for each of those bytes, set where a piece of a row starts.
         piece_starts: u32[SAMPLE_SLOT_LEN / 32],
     }
 

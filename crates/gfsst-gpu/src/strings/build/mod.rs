@@ -15,11 +15,12 @@ use std::fmt;
 
 use gfsst_core::{Error, Result};
 use gfsst_strings::Options;
-use gfsst_strings::backend::{fixed_choice, join_constants};
+use gfsst_strings::backend::{Way, fixed_choice, join_constants};
 
 use self::choices::Chooser;
 use self::known::Chosen;
-use self::launch::Workshop;
+use self::launch::Workspace;
+use self::layout::COPY;
 use super::directory::PlacedPart;
 use super::{DeviceRows, DeviceStrings};
 use crate::driver::Completion;
@@ -34,9 +35,9 @@ use crate::{Gpu, Stream};
 /// [`Strings::encode`]: gfsst_strings::Strings::encode
 pub struct DeviceBuilder {
     done: Completion,
-    workshop: Workshop,
+    workspace: Workspace,
     chooser: Chooser,
-    /// What has been chosen for the parts that await [`Self::finish`]. The last stands for any others.
+    /// The choice for each part that awaits [`Self::finish`], or one choice for them all.
     queued: Option<Vec<Chosen>>,
 }
 
@@ -48,8 +49,8 @@ impl DeviceBuilder {
     /// Fails if the driver does, or the threads cannot be started.
     pub fn new(gpu: Gpu, options: &Options) -> Result<Self> {
         let done = Completion::new(gpu)?;
-        let (workshop, chooser) = (Workshop::new(&done), Chooser::new(&done, options)?);
-        Ok(Self { done, workshop, chooser, queued: None })
+        let (workspace, chooser) = (Workspace::new(&done), Chooser::new(&done, options)?);
+        Ok(Self { done, workspace, chooser, queued: None })
     }
 
     /// Encodes `rows`, after whatever is queued on `stream`. They are no longer needed on return.
@@ -98,12 +99,12 @@ impl DeviceBuilder {
     ///
     /// As [`Self::encode`], and if nothing has been queued.
     pub fn finish(&mut self, stream: Stream<'_>) -> Result<DeviceStrings> {
-        let mut strings = DeviceStrings::empty(self.workshop.gpu);
+        let mut strings = DeviceStrings::empty(self.workspace.gpu);
         self.finish_into(stream, &mut strings).map(|()| strings)
     }
 
     fn start(&mut self, stream: Stream, rows: DeviceRows, may_wait: bool) -> Result<()> {
-        let Self { done, workshop, chooser, queued } = self;
+        let Self { done, workspace, chooser, queued } = self;
         *queued = None;
         let (count, fixed) = (rows.count()?, fixed_choice(chooser.options()));
         *queued = Some(stream.queue(done, rows.loans(), || {
@@ -111,28 +112,32 @@ impl DeviceBuilder {
                 return Ok(Vec::new());
             }
             // SAFETY: the rows are lent until all that is queued here has ended.
-            let mut shift = unsafe { workshop.open(stream, rows, count) };
+            let mut launcher = unsafe { workspace.open(stream, rows, count) };
             match fixed {
-                Some(choice) if !may_wait => chooser.queue_fixed(&mut shift, choice),
-                _ => chooser.queue_chosen(&mut shift),
+                Some(choice) if !may_wait => chooser.queue_fixed(&mut launcher, choice),
+                _ => chooser.queue_chosen(&mut launcher),
             }
         })?);
         Ok(())
     }
 
     fn finish_into(&mut self, stream: Stream, strings: &mut DeviceStrings) -> Result<()> {
-        if strings.gpu() != self.workshop.gpu {
+        if strings.gpu() != self.workspace.gpu {
             return Err(Error::InvalidArgument("the strings are on another device".into()));
         }
-        stream.check(self.workshop.gpu)?;
+        stream.check(self.workspace.gpu)?;
         let none = || Error::InvalidArgument("no rows have been queued".into());
         let chosen = self.queued.take().ok_or_else(none)?;
         self.done.wait()?;
 
         let (mut parts, mut places, mut len) = (Vec::<PlacedPart>::new(), Vec::new(), 0);
-        let drafts = if chosen.is_empty() { &[] } else { self.workshop.drafts()? };
+        let drafts = if chosen.is_empty() { &[] } else { self.workspace.drafts()? };
+        let plain = self.chooser.plain();
         for (number, draft) in drafts.iter().enumerate() {
-            let chosen = &chosen[number.min(chosen.len() - 1)];
+            let mut chosen = &chosen[number.min(chosen.len() - 1)];
+            if chosen.choice.way != Way::Plain && draft.job.method as usize == COPY {
+                chosen = &plain;
+            }
             let outline = chosen.outline_with_bounds(draft);
             let is_same = || draft.continues_run != 0;
             let last = parts.last_mut();
@@ -154,7 +159,7 @@ impl DeviceBuilder {
             }
             let placed = places.iter().map(|place| place.map(|place| &parts[place]));
             // SAFETY: the data is lent, and has room for parts with these outlines.
-            unsafe { self.workshop.write(stream, data.address, placed) }
+            unsafe { self.workspace.write(stream, data.address, placed) }
         })?;
         // SAFETY: the kernels write the layout that the CPU does.
         unsafe { strings.adopt(stream, &self.done, parts) }
@@ -163,6 +168,6 @@ impl DeviceBuilder {
 
 impl fmt::Debug for DeviceBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("DeviceBuilder").field("gpu", &self.workshop.gpu).finish_non_exhaustive()
+        f.debug_struct("DeviceBuilder").field("gpu", &self.workspace.gpu).finish_non_exhaustive()
     }
 }

@@ -1,4 +1,7 @@
-//! Brings the host the slots of text that its trainer of wide tables will ask for.
+//! Downloads the samples that the host trains wide tables on.
+//!
+//! A text is cut into *slots*. The trainer takes them in a fixed order, one in each *turn*, so the device
+//! can copy just those that it will ask for.
 
 use gfsst_codec::bits;
 use gfsst_codec::geometry::ROW_PIECE_LEN;
@@ -24,7 +27,7 @@ pub struct Turns<'a> {
 }
 
 impl SampleJob {
-    /// Takes slots of `text` that should hold `len` bytes. Few do not, when pieces are long.
+    /// Takes enough slots of `text` for `len` bytes, with a margin. Rarely, long rows make it fall short.
     pub fn new(text: Text, len: usize) -> Self {
         let SlotOrder { slots, stride } = SlotOrder::of(text.len as usize);
         let turns = slots.min(len / SLOT_LEN / 8 * 9 + 64);

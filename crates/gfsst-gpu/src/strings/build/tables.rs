@@ -1,4 +1,4 @@
-//! Tables in the forms that the encoder reads, and their way to the device.
+//! Tables in the forms that the encoder reads, and their upload.
 
 use std::sync::Arc;
 
@@ -21,7 +21,7 @@ use crate::{Gpu, Stream, tuning};
 const SHARED_CELL_LEN: usize = 6;
 
 /// A table, and its bytes for the device.
-pub struct LaidTable {
+pub struct DeviceTable {
     pub table: Table,
     /// The saved form, and then an `EncodeTable` or the cells of a trie.
     bytes: Vec<u8>,
@@ -30,16 +30,16 @@ pub struct LaidTable {
     pages: u8,
 }
 
-impl LaidTable {
+impl DeviceTable {
     pub fn new(encoder: &Encoder) -> Arc<Self> {
         let table = encoder.table();
         let mut bytes = table.to_bytes();
         let (saved_len, mut cells, mut pages) = (bytes.len(), 0, 0);
         match (&table, encoder.trie()) {
             (Table::Fsst(symbols), _) => {
-                let mut laid = EncodeTable::zeroed();
-                laid.fill(codebook_of(symbols));
-                bytes.extend(bytes_of(&laid));
+                let mut prepared = EncodeTable::zeroed();
+                prepared.fill(codebook_of(symbols));
+                bytes.extend(bytes_of(&prepared));
             }
             (_, Some(wide)) => {
                 (cells, pages) = (wide.cells().len(), wide.pages());
@@ -72,7 +72,7 @@ impl LaidTable {
 /// The tables that are on the device.
 pub struct Tables {
     gpu: Gpu,
-    /// That of the options, which goes there once.
+    /// The wide table of the options, which is uploaded only once.
     ready: Mirror<u8>,
     has_ready: bool,
     trained: Mirror<u8>,
@@ -90,7 +90,7 @@ impl Tables {
 
     /// Sends the tables of `parts`, and returns their jobs and the most shared memory that one takes.
     ///
-    /// If any was trained, the last jobs must have been waited for.
+    /// If any table was trained, the previous jobs must have been waited for, since their tables are overwritten.
     pub fn jobs(&mut self, stream: Stream, parts: &[Chosen]) -> Result<(Vec<Job>, usize)> {
         let trained = parts.iter().filter(|part| part.choice.way.is_trained());
         let len: usize = trained.map(|part| part.table.bytes.len()).sum();

@@ -91,17 +91,20 @@ fn wide_tables_of_any_size_decode_within_shared_memory_or_past_it() -> Result<()
         .collect();
     let large = WideTable::train_rows(rows.len(), |row| rows[row].as_ref().unwrap(), Level::Best);
     assert!(large.len() > 11_000, "{large:?}");
+    // Just enough rows that the part is stored under the table.
+    let many = rows[..large.to_bytes().len() / 23].to_vec();
     let (few, prose) = (rows[..700].to_vec(), sentences(1, 3000, 40));
     let columns = [
-        encode(&few, &Options::default().with_wide_table(large)),
+        encode(&many, &Options::default().with_dictionary(false).with_wide_table(large)),
         encode(&prose, &Options::default().with_codec(Codec::Wide)),
         encode(
             &few,
             &Options::default().with_wide_table(WideTable::train_rows(0, |_| &[], Level::Fast)),
         ),
     ];
+    assert!(columns[0].parts().all(|part| part.encoding.to_string() == "wide"));
     assert_holds(&columns[1], &prose, &mut rng);
-    assert_holds(&Strings::concat(&columns)?, &[&few[..], &prose, &few].concat(), &mut rng);
+    assert_holds(&Strings::concat(&columns)?, &[&many[..], &prose, &few].concat(), &mut rng);
     Ok(())
 }
 
