@@ -1,4 +1,4 @@
-//! Jobs that can fail, on a pool.
+//! Shares parts and stripes among threads, as jobs that can fail.
 
 use std::ops::Range;
 use std::sync::Mutex;
@@ -101,7 +101,7 @@ pub fn map_stripes<I: Send, W: Default + Send, T: Send>(
     )
 }
 
-/// Cuts stripes into runs of about `len` bytes each, given where each starts and the last ends.
+/// Groups consecutive stripes into jobs of about `len` bytes. `starts` has where each starts and the last ends.
 pub fn cut_by_len(starts: &[u32], len: usize) -> Vec<Range<usize>> {
     let (mut runs, mut first) = (Vec::new(), 0);
     for next in 1..starts.len() {

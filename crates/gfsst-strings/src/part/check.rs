@@ -4,8 +4,8 @@ use gfsst_codec::memory::zeroed;
 
 use super::extremes::least_and_greatest;
 use super::lengths::{GROUP_VALUES, Lengths};
-use super::marks::Marks;
-use super::numbers::{self, Numbers};
+use super::marks::RankBitmap;
+use super::numbers::{self, Indices};
 use super::{Part, Section, Values, View};
 use crate::{Corruption, Error, Result, Unpacked};
 
@@ -30,7 +30,7 @@ pub fn check_layout(view: &View) -> Result<()> {
         require(start.checked_add(len) == Some(group.end()) && group.end() <= outline.code_len)?;
     }
 
-    let marks = |section, places, marks| Marks::new(view.cursor(section), places, marks);
+    let marks = |section, places, marks| RankBitmap::new(view.cursor(section), places, marks);
     marks(Section::Valid, outline.rows, outline.valid).check()?;
     marks(Section::Firsts, outline.runs, outline.firsts).check()?;
     let mut runs = marks(Section::Runs, outline.valid, outline.runs);
@@ -38,7 +38,7 @@ pub fn check_layout(view: &View) -> Result<()> {
     require(outline.valid == 0 || runs.find(0)?.1)?;
 
     let (mut stored, mut batch) =
-        (Numbers::new(view.cursor(Section::Numbers), outline.values), Vec::new());
+        (Indices::new(view.cursor(Section::Numbers), outline.values), Vec::new());
     let count = if numbers::width(outline.values) == 0 { 0 } else { outline.runs - outline.firsts };
     for first in (0..count).step_by(BATCH_INDICES) {
         batch.clear();

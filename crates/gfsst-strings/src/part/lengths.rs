@@ -1,8 +1,9 @@
-//! Where each value's codes lie, at a few bits a value.
+//! The lengths of the values' codes, packed in a few bits each, and from them where the codes lie.
 //!
-//! A *group* of 128 values has an entry: where its codes start, where its *planes* do, and its
-//! least length. Plane `k` holds bit `k` of what each length has over that. A start is then a sum
-//! of population counts, and on a GPU a plane is four ballots.
+//! A *group* of 128 values has an entry that holds where its codes start, where its bit planes start,
+//! and its least length. Plane `k` holds bit `k` of each value's length minus that least one. The start
+//! of any value is therefore a weighted sum of population counts, with no pass over the values before
+//! it. On a GPU, four ballots write a plane.
 
 use std::ops::Range;
 
@@ -19,13 +20,13 @@ pub const ENTRY_LEN: usize = 8;
 pub const PLANE_LEN: usize = GROUP_VALUES / 8;
 /// The most planes in a group.
 pub const MAX_WIDTH: usize = 32;
-/// How far ahead planes are fetched.
+/// How many bytes ahead planes are prefetched.
 const AHEAD: usize = 1024;
 
 /// Packs the lengths of consecutive groups.
 #[derive(Default)]
 pub struct Packer {
-    /// Each entry as two words: the start, and the first plane above the least length.
+    /// Each entry as two words: the start of its codes, and `first plane << 8 | least length`.
     entries: Vec<[u32; 2]>,
     planes: Vec<u8>,
 }
@@ -71,7 +72,7 @@ impl Packer {
         self.planes.len() / PLANE_LEN
     }
 
-    /// The entries of groups whose codes lie in `codes`, from zero, and the planes.
+    /// The stored entries and the stored planes. Starts are made relative to `codes`, where all codes lie.
     pub fn finish(self, codes: Range<usize>) -> [Vec<u8>; 2] {
         let last = [codes.end as u32, (self.plane_count() as u32) << 8];
         let entries = self.entries.iter().chain([&last]);
@@ -80,7 +81,7 @@ impl Packer {
     }
 }
 
-/// What a group's entry and the next one say.
+/// A group's entry, completed from the next one with where it ends.
 #[derive(Clone, Copy, Default)]
 pub struct Group {
     start: u32,
@@ -120,13 +121,13 @@ impl<'a> Lengths<'a> {
         Self { entries: view.cursor(Section::Groups), planes: view.cursor(Section::Planes) }
     }
 
-    /// Asks the CPU for what [`Self::group_of`] will need.
+    /// Prefetches the entry that [`Self::group_of`] will read.
     #[inline(always)]
     pub fn prefetch(&self, value: usize) {
         self.entries.prefetch(value / GROUP_VALUES * ENTRY_LEN);
     }
 
-    /// The group of `value`, whose planes the CPU is asked for.
+    /// The group of `value`. Its planes are prefetched.
     #[inline(always)]
     pub fn group_of(&mut self, value: usize) -> Result<Group> {
         let at = value / GROUP_VALUES * ENTRY_LEN;
@@ -156,7 +157,7 @@ impl<'a> Lengths<'a> {
         Ok((fit(start), fit(least + len)))
     }
 
-    /// Replaces `bounds` with those of `values` from zero, and returns where their codes lie.
+    /// Replaces `bounds` with where each of `values` starts, counted from the first, and returns where their codes lie.
     ///
     /// The values start with a group, and end with one or with the part.
     #[inline(always)]
@@ -188,7 +189,7 @@ impl<'a> Lengths<'a> {
         Ok(start..start + end)
     }
 
-    /// A bit for each value in the group of `value`, set if it has no codes. Spare ones may be set.
+    /// A bit for each value in the group of `value`, set if it has no codes. Bits past the last value may be set.
     #[inline(always)]
     pub fn empties(&mut self, value: usize) -> Result<u128> {
         let group = self.group_of(value)?;

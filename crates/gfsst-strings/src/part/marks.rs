@@ -1,7 +1,9 @@
-//! Sets of marked places, which tell at once how many marks lie before any place.
+//! Rank bitmaps: bitmaps that tell at once how many bits are set before any position. That count is
+//! the position's *rank*.
 //!
-//! A set is stored in the smallest of three forms, which follows from its counts alone. With all
-//! places marked, or none, it takes no bytes.
+//! A bitmap is stored in the smallest of three forms, which follows from its length and its count of
+//! ones: a list of the ones, a list of the zeros, or blocks of bits that each start with their rank.
+//! A bitmap of all ones or all zeros is an empty list, and so takes no bytes.
 
 use std::ops::Range;
 
@@ -12,39 +14,39 @@ use gfsst_codec::memory::{append, resize};
 use super::{Cursor, u32_at};
 use crate::Result;
 
-/// Places that share a count of the marks before them.
+/// The bits of a block, which share one stored rank.
 pub const BLOCK_PLACES: usize = 512;
 pub const BLOCK_LEN: usize = 4 + BLOCK_PLACES / 8;
 
 #[derive(Clone, Copy)]
 enum Form {
-    /// The places that are marked, or that are not, rising.
-    List { of_marked: bool, count: usize },
-    /// A bit for each place.
+    /// The rising positions of the ones, or else of the zeros.
+    List { of_ones: bool, count: usize },
+    /// Blocks that each hold their rank and then their bits.
     Blocks,
 }
 
 impl Form {
-    fn of(places: usize, marks: usize) -> Self {
-        let count = marks.min(places - marks);
-        match 4 * count <= BLOCK_LEN * places.div_ceil(BLOCK_PLACES) {
-            true => Self::List { of_marked: count == marks, count },
+    fn of(len: usize, ones: usize) -> Self {
+        let count = ones.min(len - ones);
+        match 4 * count <= BLOCK_LEN * len.div_ceil(BLOCK_PLACES) {
+            true => Self::List { of_ones: count == ones, count },
             false => Self::Blocks,
         }
     }
 }
 
-/// The bytes that `marks` among `places` take.
-pub fn stored_len(places: usize, marks: usize) -> usize {
-    match Form::of(places, marks) {
+/// The stored length of a bitmap of `len` bits, of which `ones` are set.
+pub fn stored_len(len: usize, ones: usize) -> usize {
+    match Form::of(len, ones) {
         Form::List { count, .. } => 4 * count,
-        Form::Blocks => BLOCK_LEN * places.div_ceil(BLOCK_PLACES),
+        Form::Blocks => BLOCK_LEN * len.div_ceil(BLOCK_PLACES),
     }
 }
 
-/// The stored bytes that it takes to look up each place in `range`, and the one after it.
-pub fn covering(places: usize, marks: usize, range: Range<usize>) -> Range<usize> {
-    match Form::of(places, marks) {
+/// The stored bytes that it takes to find the rank of each position in `range`, and of its end.
+pub fn covering(len: usize, ones: usize, range: Range<usize>) -> Range<usize> {
+    match Form::of(len, ones) {
         Form::List { count, .. } => 0..4 * count,
         Form::Blocks => {
             BLOCK_LEN * (range.start / BLOCK_PLACES)..BLOCK_LEN * (range.end / BLOCK_PLACES + 1)
@@ -52,23 +54,23 @@ pub fn covering(places: usize, marks: usize, range: Range<usize>) -> Range<usize
     }
 }
 
-/// Appends the stored form of `marks` among `places`, of which `is_marked` tells any one.
+/// Appends the stored form of a bitmap of `len` bits, of which `ones` are set. `is_set` gives each bit.
 pub fn write(
-    places: usize,
-    marks: usize,
-    is_marked: impl Fn(usize) -> bool,
+    len: usize,
+    ones: usize,
+    is_set: impl Fn(usize) -> bool,
     data: &mut Vec<u8>,
 ) -> Result<()> {
-    if let Form::List { of_marked, count } = Form::of(places, marks) {
-        let mut listed = (0..places).filter(|&place| is_marked(place) == of_marked).take(count);
-        return listed.try_for_each(|place| append(data, &(place as u32).to_le_bytes()));
+    if let Form::List { of_ones, count } = Form::of(len, ones) {
+        let mut listed = (0..len).filter(|&position| is_set(position) == of_ones).take(count);
+        return listed.try_for_each(|position| append(data, &(position as u32).to_le_bytes()));
     }
     let mut before = 0u32;
-    for block in (0..places).step_by(BLOCK_PLACES) {
+    for block in (0..len).step_by(BLOCK_PLACES) {
         append(data, &before.to_le_bytes())?;
         for first in (block..block + BLOCK_PLACES).step_by(64) {
-            let bit = |place| u64::from(is_marked(place)) << (place - first);
-            let word: u64 = (first..places.min(first + 64)).map(bit).sum();
+            let bit = |position| u64::from(is_set(position)) << (position - first);
+            let word: u64 = (first..len.min(first + 64)).map(bit).sum();
             append(data, &word.to_le_bytes())?;
             before += word.count_ones();
         }
@@ -76,45 +78,47 @@ pub fn write(
     Ok(())
 }
 
-/// Reads a stored set.
-pub struct Marks<'a> {
+/// Reads a stored rank bitmap.
+pub struct RankBitmap<'a> {
     cursor: Cursor<'a>,
     form: Form,
-    places: usize,
-    marks: usize,
+    len: usize,
+    ones: usize,
 }
 
-impl<'a> Marks<'a> {
+impl<'a> RankBitmap<'a> {
     #[inline]
-    pub fn new(cursor: Cursor<'a>, places: usize, marks: usize) -> Self {
-        Self { cursor, form: Form::of(places, marks), places, marks }
+    pub fn new(cursor: Cursor<'a>, len: usize, ones: usize) -> Self {
+        Self { cursor, form: Form::of(len, ones), len, ones }
     }
 
-    /// Whether every place is marked.
+    /// Whether every bit is set.
     #[inline]
     pub fn is_full(&self) -> bool {
-        self.marks == self.places
+        self.ones == self.len
     }
 
+    /// Whether no bit is set.
     pub fn is_empty(&self) -> bool {
-        self.marks == 0
+        self.ones == 0
     }
 
-    /// The marks before `place`, and whether it is marked itself.
+    /// The rank of `position`, and whether its own bit is set.
     #[inline(always)]
-    pub fn find(&mut self, place: usize) -> Result<(usize, bool)> {
-        if place >= self.places {
+    pub fn find(&mut self, position: usize) -> Result<(usize, bool)> {
+        if position >= self.len {
             return Err(self.cursor.out_of_range());
         }
         match self.form {
-            Form::List { of_marked, count } => {
-                let before = self.search(place, count)?;
-                let is_listed = before < count && self.listed(before)? == place;
-                let others = place.checked_sub(before).ok_or_else(|| self.cursor.out_of_range())?;
-                Ok((if of_marked { before } else { others }, is_listed == of_marked))
+            Form::List { of_ones, count } => {
+                let before = self.search(position, count)?;
+                let is_listed = before < count && self.listed(before)? == position;
+                let others =
+                    position.checked_sub(before).ok_or_else(|| self.cursor.out_of_range())?;
+                Ok((if of_ones { before } else { others }, is_listed == of_ones))
             }
             Form::Blocks => {
-                let (at, bit) = (place / BLOCK_PLACES * BLOCK_LEN, place % BLOCK_PLACES);
+                let (at, bit) = (position / BLOCK_PLACES * BLOCK_LEN, position % BLOCK_PLACES);
                 let block = self.cursor.get(at..at + BLOCK_LEN)?;
                 let mut before = u32_at(block, 0) as usize;
                 for (word, first) in block[4..].as_chunks().0.iter().zip((0..).step_by(64)) {
@@ -127,27 +131,27 @@ impl<'a> Marks<'a> {
         }
     }
 
-    /// Replaces `flags` with whether each of `places` is marked, and returns the marks' numbers.
+    /// Replaces `flags` with the bits in `range`, and returns the ranks of those that are set.
     ///
-    /// Those follow on from the numbers for the places before, or else this fails.
-    pub fn read(&mut self, places: Range<usize>, flags: &mut Vec<bool>) -> Result<Range<usize>> {
-        let marks = self.ranks(places.clone())?;
+    /// This fails unless the stored ranks agree with the bits, so callers may index by them.
+    pub fn read(&mut self, range: Range<usize>, flags: &mut Vec<bool>) -> Result<Range<usize>> {
+        let ranks = self.ranks(range.clone())?;
         flags.clear();
         let mut is_sound = true;
         match self.form {
-            Form::List { of_marked, count } => {
-                resize(flags, places.len(), !of_marked)?;
-                let mut unlisted = places.clone();
-                for index in self.search(places.start, count)?..self.search(places.end, count)? {
-                    let place = self.listed(index)?;
-                    if !unlisted.contains(&place) {
+            Form::List { of_ones, count } => {
+                resize(flags, range.len(), !of_ones)?;
+                let mut unlisted = range.clone();
+                for index in self.search(range.start, count)?..self.search(range.end, count)? {
+                    let position = self.listed(index)?;
+                    if !unlisted.contains(&position) {
                         return Err(self.cursor.out_of_range());
                     }
-                    (flags[place - places.start], unlisted.start) = (of_marked, place + 1);
+                    (flags[position - range.start], unlisted.start) = (of_ones, position + 1);
                 }
             }
             Form::Blocks => {
-                let blocks = places.start / BLOCK_PLACES..places.end.div_ceil(BLOCK_PLACES);
+                let blocks = range.start / BLOCK_PLACES..range.end.div_ceil(BLOCK_PLACES);
                 resize(flags, blocks.len() * BLOCK_PLACES, false)?;
                 let stored = self.cursor.get(blocks.start * BLOCK_LEN..blocks.end * BLOCK_LEN)?;
                 let mut counted = None;
@@ -160,34 +164,34 @@ impl<'a> Marks<'a> {
                     }
                     counted = Some(before);
                 }
-                flags.drain(..places.start % BLOCK_PLACES);
-                flags.truncate(places.len());
+                flags.drain(..range.start % BLOCK_PLACES);
+                flags.truncate(range.len());
             }
         }
-        is_sound &= flags.iter().map(|&flag| u32::from(flag)).sum::<u32>() as usize == marks.len();
-        // A count that is too high at the very start would shift every number.
-        is_sound &= places.start > 0 || marks.start == 0;
-        if is_sound { Ok(marks) } else { Err(self.cursor.out_of_range()) }
+        is_sound &= flags.iter().map(|&flag| u32::from(flag)).sum::<u32>() as usize == ranks.len();
+        // A count that is too high at the very start would shift every rank.
+        is_sound &= range.start > 0 || ranks.start == 0;
+        if is_sound { Ok(ranks) } else { Err(self.cursor.out_of_range()) }
     }
 
-    /// A bit for each place, set if it is marked.
+    /// All bits, 64 to a word.
     pub fn words(&mut self) -> Result<Vec<u64>> {
-        let mut words = bits::ones(self.places)?;
+        let mut words = bits::ones(self.len)?;
         match self.form {
-            Form::List { of_marked, count } => {
-                if of_marked {
+            Form::List { of_ones, count } => {
+                if of_ones {
                     words.fill(0);
                 }
                 for index in 0..count {
-                    let place = self.listed(index)?;
-                    if place >= self.places {
+                    let position = self.listed(index)?;
+                    if position >= self.len {
                         return Err(self.cursor.out_of_range());
                     }
-                    words[place / 64] ^= 1 << (place % 64);
+                    words[position / 64] ^= 1 << (position % 64);
                 }
             }
             Form::Blocks => {
-                let stored = self.cursor.get(0..stored_len(self.places, self.marks))?;
+                let stored = self.cursor.get(0..stored_len(self.len, self.ones))?;
                 for (words, block) in
                     words.chunks_mut(BLOCK_PLACES / 64).zip(stored.chunks(BLOCK_LEN))
                 {
@@ -199,19 +203,19 @@ impl<'a> Marks<'a> {
                 }
             }
         }
-        let marks: usize = vectorised(
+        let ones: usize = vectorised(
             #[inline(always)]
             || bits::count(&words),
         );
-        if marks == self.marks { Ok(words) } else { Err(self.cursor.out_of_range()) }
+        if ones == self.ones { Ok(words) } else { Err(self.cursor.out_of_range()) }
     }
 
-    /// As [`Self::words`], for the places in `range`.
+    /// As [`Self::words`], for the bits in `range`.
     pub fn words_in(&mut self, range: Range<usize>) -> Result<Vec<u64>> {
         if self.is_full() {
             return bits::ones(range.len());
         }
-        if range.len() == self.places {
+        if range.len() == self.len {
             return self.words();
         }
         let (mut words, mut flags) = (bits::zeros(range.len())?, Vec::new());
@@ -222,42 +226,42 @@ impl<'a> Marks<'a> {
         Ok(words)
     }
 
-    /// The numbers of the marks in `range`.
+    /// The ranks of the set bits in `range`.
     pub fn ranks(&mut self, range: Range<usize>) -> Result<Range<usize>> {
-        let ranks = self.before(range.start)?..self.before(range.end)?;
+        let ranks = self.rank(range.start)?..self.rank(range.end)?;
         let is_sound =
-            [ranks.start, ranks.end, self.marks].is_sorted() && ranks.len() <= range.len();
+            [ranks.start, ranks.end, self.ones].is_sorted() && ranks.len() <= range.len();
         if is_sound { Ok(ranks) } else { Err(self.cursor.out_of_range()) }
     }
 
-    /// Fails unless [`Self::find`] is right for every place. Takes time for the stored bytes only.
+    /// Fails unless [`Self::find`] is right for every position. Its time follows the stored bytes, not the length.
     pub fn check(&mut self) -> Result<()> {
         let Form::List { count, .. } = self.form else {
-            return self.read(0..self.places, &mut Vec::new()).map(drop);
+            return self.read(0..self.len, &mut Vec::new()).map(drop);
         };
-        let mut unlisted = 0..self.places;
+        let mut unlisted = 0..self.len;
         for index in 0..count {
-            let place = self.listed(index)?;
-            if !unlisted.contains(&place) {
+            let position = self.listed(index)?;
+            if !unlisted.contains(&position) {
                 return Err(self.cursor.out_of_range());
             }
-            unlisted.start = place + 1;
+            unlisted.start = position + 1;
         }
         Ok(())
     }
 
-    /// The marks before `place`, which may be the end.
-    fn before(&mut self, place: usize) -> Result<usize> {
-        if place == self.places { Ok(self.marks) } else { Ok(self.find(place)?.0) }
+    /// The rank of `position`, which may be the end.
+    fn rank(&mut self, position: usize) -> Result<usize> {
+        if position == self.len { Ok(self.ones) } else { Ok(self.find(position)?.0) }
     }
 
-    /// How many of the `count` listed places are below `place`.
+    /// How many of the `count` listed positions are below `position`.
     #[inline(always)]
-    fn search(&mut self, place: usize, count: usize) -> Result<usize> {
+    fn search(&mut self, position: usize, count: usize) -> Result<usize> {
         let (mut low, mut high) = (0, count);
         while low < high {
             let middle = low.midpoint(high);
-            let is_below = self.listed(middle)? < place;
+            let is_below = self.listed(middle)? < position;
             (low, high) =
                 std::hint::select_unpredictable(is_below, (middle + 1, high), (low, middle));
         }

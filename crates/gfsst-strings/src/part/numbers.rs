@@ -1,4 +1,4 @@
-//! The numbers of values, packed in as few bits as the largest can need.
+//! Dictionary indices, packed in as few bits as the largest can need.
 
 use std::ops::Range;
 
@@ -8,12 +8,12 @@ use gfsst_codec::memory::{append, reserve, resize};
 use super::{Cursor, u32_at};
 use crate::Result;
 
-/// The bits in a number below `values`: at most 24.
+/// The bits in an index below `values`: at most 24.
 pub fn width(values: usize) -> usize {
     (usize::BITS - values.saturating_sub(1).leading_zeros()) as usize
 }
 
-/// The bytes that `count` numbers below `values` take. Any one can be read as part of four bytes.
+/// The bytes that `count` indices below `values` take. Three spare bytes let any one be read by a load of four.
 pub fn stored_len(count: usize, values: usize) -> usize {
     match count * width(values) {
         0 => 0,
@@ -21,17 +21,17 @@ pub fn stored_len(count: usize, values: usize) -> usize {
     }
 }
 
-/// Appends the stored form of `count` `numbers` below `values`.
+/// Appends the stored form of `count` `indices` below `values`.
 pub fn write(
-    numbers: impl Iterator<Item = u32>,
+    indices: impl Iterator<Item = u32>,
     count: usize,
     values: usize,
     data: &mut Vec<u8>,
 ) -> Result<()> {
     let (end, width) = (data.len() + stored_len(count, values), width(values));
     let (mut word, mut bits) = (0u64, 0);
-    for number in numbers {
-        (word, bits) = (word | u64::from(number) << bits, bits + width);
+    for index in indices {
+        (word, bits) = (word | u64::from(index) << bits, bits + width);
         if bits >= 32 {
             append(data, &(word as u32).to_le_bytes())?;
             (word, bits) = (word >> 32, bits - 32);
@@ -40,21 +40,21 @@ pub fn write(
     append(data, &word.to_le_bytes()[..end - data.len()])
 }
 
-/// Reads stored numbers. They may be too large.
-pub struct Numbers<'a> {
+/// Reads stored dictionary indices. They are not checked against the number of values.
+pub struct Indices<'a> {
     cursor: Cursor<'a>,
     width: usize,
 }
 
-impl<'a> Numbers<'a> {
+impl<'a> Indices<'a> {
     #[inline]
     pub fn new(cursor: Cursor<'a>, values: usize) -> Self {
         Self { cursor, width: width(values) }
     }
 
     #[inline(always)]
-    pub fn get(&mut self, index: usize) -> Result<u32> {
-        let (bit, width) = (index.saturating_mul(self.width), self.width);
+    pub fn get(&mut self, at: usize) -> Result<u32> {
+        let (bit, width) = (at.saturating_mul(self.width), self.width);
         if width == 0 {
             Ok(0)
         } else {
@@ -62,31 +62,29 @@ impl<'a> Numbers<'a> {
         }
     }
 
-    /// The stored bytes that [`Self::get`] reads for `index`.
-    pub fn bytes_of(&self, index: usize) -> Range<usize> {
-        let start = index.saturating_mul(self.width) / 8;
+    /// The stored bytes that [`Self::get`] reads for `at`.
+    pub fn bytes_of(&self, at: usize) -> Range<usize> {
+        let start = at.saturating_mul(self.width) / 8;
         start..start + 4
     }
 
-    /// Appends the numbers at `indices`.
-    pub fn read(&mut self, indices: Range<usize>, numbers: &mut Vec<u32>) -> Result<()> {
-        reserve(numbers, indices.len())?;
-        let (first, width) = (indices.start * self.width, self.width);
-        if width == 0 || indices.is_empty() {
-            numbers.extend(indices.map(|_| 0));
+    /// Appends the indices that are stored in `range`.
+    pub fn read(&mut self, range: Range<usize>, indices: &mut Vec<u32>) -> Result<()> {
+        reserve(indices, range.len())?;
+        let (first, width) = (range.start * self.width, self.width);
+        if width == 0 || range.is_empty() {
+            indices.extend(range.map(|_| 0));
             return Ok(());
         }
-        let bytes = self.cursor.get(first / 8..(indices.end - 1) * width / 8 + 4)?;
-        numbers.extend(
-            (0..indices.len()).map(|index| unpack(bytes, first % 8 + index * width, width)),
-        );
+        let bytes = self.cursor.get(first / 8..(range.end - 1) * width / 8 + 4)?;
+        indices.extend((0..range.len()).map(|at| unpack(bytes, first % 8 + at * width, width)));
         Ok(())
     }
 
-    /// For each of the first `count` numbers, its bit among the `values` bits of `of_values`.
+    /// A bit for each of the first `count` indices: the bit of its value in `of_values`, which has `values`.
     #[inline(always)]
     pub fn look_up(&mut self, count: usize, of_values: &[u64], values: usize) -> Result<Vec<u64>> {
-        // A byte for each number there could be, so that one load both checks it and finds its bit.
+        // A byte for each index there could be, so that one load both checks it and finds its bit.
         const TOO_LARGE: u8 = 2;
         let (width, mut table) = (self.width, Vec::new());
         resize(&mut table, (1usize << width).max(64), 0)?;
@@ -97,10 +95,9 @@ impl<'a> Numbers<'a> {
 
         let (mut found, mut too_large) = (bits::zeros(count)?, 0);
         let stored = self.cursor.get(0..stored_len(count, values))?;
-        for (word, index) in found.iter_mut().zip(0..) {
-            // Sixty-four numbers fill whole bytes. The copy lets the last of them load without a check.
-            let (own, mut window, mut bytes) =
-                (&stored[8 * width * index..], [0; 256 + 8], [0; 64]);
+        for (word, at) in found.iter_mut().zip(0..) {
+            // Sixty-four indices fill whole bytes. The copy lets the last of them load without a check.
+            let (own, mut window, mut bytes) = (&stored[8 * width * at..], [0; 256 + 8], [0; 64]);
             let window = own.first_chunk().unwrap_or_else(|| {
                 window[..own.len()].copy_from_slice(own);
                 &window
@@ -112,9 +109,9 @@ impl<'a> Numbers<'a> {
                 let both =
                     u64::from_le(bytemuck::pod_read_unaligned(&window[bit / 8 % 256..][..8]))
                         >> (bit % 8);
-                *pair = [both, both >> width].map(|number| table[number as usize & mask]);
+                *pair = [both, both >> width].map(|index| table[index as usize & mask]);
             }
-            let used = u64::MAX >> (64 - (count - 64 * index).min(64));
+            let used = u64::MAX >> (64 - (count - 64 * at).min(64));
             (*word, too_large) = (
                 bits::pack(&bytes, 0) & used,
                 too_large | bits::pack(&bytes, TOO_LARGE.ilog2()) & used,

@@ -12,11 +12,12 @@ use once_cell::race::OnceBox;
 use super::{Outline, PAGE_LEN};
 use crate::{Corruption, Error, ReadAt, Result};
 
-/// Saved bytes.
+/// Where the bytes of a saved column come from.
 #[derive(Clone)]
 pub enum Source {
     /// Bytes in memory, and where the first of them lay in the input.
     Shared(Bytes, u64),
+    /// Storage that is read only as its bytes are needed.
     Lazy(Arc<dyn ReadAt + Send + Sync>),
 }
 

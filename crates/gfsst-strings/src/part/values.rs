@@ -1,4 +1,4 @@
-//! From the numbers of values to their bytes.
+//! Leads from the indices of values to their codes, and decodes those.
 
 use std::ops::Range;
 
@@ -12,15 +12,16 @@ use crate::{Corruption, Error, Result};
 
 /// This much is copied for any value that fits, which spares a branch on its length.
 const SHORT_LEN: usize = 32;
-/// Scattered values whose cache misses are made to overlap.
+/// Scattered values that are looked up in step, so that their cache misses overlap.
 const AHEAD: usize = 64;
 
 pub struct Values<'a> {
     view: &'a View<'a>,
     lengths: Lengths<'a>,
     codes: Cursor<'a>,
-    /// Codes that were scattered, and the bounds of whichever are being decoded.
+    /// The codes of scattered values, copied end to end.
     gathered: Vec<u8>,
+    /// Where each value starts in the codes that are being decoded, and where the last ends.
     bounds: Vec<usize>,
 }
 
@@ -44,7 +45,7 @@ impl<'a> Values<'a> {
         Ok(starts)
     }
 
-    /// The numbers of the values in `stripes`.
+    /// The values in `stripes`.
     pub fn of_stripes(view: &View, stripes: Range<usize>) -> Range<usize> {
         stripes.start * STRIPE_VALUES..view.outline().values.min(stripes.end * STRIPE_VALUES)
     }
@@ -66,7 +67,7 @@ impl<'a> Values<'a> {
         )?;
         ends.clear();
         let (codes, table) = (self.codes.get(span)?, self.view.table());
-        placed(self.view, table.decode_rows_over(codes, &self.bounds, (output, len), ends))
+        in_part(self.view, table.decode_rows_over(codes, &self.bounds, (output, len), ends))
     }
 
     /// Appends the first values of `run`, up to about `most` bytes of codes, and says how many.
@@ -97,7 +98,7 @@ impl<'a> Values<'a> {
         let table = self.view.table();
         let decoded =
             table.decode_rows(codes, &bounds[..=count], &mut batch.bytes, &mut batch.ends);
-        placed(self.view, decoded).map(|()| count)
+        in_part(self.view, decoded).map(|()| count)
     }
 
     /// The decoded bytes of all values before `value`, which may be the end.
@@ -121,27 +122,27 @@ impl<'a> Values<'a> {
         }
     }
 
-    /// Appends the bytes of value `number`.
+    /// Appends the bytes of value `index`.
     #[inline(always)]
-    pub fn get(&mut self, number: u32, bytes: &mut Vec<u8>) -> Result<()> {
-        let group = self.lengths.group_of(number as usize)?;
-        let (start, len) = self.lengths.span(group, number as usize)?;
-        placed(
+    pub fn get(&mut self, index: u32, bytes: &mut Vec<u8>) -> Result<()> {
+        let group = self.lengths.group_of(index as usize)?;
+        let (start, len) = self.lengths.span(group, index as usize)?;
+        in_part(
             self.view,
             self.view.table().decode_row(&self.codes.at_least(start, len)?[..len], bytes),
         )
     }
 
-    /// Appends as many values of `numbers` as have about `most` bytes of codes, and says how many.
+    /// Appends as many values of `indices` as have about `most` bytes of codes, and says how many.
     ///
     /// [`NULL`] gives an empty one.
-    pub fn gather(&mut self, numbers: &[u32], most: usize, batch: &mut Batch) -> Result<usize> {
+    pub fn gather(&mut self, indices: &[u32], most: usize, batch: &mut Batch) -> Result<usize> {
         let count = vectorised(
             #[inline(always)]
-            || self.gather_codes(numbers, most),
+            || self.gather_codes(indices, most),
         )?;
         let (codes, bounds) = (&self.gathered, &self.bounds[..=count]);
-        placed(
+        in_part(
             self.view,
             self.view.table().decode_rows(codes, bounds, &mut batch.bytes, &mut batch.ends),
         )?;
@@ -159,43 +160,44 @@ impl<'a> Values<'a> {
             #[inline(always)]
             || self.lengths.read(values, &mut self.bounds),
         )?;
-        placed(self.view, visit(self.codes.get(span)?, &self.bounds))
+        in_part(self.view, visit(self.codes.get(span)?, &self.bounds))
     }
 
-    /// As [`Self::with_stripe`], for as many values of `numbers` as have about `most` bytes of codes.
+    /// As [`Self::with_stripe`], for as many values of `indices` as have about `most` bytes of codes.
     pub fn with_codes(
         &mut self,
-        numbers: &[u32],
+        indices: &[u32],
         most: usize,
         visit: impl FnOnce(&[u8], &[usize]) -> Result<()>,
     ) -> Result<()> {
         let count = vectorised(
             #[inline(always)]
-            || self.gather_codes(numbers, most),
+            || self.gather_codes(indices, most),
         )?;
-        placed(self.view, visit(&self.gathered[..self.bounds[count]], &self.bounds[..=count]))
+        in_part(self.view, visit(&self.gathered[..self.bounds[count]], &self.bounds[..=count]))
     }
 
+    /// Copies the codes of the first of `indices` to `gathered`, up to about `most` bytes, and says how many.
     #[inline(always)]
-    fn gather_codes(&mut self, numbers: &[u32], most: usize) -> Result<usize> {
-        resize(&mut self.bounds, numbers.len() + 1, 0)?;
+    fn gather_codes(&mut self, indices: &[u32], most: usize) -> Result<usize> {
+        resize(&mut self.bounds, indices.len() + 1, 0)?;
         let (mut groups, mut spans) = ([Group::default(); AHEAD], [(0, 0); AHEAD]);
         let (mut count, mut end) = (0, 0);
-        // Each loop asks for what the next one reads.
-        for numbers in numbers.chunks(AHEAD) {
-            numbers.iter().for_each(|&number| self.lengths.prefetch(number as usize));
-            for (group, &number) in groups.iter_mut().zip(numbers) {
-                *group = match number {
+        // Each loop prefetches what the next one reads: entries, then planes, then codes.
+        for indices in indices.chunks(AHEAD) {
+            indices.iter().for_each(|&index| self.lengths.prefetch(index as usize));
+            for (group, &index) in groups.iter_mut().zip(indices) {
+                *group = match index {
                     NULL => Group::default(),
-                    _ => self.lengths.group_of(number as usize)?,
+                    _ => self.lengths.group_of(index as usize)?,
                 };
             }
-            for ((span, &group), &number) in spans.iter_mut().zip(&groups).zip(numbers) {
-                *span = self.lengths.span(group, number as usize)?;
+            for ((span, &group), &index) in spans.iter_mut().zip(&groups).zip(indices) {
+                *span = self.lengths.span(group, index as usize)?;
                 self.codes.prefetch(span.0);
                 self.codes.prefetch(span.0.wrapping_add(SHORT_LEN - 1));
             }
-            for &(start, len) in &spans[..numbers.len()] {
+            for &(start, len) in &spans[..indices.len()] {
                 let codes = if len == 0 { &[] } else { self.codes.at_least(start, len)? };
                 if self.gathered.len() < end + len + SHORT_LEN {
                     if count > 0 && end + len > most {
@@ -221,9 +223,9 @@ pub fn copy_value(from: &[u8], len: usize, to: &mut [u8]) {
     }
 }
 
-/// Says which part any bad codes are in.
+/// Turns an error about codes into one that gives the offset of their part.
 #[inline]
-fn placed(view: &View, result: Result<()>) -> Result<()> {
+fn in_part(view: &View, result: Result<()>) -> Result<()> {
     result.map_err(|error| match error {
         Error::InvalidCodes(cause) => view.corrupt(cause),
         error => error,

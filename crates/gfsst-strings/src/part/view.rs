@@ -1,4 +1,4 @@
-//! A part while one call reads it: whole, or a few pages at a time.
+//! The bytes of a part, for the length of one call: all of them, or the pages that it touches.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -117,7 +117,7 @@ impl Cursor<'_> {
         Ok(&self.at_least(range.start, len)?[..len])
     }
 
-    /// The `len` bytes from `start`, and any after them that are at hand.
+    /// The `len` bytes from `start`, and any after them that are already in the window.
     #[inline(always)]
     pub fn at_least(&mut self, start: usize, len: usize) -> Result<&[u8]> {
         let held = self.window.get(start.wrapping_sub(self.start)..);
@@ -127,7 +127,7 @@ impl Cursor<'_> {
         Ok(&self.window[start - self.start..])
     }
 
-    /// Asks the CPU for the byte at `at`, if it is at hand.
+    /// Prefetches the byte at `at`. That is harmless if it is outside the window.
     #[inline(always)]
     pub fn prefetch(&self, at: usize) {
         prefetch(self.window.as_ptr().wrapping_add(at.wrapping_sub(self.start)), 1);

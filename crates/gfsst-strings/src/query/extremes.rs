@@ -16,7 +16,7 @@ use crate::{Result, Strings};
 /// Values that are decoded to have a first candidate.
 const FIRST_VALUES: usize = 32;
 
-/// Whether a row beats another, by its order to that.
+/// Says from a comparison whether its left row is the better: `is_lt` for the least, `is_gt` for the greatest.
 type Beats = fn(Ordering) -> bool;
 
 /// The extremes.
@@ -72,7 +72,7 @@ impl Strings {
     fn best_in(&self, slice: &PartSlice, beats: Beats) -> Result<Option<Vec<u8>>> {
         let reader = PartReader::whole(&slice.to_part()?)?;
         let (view, outline) = (reader.view()?, reader.outline());
-        // Only a value that is marked as new is sure to be some row's.
+        // A dictionary may hold values that no row uses, unless each has a run that is the first to use it.
         let mut used = bits::ones(outline.values)?;
         if outline.firsts < outline.values {
             used.fill(0);
@@ -114,7 +114,8 @@ impl Search {
         stripes: Stripes<u64>,
         beats: Beats,
     ) -> Result<Option<Vec<u8>>> {
-        // A filter lasts for more stripes each time, as better values grow rare.
+        // Building a filter for the best so far has a cost, and better values grow rare. So each filter
+        // is used for 16 times as many stripes as the last.
         let (mut stripes, mut count) =
             (stripes.peekable(), if self.best.is_some() { usize::MAX } else { 1 });
         while let Some((stripe, words)) = stripes.peek() {
@@ -141,6 +142,7 @@ impl Search {
         self.best.as_deref().map(|best| concat(&[best])).transpose()
     }
 
+    /// Decodes the `chosen` of `rows`, and keeps the best of them if it beats the best so far.
     fn improve(
         &mut self,
         table: &Table,

@@ -1,4 +1,4 @@
-//! A number for each row, worked out once for each value.
+//! Lengths and hashes: a result for each row, worked out once for each value.
 
 use bytemuck::Zeroable;
 use gfsst_codec::filter::Batch;
@@ -14,7 +14,7 @@ use crate::{Result, Strings};
 /// Rows of a dictionary that a thread takes at a time.
 const JOB_ROWS: usize = 16 * BATCH_ROWS;
 
-/// A number for each row.
+/// Lengths and hashes.
 impl Strings {
     /// Each row's length in bytes. A null row has 0.
     ///
@@ -46,7 +46,7 @@ impl Strings {
         })
     }
 
-    /// `of_stripe` fills in the numbers of the values that have the given codes and bounds.
+    /// A result for each row. `of_stripe` computes those of one stripe of values, from their codes and bounds.
     fn per_row<T: Zeroable + Copy + Send + Sync>(
         &self,
         of_stripe: impl Fn(&Table, &[u8], &[usize], &mut Batch, &mut [T]) -> Result<()> + Sync,

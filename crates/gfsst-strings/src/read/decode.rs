@@ -93,11 +93,11 @@ impl Strings {
 struct Place<'a, O> {
     bytes: &'a mut [u8],
     ends: &'a mut [O],
-    /// The bytes before.
+    /// The offset of `bytes` in the whole result.
     base: usize,
 }
 
-/// Gives `items` the length `len`, and any contents. New memory is not touched.
+/// Resizes `items` to `len`, for a caller that will overwrite them all. Fresh memory is not touched.
 fn overwritable<T: bytemuck::Zeroable + Copy>(items: &mut Vec<T>, len: u64) -> Result<()> {
     match usize::try_from(len).ok().filter(|&len| len <= items.capacity()) {
         Some(len) => items.resize(len, T::zeroed()),
@@ -139,7 +139,7 @@ fn decode_in_batches<O: Offset>(
     if bytes.is_empty() { Ok(validity) } else { Err(wrong_length()) }
 }
 
-/// Decodes a part whose rows are its values, but for nulls.
+/// Decodes a part with no dictionary, where each row that is not null has the next value.
 fn decode_direct<O: Offset>(
     view: &View,
     pool: &Pool,
@@ -169,7 +169,8 @@ fn decode_repeats<O: Offset>(
     mut place: Place<O>,
 ) -> Result<()> {
     let values = unpack_values(view, pool, content)?;
-    // The numbers wait where the rows' ends will go.
+    // A first pass measures each job's rows, so that threads know where to write. It keeps each row's
+    // dictionary index in the slot of its end, which spares a buffer.
     let jobs = place.ends.chunks_mut(JOB_ROWS).zip((0..).step_by(JOB_ROWS));
     let lens = try_map(pool, jobs.collect(), |numbers: &mut Vec<u32>, (ends, first)| {
         let (mut map, mut len) = (RowMap::new(view), 0);

@@ -169,7 +169,7 @@ impl Strings {
     }
 }
 
-/// Rows in order of their parts, so that each part's table is used for many at once.
+/// The rows to gather, sorted by part, so that each part's table is used for many at once.
 #[derive(Default)]
 struct Sorted {
     /// Each row's place in its part, and later the index of its value.

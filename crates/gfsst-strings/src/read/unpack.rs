@@ -14,10 +14,10 @@ use crate::{Corruption, Error, Offset, Result, Strings};
 
 /// Decoded bytes that a thread takes at a time.
 pub const JOB_LEN: usize = 512 << 10;
-/// Rows whose numbers are found at once: few enough to stay in the first-level cache.
+/// Rows whose dictionary indices are found at once: few enough to stay in the first-level cache.
 pub const BATCH_ROWS: usize = 2048;
 
-/// What the rows must be.
+/// Whether rows may be any bytes, or must be text.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Content {
     Bytes,
@@ -106,7 +106,8 @@ impl Strings {
         Ok(unpacked)
     }
 
-    /// Finds the row for an [`Error::InvalidUtf8`] in `part`, which fast checks do not know.
+    /// Fills in the row of an [`Error::InvalidUtf8`] from `part`. The fast check tests many values at once,
+    /// so it cannot say which row is at fault.
     pub(super) fn name_row(&self, part: usize, error: Error) -> Error {
         let Error::InvalidUtf8 { .. } = error else { return error };
         self.clone().with_limit(u64::MAX).unpack(part).map_or_else(
@@ -124,16 +125,17 @@ impl Strings {
     }
 }
 
+/// Cuts `rows` into ranges of [`BATCH_ROWS`].
 pub fn batches(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     rows.clone().step_by(BATCH_ROWS).map(move |first| first..rows.end.min(first + BATCH_ROWS))
 }
 
-/// The bytes in rows that have `numbers`.
+/// The decoded length of the rows whose values have the indices `numbers`.
 pub fn rows_len(values: &Unpacked, numbers: &[u32]) -> u64 {
     numbers.iter().map(|&number| values.value(number).map_or(0, |value| value.len() as u64)).sum()
 }
 
-/// The values of a part, with no numbers yet.
+/// The decoded values of a part. The caller adds the index of each row.
 pub fn unpack_values(view: &View, pool: &Pool, content: Content) -> Result<Unpacked> {
     let mut bytes = zeroed(view.outline().values_len as u64)?;
     let mut offsets = zeroed_items(view.outline().values as u64 + 1)?;

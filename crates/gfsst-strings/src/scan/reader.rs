@@ -208,7 +208,7 @@ impl PartReader {
         sections.iter().try_for_each(|&section| plan.add(section, 0..usize::MAX))
     }
 
-    /// Each rank bitmap is asked for wherever the rows can fall in it, given how many places are unmarked.
+    /// Each rank bitmap is asked for wherever the rows can fall in it, given how many of its bits are clear.
     fn plan_row_map(&self, plan: &mut Plan) -> Result<()> {
         let outline = self.outline();
         let rows = match &self.wanted {
@@ -218,10 +218,10 @@ impl PartReader {
                 rows.clone().min().unwrap_or(0)..rows.max().map_or(0, |row| row + 1)
             }
         };
-        let mut narrow = |section, [places, marked]: [usize; 2], range: Range<usize>| {
-            plan.add(section, marks::covering(places, marked, range.clone()))?;
-            // A place that is not marked belongs to the mark before it.
-            Result::<_>::Ok(range.start.saturating_sub(places - marked)..range.end.min(marked))
+        let mut narrow = |section, [len, ones]: [usize; 2], range: Range<usize>| {
+            plan.add(section, marks::covering(len, ones, range.clone()))?;
+            // The ranks that these positions can have. A clear bit may continue the run before it.
+            Result::<_>::Ok(range.start.saturating_sub(len - ones)..range.end.min(ones))
         };
         let valid_rows = narrow(Section::Valid, [outline.rows, outline.valid], rows)?;
         if self.depth == Depth::Validity {

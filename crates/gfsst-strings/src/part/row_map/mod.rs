@@ -1,8 +1,9 @@
-//! From rows to the numbers of their values.
+//! Leads from rows to the indices of their values.
 //!
-//! Three sets of marks each narrow what the last left. Of the rows, those that are not null; of
-//! those, the ones that start a run; and of the runs, those whose value is the next new one. Each
-//! other run has a stored number.
+//! Three rank bitmaps each narrow what the one before left. `valid` has a bit for each row, set unless
+//! it is null. `runs` has a bit for each valid row, set if it starts a run of equal rows. `firsts` has a
+//! bit for each run, set if the run is the first to use its value: values are stored in order of first
+//! use, so the rank of that bit is the value's index. Every other run has a stored dictionary index.
 
 mod words;
 
@@ -12,22 +13,23 @@ use std::ops::Range;
 use gfsst_codec::arch::vectorised;
 use gfsst_codec::memory::{append, reserve};
 
-use super::marks::Marks;
-use super::numbers::Numbers;
+use super::marks::RankBitmap;
+use super::numbers::Indices;
 use super::{Section, View};
 use crate::{Corruption, Result};
 
-/// The number that a null row has.
+/// The index that stands for a null row.
 pub const NULL: u32 = u32::MAX;
 
 pub struct RowMap<'a> {
     view: &'a View<'a>,
-    pub valid: Marks<'a>,
-    runs: Marks<'a>,
-    firsts: Marks<'a>,
-    numbers: Numbers<'a>,
-    /// For each set, which of the places that were last read are marked.
+    pub valid: RankBitmap<'a>,
+    runs: RankBitmap<'a>,
+    firsts: RankBitmap<'a>,
+    indices: Indices<'a>,
+    /// The bits that were last read from each rank bitmap, kept to reuse their memory.
     flags: [Vec<bool>; 3],
+    /// The input of the last [`Step`], kept for the same reason.
     narrow: Vec<u32>,
 }
 
@@ -37,34 +39,34 @@ impl<'a> RowMap<'a> {
         let outline = view.outline();
         Self {
             view,
-            valid: Marks::new(view.cursor(Section::Valid), outline.rows, outline.valid),
-            runs: Marks::new(view.cursor(Section::Runs), outline.valid, outline.runs),
-            firsts: Marks::new(view.cursor(Section::Firsts), outline.runs, outline.firsts),
-            numbers: Numbers::new(view.cursor(Section::Numbers), outline.values),
+            valid: RankBitmap::new(view.cursor(Section::Valid), outline.rows, outline.valid),
+            runs: RankBitmap::new(view.cursor(Section::Runs), outline.valid, outline.runs),
+            firsts: RankBitmap::new(view.cursor(Section::Firsts), outline.runs, outline.firsts),
+            indices: Indices::new(view.cursor(Section::Numbers), outline.values),
             flags: Default::default(),
             narrow: Vec::new(),
         }
     }
 
-    /// The number of the value of `row`, or [`NULL`].
+    /// The index of the value of `row`, or [`NULL`].
     #[inline(always)]
     pub fn get(&mut self, row: usize) -> Result<u32> {
-        let number = match self.follow(row)? {
+        let index = match self.follow(row)? {
             None => return Ok(NULL),
-            Some(Lead::Value(number)) => number,
-            Some(Lead::Stored(index)) => self.numbers.get(index)? as usize,
+            Some(Lead::Value(index)) => index,
+            Some(Lead::Stored(at)) => self.indices.get(at)? as usize,
         };
-        if number >= self.view.outline().values {
+        if index >= self.view.outline().values {
             return Err(self.view.corrupt(Corruption::Offsets));
         }
-        Ok(number as u32)
+        Ok(index as u32)
     }
 
-    /// Replaces `numbers` with what [`Self::get`] gives for each of `rows`, in any order.
-    pub fn get_each(&mut self, rows: &[u32], numbers: &mut Vec<u32>) -> Result<()> {
-        numbers.clear();
-        append(numbers, rows)?;
-        self.get_in_place(numbers)
+    /// Replaces `indices` with what [`Self::get`] gives for each of `rows`, in any order.
+    pub fn get_each(&mut self, rows: &[u32], indices: &mut Vec<u32>) -> Result<()> {
+        indices.clear();
+        append(indices, rows)?;
+        self.get_in_place(indices)
     }
 
     /// Replaces each of `rows` with what [`Self::get`] gives for it.
@@ -86,7 +88,7 @@ impl<'a> RowMap<'a> {
     /// The bytes of stored dictionary indices that [`Self::get`] reads for `row`.
     pub fn index_bytes(&mut self, row: usize) -> Result<Range<usize>> {
         Ok(match self.follow(row)? {
-            Some(Lead::Stored(index)) => self.numbers.bytes_of(index),
+            Some(Lead::Stored(at)) => self.indices.bytes_of(at),
             _ => 0..0,
         })
     }
@@ -109,28 +111,30 @@ impl<'a> RowMap<'a> {
     }
 
     /// As [`Self::get_each`], for consecutive `rows`.
-    pub fn read(&mut self, rows: Range<usize>, numbers: &mut Vec<u32>) -> Result<()> {
+    pub fn read(&mut self, rows: Range<usize>, indices: &mut Vec<u32>) -> Result<()> {
         let out_of_range = || self.view.corrupt(Corruption::Offsets);
         let [is_valid, starts_run, is_first] = &mut self.flags;
         let places = self.valid.read(rows, is_valid)?;
         let mut runs = self.runs.read(places, starts_run)?;
+        // The first row may continue a run that started before it.
         if starts_run.first() == Some(&false) {
             (runs.start, starts_run[0]) =
                 (runs.start.checked_sub(1).ok_or_else(out_of_range)?, true);
         }
         let firsts = self.firsts.read(runs.clone(), is_first)?;
         let stored = runs.start.checked_sub(firsts.start).ok_or_else(out_of_range)?;
-        numbers.clear();
-        self.numbers.read(stored..stored + runs.len() - firsts.len(), numbers)?;
+        indices.clear();
+        self.indices.read(stored..stored + runs.len() - firsts.len(), indices)?;
         let values = self.view.outline().values as u32;
-        if numbers.iter().fold(false, |is_past, &number| is_past | (number >= values)) {
+        if indices.iter().fold(false, |is_past, &index| is_past | (index >= values)) {
             return Err(out_of_range());
         }
 
-        // Each step widens the numbers to those of the places of a set, unless it changes nothing.
+        // Undo the bitmaps from last to first: stored indices become one for each run, then for each
+        // valid row, then for each row. A bitmap that changes nothing is passed over.
         let mut widen = |flags: &[bool], step: Step| {
-            std::mem::swap(numbers, &mut self.narrow);
-            step.widen(&mut self.narrow, flags, numbers)
+            std::mem::swap(indices, &mut self.narrow);
+            step.widen(&mut self.narrow, flags, indices)
         };
         if !self.firsts.is_empty() {
             widen(is_first, Step::Firsts(firsts.start as u32))?;
@@ -153,18 +157,20 @@ enum Lead {
     Stored(usize),
 }
 
-/// What a set's marks mean.
+/// How one rank bitmap turns a list of indices into a longer one, with an index for each of its bits.
 enum Step {
-    /// The next new value, counting from this.
+    /// A set bit takes the next unused value, counting from this one. A clear bit takes the next index.
     Firsts(u32),
+    /// A set bit takes the next index, and a clear bit repeats the last.
     Runs,
+    /// A set bit takes the next index, and a clear bit is null.
     Valid,
 }
 
 impl Step {
-    /// Replaces `wide` with a number for each of `flags`, using all of `narrow` in turn.
+    /// Replaces `wide` with an index for each of `flags`, using all of `narrow` in turn.
     fn widen(self, narrow: &mut Vec<u32>, flags: &[bool], wide: &mut Vec<u32>) -> Result<()> {
-        // With no branch on a flag, a number is read even where none is needed.
+        // The loops do not branch on a flag, so they may read one index past the last.
         narrow.push(NULL);
         wide.clear();
         reserve(wide, flags.len() + 1)?;
@@ -172,9 +178,9 @@ impl Step {
         match self {
             Self::Firsts(first) => {
                 wide.extend(flags.iter().zip(first..).map(|(&is_first, place)| {
-                    let number = select_unpredictable(is_first, place - used as u32, narrow[used]);
+                    let index = select_unpredictable(is_first, place - used as u32, narrow[used]);
                     used += usize::from(!is_first);
-                    number
+                    index
                 }))
             }
             Self::Runs => wide.extend(flags.iter().map(|&starts_run| {
@@ -182,9 +188,9 @@ impl Step {
                 narrow[used - 1]
             })),
             Self::Valid => wide.extend(flags.iter().map(|&is_valid| {
-                let number = select_unpredictable(is_valid, narrow[used], NULL);
+                let index = select_unpredictable(is_valid, narrow[used], NULL);
                 used += usize::from(is_valid);
-                number
+                index
             })),
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! The same steps for a bit of each value, 64 places at a time.
+//! Turns a bit for each value into a bit for each row, and back, as filters need.
 
 use std::ops::Range;
 
@@ -30,12 +30,13 @@ impl RowMap<'_> {
         Ok(deposited(&found, self.valid.words()?))
     }
 
+    /// A bit for each run: that of its value in `of_values`.
     fn spread_to_runs(&mut self, of_values: &[u64]) -> Result<Vec<u64>> {
         let outline = self.view.outline();
         let stored = outline.runs - outline.firsts;
         let of_stored = vectorised(
             #[inline(always)]
-            || self.numbers.look_up(stored, of_values, outline.values),
+            || self.indices.look_up(stored, of_values, outline.values),
         )?;
         let (firsts, mut others) = (self.firsts.words()?, bits::ones(outline.runs)?);
         others.iter_mut().zip(&firsts).for_each(|(other, first)| *other ^= first);
@@ -53,15 +54,15 @@ impl RowMap<'_> {
         span: Range<usize>,
         (of_values, first): (&[u64], usize),
     ) -> Result<Vec<u64>> {
-        let (mut found, mut numbers) = (bits::zeros(span.len())?, Vec::new());
+        let (mut found, mut indices) = (bits::zeros(span.len())?, Vec::new());
         for (words, start) in
             found.chunks_mut(STEP_WORDS).zip(span.clone().step_by(64 * STEP_WORDS))
         {
-            self.read(start..span.end.min(start + 64 * STEP_WORDS), &mut numbers)?;
-            for (word, numbers) in words.iter_mut().zip(numbers.chunks(64)) {
-                *word = numbers.iter().rfold(0, |word, &number| {
-                    // A null row's number is past the end.
-                    let bit = (number as usize).wrapping_sub(first);
+            self.read(start..span.end.min(start + 64 * STEP_WORDS), &mut indices)?;
+            for (word, indices) in words.iter_mut().zip(indices.chunks(64)) {
+                *word = indices.iter().rfold(0, |word, &index| {
+                    // A null row's index is past the end.
+                    let bit = (index as usize).wrapping_sub(first);
                     word << 1 | of_values.get(bit / 64).map_or(0, |bits| bits >> (bit % 64) & 1)
                 });
             }
@@ -90,22 +91,23 @@ impl RowMap<'_> {
             }
             return Ok(());
         }
-        let mut numbers = Vec::new();
+        let mut indices = Vec::new();
         for (rows, start) in rows.chunks(STEP_WORDS).zip(span.clone().step_by(64 * STEP_WORDS)) {
             if rows.iter().any(|&word| word != 0) {
-                self.read(start..span.end.min(start + 64 * STEP_WORDS), &mut numbers)?;
-                // A null row's number is past the end.
+                self.read(start..span.end.min(start + 64 * STEP_WORDS), &mut indices)?;
+                // A null row's index is past the end.
                 bits::all_places(rows)
-                    .for_each(|row| mark((numbers[row] as usize).wrapping_sub(first), 1));
+                    .for_each(|row| mark((indices[row] as usize).wrapping_sub(first), 1));
             }
         }
         Ok(())
     }
 }
 
-fn deposited(found: &[u64], mut marks: Vec<u64>) -> Vec<u64> {
-    bits::deposit(found, &mut marks);
-    marks
+/// Replaces each set bit of `mask` with the next bit of `found`.
+fn deposited(found: &[u64], mut mask: Vec<u64>) -> Vec<u64> {
+    bits::deposit(found, &mut mask);
+    mask
 }
 
 /// Sets the bits that differ from the one before.
