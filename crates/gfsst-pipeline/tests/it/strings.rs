@@ -1,7 +1,8 @@
 //! `StringsContext` gives the same bytes and rows on every backend.
 
 use gfsst_pipeline::{Backend, Error, LoadedStrings, Result, StringsContext};
-use gfsst_strings::{Bitmap, Codec, Options, Predicate, Strings, lines};
+use gfsst_strings::backend::PartEncoder;
+use gfsst_strings::{Bitmap, Builder, Codec, Options, Predicate, Strings, lines};
 
 type Rows = Vec<Option<Vec<u8>>>;
 
@@ -143,5 +144,20 @@ fn damage_is_the_cpus_error() -> Result<()> {
         assert_eq!(context.check(&strings), expected, "{backend:?}");
         assert_eq!(context.write_lines(&strings, Vec::new()), expected, "{backend:?}");
     }
+    Ok(())
+}
+
+#[test]
+fn an_encoder_that_loses_rows_is_refused() -> Result<()> {
+    struct Lossy;
+    impl PartEncoder for Lossy {
+        fn encode(&mut self, bytes: &[u8], offsets: &[i32], _: Option<&[u8]>) -> Result<Strings> {
+            Strings::encode(bytes, &offsets[1..], None, &Options::default())
+        }
+    }
+    let mut builder = Builder::new(&Options::default())?.with_encoder(Box::new(Lossy));
+    builder.extend(b"northgate", &[0, 5, 9], None)?;
+    let refused = builder.finish();
+    assert!(matches!(refused, Err(Error::InvalidArgument(why)) if why.contains("1 rows for 2")));
     Ok(())
 }
