@@ -8,10 +8,6 @@ pub mod format;
 mod jobs;
 pub mod lines;
 mod options;
-#[allow(
-    missing_docs,
-    reason = "docs/format.md specifies the sections and the counts of an outline"
-)]
 mod part;
 mod predicate;
 mod query;

@@ -32,6 +32,7 @@ impl Outline {
         }
     }
 
+    /// The length of the saved part: its head and its data.
     pub fn record_len(&self) -> usize {
         self.head_len() + self.data_len()
     }
@@ -41,7 +42,7 @@ impl Outline {
         self.head_len_after(HEADER_LEN + self.stored_len())
     }
 
-    /// The length of the [`index_entry`] of [`Self::new_head`].
+    /// The length of the entry in the index for [`Self::new_head`].
     pub fn new_index_entry_len(&self) -> usize {
         CHECKSUM_LEN + self.stored_len()
     }

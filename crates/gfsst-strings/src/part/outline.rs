@@ -21,19 +21,30 @@ pub const SECTION_COUNT: usize = 9;
 /// The required sections of a part's data, in order. The number of each is its tag in the format.
 #[derive(Clone, Copy)]
 pub enum Section {
+    /// The saved table, unless the values are plain.
     Table,
+    /// The codes of all values, end to end.
     Codes,
+    /// For each group of 128 values, where its codes start and the least of their lengths.
     Groups,
+    /// The rest of those lengths, as bit planes.
     Planes,
+    /// The decoded bytes before every 512th value.
     Stripes,
+    /// A rank bitmap of the rows that are not null.
     Valid,
+    /// A rank bitmap of those of them that start a run.
     Runs,
+    /// A rank bitmap of the runs that are the first to use their value.
     Firsts,
+    /// The dictionary index of each other run.
     Numbers,
 }
 
+/// The counts that describe a part, and fix where each of its sections lies.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Outline {
+    /// All rows, null or not.
     pub rows: usize,
     /// Rows that are not null.
     pub valid: usize,
@@ -41,13 +52,19 @@ pub struct Outline {
     pub runs: usize,
     /// Runs that are the first to use their value, and so need no dictionary index.
     pub firsts: usize,
+    /// The values that are stored.
     pub values: usize,
-    /// Decoded bytes of the values, and of the rows.
+    /// Decoded bytes of the values.
     pub values_len: usize,
+    /// Decoded bytes of the rows.
     pub decoded_len: u64,
+    /// Bytes of the saved table.
     pub table_len: usize,
+    /// Bytes of codes.
     pub code_len: usize,
+    /// The bit planes of all groups.
     pub planes: usize,
+    /// How the values are stored.
     pub codec: Codec,
     /// Whether the rows were lines, and no newline followed the last. It counts only in the last
     /// part of a saved column, so readers clear it in the others.
@@ -117,6 +134,7 @@ impl Outline {
         self.section_lens().into_iter().map(padded).sum::<usize>() + self.skippable.data_len
     }
 
+    /// What users are told of the part.
     pub fn info(&self) -> PartInfo {
         self.info_as_lines(self.lacks_newline)
     }

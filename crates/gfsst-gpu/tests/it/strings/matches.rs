@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use gfsst_gpu::diagnostics::{Spread, force_spread};
-use gfsst_gpu::{Error, Result};
+use gfsst_gpu::{DeviceReader, Error, Result};
 use gfsst_strings::{Options, Predicate};
 use gfsst_testkit::Rows;
 
@@ -73,6 +73,19 @@ fn no_rows_match_nothing_and_other_predicates_are_refused() -> Result<()> {
     for rows in [vec![], vec![None; 9]] {
         let mut column = Uploaded::new(&encode(&rows, &Options::default()))?;
         assert_eq!(column.matches(Predicate::Like("%"))?.count_ones(), 0);
+        let like = Predicate::Like("a%");
+        assert!(DeviceReader::supports(&like));
+        for predicate in [
+            Predicate::Less(b"a"),
+            Predicate::Regex("a"),
+            Predicate::IsNull,
+            Predicate::And(&[like, like]),
+            Predicate::Or(&[like, like]),
+            Predicate::Not(&like),
+        ] {
+            assert!(!DeviceReader::supports(&predicate), "{predicate:?}");
+            assert!(matches!(column.matches(predicate), Err(Error::Unsupported { .. })));
+        }
         let refused = column.matches(Predicate::ILike("a"));
         assert!(matches!(refused, Err(Error::Unsupported { what }) if what.contains("only Equal")));
     }
