@@ -2,7 +2,11 @@
 #![forbid(unsafe_code)]
 
 pub use gfsst_core::*;
-pub use gfsst_strings::*;
+// Its modules `backend` and `format` are for the GPU crate, and are not stable.
+pub use gfsst_strings::{
+    Builder, Codec, Decoded, Encoding, Groups, Options, PartInfo, Predicate, Reader, SortOrder,
+    Strings, Unpacked, Writer, lines, scan,
+};
 
 /// Columns to and from the arrays of arrow-rs. Needs the feature `arrow`.
 ///

@@ -1,7 +1,8 @@
 //! Makes a part from some rows of another, with the same table and the codes as they are.
 
 use gfsst_codec::arch::vectorised;
-use gfsst_codec::memory::{append, reserve, zeroed, zeroed_items};
+use gfsst_codec::bitmap::BitmapBuilder;
+use gfsst_codec::memory::{append, reserve, zeroed_items};
 
 use super::assemble::assemble;
 use super::distinct::{Dictionary, Repeats};
@@ -15,7 +16,7 @@ use crate::{Corruption, Result};
 ///
 /// It keeps only the values that those rows have, each once.
 pub fn pick(view: &View, mut rows: Vec<u32>) -> Result<Part> {
-    let (mut is_valid, all) = (zeroed(rows.len().div_ceil(8) as u64)?, 0..rows.len());
+    let (mut is_valid, all) = (BitmapBuilder::default(), 0..rows.len());
     // For each old value, one more than its new number.
     let (mut renumbered, mut kept) =
         (zeroed_items::<u32>(view.outline().values as u64)?, Vec::new());
@@ -25,12 +26,13 @@ pub fn pick(view: &View, mut rows: Vec<u32>) -> Result<Part> {
         || {
             for place in all.clone() {
                 let old = if rows[place] == NULL { NULL } else { map.get(rows[place] as usize)? };
-                let Some(new) = renumbered.get_mut(old as usize) else { continue };
+                let new = renumbered.get_mut(old as usize);
+                is_valid.push(new.is_some())?;
+                let Some(new) = new else { continue };
                 if *new == 0 {
                     append(&mut kept, &[old])?;
                     *new = kept.len() as u32;
                 }
-                is_valid[place / 8] |= 1 << (place % 8);
                 (rows[valid], valid) = (*new - 1, valid + 1);
             }
             Result::<()>::Ok(())
@@ -53,7 +55,7 @@ pub fn pick(view: &View, mut rows: Vec<u32>) -> Result<Part> {
     assemble(
         values,
         (kept.len() < valid).then_some(&dictionary),
-        &Validity { bits: Some(&is_valid), rows: all },
+        &Validity { bits: Some(is_valid.as_bytes()), rows: all },
     )
 }
 
