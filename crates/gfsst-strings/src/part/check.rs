@@ -60,9 +60,20 @@ pub fn check_bounds(part: &Part, rows: &Unpacked) -> Result<()> {
             *is_used = 1;
         }
     }
-    let used = rows.offsets.windows(2).zip(is_used).filter(|&(_, is_used)| is_used != 0);
-    let spans = used.map(|(span, _)| span[0] as usize..span[1] as usize);
-    match least_and_greatest(&rows.bytes, spans) {
+    let mut offsets = Vec::new();
+    let mut extremes: Option<[&[u8]; 2]> = None;
+    let mut first = 0;
+    for run in is_used.chunks(BATCH_INDICES).flat_map(|batch| batch.chunk_by(PartialEq::eq)) {
+        if run[0] != 0 {
+            offsets.clear();
+            offsets.extend(rows.offsets[first..=first + run.len()].iter().map(|&end| end as usize));
+            let found = least_and_greatest(&rows.bytes, &offsets);
+            extremes =
+                extremes.into_iter().chain(found).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
+        }
+        first += run.len();
+    }
+    match extremes {
         Some(extremes) if bounds.describe(extremes) => Ok(()),
         _ => Err(Error::Corrupt { offset: part.store.offset(), cause: Corruption::Bounds }),
     }

@@ -3,12 +3,15 @@
 //! Eight bytes of each value are compared as an integer with those of the extremes so far. Only the
 //! few values that this does not rule out are compared in full.
 
-use std::ops::Range;
+use gfsst_codec::arch::vectorised;
 
 use super::bounds::MAX_BOUND_LEN;
 
 /// One byte more than a bound can hold, which shows whether the bound is cut short.
 pub const EXTREME_LEN: usize = MAX_BOUND_LEN + 1;
+
+/// Values that are tested together, with no branch on any one of them.
+const BLOCK_VALUES: usize = 64;
 
 /// The first [`EXTREME_LEN`] bytes of the least and of the greatest value that were added.
 #[derive(Clone, Default)]
@@ -43,33 +46,39 @@ impl Extremes {
 
     /// Adds the values that lie in `bytes` between consecutive `offsets`.
     pub fn add_values(&mut self, bytes: &[u8], offsets: &[usize]) {
-        self.add(least_and_greatest(bytes, offsets.windows(2).map(|span| span[0]..span[1])));
+        self.add(least_and_greatest(bytes, offsets));
     }
 }
 
-/// The least and the greatest of the `values` in `bytes`, if there are any.
-#[inline]
-pub fn least_and_greatest(
-    bytes: &[u8],
-    mut values: impl DoubleEndedIterator<Item = Range<usize>>,
-) -> Option<[&[u8]; 2]> {
+/// The least and the greatest of the values between consecutive `offsets` in `bytes`, if there are any.
+pub fn least_and_greatest<'a>(bytes: &'a [u8], offsets: &[usize]) -> Option<[&'a [u8]; 2]> {
+    let value = |&[start, end]: &[usize; 2]| &bytes[start..end];
     // Starting from both ends settles sorted values at once.
-    let first = &bytes[values.next()?];
-    let last = values.next_back().map_or(first, |value| &bytes[value]);
-    let mut extremes = [first.min(last), first.max(last)];
-    loop {
-        let gap = Gap::between(extremes);
-        let [least, greatest] = extremes;
-        let is_outside =
-            |value: &Range<usize>| !(least..=greatest).contains(&&bytes[value.clone()]);
-        // The usual case has a loop of its own, with no prefix to compare.
-        let outside = match gap.prefix {
-            [] => values.find(|value| !gap.holds_key_of(bytes, value) && is_outside(value)),
-            _ => values.find(|value| !gap.holds(bytes, value) && is_outside(value)),
-        };
-        let Some(value) = outside.map(|value| &bytes[value]) else { return Some(extremes) };
-        extremes = [least.min(value), greatest.max(value)];
-    }
+    let (first, last) = (value(offsets.first_chunk()?), value(offsets.last_chunk()?));
+    let (mut least, mut greatest) = (first.min(last), first.max(last));
+    let mut gap = Gap::between(least, greatest);
+    let mut doubts = [0; BLOCK_VALUES];
+    vectorised(
+        #[inline(always)]
+        || {
+            for first in (0..offsets.len() - 1).step_by(BLOCK_VALUES) {
+                let block = &offsets[first..offsets.len().min(first + BLOCK_VALUES + 1)];
+                if gap.holds_all(bytes, block, &mut doubts) {
+                    continue;
+                }
+                for (span, _) in block.windows(2).zip(&doubts).filter(|&(_, &doubt)| doubt != 0) {
+                    let value = &bytes[span[0]..span[1]];
+                    if value < least {
+                        least = value;
+                    } else if value > greatest {
+                        greatest = value;
+                    }
+                }
+                gap = Gap::between(least, greatest);
+            }
+        },
+    );
+    Some([least, greatest])
 }
 
 /// A quick test that passes most values between two others, and no value outside them.
@@ -82,7 +91,7 @@ struct Gap<'a> {
 }
 
 impl<'a> Gap<'a> {
-    fn between([least, greatest]: [&'a [u8]; 2]) -> Self {
+    fn between(least: &'a [u8], greatest: &[u8]) -> Self {
         let words = least[..least.len().min(MAX_BOUND_LEN)].as_chunks().0;
         let shared = words.iter().zip(greatest.as_chunks().0).take_while(|(a, b)| a == b).count();
         let [least, greatest] = [least, greatest].map(|value| &value[8 * shared..]);
@@ -92,39 +101,49 @@ impl<'a> Gap<'a> {
         Self { prefix: &words[..shared], first_key, key_count }
     }
 
+    /// Whether all values of a block pass. If not, each that fails has a number in `doubts` that is not 0.
     #[inline(always)]
-    fn holds(&self, bytes: &[u8], value: &Range<usize>) -> bool {
-        let rest = value.start + 8 * self.prefix.len()..value.end;
-        rest.start <= rest.end
-            && bytes[value.start..rest.start]
-                .as_chunks()
-                .0
-                .iter()
-                .zip(self.prefix)
-                .all(|(a, b)| a == b)
-            && self.holds_key_of(bytes, &rest)
-    }
-
-    /// Whether the gap holds the value that has the prefix, and then `rest`.
-    #[inline(always)]
-    fn holds_key_of(&self, bytes: &[u8], rest: &Range<usize>) -> bool {
-        /// For each length, the bits of a key that are the value's own.
-        const MASKS: [u64; 9] = {
-            let mut masks = [u64::MAX; 9];
-            let mut len = 0;
-            while len < 8 {
-                masks[len] = !(u64::MAX >> (8 * len));
-                len += 1;
-            }
-            masks
-        };
-        // Reading past the value and masking spares a branch on its length.
-        let Some(word) = bytes.get(rest.start..).and_then(<[u8]>::first_chunk) else {
+    fn holds_all(&self, bytes: &[u8], offsets: &[usize], doubts: &mut [u64; BLOCK_VALUES]) -> bool {
+        let (starts, ends) = (&offsets[..offsets.len() - 1], &offsets[1..]);
+        let prefix_len = 8 * self.prefix.len();
+        // Whole words are read even from short values, which the last few of `bytes` do not allow.
+        if starts[starts.len() - 1] + prefix_len + 8 > bytes.len() {
+            doubts.fill(1);
             return false;
-        };
-        let key = u64::from_be_bytes(*word) & MASKS[(rest.end - rest.start).min(8)];
-        key.wrapping_sub(self.first_key) < self.key_count
+        }
+        // The loads have a loop of their own, so that the arithmetic is vectorised.
+        for (word, loaded) in doubts.iter_mut().zip(words_at(&bytes[prefix_len..], starts)) {
+            *word = loaded;
+        }
+        let mut any_doubt = 0;
+        for ((doubt, &start), &end) in doubts.iter_mut().zip(starts).zip(ends) {
+            // This is negative for a value that is shorter than the prefix.
+            let len = end.wrapping_sub(start).wrapping_sub(prefix_len) as i64;
+            let past_end = if (0..8).contains(&len) { u64::MAX >> (8 * len) } else { 0 };
+            let key = u64::from_be(*doubt) & !past_end;
+            *doubt =
+                u64::from(len < 0) | u64::from(key.wrapping_sub(self.first_key) >= self.key_count);
+            any_doubt |= *doubt;
+        }
+        for (index, &shared) in self.prefix.iter().enumerate() {
+            for (doubt, word) in doubts.iter_mut().zip(words_at(&bytes[8 * index..], starts)) {
+                *doubt |= word ^ u64::from_ne_bytes(shared);
+                any_doubt |= *doubt;
+            }
+        }
+        any_doubt == 0
     }
+}
+
+/// The eight of `bytes` from each of `starts`, all of which must leave room for them.
+#[inline(always)]
+fn words_at(bytes: &[u8], starts: &[usize]) -> impl Iterator<Item = u64> {
+    // Clamping to the last start changes nothing, but lets the compiler drop its checks and unroll.
+    let last_start = bytes.len().checked_sub(8).expect("there is room for a word");
+    starts.iter().map(move |&start| {
+        let word = bytes[start.min(last_start)..].first_chunk().expect("the start was clamped");
+        u64::from_ne_bytes(*word)
+    })
 }
 
 /// The first eight of `bytes`, padded with zeros, as a number that sorts as they do.
@@ -143,18 +162,17 @@ mod tests {
             let alphabet = [&[0, 1][..], &[0, 255], &[254, 255], b"abc"][rng.usize(..4)];
             let prefix = vec![alphabet[0]; [0, 0, 7, 8, 17, 60, 70][rng.usize(..7)]];
             let mut bytes = Vec::new();
-            let mut spans = Vec::new();
-            for _ in 0..rng.usize(..60) {
-                let start = bytes.len();
+            let mut offsets = vec![0];
+            for _ in 0..rng.usize(..[5, 70, 400][seed as usize % 3]) {
                 let shared =
                     if rng.u8(..40) == 0 { rng.usize(..=prefix.len()) } else { prefix.len() };
                 bytes.extend(&prefix[..shared]);
                 bytes.extend((0..rng.usize(..12)).map(|_| alphabet[rng.usize(..alphabet.len())]));
-                spans.push(start..bytes.len());
+                offsets.push(bytes.len());
             }
-            let values = spans.iter().map(|span| &bytes[span.clone()]);
+            let values = offsets.windows(2).map(|span| &bytes[span[0]..span[1]]);
             let expected = values.clone().min().zip(values.max()).map(<[_; 2]>::from);
-            assert_eq!(least_and_greatest(&bytes, spans.iter().cloned()), expected, "seed {seed}");
+            assert_eq!(least_and_greatest(&bytes, &offsets), expected, "seed {seed}");
         }
     }
 }
