@@ -87,7 +87,7 @@ pub fn assemble(
         next_section(&mut data)?,
     )?;
     if let Some(dictionary) = dictionary {
-        write_map(&outline, &dictionary.numbers, &mut data)?;
+        write_map(&outline, &dictionary.indices, &mut data)?;
     }
     next_section(&mut data)?.shrink_to_fit();
     debug_assert_eq!(data.len(), outline.data_len());
@@ -95,16 +95,16 @@ pub fn assemble(
 }
 
 /// Appends the *runs* and *firsts* bitmaps and the stored indices, given the dictionary index of each row.
-fn write_map(outline: &Outline, numbers: &[u32], data: &mut Vec<u8>) -> Result<()> {
-    let starts_run = |row: usize| row == 0 || numbers[row] != numbers[row - 1];
+fn write_map(outline: &Outline, indices: &[u32], data: &mut Vec<u8>) -> Result<()> {
+    let starts_run = |row: usize| row == 0 || indices[row] != indices[row - 1];
     marks::write(outline.valid, outline.runs, starts_run, next_section(data)?)?;
     let mut runs = Vec::new();
     reserve(&mut runs, outline.runs)?;
     let mut new = 0;
-    for (row, &number) in numbers.iter().enumerate() {
+    for (row, &index) in indices.iter().enumerate() {
         if outline.runs == outline.valid || starts_run(row) {
-            let is_first = outline.firsts > 0 && number == new;
-            runs.push((!is_first).then_some(number));
+            let is_first = outline.firsts > 0 && index == new;
+            runs.push((!is_first).then_some(index));
             new += u32::from(is_first);
         }
     }

@@ -56,7 +56,7 @@ impl Repeats {
 pub struct Dictionary {
     pub values: TextBuffer,
     /// The index of each row's value.
-    pub numbers: Vec<u32>,
+    pub indices: Vec<u32>,
     pub repeats: Repeats,
 }
 
@@ -64,25 +64,24 @@ impl Dictionary {
     /// The dictionary of `text`, with room at first for `expected` values.
     pub fn of(text: Text, expected: usize) -> Result<Self> {
         let mut values = TextBuffer::default();
-        let mut numbers = Vec::new();
+        let mut indices = Vec::new();
         let mut runs = 0;
-        reserve(&mut numbers, text.count())?;
+        reserve(&mut indices, text.count())?;
         let mut known = Numbering::default();
         known.reserve(expected)?;
         for row in (0..text.count()).map(|row| text.row(row)) {
             let hash = known.hash(row);
-            let number = match known.find(hash, |number| values.text().row(number as usize) == row)
-            {
-                Some(number) => number,
+            let index = match known.find(hash, |index| values.text().row(index as usize) == row) {
+                Some(index) => index,
                 None => {
-                    let number = values.text().count() as u32;
-                    known.insert(hash, number)?;
+                    let index = values.text().count() as u32;
+                    known.insert(hash, index)?;
                     values.push(row)?;
-                    number
+                    index
                 }
             };
-            runs += usize::from(numbers.last() != Some(&number));
-            numbers.push(number);
+            runs += usize::from(indices.last() != Some(&index));
+            indices.push(index);
         }
         let (rows, rows_len) = (text.count(), text.len());
         let repeats = Repeats {
@@ -92,6 +91,6 @@ impl Dictionary {
             values: values.text().count(),
             values_len: values.len(),
         };
-        Ok(Self { values, numbers, repeats })
+        Ok(Self { values, indices, repeats })
     }
 }

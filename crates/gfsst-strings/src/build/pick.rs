@@ -17,7 +17,7 @@ use crate::{Corruption, Result};
 /// It keeps only the values that those rows have, each once.
 pub fn pick(view: &View, mut rows: Vec<u32>) -> Result<Part> {
     let (mut is_valid, all) = (BitmapBuilder::default(), 0..rows.len());
-    // For each old value, one more than its new number.
+    // For each old value, one more than its new index.
     let (mut renumbered, mut kept) =
         (zeroed_items::<u32>(view.outline().values as u64)?, Vec::new());
     let (mut map, mut valid) = (RowMap::new(view), 0);
@@ -45,13 +45,13 @@ pub fn pick(view: &View, mut rows: Vec<u32>) -> Result<Part> {
         rows: valid,
         rows_len: rows
             .iter()
-            .map(|&number| lens[number as usize] as usize)
+            .map(|&index| lens[index as usize] as usize)
             .fold(0, usize::saturating_add),
         runs: rows.chunk_by(PartialEq::eq).count(),
         values: kept.len(),
         values_len: values.stripes[values.stripes.len() - 1] as usize,
     };
-    let dictionary = Dictionary { values: Default::default(), numbers: rows, repeats };
+    let dictionary = Dictionary { values: Default::default(), indices: rows, repeats };
     assemble(
         values,
         (kept.len() < valid).then_some(&dictionary),
@@ -59,16 +59,16 @@ pub fn pick(view: &View, mut rows: Vec<u32>) -> Result<Part> {
     )
 }
 
-/// The values of `numbers`, and the decoded length of each.
-fn copy_values(view: &View, numbers: &[u32]) -> Result<(EncodedValues, Vec<u32>)> {
-    let table = if numbers.is_empty() { Table::Plain } else { view.table().clone() };
+/// The values of `indices`, and the decoded length of each.
+fn copy_values(view: &View, indices: &[u32]) -> Result<(EncodedValues, Vec<u32>)> {
+    let table = if indices.is_empty() { Table::Plain } else { view.table().clone() };
     let (mut data, mut lengths, mut stripes) = (table.to_bytes(), Packer::default(), vec![0]);
     let (table_len, mut lens, mut total) = (data.len(), Vec::new(), 0);
     let mut values = Values::new(view);
     let mut extremes = Extremes::default();
     let (mut text, mut offsets) = (Vec::new(), vec![0]);
-    for numbers in numbers.chunks(STRIPE_VALUES) {
-        values.with_codes(numbers, usize::MAX, |codes, bounds| {
+    for indices in indices.chunks(STRIPE_VALUES) {
+        values.with_codes(indices, usize::MAX, |codes, bounds| {
             // The codes are kept as they are, but the bounds and the lengths need the text.
             text.clear();
             offsets.truncate(1);
@@ -83,13 +83,13 @@ fn copy_values(view: &View, numbers: &[u32]) -> Result<(EncodedValues, Vec<u32>)
             lengths.push(&bounds.iter().map(|bound| data.len() + bound).collect::<Vec<_>>())?;
             append(&mut data, codes)?;
             append(&mut stripes, &[total as u32])?;
-            reserve(&mut lens, numbers.len())?;
+            reserve(&mut lens, indices.len())?;
             lens.extend(offsets.windows(2).map(|span| (span[1] - span[0]) as u32));
             Ok(())
         })?;
     }
     Ok((
-        EncodedValues { table, data, table_len, lengths, stripes, count: numbers.len(), extremes },
+        EncodedValues { table, data, table_len, lengths, stripes, count: indices.len(), extremes },
         lens,
     ))
 }
