@@ -95,13 +95,14 @@ impl ReadAt for Counted {
     }
 
     fn fill_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
-        self.fill_all_at(&mut [(offset, buffer)])
+        self.fill_some_at(&mut [(offset, buffer)]).map(drop)
     }
 
-    fn fill_all_at(&self, requests: &mut [(u64, &mut [u8])]) -> io::Result<()> {
+    fn fill_some_at(&self, requests: &mut [(u64, &mut [u8])]) -> io::Result<usize> {
         self.rounds.fetch_add(1, Relaxed);
         self.bytes.fetch_add(requests.iter().map(|(_, buffer)| buffer.len()).sum(), Relaxed);
-        self.file.fill_all_at(requests)
+        requests.iter_mut().try_for_each(|(offset, buffer)| self.file.fill_at(*offset, buffer))?;
+        Ok(requests.len())
     }
 }
 

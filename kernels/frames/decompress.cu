@@ -158,7 +158,7 @@ DEVICE void start_task(const DecompressParams& p, const File& file, u32 file_num
         start.offset = stretch.start;
         start.stretch_end = stretch.end;
         start.body = file.job.input + stretch.start + HEADER_LEN;
-        start.output = file.job.output + leg.raw_pos + stretch.raw_pos;
+        start.output = p.output_base + file.job.output + leg.raw_pos + stretch.raw_pos;
         start.file_number = file_number;
         start.block = in_stretch == 0 ? WHOLE_BODY : block;
         start.part = in_stretch - 1 - block * p.tasks_per_block;

@@ -46,6 +46,7 @@ struct DecompressParams {
     u64 host_files;
     FileJob first_file;
     u64 files;
+    u64 output_base;
     u32 file_count;
     u32 verify;
     u32 split_log;

@@ -24,8 +24,10 @@ extern "C" __global__ void __launch_bounds__(CHUNK_LEN) sample_column(const Colu
     RowChunk& chunk = at<RowChunk>(p.chunks)[number * (p.sample_len / CHUNK_LEN) + group];
     const u64 end = first + ranges.start(group) + threadIdx.x + 1;
     bool ends_row = false;
-    if (threadIdx.x < ranges.range_len(group)) {
-        reinterpret_cast<u8*>(chunk.words)[threadIdx.x] = at<const u8>(column.input)[end - 1];
+    // The trainer loads whole words, so the bytes after a short range are written too.
+    const bool is_in_range = threadIdx.x < ranges.range_len(group);
+    reinterpret_cast<u8*>(chunk.words)[threadIdx.x] = is_in_range ? at<const u8>(column.input)[end - 1] : 0;
+    if (is_in_range) {
         const u64 row = partition_point(column.rows, [=](u64 row) { return load_offset(offsets, row) < end; });
         ends_row = load_offset(offsets, row) == end;
     }

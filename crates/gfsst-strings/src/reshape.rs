@@ -6,7 +6,10 @@ use std::sync::Arc;
 use gfsst_codec::memory::{append, reserve};
 use gfsst_codec::pool::Pool;
 
+use crate::build::pick;
+use crate::jobs::try_map;
 use crate::part::{NULL, Part};
+use crate::scan::{Depth, FETCHED_ROWS, PartReader, Wanted, fetch};
 use crate::slice::PartSlice;
 use crate::{Bitmap, Builder, Decoded, Error, Result, Strings};
 
@@ -95,9 +98,7 @@ impl Strings {
                 append(&mut some, &[row.unwrap_or(NO_ROW)])?;
             }
             match self.by_part(&some)? {
-                Some(jobs) => {
-                    parts.extend(self.read_parts(jobs, |(slice, rows)| slice.pick_rows(rows))?)
-                }
+                Some(jobs) => parts.extend(self.pick_each(jobs)?),
                 None => parts.extend(self.encode_anew(&some)?.whole_parts()?),
             }
         }
@@ -147,6 +148,22 @@ impl Strings {
         }
         jobs.push((&self.slices[number], places));
         Ok(Some(jobs))
+    }
+
+    /// A new part for each of `picks`.
+    fn pick_each(&self, picks: Vec<Pick>) -> Result<Vec<Arc<Part>>> {
+        if picks.iter().map(|(_, rows)| rows.len()).sum::<usize>() > FETCHED_ROWS {
+            return self.read_parts(picks, |(slice, rows)| slice.pick_rows(rows));
+        }
+        // A few rows spend their time waiting for the source, so all parts share their rounds of requests.
+        let reader = |(slice, rows): &Pick| {
+            PartReader::new(slice.part.clone(), Wanted::Rows(rows.clone()), Depth::Codes)
+        };
+        let mut readers: Vec<_> = picks.iter().map(reader).collect();
+        fetch(&mut readers)?;
+        try_map(&self.pool, readers.into_iter().zip(picks).collect(), |(), (reader, (_, rows))| {
+            pick(&reader.view()?, rows).map(Arc::new)
+        })
     }
 
     fn encode_anew(&self, rows: &[usize]) -> Result<Self> {

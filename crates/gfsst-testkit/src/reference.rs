@@ -21,7 +21,7 @@ pub fn reference_decode(mut file: &[u8]) -> Option<Vec<u8>> {
         let stored_header = file.split_off(..HEADER_LEN)?;
         let body = file.split_off(..header.body_len)?;
         require(stored_header == header.to_bytes() && body.len() == padded(body.len()))?;
-        require(header.raw_pos == ledger.raw_pos)?;
+        require(!header.is_version_2 && header.raw_pos == ledger.raw_pos)?;
         require(ledger.entries.len() / HEADER_LEN < MAX_INDEX_ENTRIES)?;
         ledger.add(stored_header);
         if header.kind == DATA {

@@ -77,7 +77,9 @@ impl Verdicts {
 
 /// Looks up the byte that lies `back` before each of `places`, and returns the masks of passing and
 /// of unsure rows. For an empty row that byte is a neighbour's, so callers must allow for those.
-#[inline(always)]
+///
+/// Inlined into the large function that calls it, its loops keep their pointers on the stack.
+#[inline(never)]
 fn look_up(verdicts: &[Verdict; 256], codes: &[u8], places: &[usize], back: usize) -> (u64, u64) {
     let add = |sum: Verdict, place: &usize| match codes.get(place.wrapping_sub(back)) {
         Some(&code) => 2 * sum + verdicts[usize::from(code)],

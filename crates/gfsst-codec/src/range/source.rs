@@ -22,16 +22,17 @@ pub trait ReadAt {
     /// Whatever the storage reports, and [`io::ErrorKind::UnexpectedEof`] if there are too few.
     fn fill_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()>;
 
-    /// As [`Self::fill_at`], for each offset and buffer. None of the requests depends on another.
+    /// As [`Self::fill_at`], for the first of `requests` and any number of the next. Returns how many.
     ///
-    /// By default they are made in turn. Storage with a long latency should make them together: a
-    /// column then waits three times to gather rows from anywhere in it.
+    /// The requests do not depend on each other, so storage that can make many at once should fill all.
+    /// By default only one is filled. If that is slow, a column makes the others from threads of their own.
     ///
     /// # Errors
     ///
     /// As [`Self::fill_at`].
-    fn fill_all_at(&self, requests: &mut [(u64, &mut [u8])]) -> io::Result<()> {
-        requests.iter_mut().try_for_each(|(offset, buffer)| self.fill_at(*offset, buffer))
+    fn fill_some_at(&self, requests: &mut [(u64, &mut [u8])]) -> io::Result<usize> {
+        let Some((offset, buffer)) = requests.first_mut() else { return Ok(0) };
+        self.fill_at(*offset, buffer).map(|()| 1)
     }
 
     /// Whether only the thread that makes a call may read for it, and no worker of a pool.
@@ -98,8 +99,8 @@ macro_rules! read_at_through_deref {
                 (**self).fill_at(offset, buffer)
             }
 
-            fn fill_all_at(&self, requests: &mut [(u64, &mut [u8])]) -> io::Result<()> {
-                (**self).fill_all_at(requests)
+            fn fill_some_at(&self, requests: &mut [(u64, &mut [u8])]) -> io::Result<usize> {
+                (**self).fill_some_at(requests)
             }
 
             fn needs_calling_thread(&self) -> bool {

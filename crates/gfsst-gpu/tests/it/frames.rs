@@ -295,11 +295,21 @@ fn results_can_come_in_new_buffers_of_their_own_length() -> Result<()> {
     for (file, needed) in [(&frame, 3000), (&joined, 3005)] {
         assert_eq!(decompress(file, 2999), Err(Error::LimitExceeded { needed, limit: 2999 }));
     }
+    let (whole, calls) = gfsst_gpu::diagnostics::count_calls(|| decompress(&joined, 3005));
+    assert_eq!((whole?.len(), calls.launches), (3005, 2));
+    let mut bad_block = joined.clone();
+    bad_block[frame.len() / 2] ^= 1;
     let mut damaged = joined.clone();
     *damaged.last_mut().unwrap() ^= 1;
-    for file in
-        [&joined[..], &damaged, &joined[..frame.len() + 9], &frame[frame.len() - 32..], b"", b"x"]
-    {
+    for file in [
+        &joined[..],
+        &damaged,
+        &bad_block,
+        &joined[..frame.len() + 9],
+        &frame[frame.len() - 32..],
+        b"",
+        b"x",
+    ] {
         assert!(decompress(file, u64::MAX) == gfsst_core::decompress(file));
     }
     Ok(())

@@ -11,13 +11,11 @@ use super::Decoded;
 #[cfg(doc)]
 use crate::Error;
 use crate::part::{NULL, RowMap, Values, View, copy_value};
-use crate::scan::{Depth, PartReader, Wanted, fetch};
+use crate::scan::{Depth, FETCHED_ROWS, PartReader, Wanted, fetch};
 use crate::{Bitmap, Offset, Result, Strings};
 
 /// Rows that are sorted by part at a time: few enough that they stay in the second-level cache.
 const SORTED_ROWS: usize = 8 << 10;
-/// Rows whose pages are requested together, and so are in memory at once, unless one part has more.
-const FETCHED_ROWS: usize = 1 << 10;
 /// Rows, and bytes of their codes, that are decoded at once.
 const BATCH_ROWS: usize = 512;
 const BATCH_LEN: usize = 64 << 10;
@@ -56,7 +54,7 @@ impl Strings {
 
     /// Decodes `rows`, in their order and with any repeats. That is far faster than a `get` each.
     ///
-    /// From a file, each 1,024 rows take three rounds of [requests](crate::ReadAt::fill_all_at).
+    /// From a file, each 1,024 rows take three rounds of [requests](crate::ReadAt::fill_some_at).
     ///
     /// # Errors
     ///

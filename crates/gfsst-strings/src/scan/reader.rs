@@ -8,8 +8,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use gfsst_codec::memory::{append, zeroed};
+use gfsst_codec::memory::append;
 
+use super::fetch;
 use crate::part::lengths::{ENTRY_LEN, GROUP_VALUES, Lengths};
 use crate::part::{
     NULL, Outline, PAGE_LEN, Pages, Part, RowMap, STRIPE_VALUES, Section, Table, View, marks,
@@ -94,6 +95,11 @@ impl PartReader {
 
     pub fn outline(&self) -> &Outline {
         &self.part.outline
+    }
+
+    /// Where the part's bytes come from, unless they are in memory.
+    pub fn source(&self) -> Option<&Arc<dyn ReadAt + Send + Sync>> {
+        self.part.store.lazy_source()
     }
 
     pub fn wanted(&self) -> &Wanted {
@@ -322,40 +328,4 @@ impl Plan {
         let groups = values.start / GROUP_VALUES..values.end.div_ceil(GROUP_VALUES) + 1;
         self.add(Section::Groups, groups.start * ENTRY_LEN..groups.end * ENTRY_LEN)
     }
-}
-
-/// Gives `readers` all that they need from their parts' sources. Each round is one request to each source.
-pub fn fetch(readers: &mut [PartReader]) -> Result<()> {
-    let is_same_source = |a: &PartReader, b: &PartReader| match (
-        a.part.store.lazy_source(),
-        b.part.store.lazy_source(),
-    ) {
-        (Some(a), Some(b)) => Arc::ptr_eq(a, b),
-        _ => false,
-    };
-    for readers in readers.chunk_by_mut(is_same_source) {
-        if let Some(source) = readers[0].part.store.lazy_source().cloned() {
-            while fetch_round(&*source, readers)? {}
-        }
-    }
-    Ok(())
-}
-
-/// Returns whether any reader needed anything.
-fn fetch_round(source: &dyn ReadAt, readers: &mut [PartReader]) -> Result<bool> {
-    let mut buffers = Vec::new();
-    for reader in &mut *readers {
-        let buffer = |range: Range<u64>| Ok((range.start, zeroed(range.end - range.start)?));
-        buffers.push(reader.needs()?.into_iter().map(buffer).collect::<Result<Vec<_>>>()?);
-    }
-    let mut requests: Vec<_> =
-        buffers.iter_mut().flatten().map(|(offset, buffer)| (*offset, &mut buffer[..])).collect();
-    if requests.is_empty() {
-        return Ok(false);
-    }
-    source.fill_all_at(&mut requests)?;
-    for (reader, buffers) in readers.iter_mut().zip(buffers) {
-        reader.supply(buffers.into_iter().map(|(_, buffer)| buffer.into()).collect())?;
-    }
-    Ok(true)
 }

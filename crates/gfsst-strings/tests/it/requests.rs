@@ -1,7 +1,9 @@
 //! How much of a file each call reads, and in how many rounds of requests.
 
 use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use fastrand::Rng;
 use gfsst_strings::scan::ScanOptions;
@@ -40,17 +42,18 @@ impl ReadAt for Watched {
     }
 
     fn fill_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
-        self.fill_all_at(&mut [(offset, buffer)])
+        self.fill_some_at(&mut [(offset, buffer)]).map(drop)
     }
 
-    fn fill_all_at(&self, requests: &mut [(u64, &mut [u8])]) -> io::Result<()> {
+    fn fill_some_at(&self, requests: &mut [(u64, &mut [u8])]) -> io::Result<usize> {
         let mut counts = self.1.lock().unwrap();
         counts.rounds += 1;
         for (_, buffer) in &*requests {
             (counts.bytes, counts.longest) =
                 (counts.bytes + buffer.len(), counts.longest.max(buffer.len()));
         }
-        self.0.fill_all_at(requests)
+        requests.iter_mut().try_for_each(|(offset, buffer)| self.0.fill_at(*offset, buffer))?;
+        Ok(requests.len())
     }
 }
 
@@ -126,13 +129,61 @@ fn gathering_takes_three_rounds_in_any_encoding() -> Result<()> {
         let mut rng = Rng::with_seed(seed);
         let (column, rows) = varied_column(&mut rng);
         let (strings, file) = Watched::open(&column)?;
-        let picks: Vec<_> =
+        let mut picks: Vec<_> =
             (0..[3, 256][seed as usize % 2]).map(|_| rng.usize(..rows.len())).collect();
         assert!(
             rows_of(&strings.gather::<i32>(&picks)?).iter().eq(picks.iter().map(|&row| &rows[row]))
         );
         let counts = file.counts();
         assert!(counts.rounds <= 3 && counts.bytes <= file.0.len(), "{counts:?}");
+        picks.sort_unstable();
+        let taken = strings.take(picks.iter().copied().map(Some))?;
+        assert!(file.counts().rounds <= 3);
+        assert!(rows_of(&taken.decode::<i32>()?).iter().eq(picks.iter().map(|&row| &rows[row])));
     }
+    Ok(())
+}
+
+/// A file that takes one request a call, and notes the most that were waiting at once.
+#[derive(Default)]
+struct Distant {
+    file: Vec<u8>,
+    waiting: AtomicUsize,
+    most_waiting: AtomicUsize,
+    /// Requests fail once this many have been made.
+    limit: AtomicUsize,
+}
+
+impl ReadAt for Distant {
+    fn size(&self) -> io::Result<u64> {
+        self.file.size()
+    }
+
+    fn fill_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        self.most_waiting.fetch_max(self.waiting.fetch_add(1, Relaxed) + 1, Relaxed);
+        std::thread::sleep(Duration::from_millis(50));
+        self.waiting.fetch_sub(1, Relaxed);
+        self.limit
+            .fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1))
+            .map_err(|_| io::Error::other("the link is down"))?;
+        self.file.fill_at(offset, buffer)
+    }
+}
+
+#[test]
+fn requests_to_a_slow_source_wait_side_by_side() -> Result<()> {
+    let (_, file, rows) = four_parts()?;
+    let file =
+        Arc::new(Distant { file: file.0.clone(), limit: usize::MAX.into(), ..Distant::default() });
+    let (strings, picks): (_, Vec<_>) =
+        (Strings::open(file.clone())?, (0..240_000).step_by(4001).collect());
+    assert!(
+        rows_of(&strings.gather::<i32>(&picks)?)
+            .iter()
+            .eq(picks.iter().map(|&row| &rows[row % 60_000]))
+    );
+    assert!(file.most_waiting.load(Relaxed) > 1);
+    file.limit.store(20, Relaxed);
+    assert!(strings.gather::<i32>(&picks).unwrap_err().to_string().contains("the link is down"));
     Ok(())
 }

@@ -27,6 +27,8 @@ pub struct FileBuffers {
     pub len: usize,
     pub output: u64,
     pub capacity: usize,
+    /// About how long its contents are. This decides only how the work is shared.
+    pub likely_len: usize,
 }
 
 /// How far to go with each file.
@@ -39,7 +41,7 @@ pub enum Depth {
 impl FileBuffers {
     /// The most blocks that it has if we wrote it, bar the short one of each further segment.
     fn likely_blocks(&self) -> usize {
-        self.capacity.min(self.len.saturating_mul(8)).div_ceil(BLOCK_LEN)
+        self.likely_len.min(self.len.saturating_mul(8)).div_ceil(BLOCK_LEN)
     }
 }
 
@@ -70,14 +72,22 @@ pub fn carve(carver: &mut Carver, lens: impl Iterator<Item = usize> + Clone) -> 
     }
 }
 
+/// Files whose records have been listed in a call's scratch.
+pub struct Listed {
+    params: DecompressParams,
+    groups: usize,
+}
+
+/// Queues the kernel that checks the files' headers, lists their records and reports their lengths.
+///
 /// # Safety
 ///
-/// The jobs' memory must be lent to `call`.
-pub unsafe fn launch(
+/// The jobs' inputs must be lent to `call`.
+pub unsafe fn list(
     call: &mut Call,
     jobs: impl ExactSizeIterator<Item = FileBuffers> + Clone,
     depth: Depth,
-) -> Result<()> {
+) -> Result<Listed> {
     let (file_count, decodes) = (jobs.len(), depth != Depth::Headers);
     let blocks = jobs.clone().map(|job| job.likely_blocks()).fold(0, usize::saturating_add);
     let split_log = tuning::split_log(call.gpu, blocks);
@@ -117,12 +127,13 @@ pub unsafe fn launch(
     let (host_files, first_file) = (staged.as_ptr() as u64, staged[0]);
 
     let start = call.clock.start(Phase::Precomputation);
-    let mut params = DecompressParams {
+    let params = DecompressParams {
         reports: call.reports,
         stamps: Stamps { start, end: if decodes { 0 } else { call.clock.end() } },
         host_files,
         first_file,
         files: lists.files,
+        output_base: 0,
         file_count: file_count as u32,
         verify: verify.into(),
         split_log,
@@ -133,10 +144,22 @@ pub unsafe fn launch(
         call.stream.launch_groups(&LIST_RECORDS, file_count, listing_threads, &params)
     };
     Stopwatch::in_span(Phase::Precomputation, list)?;
-    if !decodes {
-        return Ok(());
-    }
-    params.stamps = Stamps { start: call.clock.start(Phase::Decoding), end: call.clock.end() };
+    Ok(Listed { params, groups })
+}
+
+/// Queues the kernel that checks and decodes the `listed` records, with `output_base` added to each output.
+///
+/// # Safety
+///
+/// They must have been listed to the depth of blocks, in scratch that nothing has used since. Their
+/// inputs must be lent to `call`, and so must room for their contents at those outputs.
+pub unsafe fn decode(
+    call: &mut Call,
+    Listed { params, groups }: Listed,
+    output_base: u64,
+) -> Result<()> {
+    let stamps = Stamps { start: call.clock.start(Phase::Decoding), end: call.clock.end() };
+    let params = DecompressParams { reports: call.reports, stamps, output_base, ..params };
     // SAFETY: only files whose headers are sound and whose contents fit have tasks, and the kernel
     // checks all else before it relies on it.
     let decode =

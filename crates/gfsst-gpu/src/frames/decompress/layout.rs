@@ -68,6 +68,8 @@ shared! {
         /// A copy of the first job, so that a call with only one need not read host memory.
         first_file: FileJob,
         files: u64,
+        /// Added to each job's output, for a call that allocates once the records have been listed.
+        output_base: u64,
         file_count: u32,
         verify: u32,
         /// The base-two logarithm of the tasks that share a block's tiles.

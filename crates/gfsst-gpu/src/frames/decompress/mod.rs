@@ -5,13 +5,15 @@ mod layout;
 
 use std::fmt;
 
-use gfsst_codec::frame::{HEADER_LEN, Header, Kind};
 use gfsst_codec::options::verifies_blocks;
 use gfsst_core::{DecompressOptions, Error, Result, Stats};
 
 use self::launch::{Depth, FileBuffers};
 use crate::call::{Calls, Carver};
 use crate::{DeviceBuffer, DeviceSlice, DeviceSliceMut, Gpu, Queue, Stream};
+
+/// The ratio that work is planned for before a file's length is known.
+const LIKELY_RATIO: usize = 3;
 
 /// A context that decompresses device memory to device memory.
 ///
@@ -47,19 +49,24 @@ impl DeviceDecompressor {
     ///
     /// Reads only record headers, and reports what is wrong with those.
     pub fn decompressed_len(&mut self, stream: Stream<'_>, input: DeviceSlice<'_>) -> Result<u64> {
-        let job =
-            FileBuffers { input: input.address, len: input.len, output: 0, capacity: usize::MAX };
+        let job = FileBuffers {
+            input: input.address,
+            len: input.len,
+            output: 0,
+            capacity: usize::MAX,
+            likely_len: 0,
+        };
         self.calls.queue(&Queue::new(stream), 1, [input.loan()].into_iter(), |call| {
             // SAFETY: the input is lent to the call, and at this depth there is no output.
-            unsafe { launch::launch(call, [job].into_iter(), Depth::Headers) }
+            unsafe { launch::list(call, [job].into_iter(), Depth::Headers) }.map(drop)
         })?;
         self.calls.result().map(|len| len as u64)
     }
 
     /// Decompresses `input` to a new buffer of exactly its length, which is at most `limit` bytes.
     ///
-    /// It is complete on return. A first wait brings the length that the last frame states. Where
-    /// several frames are joined, that is too little, and a second call does the work.
+    /// It is complete on return. It waits once more than [`Self::decompress_into`], between its two
+    /// kernels, to learn the length.
     ///
     /// # Errors
     ///
@@ -70,31 +77,34 @@ impl DeviceDecompressor {
         input: DeviceSlice<'_>,
         limit: u64,
     ) -> Result<DeviceBuffer> {
-        // A damaged or forged header may state anything, and no code stands for over eight bytes.
-        let most = limit.min((input.len as u64).saturating_mul(8));
-        let mut len = self.last_frame_len(stream, input)?.filter(|&len| len <= most).unwrap_or(0);
-        loop {
-            let mut output = DeviceBuffer::new_on(self.calls.gpu, stream, len as usize)?;
-            match self.decompress_into(stream, input, output.slice_mut(..)?) {
-                Err(Error::OutputTooSmall { needed, .. }) if needed > limit => {
-                    return Err(Error::LimitExceeded { needed, limit });
-                }
-                Err(Error::OutputTooSmall { needed, .. }) if needed > len => len = needed,
-                result => return result.map(|_| output),
-            }
+        let job = FileBuffers {
+            input: input.address,
+            len: input.len,
+            output: 0,
+            capacity: usize::MAX,
+            likely_len: input.len.saturating_mul(LIKELY_RATIO),
+        };
+        let (queue, depth) = (Queue::new(stream), Depth::Blocks { verify: self.verify });
+        let mut listed = None;
+        self.calls.queue(&queue, 1, [input.loan()].into_iter(), |call| {
+            // SAFETY: the input is lent to the call.
+            listed = Some(unsafe { launch::list(call, [job].into_iter(), depth) }?);
+            Ok(())
+        })?;
+        let len = self.calls.result()?;
+        if len as u64 > limit {
+            return Err(Error::LimitExceeded { needed: len as u64, limit });
         }
-    }
 
-    /// The decompressed length that the last bytes of `input` state, if they end a frame.
-    fn last_frame_len(&mut self, stream: Stream, input: DeviceSlice) -> Result<Option<u64>> {
-        let Some(start) = input.len.checked_sub(HEADER_LEN) else { return Ok(None) };
-        let (last, mut bytes) = (input.slice(start..)?, [0_u8; HEADER_LEN]);
-        // SAFETY: the two have one length, and the wait follows at once.
-        let copy = || unsafe { stream.copy_to_host(&mut bytes, last.address) };
-        stream.queue(&self.calls.done, [input.loan()], copy)?;
-        self.calls.done.wait()?;
-        let end = Header::parse(&bytes, 0).ok().filter(|header| header.kind == Kind::END);
-        Ok(end.map(|header| header.raw_pos))
+        let mut output = DeviceBuffer::new_on(self.calls.gpu, stream, len)?;
+        let room = output.slice_mut(..)?;
+        // The outcome stays as the first kernel reported it, unless the second finds a fault.
+        self.calls.queue(&queue, 1, [input.loan(), room.loan()].into_iter(), |call| {
+            // SAFETY: this context has done nothing since it listed the records, whose contents
+            // take exactly the room that is lent.
+            listed.map_or(Ok(()), |listed| unsafe { launch::decode(call, listed, room.address()) })
+        })?;
+        self.calls.result().map(|_| output)
     }
 
     /// Decompresses `input` to the start of `output`, and returns the length. Writes nothing beyond.
@@ -136,10 +146,13 @@ impl DeviceDecompressor {
             len: input.len,
             output: output.address(),
             capacity: output.len(),
+            likely_len: output.len(),
         });
         // SAFETY: the jobs' memory is lent to the call.
-        self.calls
-            .queue(&queue, jobs.len(), loans, |call| unsafe { launch::launch(call, jobs, depth) })
+        self.calls.queue(&queue, jobs.len(), loans, |call| unsafe {
+            let listed = launch::list(call, jobs, depth)?;
+            launch::decode(call, listed, 0)
+        })
     }
 
     /// Waits for the last queued call, and returns the length or the error of each of its jobs.

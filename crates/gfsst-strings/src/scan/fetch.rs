@@ -1,0 +1,97 @@
+//! Fetches what readers need from their parts' own sources, for the calls that wait for it.
+
+use std::io;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use gfsst_codec::memory::zeroed;
+use gfsst_codec::pool::lock;
+
+use super::PartReader;
+use crate::{ReadAt, Result};
+
+/// Scattered rows whose pages are requested together, and so are in memory at once.
+pub const FETCHED_ROWS: usize = 1 << 10;
+/// A request that takes this long, and more for its bytes, has waited for a network or a disk. The
+/// wait is then worth far more than starting a thread.
+const SLOW_REQUEST: Duration = Duration::from_millis(1);
+const SLOW_BYTE: Duration = Duration::from_nanos(10);
+/// The most requests that are made at once to a slow source.
+const MOST_IN_FLIGHT: usize = 256;
+
+type Source = dyn ReadAt + Send + Sync;
+type Request<'a> = (u64, &'a mut [u8]);
+
+/// Gives `readers` all that they need. Neighbours that have the same source share their rounds.
+pub fn fetch(readers: &mut [PartReader]) -> Result<()> {
+    let is_same_source = |a: &PartReader, b: &PartReader| {
+        a.source().zip(b.source()).is_some_and(|(a, b)| Arc::ptr_eq(a, b))
+    };
+    for readers in readers.chunk_by_mut(is_same_source) {
+        if let Some(source) = readers[0].source().cloned() {
+            let mut is_slow = false;
+            while fetch_round(&*source, readers, &mut is_slow)? {}
+        }
+    }
+    Ok(())
+}
+
+/// Returns whether any reader needed anything.
+fn fetch_round(source: &Source, readers: &mut [PartReader], is_slow: &mut bool) -> Result<bool> {
+    let mut buffers = Vec::new();
+    for reader in &mut *readers {
+        let buffer = |range: Range<u64>| Ok((range.start, zeroed(range.end - range.start)?));
+        buffers.push(reader.needs()?.into_iter().map(buffer).collect::<Result<Vec<_>>>()?);
+    }
+    let mut requests: Vec<_> =
+        buffers.iter_mut().flatten().map(|(offset, buffer)| (*offset, &mut buffer[..])).collect();
+    if requests.is_empty() {
+        return Ok(false);
+    }
+    fill_all(source, &mut requests, is_slow)?;
+    for (reader, buffers) in readers.iter_mut().zip(buffers) {
+        reader.supply(buffers.into_iter().map(|(_, buffer)| buffer.into()).collect())?;
+    }
+    Ok(true)
+}
+
+/// Lets `source` take as many requests at a time as it will. If it takes only some and proves slow,
+/// the rest wait side by side.
+fn fill_all(source: &Source, mut requests: &mut [Request], is_slow: &mut bool) -> io::Result<()> {
+    while !requests.is_empty() {
+        if *is_slow {
+            return fill_on_threads(source, requests);
+        }
+        let start = Instant::now();
+        let count = source.fill_some_at(requests)?.clamp(1, requests.len());
+        let filled = requests.split_off_mut(..count).unwrap_or_default();
+        let bytes: usize = filled.iter().map(|(_, buffer)| buffer.len()).sum();
+        let allowed = SLOW_REQUEST + SLOW_BYTE * bytes.try_into().unwrap_or(u32::MAX);
+        *is_slow =
+            !requests.is_empty() && !source.needs_calling_thread() && start.elapsed() > allowed;
+    }
+    Ok(())
+}
+
+/// These threads only wait, so they are not those of a pool, which has one for each core.
+fn fill_on_threads(source: &Source, requests: &mut [Request]) -> io::Result<()> {
+    let helpers = requests.len().min(MOST_IN_FLIGHT) - 1;
+    let (left, failure) = (Mutex::new(requests.iter_mut()), Mutex::new(None));
+    let next = || lock(&failure).is_none().then(|| lock(&left).next()).flatten();
+    let work = || {
+        while let Some((offset, buffer)) = next() {
+            if let Err(error) = source.fill_at(*offset, buffer) {
+                lock(&failure).get_or_insert(error);
+            }
+        }
+    };
+    thread::scope(|scope| {
+        // If the system refuses a thread, those that have started do its share.
+        _ = (0..helpers)
+            .try_for_each(|_| thread::Builder::new().spawn_scoped(scope, work).map(drop));
+        work();
+    });
+    lock(&failure).take().map_or(Ok(()), Err)
+}
