@@ -13,19 +13,19 @@ use gfsst_codec::pool::Pool;
 pub use crate::part::{
     Bounds, EXTREME_LEN, Extremes, MAX_VALUES_LEN, Outline, STRIPE_VALUES, Section, Table,
 };
-use crate::part::{Part, View, check_layout, lengths, marks, numbers};
+use crate::part::{Part, View, check_layout, indices, lengths, rank_bitmap};
 use crate::{Error, Result, Strings};
 
 /// The values in a group, whose code lengths are stored together.
 pub const GROUP_VALUES: usize = lengths::GROUP_VALUES;
 /// The bits in a block of a rank bitmap. The block also stores how many earlier bits are set.
-pub const RANK_BLOCK_BITS: usize = marks::BLOCK_PLACES;
+pub const RANK_BLOCK_BITS: usize = rank_bitmap::BLOCK_BITS;
 /// The stored length of such a block.
-pub const RANK_BLOCK_LEN: usize = marks::BLOCK_LEN;
+pub const RANK_BLOCK_LEN: usize = rank_bitmap::BLOCK_LEN;
 
 /// The bits in each dictionary index of a part that has that many `values`.
 pub fn index_width(values: usize) -> usize {
-    numbers::width(values)
+    indices::width(values)
 }
 
 /// A part whose checksums and layout have been checked. Its codes have not.

@@ -30,10 +30,10 @@ impl PlacedPart {
     pub fn layout(&self) -> Part {
         let (outline, sections) = (&self.outline, self.outline.sections());
         let start = |section: Section| sections[section as usize].start as u32;
-        let marks = |section, places, marks| RankBitmap {
+        let bitmap = |section, len, ones| RankBitmap {
             start: start(section),
-            bits: places as u32,
-            ones: marks as u32,
+            bits: len as u32,
+            ones: ones as u32,
         };
         Part {
             data: self.start as u64,
@@ -42,12 +42,12 @@ impl PlacedPart {
             groups: start(Section::Groups),
             planes: start(Section::Planes),
             stripes: start(Section::Stripes),
-            indices: start(Section::Numbers),
+            indices: start(Section::Indices),
             index_width: index_width(outline.values) as u32,
             values: outline.values as u32,
-            valid: marks(Section::Valid, outline.rows, outline.valid),
-            runs: marks(Section::Runs, outline.valid, outline.runs),
-            firsts: marks(Section::Firsts, outline.runs, outline.firsts),
+            valid: bitmap(Section::Valid, outline.rows, outline.valid),
+            runs: bitmap(Section::Runs, outline.valid, outline.runs),
+            firsts: bitmap(Section::Firsts, outline.runs, outline.firsts),
             ..Zeroable::zeroed()
         }
     }

@@ -6,7 +6,7 @@ use gfsst_codec::memory::{append, reserve, resize};
 use super::distinct::{Dictionary, Repeats};
 use super::text::Validity;
 use super::values::EncodedValues;
-use crate::part::{MAX_PART_ROWS, Outline, Part, marks, numbers};
+use crate::part::{MAX_PART_ROWS, Outline, Part, indices, rank_bitmap};
 use crate::{Codec, Result};
 
 /// The counts and sizes of a part's encoded values. The fields are those of an [`Outline`].
@@ -80,7 +80,7 @@ pub fn assemble(
     for section in [entries, planes, stripes] {
         append(next_section(&mut data)?, &section)?;
     }
-    marks::write(
+    rank_bitmap::write(
         outline.rows,
         outline.valid,
         |row| validity.is_set(row),
@@ -97,7 +97,7 @@ pub fn assemble(
 /// Appends the *runs* and *firsts* bitmaps and the stored indices, given the dictionary index of each row.
 fn write_map(outline: &Outline, indices: &[u32], data: &mut Vec<u8>) -> Result<()> {
     let starts_run = |row: usize| row == 0 || indices[row] != indices[row - 1];
-    marks::write(outline.valid, outline.runs, starts_run, next_section(data)?)?;
+    rank_bitmap::write(outline.valid, outline.runs, starts_run, next_section(data)?)?;
     let mut runs = Vec::new();
     reserve(&mut runs, outline.runs)?;
     let mut new = 0;
@@ -108,9 +108,14 @@ fn write_map(outline: &Outline, indices: &[u32], data: &mut Vec<u8>) -> Result<(
             new += u32::from(is_first);
         }
     }
-    marks::write(outline.runs, outline.firsts, |run| runs[run].is_none(), next_section(data)?)?;
+    rank_bitmap::write(
+        outline.runs,
+        outline.firsts,
+        |run| runs[run].is_none(),
+        next_section(data)?,
+    )?;
     let stored = runs.iter().flatten().copied();
-    numbers::write(stored, outline.runs - outline.firsts, outline.values, next_section(data)?)
+    indices::write(stored, outline.runs - outline.firsts, outline.values, next_section(data)?)
 }
 
 /// Pads `data` to where the next section starts.

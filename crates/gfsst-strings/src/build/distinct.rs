@@ -5,7 +5,7 @@ use gfsst_codec::numbering::Numbering;
 
 use super::text::{Text, TextBuffer};
 use crate::Result;
-use crate::part::{marks, numbers};
+use crate::part::{indices, rank_bitmap};
 
 /// How much of some rows repeats.
 #[allow(missing_docs)]
@@ -36,8 +36,9 @@ impl Repeats {
         let Self { rows, runs, values, .. } = self;
         let shapes =
             [(rows, 0), (rows, values), (runs, 0), (runs, values)].map(|(runs, firsts)| {
-                let marks = marks::stored_len(rows, runs) + marks::stored_len(runs, firsts);
-                MapShape { runs, firsts, len: marks + numbers::stored_len(runs - firsts, values) }
+                let bitmaps =
+                    rank_bitmap::stored_len(rows, runs) + rank_bitmap::stored_len(runs, firsts);
+                MapShape { runs, firsts, len: bitmaps + indices::stored_len(runs - firsts, values) }
             });
         shapes
             .into_iter()

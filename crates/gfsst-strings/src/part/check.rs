@@ -3,9 +3,9 @@
 use gfsst_codec::memory::zeroed;
 
 use super::extremes::least_and_greatest;
+use super::indices::{self, Indices};
 use super::lengths::{GROUP_VALUES, Lengths};
-use super::marks::RankBitmap;
-use super::numbers::{self, Indices};
+use super::rank_bitmap::RankBitmap;
 use super::{Part, Section, Values, View};
 use crate::{Corruption, Error, Result, Unpacked};
 
@@ -30,16 +30,16 @@ pub fn check_layout(view: &View) -> Result<()> {
         require(start.checked_add(len) == Some(group.end()) && group.end() <= outline.code_len)?;
     }
 
-    let marks = |section, places, marks| RankBitmap::new(view.cursor(section), places, marks);
-    marks(Section::Valid, outline.rows, outline.valid).check()?;
-    marks(Section::Firsts, outline.runs, outline.firsts).check()?;
-    let mut runs = marks(Section::Runs, outline.valid, outline.runs);
+    let bitmap = |section, len, ones| RankBitmap::new(view.cursor(section), len, ones);
+    bitmap(Section::Valid, outline.rows, outline.valid).check()?;
+    bitmap(Section::Firsts, outline.runs, outline.firsts).check()?;
+    let mut runs = bitmap(Section::Runs, outline.valid, outline.runs);
     runs.check()?;
     require(outline.valid == 0 || runs.find(0)?.1)?;
 
     let (mut stored, mut batch) =
-        (Indices::new(view.cursor(Section::Numbers), outline.values), Vec::new());
-    let count = if numbers::width(outline.values) == 0 { 0 } else { outline.runs - outline.firsts };
+        (Indices::new(view.cursor(Section::Indices), outline.values), Vec::new());
+    let count = if indices::width(outline.values) == 0 { 0 } else { outline.runs - outline.firsts };
     for first in (0..count).step_by(BATCH_INDICES) {
         batch.clear();
         stored.read(first..count.min(first + BATCH_INDICES), &mut batch)?;

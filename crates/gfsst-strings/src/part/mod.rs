@@ -1,6 +1,6 @@
 //! A part: up to millions of rows that are encoded together, as `docs/format.md` specifies them.
 //!
-//! A row leads to a *value* through three sets of [`marks`] and a list of [`numbers`], which
+//! A row leads to a *value* through three [`rank_bitmap`]s and a list of dictionary [`indices`], which
 //! [`RowMap`] follows. A value leads to its codes through [`lengths`], which [`Values`] follows.
 //! Both read through a [`View`], and trust nothing that they read.
 
@@ -8,11 +8,11 @@ mod bounds;
 mod check;
 mod extremes;
 mod head;
+pub mod indices;
 pub mod lengths;
-pub mod marks;
-pub mod numbers;
 mod outline;
 mod pages;
+pub mod rank_bitmap;
 mod recent_tables;
 mod row_map;
 mod store;

@@ -6,7 +6,7 @@ use gfsst_codec::geometry::padded;
 
 use super::head::SavedHead;
 use super::stored::Skippable;
-use super::{STRIPE_VALUES, lengths, marks, numbers};
+use super::{STRIPE_VALUES, indices, lengths, rank_bitmap};
 use crate::{Codec, Encoding, PartInfo};
 
 /// Bytes of data under one checksum.
@@ -38,7 +38,7 @@ pub enum Section {
     /// A rank bitmap of the runs that are the first to use their value.
     Firsts,
     /// The dictionary index of each other run.
-    Numbers,
+    Indices,
 }
 
 /// The counts that describe a part, and fix where each of its sections lies.
@@ -113,10 +113,10 @@ impl Outline {
             lengths::ENTRY_LEN * (self.values.div_ceil(lengths::GROUP_VALUES) + 1),
             lengths::PLANE_LEN * self.planes,
             4 * (self.values.div_ceil(STRIPE_VALUES) + 1),
-            marks::stored_len(self.rows, self.valid),
-            marks::stored_len(self.valid, self.runs),
-            marks::stored_len(self.runs, self.firsts),
-            numbers::stored_len(self.runs - self.firsts, self.values),
+            rank_bitmap::stored_len(self.rows, self.valid),
+            rank_bitmap::stored_len(self.valid, self.runs),
+            rank_bitmap::stored_len(self.runs, self.firsts),
+            indices::stored_len(self.runs - self.firsts, self.values),
         ]
     }
 

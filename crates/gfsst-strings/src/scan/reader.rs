@@ -13,7 +13,7 @@ use gfsst_codec::memory::append;
 use super::fetch;
 use crate::part::lengths::{ENTRY_LEN, GROUP_VALUES, Lengths};
 use crate::part::{
-    NULL, Outline, PAGE_LEN, Pages, Part, RowMap, STRIPE_VALUES, Section, Table, View, marks,
+    NULL, Outline, PAGE_LEN, Pages, Part, RowMap, STRIPE_VALUES, Section, Table, View, rank_bitmap,
 };
 use crate::{Error, ReadAt, Result};
 
@@ -205,10 +205,10 @@ impl PartReader {
     }
 
     fn plan_whole_sections(&self, plan: &mut Plan) -> Result<()> {
-        use Section::{Firsts, Groups, Numbers, Planes, Runs, Valid};
+        use Section::{Firsts, Groups, Indices, Planes, Runs, Valid};
         let sections: &[Section] = match self.depth {
             Depth::Nothing | Depth::Validity => &[Valid],
-            Depth::Lengths => &[Groups, Planes, Valid, Runs, Firsts, Numbers],
+            Depth::Lengths => &[Groups, Planes, Valid, Runs, Firsts, Indices],
             Depth::Codes => return append(&mut plan.ranges, &[(0, self.outline().data_len())]),
         };
         sections.iter().try_for_each(|&section| plan.add(section, 0..usize::MAX))
@@ -225,7 +225,7 @@ impl PartReader {
             }
         };
         let mut narrow = |section, [len, ones]: [usize; 2], range: Range<usize>| {
-            plan.add(section, marks::covering(len, ones, range.clone()))?;
+            plan.add(section, rank_bitmap::covering(len, ones, range.clone()))?;
             // The ranks that these positions can have. A clear bit may continue the run before it.
             Result::<_>::Ok(range.start.saturating_sub(len - ones)..range.end.min(ones))
         };
@@ -260,7 +260,7 @@ impl PartReader {
         let mut map = RowMap::new(&view);
         rows.iter()
             .filter(|&&row| row != NULL)
-            .try_for_each(|&row| plan.add(Section::Numbers, map.index_bytes(row as usize)?))
+            .try_for_each(|&row| plan.add(Section::Indices, map.index_bytes(row as usize)?))
     }
 
     fn plan_codes(&self, plan: &mut Plan) -> Result<()> {

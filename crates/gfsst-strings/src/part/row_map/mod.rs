@@ -13,8 +13,8 @@ use std::ops::Range;
 use gfsst_codec::arch::vectorised;
 use gfsst_codec::memory::{append, reserve};
 
-use super::marks::RankBitmap;
-use super::numbers::Indices;
+use super::indices::Indices;
+use super::rank_bitmap::RankBitmap;
 use super::{Section, View};
 use crate::{Corruption, Result};
 
@@ -42,7 +42,7 @@ impl<'a> RowMap<'a> {
             valid: RankBitmap::new(view.cursor(Section::Valid), outline.rows, outline.valid),
             runs: RankBitmap::new(view.cursor(Section::Runs), outline.valid, outline.runs),
             firsts: RankBitmap::new(view.cursor(Section::Firsts), outline.runs, outline.firsts),
-            indices: Indices::new(view.cursor(Section::Numbers), outline.values),
+            indices: Indices::new(view.cursor(Section::Indices), outline.values),
             flags: Default::default(),
             narrow: Vec::new(),
         }

@@ -15,8 +15,8 @@ use super::{Cursor, u32_at};
 use crate::Result;
 
 /// The bits of a block, which share one stored rank.
-pub const BLOCK_PLACES: usize = 512;
-pub const BLOCK_LEN: usize = 4 + BLOCK_PLACES / 8;
+pub const BLOCK_BITS: usize = 512;
+pub const BLOCK_LEN: usize = 4 + BLOCK_BITS / 8;
 
 #[derive(Clone, Copy)]
 enum Form {
@@ -29,7 +29,7 @@ enum Form {
 impl Form {
     fn of(len: usize, ones: usize) -> Self {
         let count = ones.min(len - ones);
-        match 4 * count <= BLOCK_LEN * len.div_ceil(BLOCK_PLACES) {
+        match 4 * count <= BLOCK_LEN * len.div_ceil(BLOCK_BITS) {
             true => Self::List { of_ones: count == ones, count },
             false => Self::Blocks,
         }
@@ -40,7 +40,7 @@ impl Form {
 pub fn stored_len(len: usize, ones: usize) -> usize {
     match Form::of(len, ones) {
         Form::List { count, .. } => 4 * count,
-        Form::Blocks => BLOCK_LEN * len.div_ceil(BLOCK_PLACES),
+        Form::Blocks => BLOCK_LEN * len.div_ceil(BLOCK_BITS),
     }
 }
 
@@ -49,7 +49,7 @@ pub fn covering(len: usize, ones: usize, range: Range<usize>) -> Range<usize> {
     match Form::of(len, ones) {
         Form::List { count, .. } => 0..4 * count,
         Form::Blocks => {
-            BLOCK_LEN * (range.start / BLOCK_PLACES)..BLOCK_LEN * (range.end / BLOCK_PLACES + 1)
+            BLOCK_LEN * (range.start / BLOCK_BITS)..BLOCK_LEN * (range.end / BLOCK_BITS + 1)
         }
     }
 }
@@ -66,9 +66,9 @@ pub fn write(
         return listed.try_for_each(|position| append(data, &(position as u32).to_le_bytes()));
     }
     let mut before = 0u32;
-    for block in (0..len).step_by(BLOCK_PLACES) {
+    for block in (0..len).step_by(BLOCK_BITS) {
         append(data, &before.to_le_bytes())?;
-        for first in (block..block + BLOCK_PLACES).step_by(64) {
+        for first in (block..block + BLOCK_BITS).step_by(64) {
             let bit = |position| u64::from(is_set(position)) << (position - first);
             let word: u64 = (first..len.min(first + 64)).map(bit).sum();
             append(data, &word.to_le_bytes())?;
@@ -118,7 +118,7 @@ impl<'a> RankBitmap<'a> {
                 Ok((if of_ones { before } else { others }, is_listed == of_ones))
             }
             Form::Blocks => {
-                let (at, bit) = (position / BLOCK_PLACES * BLOCK_LEN, position % BLOCK_PLACES);
+                let (at, bit) = (position / BLOCK_BITS * BLOCK_LEN, position % BLOCK_BITS);
                 let block = self.cursor.get(at..at + BLOCK_LEN)?;
                 let mut before = u32_at(block, 0) as usize;
                 for (word, first) in block[4..].as_chunks().0.iter().zip((0..).step_by(64)) {
@@ -151,11 +151,11 @@ impl<'a> RankBitmap<'a> {
                 }
             }
             Form::Blocks => {
-                let blocks = range.start / BLOCK_PLACES..range.end.div_ceil(BLOCK_PLACES);
-                resize(flags, blocks.len() * BLOCK_PLACES, false)?;
+                let blocks = range.start / BLOCK_BITS..range.end.div_ceil(BLOCK_BITS);
+                resize(flags, blocks.len() * BLOCK_BITS, false)?;
                 let stored = self.cursor.get(blocks.start * BLOCK_LEN..blocks.end * BLOCK_LEN)?;
                 let mut counted = None;
-                for (block, flags) in stored.chunks(BLOCK_LEN).zip(flags.chunks_mut(BLOCK_PLACES)) {
+                for (block, flags) in stored.chunks(BLOCK_LEN).zip(flags.chunks_mut(BLOCK_BITS)) {
                     let mut before = u32_at(block, 0) as usize;
                     is_sound &= counted.is_none_or(|counted| counted == before);
                     for (&byte, flags) in block[4..].iter().zip(flags.as_chunks_mut::<8>().0) {
@@ -164,7 +164,7 @@ impl<'a> RankBitmap<'a> {
                     }
                     counted = Some(before);
                 }
-                flags.drain(..range.start % BLOCK_PLACES);
+                flags.drain(..range.start % BLOCK_BITS);
                 flags.truncate(range.len());
             }
         }
@@ -193,7 +193,7 @@ impl<'a> RankBitmap<'a> {
             Form::Blocks => {
                 let stored = self.cursor.get(0..stored_len(self.len, self.ones))?;
                 for (words, block) in
-                    words.chunks_mut(BLOCK_PLACES / 64).zip(stored.chunks(BLOCK_LEN))
+                    words.chunks_mut(BLOCK_BITS / 64).zip(stored.chunks(BLOCK_LEN))
                 {
                     let stored = block[4..].as_chunks().0;
                     words
