@@ -197,3 +197,15 @@ fn a_result_past_32_bit_offsets_is_refused() -> Result<()> {
     assert_eq!(Uploaded::new(&one)?.take(&[0; 2048], 0), overflow);
     Ok(())
 }
+
+#[test]
+fn saved_strings_are_refused_as_frames_with_the_cpus_error() -> Result<()> {
+    let file = encode(&sentences(1, 5, 20), &Options::default()).to_bytes()?;
+    let (input, mut output) = (upload(&file, 0), DeviceBuffer::new(gpu(), 1024)?);
+    let mut decompressor = gfsst_gpu::DeviceDecompressor::new(gpu(), &Default::default())?;
+    let refusal =
+        decompressor.decompress_into(Stream::DEFAULT, input.slice(..)?, output.slice_mut(..)?);
+    let fault = Error::UnsupportedRecord { offset: 0, kind: 8 };
+    assert_eq!((refusal, gfsst_core::decompress(&file)), (Err(fault.clone()), Err(fault)));
+    Ok(())
+}
