@@ -1,5 +1,7 @@
 """Each query against pyarrow's."""
 
+import io
+
 import numpy as np
 import polars as pl
 import pyarrow as pa
@@ -21,6 +23,29 @@ def test_tests_of_a_value(name):
         expected = getattr(pc, name)(ARRAY, value)
         assert pa.array(getattr(STRINGS, name)(value)) == expected
         assert getattr(STRINGS, name)(value.encode()).to_pylist() == expected.to_pylist()
+
+
+def test_regular_expressions():
+    for pattern in ["^n.*gate$", "(?i)ÜBER", "h g|京"]:
+        assert pa.array(STRINGS.regex(pattern)) == pc.match_substring_regex(ARRAY, pattern)
+    with pytest.raises(ValueError, match="unclosed group"):
+        STRINGS.regex("(")
+
+
+def test_iteration_reads_a_file_once():
+    class Counted(io.BytesIO):
+        total = 0
+
+        def read(self, size=-1):
+            data = super().read(size)
+            self.total += len(data)
+            return data
+
+    rows = [None if row % 9 == 0 else f"row {row * row} of the file" for row in range(200_000)]
+    saved = Strings(rows).to_bytes()
+    file = Counted(saved)
+    assert list(Strings.open(file)) == rows
+    assert 0.95 < file.total / len(saved) < 1.05
 
 
 def test_patterns_and_lists():

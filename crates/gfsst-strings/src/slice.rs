@@ -3,12 +3,18 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use gfsst_codec::memory::append;
+use gfsst_codec::filter;
+use gfsst_codec::memory::{append, refused, reserve};
+use hashbrown::HashMap;
 
 use crate::build::pick;
-use crate::part::{Part, RowMap, Values, View};
-use crate::scan::{Batch, Depth, Layout, Output, PartReader, Scan, Selection, Step, Wanted};
+use crate::part::{NULL, Part, RowMap, STRIPE_VALUES, Values, View};
+use crate::read::batches;
+use crate::scan::{Batch, Depth, Output, PartReader, Scan, Selection, Step, Wanted};
 use crate::{Corruption, Result};
+
+/// Bytes of codes whose decoded lengths are found at a time.
+const MEASURED_LEN: usize = 64 << 10;
 
 #[derive(Clone)]
 pub struct PartSlice {
@@ -40,27 +46,9 @@ impl PartSlice {
             return Ok(self.clone());
         }
         let rows = self.rows.start + rows.start..self.rows.start + rows.end;
-        let mut slice =
-            Self { part: self.part.clone(), rows: rows.clone(), nulls: 0, decoded_len: 0 };
-        if self.part.outline.is_direct() {
-            let view = View::for_rows(&self.part, 0)?;
-            let values = RowMap::new(&view).direct_values(rows.clone())?;
-            let mut reader = Values::new(&view);
-            let len =
-                reader.decoded_start(values.end)?.checked_sub(reader.decoded_start(values.start)?);
-            slice.decoded_len = len.ok_or_else(|| view.corrupt(Corruption::Offsets))? as u64;
-            slice.nulls = rows.len() - values.len();
-        } else {
-            let output = Output { layout: Layout::Dictionary, ..Output::default() };
-            let (mut nulls, mut decoded_len) = (0, 0);
-            slice.for_each_batch(0, output, |batch| {
-                nulls += batch.validity().map_or(0, |valid| valid.len() - valid.count_ones());
-                decoded_len += batch.rows().flatten().map(|row| row.len() as u64).sum::<u64>();
-                Ok(())
-            })?;
-            (slice.nulls, slice.decoded_len) = (nulls, decoded_len);
-        }
-        Ok(slice)
+        let count = if self.part.outline.is_direct() { count_direct } else { count_repeats };
+        let (nulls, decoded_len) = count(&self.part, rows.clone())?;
+        Ok(Self { part: self.part.clone(), rows, nulls, decoded_len })
     }
 
     /// Shows `visit` all of its rows, a batch at a time. The first of them is `first_row` of its column.
@@ -97,16 +85,70 @@ impl PartSlice {
 
     /// A new part with the selected rows of its part, of which there are some.
     pub fn pick(&self, selection: Selection) -> Result<Arc<Part>> {
-        let reader =
-            PartReader::fetched(&self.part, selection.wanted(&self.part.outline)?, Depth::Codes)?;
+        let reader = PartReader::fetched(&self.part, selection.wanted(&self.part)?, Depth::Codes)?;
         pick(&reader.view()?, selection.list()?).map(Arc::new)
     }
 
-    /// A new part with `rows` of its part, in any order. [`NULL`](crate::part::NULL) gives a null row.
+    /// A new part with `rows` of its part, in any order. [`NULL`] gives a null row.
     pub fn pick_rows(&self, rows: Vec<u32>) -> Result<Arc<Part>> {
         let mut wanted = Vec::new();
         append(&mut wanted, &rows)?;
         let reader = PartReader::fetched(&self.part, Wanted::Rows(wanted), Depth::Codes)?;
         pick(&reader.view()?, rows).map(Arc::new)
     }
+}
+
+/// The nulls and the decoded bytes in `rows` of a part with no dictionary.
+fn count_direct(part: &Arc<Part>, rows: Range<usize>) -> Result<(usize, u64)> {
+    let view = View::for_rows(part, 0)?;
+    let values = RowMap::new(&view).direct_values(rows.clone())?;
+    let mut reader = Values::new(&view);
+    let len = reader.decoded_start(values.end)?.checked_sub(reader.decoded_start(values.start)?);
+    let len = len.ok_or_else(|| view.corrupt(Corruption::Offsets))?;
+    Ok((rows.len() - values.len(), len as u64))
+}
+
+/// The same for a part with a dictionary. Each value is measured once, however many rows have it.
+fn count_repeats(part: &Arc<Part>, rows: Range<usize>) -> Result<(usize, u64)> {
+    let reader =
+        PartReader::fetched(part, Selection::all(rows.clone()).wanted(part)?, Depth::Codes)?;
+    let view = reader.view()?;
+    let most = rows.len().min(part.outline.values + 1);
+    let mut uses = HashMap::<u32, u32>::new();
+    uses.try_reserve(most).map_err(|_| refused::<u64>(most as u64))?;
+    let mut map = RowMap::new(&view);
+    let mut indices = Vec::new();
+    for batch in batches(rows) {
+        match reader.wanted() {
+            Wanted::Span(_) => map.read(batch, &mut indices)?,
+            Wanted::Rows(_) => map.get_each(&Selection::all(batch).list()?, &mut indices)?,
+        }
+        for run in indices.chunk_by(PartialEq::eq) {
+            *uses.entry(run[0]).or_default() += run.len() as u32;
+        }
+    }
+    let nulls = uses.remove(&NULL).unwrap_or(0) as usize;
+
+    indices.clear();
+    reserve(&mut indices, uses.len())?;
+    indices.extend(uses.keys());
+    indices.sort_unstable();
+    let mut values = Values::new(&view);
+    let mut measured = filter::Batch::default();
+    let (mut left, mut decoded_len) = (&indices[..], 0u64);
+    while !left.is_empty() {
+        values.with_codes(
+            &left[..left.len().min(STRIPE_VALUES)],
+            MEASURED_LEN,
+            |codes, bounds| view.table().measure_rows(codes, bounds, &mut measured),
+        )?;
+        for (len, index) in measured.lens().zip(left) {
+            decoded_len = decoded_len.saturating_add(len as u64 * u64::from(uses[index]));
+        }
+        left = &left[measured.ends.len()..];
+    }
+    if decoded_len > part.outline.decoded_len {
+        return Err(view.corrupt(Corruption::DecodedLength));
+    }
+    Ok((nulls, decoded_len))
 }

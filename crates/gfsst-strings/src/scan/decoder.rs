@@ -11,6 +11,7 @@ use gfsst_codec::memory::{reserve, resize, zeroed, zeroed_items};
 use gfsst_codec::pool::Pool;
 
 use super::batch::view_of;
+use super::selection::repays_dictionary;
 use super::{Batch, BatchValues, Layout, Output, PartReader, Selection, Wanted};
 use crate::part::{NULL, RowMap, Values, View, copy_value};
 use crate::read::{Content, decode_values, is_utf8};
@@ -99,9 +100,8 @@ impl BatchDecoder {
             self.find_indices(&mut map, is_in_order, rows)?;
         }
         if self.dictionary.is_none() {
-            let is_dense = is_in_order
-                && !outline.is_direct()
-                && matches!(all.wanted(outline)?, Wanted::Span(_));
+            let is_dense =
+                is_in_order && !outline.is_direct() && repays_dictionary(all.count(), outline);
             self.dictionary = Some(if is_dense { self.decode_dictionary(view)? } else { None });
         }
 

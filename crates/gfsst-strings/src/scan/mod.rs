@@ -116,7 +116,7 @@ impl Scan {
             is_skipped = condition.fails_all(outline);
         }
         let selection = if is_skipped { Selection::none(selection.span) } else { selection };
-        let wanted = selection.wanted(outline)?;
+        let wanted = selection.wanted(&slice.part)?;
         Ok(Self {
             reader: PartReader::new(slice.part.clone(), wanted, depth),
             decoder: BatchDecoder::new(output, first_row.wrapping_sub(slice.rows.start)),

@@ -8,12 +8,14 @@ use gfsst_codec::memory::reserve;
 
 use super::Wanted;
 use crate::Result;
-use crate::part::Outline;
+use crate::part::{Outline, Part};
 
 /// Reading a value by its number costs about as much as passing over this many in order.
 const SKIPS_PER_LOOK_UP: usize = 64;
 /// Decoding a value by its number costs about as much as decoding this many in order.
 const DECODES_PER_LOOK_UP: usize = 4;
+/// A span is short if its part has room for more than this many like it.
+const SHORT_SPANS: usize = 8;
 
 pub struct Selection {
     /// Counted from the part's first row.
@@ -61,12 +63,15 @@ impl Selection {
         Ok(rows)
     }
 
-    /// Whether to read the values of a part with `outline` in order, or one by one.
-    pub fn wanted(&self, outline: &Outline) -> Result<Wanted> {
-        let count = self.count();
-        let is_dense = match outline.is_direct() {
-            true => count * SKIPS_PER_LOOK_UP >= self.span.len(),
-            false => count * DECODES_PER_LOOK_UP >= outline.values,
+    /// Whether to read the values of `part` in order, or one by one.
+    pub fn wanted(&self, part: &Part) -> Result<Wanted> {
+        let (outline, count) = (&part.outline, self.count());
+        let is_dense = if outline.is_direct() {
+            count * SKIPS_PER_LOOK_UP >= self.span.len()
+        } else {
+            // Reading a dictionary in order fetches the whole part, which a short span cannot repay.
+            let is_short = part.store.is_lazy() && self.span.len() * SHORT_SPANS < outline.rows;
+            !is_short && repays_dictionary(count, outline)
         };
         Ok(if is_dense && count > 0 {
             Wanted::Span(self.span.clone())
@@ -104,6 +109,11 @@ impl Selection {
         };
         Ok(if taken.count() == taken.span.len() { Self::all(taken.span) } else { taken })
     }
+}
+
+/// Whether `rows` rows are quicker to get from the whole dictionary of a part than one by one.
+pub fn repays_dictionary(rows: usize, outline: &Outline) -> bool {
+    rows * DECODES_PER_LOOK_UP >= outline.values
 }
 
 /// The bits of `words` in `range`. Those past their end are clear.

@@ -104,6 +104,16 @@ fn only_what_is_wanted_is_read() -> Result<()> {
 }
 
 #[test]
+fn a_short_slice_of_a_dictionary_reads_little_of_its_part() -> Result<()> {
+    let (values, mut rng) = (sentences(1, 500, 20), Rng::with_seed(1));
+    let rows: Rows = (0..600_000).map(|_| rng.choice(&values).cloned().flatten()).collect();
+    let (strings, file) = Watched::open(&encode(&rows, &Options::default()))?;
+    assert!(rows_of(&strings.slice(300_000..302_048)?.decode::<i32>()?) == rows[300_000..302_048]);
+    assert!(file.counts().bytes < file.0.len() / 4);
+    Ok(())
+}
+
+#[test]
 fn the_index_answers_what_the_bounds_settle() -> Result<()> {
     let (strings, file, rows) = four_parts()?;
     assert_eq!(
