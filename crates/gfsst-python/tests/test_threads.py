@@ -187,7 +187,7 @@ def test_a_signal_stops_only_the_call_of_the_main_thread(files):
         for _ in range(3):
             signal.setitimer(signal.ITIMER_REAL, 0.1)
             try:
-                huge.max()
+                huge.contains("no such row")
             except KeyboardInterrupt:
                 print("stopped")
         assert all(results) and column.like("%gate%").to_pylist() == expected

@@ -128,12 +128,17 @@ pub fn bit_range(words: &[u64], range: Range<usize>) -> Result<Vec<u64>> {
 
 /// Sets the bits of `words` in `range`.
 pub fn set_range(words: &mut [u64], range: Range<usize>) {
-    let below = |limit: usize, index: usize| {
-        !u64::MAX.unbounded_shl(limit.saturating_sub(64 * index).min(64) as u32)
-    };
-    for (index, word) in
-        words.iter_mut().enumerate().take(range.end.div_ceil(64)).skip(range.start / 64)
-    {
-        *word |= below(range.end, index) & !below(range.start, index);
+    if range.is_empty() {
+        return;
+    }
+    let (first, last) = (range.start / 64, (range.end - 1) / 64);
+    let (from_start, up_to_end) =
+        (u64::MAX << (range.start % 64), u64::MAX >> (63 - (range.end - 1) % 64));
+    if first == last {
+        words[first] |= from_start & up_to_end;
+    } else {
+        words[first] |= from_start;
+        words[first + 1..last].fill(u64::MAX);
+        words[last] |= up_to_end;
     }
 }
