@@ -26,6 +26,9 @@ pub fn build(sh: &Shell) -> Result<()> {
         let program = crate::target_dir()?.join("release").join(name);
         cmd!(sh, "strip {program} -o {kit}/{name}").run()?;
     }
+    // Packed, the command takes a third of the room. The survey unpacks it.
+    cmd!(sh, "tar -czf {kit}/gfsst.tar.gz -C {kit} gfsst").run()?;
+    sh.remove_path(kit.join("gfsst"))?;
     sh.copy_file(wheel, &kit)?;
     for file in sh.read_dir("benches/python")? {
         if file.extension() == Some("py".as_ref()) {

@@ -91,7 +91,7 @@ impl Column {
         let expected = Rc::new(strings.matches(predicate)?);
         Ok(Box::new(move |device| {
             Ok(Box::new(MatchCall {
-                source: Source::new(device, &strings)?,
+                source: UploadedColumn::new(device, &strings)?,
                 predicate,
                 mask: device.junk(expected.as_bytes().len())?,
                 expected: expected.clone(),
@@ -110,7 +110,7 @@ impl Column {
         let len = expected.bytes.len();
         let loader = move |device: &Device| -> Result<Box<dyn Call + 'a>> {
             Ok(Box::new(ReadCall::<O> {
-                source: Source::new(device, &strings)?,
+                source: UploadedColumn::new(device, &strings)?,
                 picks: match &picks {
                     Picks::All => Picks::All,
                     Picks::Indices(indices) => Picks::Indices(device.upload(&narrow(indices)?)?),
@@ -133,13 +133,13 @@ enum Picks<Indices = Vec<usize>, Mask = Bitmap> {
 }
 
 /// A column on the device, and a context to read it.
-struct Source {
+struct UploadedColumn {
     device: Device,
     strings: DeviceStrings,
     reader: DeviceReader,
 }
 
-impl Source {
+impl UploadedColumn {
     fn new(device: &Device, strings: &Strings) -> Result<Self> {
         Ok(Self {
             device: device.clone(),
@@ -150,7 +150,7 @@ impl Source {
 }
 
 struct MatchCall {
-    source: Source,
+    source: UploadedColumn,
     predicate: Predicate<'static>,
     mask: CudaSlice<u8>,
     expected: Rc<Bitmap>,
@@ -158,7 +158,7 @@ struct MatchCall {
 
 impl Call for MatchCall {
     fn run(&mut self) -> Result<()> {
-        let Source { device, strings, reader } = &mut self.source;
+        let UploadedColumn { device, strings, reader } = &mut self.source;
         reader.matches(
             device.stream(),
             strings,
@@ -174,7 +174,7 @@ impl Call for MatchCall {
 }
 
 struct ReadCall<O> {
-    source: Source,
+    source: UploadedColumn,
     picks: Picks<CudaSlice<O>, CudaSlice<u8>>,
     output: RowBuffers<O>,
     /// The rows and the bytes that the last call said it wrote.
@@ -184,7 +184,7 @@ struct ReadCall<O> {
 
 impl<O: Offset> Call for ReadCall<O> {
     fn run(&mut self) -> Result<()> {
-        let Source { device, strings, reader } = &mut self.source;
+        let UploadedColumn { device, strings, reader } = &mut self.source;
         let selection = match &self.picks {
             Picks::All => Selection::ALL,
             Picks::Indices(indices) => Selection::gather(device.lend(indices)),

@@ -29,7 +29,7 @@ const ROUND_TRIPS: [(&str, &str, Kind); 5] = [
 ];
 
 pub fn round_trips(worker: &Worker, serve: Serve) -> Result<()> {
-    let Some(program) = &program(worker) else { return Ok(()) };
+    let Some(program) = &program(worker)? else { return Ok(()) };
     let cases = ROUND_TRIPS.map(|(writing, reading, kind)| {
         let input = Input(kind, HEADLINE_LEN.min(worker.setup.size));
         Case::new(format!("gfsst {writing}, then {reading}, on {}", input.name()), move || {
@@ -59,7 +59,7 @@ fn on_both(program: &Path, options: &str, file: &Path) -> Result<Vec<u8>> {
 
 /// The driver compiles the PTX on the first run, and keeps the result in a cache for the second.
 pub fn cold_start(worker: &Worker, serve: Serve) -> Result<()> {
-    let Some(program) = program(worker) else { return Ok(()) };
+    let Some(program) = program(worker)? else { return Ok(()) };
     let text = worker.inputs.path(Input(Kind::TpchComments, COLD_LEN.min(worker.setup.size)))?;
     let frame = worker.setup.scratch.join("cold.gfsst");
     fs::write(&frame, run_tool(&mut gfsst(&program, "cpu", "-c", &text))?)?;
@@ -96,13 +96,15 @@ pub fn cold_start(worker: &Worker, serve: Serve) -> Result<()> {
     Ok(())
 }
 
-/// The kit's command. If it has none, this tells the survey so.
-fn program(worker: &Worker) -> Option<PathBuf> {
-    let program = Some(worker.setup.kit.join("gfsst")).filter(|path| path.is_file());
-    if program.is_none() {
+/// Unpacks the kit's command. If it has none, this tells the survey so.
+fn program(worker: &Worker) -> Result<Option<PathBuf>> {
+    let (archive, scratch) = (worker.setup.kit.join("gfsst.tar.gz"), &worker.setup.scratch);
+    if !archive.is_file() {
         Event::Absent("the kit has no gfsst command".into()).send();
+        return Ok(None);
     }
-    program
+    run_tool(Command::new("tar").arg("-xzf").arg(archive).arg("-C").arg(scratch))?;
+    Ok(Some(scratch.join("gfsst")))
 }
 
 fn gfsst(program: &Path, backend: &str, options: &str, file: &Path) -> Command {

@@ -21,7 +21,7 @@ const SLOW_BYTE: Duration = Duration::from_nanos(10);
 /// The most requests that are made at once to a slow source.
 const MOST_IN_FLIGHT: usize = 256;
 
-type Source = dyn ReadAt + Send + Sync;
+type SharedReadAt = dyn ReadAt + Send + Sync;
 type Request<'a> = (u64, &'a mut [u8]);
 
 /// Gives `readers` all that they need. Neighbours that have the same source share their rounds.
@@ -39,7 +39,11 @@ pub fn fetch(readers: &mut [PartReader]) -> Result<()> {
 }
 
 /// Returns whether any reader needed anything.
-fn fetch_round(source: &Source, readers: &mut [PartReader], is_slow: &mut bool) -> Result<bool> {
+fn fetch_round(
+    source: &SharedReadAt,
+    readers: &mut [PartReader],
+    is_slow: &mut bool,
+) -> Result<bool> {
     let mut buffers = Vec::new();
     for reader in &mut *readers {
         let buffer = |range: Range<u64>| Ok((range.start, zeroed(range.end - range.start)?));
@@ -59,7 +63,11 @@ fn fetch_round(source: &Source, readers: &mut [PartReader], is_slow: &mut bool) 
 
 /// Lets `source` take as many requests at a time as it will. If it takes only some and proves slow,
 /// the rest wait side by side.
-fn fill_all(source: &Source, mut requests: &mut [Request], is_slow: &mut bool) -> io::Result<()> {
+fn fill_all(
+    source: &SharedReadAt,
+    mut requests: &mut [Request],
+    is_slow: &mut bool,
+) -> io::Result<()> {
     while !requests.is_empty() {
         if *is_slow {
             return fill_on_threads(source, requests);
@@ -76,7 +84,7 @@ fn fill_all(source: &Source, mut requests: &mut [Request], is_slow: &mut bool) -
 }
 
 /// These threads only wait, so they are not those of a pool, which has one for each core.
-fn fill_on_threads(source: &Source, requests: &mut [Request]) -> io::Result<()> {
+fn fill_on_threads(source: &SharedReadAt, requests: &mut [Request]) -> io::Result<()> {
     let helpers = requests.len().min(MOST_IN_FLIGHT) - 1;
     let (left, failure) = (Mutex::new(requests.iter_mut()), Mutex::new(None));
     let next = || lock(&failure).is_none().then(|| lock(&left).next()).flatten();
