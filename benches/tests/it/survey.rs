@@ -108,6 +108,9 @@ fn a_tool_that_fails_is_named_and_the_next_step_runs() {
     add_program(&folder, "bin/ncu", "#!/bin/sh\necho \"no counters, with $1 $2\" >&2; exit 1");
     // It prints its arguments, so its output differs between the backends.
     add_program(&folder, "kit/gfsst", "#!/bin/sh\necho \"$@\"");
+    let mut tar = Command::new("tar");
+    tar.args(["-czf", "gfsst.tar.gz", "gfsst"]).current_dir(folder.path().join("kit"));
+    assert!(tar.status().unwrap().success());
     let text = run(&folder, &format!("{SURVEY} ncu,command,host"), 1);
     for wanted in [
         "no counters, with --clock-control none",
