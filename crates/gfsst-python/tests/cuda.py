@@ -206,11 +206,12 @@ class DLPackOnly(Lender):
         if stream != self.stream:
             call("cuStreamWaitEvent", stream, record(self.stream), 0)
         if max_version:
-            self.capsule = capsule_of(self.versioned, b"dltensor_versioned")
+            capsule = capsule_of(self.versioned, b"dltensor_versioned")
         else:
             self.old = Old(self.tensor, c.addressof(self.calls), self.callback("delete_old"))
-            self.capsule = capsule_of(self.old, b"dltensor")
-        return self.capsule
+            capsule = capsule_of(self.old, b"dltensor")
+        self.capsule = capsule
+        return capsule
 
 
 class JaxLike(DLPackOnly):
@@ -347,13 +348,16 @@ class CudfLike(Lender):
         self.array.buffers = (c.c_uint64 * len(addresses))(*addresses)
         self.array.release = self.callback("release_array")
         self.array.private_data = c.addressof(self.calls)
+        self.exports = []
         self.array.device_type, self.array.sync_event = 2, c.pointer(c.c_uint64(record(stream)))
 
     def __arrow_c_device_array__(self, requested_schema=None):
         if requested_schema is not None:
             raise ValueError("no other schema is supported")
-        self.lent = DeviceArray.from_buffer_copy(self.array)
-        return self.type.__arrow_c_schema__(), capsule_of(self.lent, b"arrow_device_array")
+        # Threads may export at once, and each capsule's struct must stay its own and alive.
+        lent = DeviceArray.from_buffer_copy(self.array)
+        self.exports.append(lent)
+        return self.type.__arrow_c_schema__(), capsule_of(lent, b"arrow_device_array")
 
 
 def series(array):

@@ -26,7 +26,8 @@ def strings():
 def test_it_is_built_on_the_device_with_the_bytes_of_the_cpu(array):
     cuda.use_device(0)
     built = DeviceStrings.from_arrow(source := cuda.CudfLike(array), stream=cuda.new_stream())
-    assert (len(built), source.releases, bool(source.lent.release)) == (len(array), 1, False)
+    (lent,) = source.exports
+    assert (len(built), source.releases, bool(lent.release)) == (len(array), 1, False)
     assert built.download().to_bytes() == Strings.from_arrow(array).to_bytes()
     assert fetch(built).to_pylist() == list(built.download()) == array.to_pylist()
 
