@@ -91,6 +91,7 @@ impl PartSlice {
 
     /// A new part with `rows` of its part, in any order. [`NULL`] gives a null row.
     pub fn pick_rows(&self, rows: Vec<u32>) -> Result<Arc<Part>> {
+        // The reader keeps its own list, as `pick` overwrites this one.
         let mut wanted = Vec::new();
         append(&mut wanted, &rows)?;
         let reader = PartReader::fetched(&self.part, Wanted::Rows(wanted), Depth::Codes)?;

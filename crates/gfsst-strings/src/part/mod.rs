@@ -32,7 +32,7 @@ pub use self::pages::Pages;
 pub use self::row_map::{NULL, RowMap};
 pub use self::store::{Source, Store};
 pub use self::stored::V1_OUTLINE_LEN;
-pub use self::values::{Values, copy_value};
+pub use self::values::{SHORT_LEN, Values, copy_value};
 pub use self::view::{Cursor, View};
 
 /// Values whose decoded start is stored, so that a thread or a warp can decode them in place.

@@ -136,11 +136,6 @@ impl Outline {
 
     /// What users are told of the part.
     pub fn info(&self) -> PartInfo {
-        self.info_as_lines(self.lacks_newline)
-    }
-
-    /// As [`Self::info`], for a part whose place in its column decides whether it `lacks_newline`.
-    pub fn info_as_lines(&self, lacks_newline: bool) -> PartInfo {
         let encoding = match self.values {
             _ if self.valid == 0 => Encoding::AllNull,
             1 if self.valid > 1 => Encoding::Constant,
@@ -154,7 +149,7 @@ impl Outline {
             nulls: self.rows - self.valid,
             values: self.values,
             decoded_len: self.decoded_len,
-            lines_len: self.decoded_len + self.rows as u64 - u64::from(lacks_newline),
+            lines_len: self.decoded_len + self.rows as u64 - u64::from(self.lacks_newline),
             compressed_len: self.record_len() as u64,
         }
     }

@@ -11,7 +11,7 @@ use super::{Cursor, NULL, STRIPE_VALUES, Section, View, u32_at};
 use crate::{Corruption, Error, Result};
 
 /// This much is copied for any value that fits, which spares a branch on its length.
-const SHORT_LEN: usize = 32;
+pub const SHORT_LEN: usize = 32;
 /// Scattered values that are looked up in step, so that their cache misses overlap.
 const AHEAD: usize = 64;
 

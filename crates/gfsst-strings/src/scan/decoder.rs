@@ -7,15 +7,15 @@ use gfsst_codec::arch::vectorised;
 use gfsst_codec::bitmap::bitmap_of;
 use gfsst_codec::bits;
 use gfsst_codec::filter::Batch as Staged;
-use gfsst_codec::memory::{reserve, resize, zeroed, zeroed_items};
+use gfsst_codec::memory::{reserve, resize};
 use gfsst_codec::pool::Pool;
 
 use super::batch::view_of;
 use super::selection::repays_dictionary;
 use super::{Batch, BatchValues, Layout, Output, PartReader, Selection, Wanted};
-use crate::part::{NULL, RowMap, Values, View, copy_value};
-use crate::read::{Content, decode_values, is_utf8};
-use crate::{Bitmap, Error, Result};
+use crate::part::{NULL, RowMap, SHORT_LEN, Values, View, copy_value};
+use crate::read::{Content, is_utf8, unpack_values};
+use crate::{Bitmap, Error, Result, Unpacked};
 
 /// The most codes that are decoded before the batch's length is looked at again.
 const STEP_LEN: usize = 64 << 10;
@@ -26,10 +26,11 @@ const ROWS_PER_LOOK_UP: usize = 8;
 
 pub struct BatchDecoder {
     output: Output,
-    /// What turns a row of the part into a row of the column, by a sum that wraps.
+    /// Added to a row of the part to give its row in the column. It wraps, since for a slice it is negative.
     row_offset: usize,
     next_row: usize,
-    /// The rows to try for the next batch. It follows how many fit, so that little is looked up in vain.
+    /// How many rows to look up for the next batch. It stays near the last batch's count, so that where
+    /// the limit on bytes cuts batches short, few rows are looked up and then left over.
     likely_rows: usize,
     /// All values of a part whose rows share them, once it is known whether they are decoded together.
     dictionary: Option<Option<Arc<BatchValues>>>,
@@ -147,19 +148,21 @@ impl BatchDecoder {
         }
     }
 
-    /// All values of the part, unless they are over the limit, or text is wanted and one is not. That
-    /// one may be no selected row's.
+    /// Decodes all values of the part, or gives `None` if they are over the limit or one is not the UTF-8
+    /// that is asked for. The caller then decodes row by row, as no selected row may have that value.
     fn decode_dictionary(&self, view: &View) -> Result<Option<Arc<BatchValues>>> {
         let outline = view.outline();
         if outline.values_len as u64 > self.output.limit {
             return Ok(None);
         }
-        let (mut bytes, mut offsets) =
-            (zeroed(outline.values_len as u64)?, zeroed_items(outline.values as u64 + 1)?);
         let content = if self.output.is_utf8 { Content::Utf8 } else { Content::Bytes };
-        match decode_values(view, &Pool::Caller, content, &mut bytes, &mut offsets[1..], 0) {
+        match unpack_values(view, &Pool::Caller, content) {
+            // The values take at most 1 GiB, so their offsets are the same as signed numbers.
+            Ok(Unpacked { bytes, offsets, .. }) => {
+                Ok(Some(Arc::new(BatchValues { bytes, offsets: bytemuck::cast_vec(offsets) })))
+            }
             Err(Error::InvalidUtf8 { .. }) => Ok(None),
-            decoded => decoded.map(|()| Some(Arc::new(BatchValues { bytes, offsets }))),
+            Err(error) => Err(error),
         }
     }
 
@@ -188,13 +191,13 @@ impl BatchDecoder {
             batch
                 .indices
                 .extend(indices.iter().map(|&index| if index == NULL { 0 } else { index }));
-            batch.values = dictionary.clone();
+            batch.values = dictionary;
             return Ok(count);
         }
         let values = own_values(batch);
         // The spare bytes let every short value be copied in one move.
-        if values.bytes.len() < len + 32 {
-            resize(&mut values.bytes, len + 32, 0)?;
+        if values.bytes.len() < len + SHORT_LEN {
+            resize(&mut values.bytes, len + SHORT_LEN, 0)?;
         }
         resize(&mut values.offsets, count + 1, 0)?;
         let (to, mut filled) = (&mut values.bytes[..], 0);
@@ -241,11 +244,9 @@ impl BatchDecoder {
         let Staged { mut bytes, mut ends } = staged;
         ends.truncate(ends.partition_point(|&end| end <= most).max(1));
         bytes.truncate(ends.last().copied().unwrap_or(0));
-        if bytes.len() as u64 > self.output.limit.min(i32::MAX as u64) {
-            return Err(Error::LimitExceeded {
-                needed: bytes.len() as u64,
-                limit: self.output.limit.min(i32::MAX as u64),
-            });
+        let limit = self.output.limit.min(i32::MAX as u64);
+        if bytes.len() as u64 > limit {
+            return Err(Error::LimitExceeded { needed: bytes.len() as u64, limit });
         }
         if self.output.is_utf8 && !is_utf8(&bytes, &ends) {
             let staged = Staged { bytes, ends };
