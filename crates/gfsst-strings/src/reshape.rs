@@ -9,7 +9,7 @@ use gfsst_codec::pool::Pool;
 use crate::build::pick;
 use crate::jobs::try_map;
 use crate::part::{NULL, Part};
-use crate::scan::{Depth, FETCHED_ROWS, PartReader, Wanted, fetch};
+use crate::scan::{FETCHED_ROWS, PartReader, fetch};
 use crate::slice::PartSlice;
 use crate::{Bitmap, Builder, Decoded, Error, Result, Strings};
 
@@ -156,9 +156,7 @@ impl Strings {
             return self.read_parts(picks, |(slice, rows)| slice.pick_rows(rows));
         }
         // A few rows spend their time waiting for the source, so all parts share their rounds of requests.
-        let reader = |(slice, rows): &Pick| {
-            PartReader::new(slice.part.clone(), Wanted::Rows(rows.clone()), Depth::Codes)
-        };
+        let reader = |(slice, rows): &Pick| PartReader::cached(slice.part.clone(), rows.clone());
         let mut readers: Vec<_> = picks.iter().map(reader).collect();
         fetch(&mut readers)?;
         try_map(&self.pool, readers.into_iter().zip(picks).collect(), |(), (reader, (_, rows))| {
@@ -185,7 +183,7 @@ impl Strings {
         self.with_slices(parts.into_iter().map(PartSlice::whole).collect())
     }
 
-    fn with_slices(&self, slices: Vec<PartSlice>) -> Result<Self> {
+    pub(crate) fn with_slices(&self, slices: Vec<PartSlice>) -> Result<Self> {
         let mut column =
             Self::of_slices(slices.into(), self.pool.clone())?.with_limit(self.limit());
         column.interrupt = self.interrupt;

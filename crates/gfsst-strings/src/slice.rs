@@ -6,6 +6,7 @@ use std::sync::Arc;
 use gfsst_codec::filter;
 use gfsst_codec::memory::{append, refused, reserve};
 use hashbrown::HashMap;
+use once_cell::race::OnceBox;
 
 use crate::build::pick;
 use crate::part::{NULL, Part, RowMap, STRIPE_VALUES, Values, View};
@@ -23,6 +24,8 @@ pub struct PartSlice {
     pub rows: Range<usize>,
     pub nulls: usize,
     pub decoded_len: u64,
+    /// The result of [`Self::to_part`], once it is made. It is `None` if the slice is the whole part.
+    copy: Option<Arc<OnceBox<Arc<Part>>>>,
 }
 
 impl PartSlice {
@@ -33,6 +36,7 @@ impl PartSlice {
             nulls: outline.rows - outline.valid,
             decoded_len: outline.decoded_len,
             part,
+            copy: None,
         }
     }
 
@@ -48,7 +52,18 @@ impl PartSlice {
         let rows = self.rows.start + rows.start..self.rows.start + rows.end;
         let count = if self.part.outline.is_direct() { count_direct } else { count_repeats };
         let (nulls, decoded_len) = count(&self.part, rows.clone())?;
-        Ok(Self { part: self.part.clone(), rows, nulls, decoded_len })
+        Ok(Self { part: self.part.clone(), rows, nulls, decoded_len, copy: Some(Arc::default()) })
+    }
+
+    /// The same rows, with no copy and no cached page, so that they are read from their source again.
+    pub fn uncached(&self) -> Self {
+        let part = self.part.store.without_cache().map_or_else(
+            || self.part.clone(),
+            |store| {
+                Arc::new(Part { outline: self.part.outline.clone(), store, table: OnceBox::new() })
+            },
+        );
+        Self { part, copy: self.copy.as_ref().map(|_| Arc::default()), ..self.clone() }
     }
 
     /// Shows `visit` all of its rows, a batch at a time. The first of them is `first_row` of its column.
@@ -68,13 +83,11 @@ impl PartSlice {
         Ok(())
     }
 
-    /// A part with just its rows: its own if it is whole, and otherwise a copy of their codes.
+    /// A part with just its rows: its own if it is whole, and otherwise a copy of their codes, which
+    /// is made once.
     pub fn to_part(&self) -> Result<Arc<Part>> {
-        if self.is_whole() {
-            Ok(self.part.clone())
-        } else {
-            self.pick(Selection::all(self.rows.clone()))
-        }
+        let Some(copy) = &self.copy else { return Ok(self.part.clone()) };
+        copy.get_or_try_init(|| self.pick(Selection::all(self.rows.clone())).map(Box::new)).cloned()
     }
 
     /// As [`Self::to_part`], for calls that only describe it and cannot fail. If its rows cannot be

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::sync::Arc;
 
 /// Bytes that can be read at any offset through a shared reference: a file, memory, an object store.
@@ -33,6 +34,16 @@ pub trait ReadAt {
     fn fill_some_at(&self, requests: &mut [(u64, &mut [u8])]) -> io::Result<usize> {
         let Some((offset, buffer)) = requests.first_mut() else { return Ok(0) };
         self.fill_at(*offset, buffer).map(|()| 1)
+    }
+
+    /// Says that this thread is about to ask [`Self::fill_some_at`] for `ranges`, after it has read
+    /// from other sources. Remote storage can start on them now, so that the waits overlap.
+    ///
+    /// # Errors
+    ///
+    /// Whatever the storage reports. By default it does nothing.
+    fn prefetch(&self, _ranges: &[Range<u64>]) -> io::Result<()> {
+        Ok(())
     }
 
     /// Whether only the thread that makes a call may read for it, and no worker of a pool.
@@ -101,6 +112,10 @@ macro_rules! read_at_through_deref {
 
             fn fill_some_at(&self, requests: &mut [(u64, &mut [u8])]) -> io::Result<usize> {
                 (**self).fill_some_at(requests)
+            }
+
+            fn prefetch(&self, ranges: &[Range<u64>]) -> io::Result<()> {
+                (**self).prefetch(ranges)
             }
 
             fn needs_calling_thread(&self) -> bool {

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use gfsst_codec::memory::zeroed;
 use once_cell::race::OnceBox;
 
-use super::{Outline, PAGE_LEN};
+use super::{CachedPages, Outline, PAGE_LEN, PageCache};
 use crate::{Corruption, Error, ReadAt, Result};
 
 /// Where the bytes of a saved column come from.
@@ -48,6 +48,8 @@ pub struct Saved {
     pages: OnceBox<Vec<Page>>,
     /// Whether the source is memory, and all pages have passed.
     is_checked: AtomicBool,
+    /// What random reads have fetched from a lazy source, if the column was given a cache.
+    cached: OnceBox<CachedPages>,
 }
 
 struct Page {
@@ -59,8 +61,33 @@ struct Page {
 impl Store {
     /// The record at `offset` in `source`, which must be there in full.
     pub fn saved(source: Source, offset: u64) -> Self {
-        let (pages, is_checked) = Default::default();
-        Self::Saved(Saved { source, offset, pages, is_checked })
+        let (pages, cached) = (OnceBox::new(), OnceBox::new());
+        Self::Saved(Saved { source, offset, pages, is_checked: false.into(), cached })
+    }
+
+    /// Lets random reads of a lazy source keep their pages in `cache`, unless they have a cache.
+    pub fn use_cache(&self, cache: &PageCache) {
+        if let Self::Saved(saved @ Saved { source: Source::Lazy(_), .. }) = self {
+            saved.cached.get_or_init(|| Box::new(CachedPages::new(cache.clone())));
+        }
+    }
+
+    pub fn cached_pages(&self) -> Option<&CachedPages> {
+        match self {
+            Self::Built(_) => None,
+            Self::Saved(saved) => saved.cached.get(),
+        }
+    }
+
+    /// The same record with no cache, if this store has one.
+    pub fn without_cache(&self) -> Option<Self> {
+        let Self::Saved(saved) = self else { return None };
+        saved.cached.get().map(|_| Self::saved(saved.source.clone(), saved.offset))
+    }
+
+    /// All data of a lazy source, once its cache has that.
+    fn cached_data(&self) -> Option<&[u8]> {
+        self.cached_pages()?.whole()
     }
 
     /// Where errors say that the part is.
@@ -75,11 +102,11 @@ impl Store {
     pub fn is_at_hand(&self) -> bool {
         match self {
             Self::Built(_) => true,
-            Self::Saved(saved) => saved.is_checked.load(Relaxed),
+            Self::Saved(saved) => saved.is_checked.load(Relaxed) || self.cached_data().is_some(),
         }
     }
 
-    /// The source of a part whose bytes are not in memory.
+    /// The source of a part that was not opened in memory.
     pub fn lazy_source(&self) -> Option<&Arc<dyn ReadAt + Send + Sync>> {
         match self {
             Self::Saved(Saved { source: Source::Lazy(source), .. }) => Some(source),
@@ -87,8 +114,9 @@ impl Store {
         }
     }
 
+    /// Whether its bytes must be fetched. Another thread may end that at any time, by filling the cache.
     pub fn is_lazy(&self) -> bool {
-        self.lazy_source().is_some()
+        self.lazy_source().is_some() && self.cached_data().is_none()
     }
 
     /// Whether its source allows no worker of a pool to read it.
@@ -114,13 +142,14 @@ impl Store {
         let Self::Saved(saved) = self else { return Ok(()) };
         let offsets = (saved.offset + (outline.head_len() + start) as u64..).step_by(PAGE_LEN);
         let pages = &saved.pages(outline)?[start / PAGE_LEN..];
+        let is_in_memory = self.lazy_source().is_none();
         for ((bytes, page), offset) in bytes.chunks(PAGE_LEN).zip(pages).zip(offsets) {
             if !page.is_checked.load(Relaxed) && crc32c::crc32c(bytes) != page.checksum {
                 return Err(Error::Corrupt { offset, cause: Corruption::BlockChecksum });
             }
-            page.is_checked.store(!self.is_lazy(), Relaxed);
+            page.is_checked.store(is_in_memory, Relaxed);
         }
-        saved.is_checked.fetch_or(!self.is_lazy() && bytes.len() == outline.data_len(), Relaxed);
+        saved.is_checked.fetch_or(is_in_memory && bytes.len() == outline.data_len(), Relaxed);
         Ok(())
     }
 
@@ -150,11 +179,14 @@ impl Store {
             Self::Built(data) => return Ok(data[range].into()),
             Self::Saved(saved) => saved,
         };
+        if let Some(data) = self.cached_data() {
+            return Ok(data[range].into());
+        }
         let offset = saved.offset + (outline.head_len() + range.start) as u64;
         // The head comes first, so that a damaged outline is reported before it leads a read astray.
         saved.pages(outline)?;
         let bytes = saved.source.read(offset, range.len())?;
-        if !self.is_at_hand() {
+        if !saved.is_checked.load(Relaxed) {
             self.check_pages(outline, range.start, &bytes)?;
         }
         Ok(bytes)

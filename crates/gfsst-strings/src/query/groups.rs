@@ -21,6 +21,16 @@ pub struct Groups {
     pub first_rows: Vec<usize>,
 }
 
+/// How often each distinct row occurs, in the order of their first rows. Null counts as one value.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ValueCounts {
+    /// The first row that has each value. [`Strings::gather`] turns those into the values.
+    pub first_rows: Vec<usize>,
+    /// How many rows have each value.
+    pub counts: Vec<u64>,
+}
+
 /// How to sort. By default rows rise, and nulls come last.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct SortOrder {
@@ -30,7 +40,7 @@ pub struct SortOrder {
     pub nulls_first: bool,
 }
 
-/// Grouping and sorting. Both hold each distinct row decoded, besides one part at a time.
+/// Grouping, counting and sorting. All hold each distinct row decoded, besides one part at a time.
 impl Strings {
     /// Puts equal rows in groups.
     ///
@@ -38,7 +48,25 @@ impl Strings {
     ///
     /// [`Error::LimitExceeded`] from 2<sup>32</sup> − 1 groups on.
     pub fn groups(&self) -> Result<Groups> {
-        self.group().map(|grouper| grouper.groups)
+        let (Grouper { first_rows, .. }, numbers) = self.number_rows()?;
+        Ok(Groups { numbers, first_rows })
+    }
+
+    /// Counts the rows that have each distinct value. Unlike [`Self::groups`], it keeps nothing for each row.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::groups`].
+    pub fn value_counts(&self) -> Result<ValueCounts> {
+        let mut counts = Vec::new();
+        let grouper = self.group(|group| match counts.get_mut(group as usize) {
+            Some(count) => {
+                *count += 1;
+                Ok(())
+            }
+            None => append(&mut counts, &[1]),
+        })?;
+        Ok(ValueCounts { first_rows: grouper.first_rows, counts })
     }
 
     /// The rows in the order of their bytes. Equal ones keep their order.
@@ -48,7 +76,7 @@ impl Strings {
     /// As [`Self::groups`].
     pub fn sort_indices(&self, order: SortOrder) -> Result<Vec<usize>> {
         self.check_limit((self.len() * size_of::<usize>()) as u64)?;
-        let Grouper { groups: Groups { numbers, .. }, keys, null, .. } = self.group()?;
+        let (Grouper { keys, null, .. }, numbers) = self.number_rows()?;
         let mut sorted = Vec::new();
         reserve(&mut sorted, keys.ends.len())?;
         let others = keys.rows().zip(0..).filter(|&(_, group)| Some(group) != null);
@@ -76,12 +104,23 @@ impl Strings {
         Ok(rows)
     }
 
-    fn group(&self) -> Result<Grouper> {
+    /// The groups, and the number of each row's.
+    fn number_rows(&self) -> Result<(Grouper, Vec<u32>)> {
         self.check_limit((self.len() * size_of::<u32>()) as u64)?;
+        let mut numbers = Vec::new();
+        reserve(&mut numbers, self.len())?;
+        let grouper = self.group(|group| {
+            numbers.push(group);
+            Ok(())
+        })?;
+        Ok((grouper, numbers))
+    }
+
+    /// Finds the groups, and tells `visit` that of each row in turn.
+    fn group(&self, mut visit: impl FnMut(u32) -> Result<()>) -> Result<Grouper> {
         let mut grouper = Grouper::default();
-        reserve(&mut grouper.groups.numbers, self.len())?;
         for part in 0..self.slices.len() {
-            grouper.add(&self.pool, &self.unpack(part)?)?;
+            grouper.add(&self.pool, &self.unpack(part)?, self.starts[part], &mut visit)?;
             self.check_limit(grouper.keys.bytes.len() as u64)?;
         }
         Ok(grouper)
@@ -90,7 +129,7 @@ impl Strings {
 
 #[derive(Default)]
 struct Grouper {
-    groups: Groups,
+    first_rows: Vec<usize>,
     /// The bytes of each group.
     keys: Batch,
     null: Option<u32>,
@@ -98,7 +137,13 @@ struct Grouper {
 }
 
 impl Grouper {
-    fn add(&mut self, pool: &Pool, part: &Unpacked) -> Result<()> {
+    fn add(
+        &mut self,
+        pool: &Pool,
+        part: &Unpacked,
+        first_row: usize,
+        visit: &mut impl FnMut(u32) -> Result<()>,
+    ) -> Result<()> {
         // For each value, half of its hash, and one more than its group once that is known.
         let mut values = zeroed_items::<[u32; 2]>(part.offsets.len() as u64 - 1)?;
         let jobs = values.chunks_mut(JOB_VALUES).zip((0..).step_by(JOB_VALUES));
@@ -110,11 +155,11 @@ impl Grouper {
         })?;
         self.known.reserve(values.len())?;
 
-        for &number in &part.numbers {
+        for (&number, row) in part.numbers.iter().zip(first_row..) {
             let group = match (values.get_mut(number as usize), self.null) {
                 (None, Some(null)) => null,
                 (None, None) => {
-                    let null = self.new_group(&[])?;
+                    let null = self.new_group(&[], row)?;
                     *self.null.insert(null)
                 }
                 (Some([hash, found @ 0]), _) => {
@@ -123,7 +168,7 @@ impl Grouper {
                     let group = match self.known.find(*hash, is_key) {
                         Some(group) => group,
                         None => {
-                            let group = self.new_group(key)?;
+                            let group = self.new_group(key, row)?;
                             self.known.insert(*hash, group)?;
                             group
                         }
@@ -133,20 +178,20 @@ impl Grouper {
                 }
                 (Some([_, found]), _) => *found - 1,
             };
-            self.groups.numbers.push(group);
+            visit(group)?;
         }
         Ok(())
     }
 
-    /// Starts a group with the next row.
-    fn new_group(&mut self, key: &[u8]) -> Result<u32> {
+    /// Starts a group with its first `row`.
+    fn new_group(&mut self, key: &[u8], row: usize) -> Result<u32> {
         let (group, limit) = (self.keys.ends.len() as u64, u64::from(u32::MAX - 1));
         if group == limit {
             return Err(Error::LimitExceeded { needed: group + 1, limit });
         }
         append(&mut self.keys.bytes, key)?;
         append(&mut self.keys.ends, &[self.keys.bytes.len()])?;
-        append(&mut self.groups.first_rows, &[self.groups.numbers.len()])?;
+        append(&mut self.first_rows, &[row])?;
         Ok(group as u32)
     }
 }

@@ -7,8 +7,11 @@ mod extremes;
 mod groups;
 mod matches;
 mod per_row;
+mod regex;
+mod top_k;
 
-pub use self::groups::{Groups, SortOrder};
+pub use self::groups::{Groups, SortOrder, ValueCounts};
+pub use self::regex::regex_filter;
 use crate::{Bitmap, Error, Result, Strings};
 
 impl Strings {

@@ -12,7 +12,7 @@ use crate::jobs::try_map;
 use crate::part::{RowMap, View, copy_value};
 use crate::scan::{Output, PartReader};
 use crate::slice::PartSlice;
-use crate::{Corruption, Error, Offset, Result, Strings};
+use crate::{Bitmap, Corruption, Error, Offset, Result, Strings};
 
 /// Rows of a dictionary that a thread takes at a time.
 const JOB_ROWS: usize = 8 * BATCH_ROWS;
@@ -48,14 +48,51 @@ impl Strings {
         self.decode_as(Content::Bytes, rows).inspect_err(|_| rows.clear())
     }
 
-    fn decode_as<O: Offset>(&self, content: Content, rows: &mut Decoded<O>) -> Result<()> {
+    /// As [`Self::decode`], to the start of `bytes` and to `offsets`. Returns the validity.
+    ///
+    /// # Errors
+    ///
+    /// Also [`Error::OutputTooSmall`] if `bytes` is shorter than [`Self::decoded_len`], and
+    /// [`Error::InvalidArgument`] unless there is one offset more than there are rows.
+    pub fn decode_to<O: Offset>(
+        &self,
+        bytes: &mut [u8],
+        offsets: &mut [O],
+    ) -> Result<Option<Bitmap>> {
+        self.check_decoded_len::<O>()?;
+        if offsets.len() != self.len() + 1 {
+            let counts = format!("{} offsets for {} rows", offsets.len(), self.len());
+            return Err(Error::InvalidArgument(counts));
+        }
+        let (needed, available) = (self.decoded_len(), bytes.len() as u64);
+        if needed > available {
+            return Err(Error::OutputTooSmall { needed, available });
+        }
+        self.decode_in_place(Content::Bytes, &mut bytes[..needed as usize], offsets)
+    }
+
+    fn check_decoded_len<O: Offset>(&self) -> Result<()> {
         self.check_limit(self.decoded_len() + (self.len() as u64 + 1) * size_of::<O>() as u64)?;
-        check_fits::<O>(self.decoded_len())?;
+        check_fits::<O>(self.decoded_len())
+    }
+
+    fn decode_as<O: Offset>(&self, content: Content, rows: &mut Decoded<O>) -> Result<()> {
+        self.check_decoded_len::<O>()?;
         overwritable(&mut rows.bytes, self.decoded_len())?;
         overwritable(&mut rows.offsets, self.len() as u64 + 1)?;
-        rows.offsets[0] = O::narrow(0);
+        rows.validity = self.decode_in_place(content, &mut rows.bytes, &mut rows.offsets)?;
+        Ok(())
+    }
 
-        let (mut bytes, mut ends, mut base) = (&mut rows.bytes[..], &mut rows.offsets[1..], 0);
+    /// `bytes` and `offsets` must have just the room for all rows.
+    fn decode_in_place<O: Offset>(
+        &self,
+        content: Content,
+        mut bytes: &mut [u8],
+        offsets: &mut [O],
+    ) -> Result<Option<Bitmap>> {
+        offsets[0] = O::narrow(0);
+        let (mut ends, mut base) = (&mut offsets[1..], 0);
         let jobs = self.slices.iter().enumerate().map(|(number, slice)| {
             let bytes = take(&mut bytes, slice.decoded_len as usize);
             base += bytes.len();
@@ -84,8 +121,7 @@ impl Strings {
         })?;
         let lens = self.slices.iter().map(|slice| slice.rows.len());
         let pieces = validities.iter().map(Vec::as_slice).zip(lens);
-        rows.validity = (self.null_count() > 0).then(|| bitmap_of(pieces)).transpose()?;
-        Ok(())
+        (self.null_count() > 0).then(|| bitmap_of(pieces)).transpose()
     }
 }
 

@@ -11,7 +11,7 @@ use super::Decoded;
 #[cfg(doc)]
 use crate::Error;
 use crate::part::{NULL, RowMap, Values, View, copy_value};
-use crate::scan::{Depth, FETCHED_ROWS, PartReader, Wanted, fetch};
+use crate::scan::{FETCHED_ROWS, PartReader, fetch};
 use crate::{Bitmap, Offset, Result, Strings};
 
 /// Rows that are sorted by part at a time: few enough that they stay in the second-level cache.
@@ -40,7 +40,15 @@ impl Strings {
     pub fn get_into<'a>(&self, row: usize, buffer: &'a mut Vec<u8>) -> Result<Option<&'a [u8]>> {
         buffer.clear();
         let (part, row) = self.locate(row)?;
-        let view = View::for_rows(&self.slices[part].part, 1)?;
+        let part = &self.slices[part].part;
+        let mut readers;
+        let view = if part.store.is_lazy() && part.store.cached_pages().is_some() {
+            readers = [PartReader::cached(part.clone(), vec![row as u32])];
+            fetch(&mut readers)?;
+            readers[0].view()?
+        } else {
+            View::for_rows(part, 1)?
+        };
         let is_valid = vectorised(
             #[inline(always)]
             || match RowMap::new(&view).get(row)? {
@@ -54,7 +62,8 @@ impl Strings {
 
     /// Decodes `rows`, in their order and with any repeats. That is far faster than a `get` each.
     ///
-    /// From a file, each 1,024 rows take three rounds of [requests](crate::ReadAt::fill_some_at).
+    /// From a file, each 1,024 rows take three rounds of [requests](crate::ReadAt::fill_some_at), or
+    /// one once the pages that lead to their codes are [cached](Self::cache_pages).
     ///
     /// # Errors
     ///
@@ -136,18 +145,19 @@ impl Strings {
                 parts.iter().map(|(number, rows)| (&self.slices[*number].part, rows.clone()));
 
             let mut readers = Vec::new();
+            let mut first_rows = Vec::new();
             for (part, rows) in parts.clone().filter(|(part, _)| part.store.is_lazy()) {
-                let wanted = Wanted::Rows(sorted.rows[rows].to_vec());
-                readers.push(PartReader::new(part.clone(), wanted, Depth::Codes));
+                first_rows.push(rows.start);
+                readers.push(PartReader::cached(part.clone(), sorted.rows[rows].to_vec()));
             }
             fetch(&mut readers)?;
 
             // Each reader is dropped after its use, and its table with it.
-            let mut readers = readers.into_iter();
+            let mut readers = first_rows.into_iter().zip(readers).peekable();
             for (part, rows) in parts {
-                let reader = part.store.is_lazy().then(|| readers.next()).flatten();
+                let reader = readers.next_if(|(first, _)| *first == rows.start);
                 let view = match &reader {
-                    Some(reader) => reader.view()?,
+                    Some((_, reader)) => reader.view()?,
                     None => View::for_rows(part, rows.len())?,
                 };
                 let numbers = &mut sorted.rows[rows];

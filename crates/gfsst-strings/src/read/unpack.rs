@@ -75,9 +75,9 @@ impl Strings {
     /// The first fault that decoding would meet, or a part's recorded least or greatest row if it is wrong.
     pub fn check(&self) -> Result<()> {
         self.slices.iter().for_each(|slice| slice.part.store.forget_checks());
-        self.slices.iter().enumerate().try_for_each(|(number, slice)| {
+        self.slices.iter().try_for_each(|slice| {
             slice.part.store.check_head_again(&slice.part.outline)?;
-            let unpacked = self.unpack(number)?;
+            let unpacked = self.with_slices(vec![slice.uncached()])?.unpack(0)?;
             if slice.is_whole() { check_bounds(&slice.part, &unpacked) } else { Ok(()) }
         })
     }

@@ -9,7 +9,7 @@ use gfsst_codec::pool::Pool;
 
 use super::index::{self, bad_index};
 use crate::part::{Part, Source, Store};
-use crate::{Error, ReadAt, Result, Strings};
+use crate::{Error, PageCache, ReadAt, Result, Strings};
 
 const END_LEN: u64 = HEADER_LEN as u64;
 
@@ -36,6 +36,20 @@ impl Strings {
     /// As [`Self::from_bytes`], and whatever `source` reports.
     pub fn open(source: impl ReadAt + Send + Sync + 'static) -> Result<Self> {
         open(source.size()?, &Source::Lazy(Arc::new(source)))
+    }
+
+    /// Lets [`Self::get`], [`Self::gather`] and a short [`Self::take`] keep in `cache` the pages that
+    /// they fetch, so that no page is fetched twice while there is room.
+    ///
+    /// That holds for every column that shares this one's parts, and a part keeps the first cache that
+    /// it is given. Scans and queries add nothing to it.
+    pub fn cache_pages(&self, cache: &PageCache) {
+        self.slices.iter().for_each(|slice| slice.part.store.use_cache(cache));
+    }
+
+    /// Whether no call but [`Self::check`] has to read from a source.
+    pub fn is_in_memory(&self) -> bool {
+        !self.slices.iter().any(|slice| slice.part.store.is_lazy())
     }
 }
 

@@ -5,13 +5,12 @@ use std::cmp::Ordering;
 use gfsst_codec::filter::{Filter, Token, like_tokens};
 use gfsst_codec::memory::{concat, refused, reserve};
 use hashbrown::HashSet;
-use regex::bytes::Regex;
-use regex_syntax::hir::{Hir, HirKind};
 
 use super::Depth;
 use super::fold::Folding;
 use super::pruning::Span;
 use crate::part::{Bounds, Outline};
+use crate::query::regex_filter;
 use crate::{Error, Predicate, Result};
 
 /// Evaluation recurses, so deeper nesting could overflow the stack.
@@ -72,7 +71,7 @@ impl Condition {
                     Filter::like(&pattern, Some(Box::new(move |batch| folding.apply(batch))))?;
                 Ok(Self::Test(filter, Span::Any))
             }
-            Predicate::Regex(pattern) => regex(pattern),
+            Predicate::Regex(pattern) => Ok(Self::Test(regex_filter(pattern)?, Span::Any)),
             Predicate::IsNull => Ok(Self::IsNull),
             Predicate::And(operands) => each(operands).map(Self::All),
             Predicate::Or(operands) => each(operands).map(Self::Any),
@@ -175,30 +174,5 @@ fn span_of_like(pattern: &str) -> Span {
         rest => {
             Span::Prefix { bytes, is_enough: rest.iter().all(|&token| token == Token::AnyBytes) }
         }
-    }
-}
-
-/// Only the values that hold the expression's longest literal are matched, as a search for that is far quicker.
-fn regex(pattern: &str) -> Result<Condition> {
-    let invalid = |error: &dyn std::fmt::Display| {
-        Error::InvalidArgument(format!("bad regular expression: {error}"))
-    };
-    let regex = Regex::new(pattern).map_err(|error| invalid(&error))?;
-    let parsed = regex_syntax::ParserBuilder::new().utf8(false).build().parse(pattern);
-    let parsed = parsed.map_err(|error| invalid(&error))?;
-    let filter = Filter::containing(required_literal(&parsed), move |row| regex.is_match(row));
-    Ok(Condition::Test(filter, Span::Any))
-}
-
-/// The longest literal that every match of `expression` is seen to hold.
-fn required_literal(expression: &Hir) -> &[u8] {
-    match expression.kind() {
-        HirKind::Literal(literal) => &literal.0,
-        HirKind::Capture(group) => required_literal(&group.sub),
-        HirKind::Repetition(repetition) if repetition.min > 0 => required_literal(&repetition.sub),
-        HirKind::Concat(pieces) => {
-            pieces.iter().map(required_literal).max_by_key(|literal| literal.len()).unwrap_or(&[])
-        }
-        _ => &[],
     }
 }

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use bytes::Bytes;
 use gfsst_codec::memory::zeroed;
 use gfsst_codec::pool::lock;
 
@@ -24,41 +25,63 @@ const MOST_IN_FLIGHT: usize = 256;
 type SharedReadAt = dyn ReadAt + Send + Sync;
 type Request<'a> = (u64, &'a mut [u8]);
 
-/// Gives `readers` all that they need. Neighbours that have the same source share their rounds.
+/// Gives `readers` all that they need. They go through their rounds together, and neighbours that
+/// have the same source share their calls to it.
 pub fn fetch(readers: &mut [PartReader]) -> Result<()> {
     let is_same_source = |a: &PartReader, b: &PartReader| {
         a.source().zip(b.source()).is_some_and(|(a, b)| Arc::ptr_eq(a, b))
     };
-    for readers in readers.chunk_by_mut(is_same_source) {
-        if let Some(source) = readers[0].source().cloned() {
-            let mut is_slow = false;
-            while fetch_round(&*source, readers, &mut is_slow)? {}
+    let mut is_slow = false;
+    loop {
+        let mut rounds = Vec::new();
+        for readers in readers.chunk_by_mut(is_same_source) {
+            rounds.extend(Round::plan(readers)?);
         }
+        if rounds.is_empty() {
+            return Ok(());
+        }
+        if rounds.len() > 1 {
+            rounds.iter().try_for_each(|round| round.source.prefetch(&round.ranges))?;
+        }
+        rounds.into_iter().try_for_each(|round| round.fetch(&mut is_slow))?;
     }
-    Ok(())
 }
 
-/// Returns whether any reader needed anything.
-fn fetch_round(
-    source: &SharedReadAt,
-    readers: &mut [PartReader],
-    is_slow: &mut bool,
-) -> Result<bool> {
-    let mut buffers = Vec::new();
-    for reader in &mut *readers {
-        let buffer = |range: Range<u64>| Ok((range.start, zeroed(range.end - range.start)?));
-        buffers.push(reader.needs()?.into_iter().map(buffer).collect::<Result<Vec<_>>>()?);
+/// What some readers need next from the source that they share.
+struct Round<'a> {
+    source: Arc<SharedReadAt>,
+    readers: &'a mut [PartReader],
+    ranges: Vec<Range<u64>>,
+    /// How many of the ranges are each reader's.
+    counts: Vec<usize>,
+}
+
+impl<'a> Round<'a> {
+    /// Gives `None` if they need nothing.
+    fn plan(readers: &'a mut [PartReader]) -> Result<Option<Self>> {
+        let Some(source) = readers[0].source().cloned() else { return Ok(None) };
+        let mut ranges = Vec::new();
+        let mut counts = Vec::new();
+        for reader in &mut *readers {
+            let needs = reader.needs()?;
+            counts.push(needs.len());
+            ranges.extend(needs);
+        }
+        Ok((!ranges.is_empty()).then_some(Self { source, readers, ranges, counts }))
     }
-    let mut requests: Vec<_> =
-        buffers.iter_mut().flatten().map(|(offset, buffer)| (*offset, &mut buffer[..])).collect();
-    if requests.is_empty() {
-        return Ok(false);
+
+    fn fetch(self, is_slow: &mut bool) -> Result<()> {
+        let buffers = self.ranges.iter().map(|range| zeroed(range.end - range.start));
+        let mut buffers = buffers.collect::<Result<Vec<_>>>()?;
+        let starts = self.ranges.iter().map(|range| range.start);
+        let mut requests: Vec<_> = starts.zip(buffers.iter_mut().map(Vec::as_mut_slice)).collect();
+        fill_all(&*self.source, &mut requests, is_slow)?;
+        let mut filled = buffers.into_iter().map(Bytes::from);
+        for (reader, count) in self.readers.iter_mut().zip(self.counts) {
+            reader.supply(filled.by_ref().take(count).collect())?;
+        }
+        Ok(())
     }
-    fill_all(source, &mut requests, is_slow)?;
-    for (reader, buffers) in readers.iter_mut().zip(buffers) {
-        reader.supply(buffers.into_iter().map(|(_, buffer)| buffer.into()).collect())?;
-    }
-    Ok(true)
 }
 
 /// Lets `source` take as many requests at a time as it will. If it takes only some and proves slow,
@@ -69,7 +92,7 @@ fn fill_all(
     is_slow: &mut bool,
 ) -> io::Result<()> {
     while !requests.is_empty() {
-        if *is_slow {
+        if *is_slow && !source.needs_calling_thread() {
             return fill_on_threads(source, requests);
         }
         let start = Instant::now();
@@ -77,8 +100,7 @@ fn fill_all(
         let filled = requests.split_off_mut(..count).unwrap_or_default();
         let bytes: usize = filled.iter().map(|(_, buffer)| buffer.len()).sum();
         let allowed = SLOW_REQUEST + SLOW_BYTE * bytes.try_into().unwrap_or(u32::MAX);
-        *is_slow =
-            !requests.is_empty() && !source.needs_calling_thread() && start.elapsed() > allowed;
+        *is_slow = !requests.is_empty() && start.elapsed() > allowed;
     }
     Ok(())
 }

@@ -58,6 +58,8 @@ pub struct PartReader {
     asked: Vec<Range<usize>>,
     asks_head: bool,
     pages: Pages,
+    /// Whether pages come from the part's cache and go to it, if it has one.
+    uses_cache: bool,
     /// The table of a part that is small or read whole. The part does not keep it, so memory stays bounded.
     table: Option<Table>,
 }
@@ -76,8 +78,14 @@ impl PartReader {
             asked: Vec::new(),
             asks_head: false,
             pages: Pages::default(),
+            uses_cache: false,
             table: None,
         }
+    }
+
+    /// A reader for a random read of `rows`. Unlike a scan, that may well come back to the same pages.
+    pub fn cached(part: Arc<Part>, rows: Vec<u32>) -> Self {
+        Self { uses_cache: true, ..Self::new(part, Wanted::Rows(rows), Depth::Codes) }
     }
 
     /// A reader that has fetched what it needs from the part's own source.
@@ -123,8 +131,17 @@ impl PartReader {
     /// The ranges of the saved form that it needs next, or none once it has all.
     pub fn needs(&mut self) -> Result<Vec<Range<u64>>> {
         while self.asked.is_empty() && !self.asks_head && self.round != Round::Done {
-            let (ranges, next) = self.plan()?;
-            self.asked = self.pages.missing(ranges, self.outline().data_len());
+            let (mut ranges, next) = self.plan()?;
+            let Part { outline, store, .. } = &*self.part;
+            let cached = store.cached_pages().filter(|_| self.uses_cache);
+            if cached.is_some_and(|cached| cached.is_worth_completing(outline)) {
+                ranges = vec![(0, outline.data_len())];
+            }
+            let missing = self.pages.missing(ranges, outline.data_len());
+            self.asked = match cached {
+                Some(cached) => cached.lend(missing, &mut self.pages),
+                None => missing,
+            };
             self.asks_head = !self.asked.is_empty() && !self.part.store.has_head();
             self.round = next;
         }
@@ -158,6 +175,9 @@ impl PartReader {
         head.iter().try_for_each(|head| store.accept_head(outline, head))?;
         for (range, bytes) in self.asked.iter().zip(data) {
             store.check_pages(outline, range.start, bytes)?;
+            if let Some(cached) = store.cached_pages().filter(|_| self.uses_cache) {
+                cached.keep(outline, range.start, bytes)?;
+            }
         }
         self.pages.extend(self.asked.drain(..).map(|range| range.start).zip(data.iter().cloned()));
         self.asks_head = false;

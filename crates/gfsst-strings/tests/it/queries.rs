@@ -1,14 +1,17 @@
 //! What Arrow cannot judge of queries: binary rows, threads, memory and forged files.
 //! `gfsst-arrow` holds their results to Arrow's kernels.
 
+use std::collections::BTreeMap;
+
 use fastrand::Rng;
 use gfsst_strings::{Bitmap, Codec, Encoding, Options, Predicate, Result, SortOrder, Strings};
 use gfsst_testkit::{mutate, refuse_each, reseal_strings, split_records};
 
 use crate::rows::*;
+use crate::scans::varied_column;
 
 /// Runs one query of each kind, and checks those that succeed against `rows`, if those are known.
-fn query(strings: &Strings, rows: Option<&Rows>, needle: &[u8]) -> [Result<()>; 12] {
+fn query(strings: &Strings, rows: Option<&Rows>, needle: &[u8]) -> [Result<()>; 14] {
     let check = |is_right: &dyn Fn(&Rows) -> bool| assert!(rows.is_none_or(is_right));
     let matches = |predicate, holds: &dyn Fn(&[u8]) -> bool| {
         let found = strings.matches(predicate)?;
@@ -43,6 +46,20 @@ fn query(strings: &Strings, rows: Option<&Rows>, needle: &[u8]) -> [Result<()>; 
         strings
             .sort_indices(SortOrder { descending: false, nulls_first: true })
             .map(|order| check(&|rows| order == sorted(rows))),
+        strings
+            .top_k(9, SortOrder { descending: false, nulls_first: true })
+            .map(|order| check(&|rows| order.iter().eq(sorted(rows).iter().take(9)))),
+        strings.value_counts().map(|found| {
+            check(&|rows| {
+                let mut counts = BTreeMap::new();
+                for (number, row) in rows.iter().enumerate() {
+                    counts.entry(row).or_insert((number, 0)).1 += 1;
+                }
+                let mut counts: Vec<_> = counts.into_values().collect();
+                counts.sort_unstable();
+                counts.into_iter().eq(found.first_rows.iter().copied().zip(found.counts.clone()))
+            });
+        }),
         strings.filter(&odd).and_then(|kept| kept.decode::<u64>()).map(|kept| {
             check(&|rows| rows_of(&kept).iter().eq(rows.iter().skip(1).step_by(2)));
         }),
@@ -62,7 +79,7 @@ fn binary_rows_and_many_stripes_give_the_same_on_any_threads() {
         }
         let strings = strings.with_threads(1 + seed as usize / 6 * 2).unwrap();
         let needle = rows.iter().flatten().max_by_key(|row| row.len()).unwrap();
-        assert_eq!(query(&strings, Some(&rows), needle), [const { Ok(()) }; 12]);
+        assert_eq!(query(&strings, Some(&rows), needle), [const { Ok(()) }; 14]);
     }
 }
 
@@ -92,6 +109,23 @@ fn a_forgery_gives_an_error_or_some_answer() {
         }
     }
     assert!(refused > 300 && answered > 300, "{refused} and {answered}");
+}
+
+#[test]
+fn top_k_is_the_start_of_the_sorted_order() -> Result<()> {
+    for seed in 0..24 {
+        let (column, _) = varied_column(&mut Rng::with_seed(seed));
+        let order = SortOrder { descending: seed % 2 == 1, nulls_first: seed % 4 >= 2 };
+        let sorted = column.sort_indices(order)?;
+        // Each row of a column in the opposite order beats all before it.
+        let worst = column.take(sorted.iter().rev().copied().map(Some))?;
+        for (column, sorted) in [(&column, sorted), (&worst, worst.sort_indices(order)?)] {
+            for k in [0, 1, 10, 1000, column.len() / 8, column.len(), usize::MAX] {
+                assert!(column.top_k(k, order)? == sorted[..k.min(sorted.len())], "{seed} {k}");
+            }
+        }
+    }
+    Ok(())
 }
 
 #[test]

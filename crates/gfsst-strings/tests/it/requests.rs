@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use gfsst_strings::scan::ScanOptions;
-use gfsst_strings::{Bitmap, Codec, Options, Predicate, ReadAt, Result, Strings};
+use gfsst_strings::{Bitmap, Codec, Options, PageCache, Predicate, ReadAt, Result, Strings};
 
 use crate::rows::*;
 use crate::scans::varied_column;
@@ -151,6 +151,78 @@ fn gathering_takes_three_rounds_in_any_encoding() -> Result<()> {
         assert!(file.counts().rounds <= 3);
         assert!(rows_of(&taken.decode::<i32>()?).iter().eq(picks.iter().map(|&row| &rows[row])));
     }
+    Ok(())
+}
+
+#[test]
+fn with_a_cache_no_page_is_fetched_twice() -> Result<()> {
+    for seed in 0..20 {
+        let mut rng = Rng::with_seed(seed);
+        let (column, rows) = varied_column(&mut rng);
+        let (strings, file) = Watched::open(&column)?;
+        let cache = PageCache::new(usize::MAX);
+        strings.cache_pages(&cache);
+        for _ in 0..30 {
+            let picks: Vec<_> = (0..rng.usize(1..40)).map(|_| rng.usize(..rows.len())).collect();
+            let gathered = rows_of(&strings.gather::<i32>(&picks)?);
+            assert!(gathered.iter().eq(picks.iter().map(|&row| &rows[row])));
+            let row = rng.usize(..rows.len());
+            assert_eq!(strings.get(row)?, rows[row]);
+        }
+        assert!(file.counts().bytes <= file.0.len());
+        assert!(rows_of(&strings.decode::<i32>()?) == rows);
+        drop(strings);
+        assert_eq!(cache.used(), 0);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_cache_fills_up_to_its_capacity_and_prefers_what_leads_to_codes() -> Result<()> {
+    for (capacity, last_rounds) in [(usize::MAX, 0), (2_400_000, 1)] {
+        let (strings, file, rows) = four_parts()?;
+        let cache = PageCache::new(capacity);
+        strings.cache_pages(&cache);
+        let mut rng = Rng::with_seed(1);
+        let mut gather = || {
+            let picks: Vec<_> = (0..256).map(|_| rng.usize(..strings.len())).collect();
+            let gathered = rows_of(&strings.gather::<i32>(&picks).unwrap());
+            assert!(gathered.iter().eq(picks.iter().map(|&row| &rows[row % rows.len()])));
+        };
+        // Threads may fill the cache while another is between its rounds.
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                (0..strings.len())
+                    .step_by(997)
+                    .try_for_each(|row| strings.get(row).map(drop))
+                    .unwrap()
+            });
+            (0..20).for_each(|_| gather());
+        });
+        (0..5).for_each(|_| gather());
+        file.counts();
+        gather();
+        assert_eq!(file.counts().rounds, last_rounds, "{} {}", file.0.len(), cache.used());
+        assert_eq!(strings.is_in_memory(), last_rounds == 0);
+        assert!(cache.used() <= capacity);
+
+        strings.check()?;
+        assert!(file.counts().bytes > file.0.len() * 9 / 10);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_slice_is_copied_once() -> Result<()> {
+    let (strings, file, _) = four_parts()?;
+    let some = strings.slice(70_000..72_000)?;
+    let len = some.compressed_len();
+    file.counts();
+    assert_eq!((some.compressed_len(), some.parts().len()), (len, 1));
+    some.hashes(0).and(some.min())?;
+    assert_eq!(file.counts(), Counts::default());
+    some.check()?;
+    assert!(file.counts().bytes > 0);
     Ok(())
 }
 

@@ -1,0 +1,137 @@
+//! Keeps the pages that random reads have fetched from a file, so that none is fetched twice.
+//!
+//! Nothing is evicted. Shuffled reads make every page equally likely to be needed next, so the pages
+//! that are here are as good as any that could replace them.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, RwLock};
+
+use bytes::Bytes;
+use gfsst_codec::memory::{concat, reserve};
+use once_cell::race::OnceBox;
+
+use super::{Outline, PAGE_LEN, Pages, Section};
+use crate::Result;
+
+/// Codes may not use the last eighth of a cache. It is left for the pages that lead to the codes,
+/// each of which serves many more rows.
+const RESERVED_FRACTION: usize = 8;
+/// Once no more than a quarter of a part is missing, the next read fetches that too.
+const MISSING_FRACTION: usize = 4;
+
+/// A limit on the memory in which opened columns keep what their random reads have fetched.
+///
+/// Clones share the limit. Pages are kept until it is reached, and are freed with their column. See
+/// [`Strings::cache_pages`](crate::Strings::cache_pages).
+#[derive(Clone, Debug)]
+pub struct PageCache {
+    capacity: usize,
+    used: Arc<AtomicUsize>,
+}
+
+impl PageCache {
+    /// A cache of at most `capacity` bytes.
+    pub fn new(capacity: usize) -> Self {
+        Self { capacity, used: Arc::default() }
+    }
+
+    /// The bytes that are kept now.
+    pub fn used(&self) -> usize {
+        self.used.load(Relaxed)
+    }
+
+    fn capacity_for_codes(&self) -> usize {
+        self.capacity - self.capacity / RESERVED_FRACTION
+    }
+
+    /// Counts `len` more bytes as used, unless that would pass `limit`.
+    fn claim(&self, len: usize, limit: usize) -> bool {
+        let add = |used: usize| used.checked_add(len).filter(|&used| used <= limit);
+        self.used.fetch_update(Relaxed, Relaxed, add).is_ok()
+    }
+}
+
+/// The cached pages of one part. All have passed their checksums.
+pub struct CachedPages {
+    cache: PageCache,
+    /// No thread ever waits for this lock, since a fork could leave it held. One that cannot have it
+    /// at once does without the cache.
+    pages: RwLock<Vec<Option<Bytes>>>,
+    /// The bytes that are counted in `cache`.
+    len: AtomicUsize,
+    /// All of the part's data, which replaces `pages` once none is missing.
+    whole: OnceBox<Vec<u8>>,
+}
+
+impl CachedPages {
+    pub fn new(cache: PageCache) -> Self {
+        Self { cache, pages: RwLock::default(), len: 0.into(), whole: OnceBox::new() }
+    }
+
+    pub fn whole(&self) -> Option<&[u8]> {
+        self.whole.get().map(Vec::as_slice)
+    }
+
+    /// Whether the pages that are missing are few, and would fit. A whole part is read as fast as one
+    /// that was built in memory, but no row ever asks for some of its pages.
+    pub fn is_worth_completing(&self, outline: &Outline) -> bool {
+        let missing = outline.data_len() - self.len.load(Relaxed);
+        (1..=outline.data_len() / MISSING_FRACTION).contains(&missing)
+            && self.cache.used() + missing <= self.cache.capacity_for_codes()
+    }
+
+    /// Adds to `given` the cached pages of `wanted`, and returns the ranges that are left to fetch.
+    pub fn lend(&self, wanted: Vec<Range<usize>>, given: &mut Pages) -> Vec<Range<usize>> {
+        let Ok(pages) = self.pages.try_read() else { return wanted };
+        let mut found = Vec::new();
+        let mut missing = Vec::<Range<usize>>::new();
+        for range in wanted {
+            for start in range.clone().step_by(PAGE_LEN) {
+                let end = range.end.min(start + PAGE_LEN);
+                match (pages.get(start / PAGE_LEN), missing.last_mut()) {
+                    (Some(Some(page)), _) => found.push((start, page.clone())),
+                    (_, Some(last)) if last.end == start => last.end = end,
+                    _ => missing.push(start..end),
+                }
+            }
+        }
+        given.extend(found.into_iter());
+        missing
+    }
+
+    /// Keeps as many as fit of the checked pages in `bytes`, which lie at `start` in the part's data.
+    pub fn keep(&self, outline: &Outline, start: usize, bytes: &[u8]) -> Result<()> {
+        let Ok(mut pages) = self.pages.try_write() else { return Ok(()) };
+        if self.whole().is_some() {
+            return Ok(());
+        }
+        pages.resize(outline.data_len().div_ceil(PAGE_LEN), None);
+        let codes = &outline.sections()[Section::Codes as usize];
+        for (page, start) in bytes.chunks(PAGE_LEN).zip((start..).step_by(PAGE_LEN)) {
+            let is_codes = codes.start <= start && start + page.len() <= codes.end;
+            let limit =
+                if is_codes { self.cache.capacity_for_codes() } else { self.cache.capacity };
+            let slot = &mut pages[start / PAGE_LEN];
+            if slot.is_none() && self.cache.claim(page.len(), limit) {
+                let copy = concat(&[page]);
+                let copy = copy.inspect_err(|_| _ = self.cache.used.fetch_sub(page.len(), Relaxed));
+                *slot = Some(copy?.into());
+                self.len.fetch_add(page.len(), Relaxed);
+            }
+        }
+        if self.len.load(Relaxed) == outline.data_len() {
+            let mut whole = Vec::new();
+            reserve(&mut whole, outline.data_len())?;
+            std::mem::take(&mut *pages).into_iter().flatten().for_each(|page| whole.extend(&*page));
+            self.whole.get_or_init(|| Box::new(whole));
+        }
+        Ok(())
+    }
+}
+
+impl Drop for CachedPages {
+    fn drop(&mut self) {
+        self.cache.used.fetch_sub(*self.len.get_mut(), Relaxed);
+    }
+}
