@@ -212,6 +212,9 @@ pub enum Corruption {
     /// The least or greatest row that a part records is not that of its rows.
     #[error("the recorded least or greatest row is wrong")]
     Bounds,
+    /// A page of a table passes its checksum, but does not hold the rows that the index describes.
+    #[error("a page does not decode to its rows")]
+    Page,
 }
 
 impl Corruption {

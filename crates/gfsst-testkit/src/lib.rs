@@ -12,6 +12,7 @@ mod reseal;
 mod rows;
 mod scarce;
 mod strings;
+mod table;
 mod unusual;
 
 pub use forge::{Item, Segment, forge};
@@ -23,4 +24,5 @@ pub use reseal::{Index, mutate, reseal_column, reseal_frames, reseal_header, res
 pub use rows::{Rows, random_rows, sentences};
 pub use scarce::{Allocated, Scarce, measure_memory, refuse_each};
 pub use strings::reference_rows;
+pub use table::reseal_table;
 pub use unusual::{Example, unusual_files};

@@ -27,6 +27,8 @@ pub enum FileKind {
     SymbolTable,
     /// A saved `WideTable`.
     WideTable,
+    /// A table of rows and columns, for the crate `gfsst-table`.
+    Table,
 }
 
 impl FileKind {
@@ -53,6 +55,7 @@ impl Kind {
             Self::COLUMN => FileKind::Column,
             Self::TABLE => FileKind::SymbolTable,
             Self::WIDE_TABLE => FileKind::WideTable,
+            Self::TABLE_START | Self::TABLE_END => FileKind::Table,
             _ if self.is_skippable() => FileKind::Frames,
             _ => return None,
         })

@@ -39,6 +39,10 @@ impl Kind {
     pub const PART_INDEX: Self = Self(9);
     /// Closes that index, and the saved strings.
     pub const PART_END: Self = Self(10);
+    /// Starts a table of rows and columns.
+    pub const TABLE_START: Self = Self(16);
+    /// Closes such a table, after its index.
+    pub const TABLE_END: Self = Self(17);
 
     /// Whether readers pass over this kind, after checking its checksum.
     pub fn is_skippable(self) -> bool {

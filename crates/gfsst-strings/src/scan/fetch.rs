@@ -125,3 +125,15 @@ fn fill_on_threads(source: &SharedReadAt, requests: &mut [Request]) -> io::Resul
     });
     lock(&failure).take().map_or(Ok(()), Err)
 }
+
+/// Fills all `requests` from `source` in one round, as a column does for its own scans.
+///
+/// # Errors
+///
+/// Whatever `source` reports.
+pub fn fill_together(
+    source: &(dyn ReadAt + Send + Sync + 'static),
+    requests: &mut [(u64, &mut [u8])],
+) -> io::Result<()> {
+    fill_all(source, requests, &mut false)
+}

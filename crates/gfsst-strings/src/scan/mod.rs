@@ -69,6 +69,7 @@ pub use self::batch::{Batch, BatchValues};
 pub use self::column::{Batches, Scans};
 pub(crate) use self::condition::Condition;
 use self::decoder::BatchDecoder;
+pub use self::fetch::fill_together;
 pub(crate) use self::fetch::{FETCHED_ROWS, fetch};
 pub(crate) use self::options::Output;
 pub use self::options::{Layout, ScanOptions};
