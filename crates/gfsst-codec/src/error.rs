@@ -215,6 +215,9 @@ pub enum Corruption {
     /// A page of a table passes its checksum, but does not hold the rows that the index describes.
     #[error("a page does not decode to its rows")]
     Page,
+    /// An edit script has a step that is cut short, or that copies from outside its base.
+    #[error("malformed edit script")]
+    Script,
 }
 
 impl Corruption {

@@ -1,7 +1,7 @@
 //! The codecs of rows, behind one type.
 //!
-//! [`Table`] is the only place that knows which codecs there are. Everything above it encodes,
-//! decodes and filters through it, a batch of rows at a time, so one `match` serves many rows.
+//! [`Table`] covers the codecs in which each row has codes of its own. Everything above it encodes,
+//! decodes and filters those through it, a batch of rows at a time, so one `match` serves many rows.
 //!
 //! A batch is a slice of bytes or codes with *bounds*: rising positions in the slice, one more than
 //! there are rows. Each row encodes to whole bytes that decode alone, and an empty row has no codes.
@@ -24,6 +24,10 @@ pub enum Codec {
     Fsst,
     /// As codes of a [`WideTable`]: thousands of symbols of up to 16 bytes.
     Wide,
+    /// In just the bits that a small alphabet needs, as suits identifiers, digests and tokens.
+    Packed,
+    /// As edits of nearby values, which then go through a [`WideTable`]. This suits logs, JSON and paths.
+    Edits,
 }
 
 impl fmt::Display for Codec {
@@ -32,6 +36,8 @@ impl fmt::Display for Codec {
             Self::Plain => "plain",
             Self::Fsst => "fsst",
             Self::Wide => "wide",
+            Self::Packed => "packed",
+            Self::Edits => "edits",
         })
     }
 }
@@ -50,15 +56,6 @@ pub enum Table {
 }
 
 impl Table {
-    /// Loads what [`Self::to_bytes`] wrote for a table of `codec`, or `None` if it is damaged.
-    pub fn from_bytes(codec: Codec, bytes: &[u8]) -> Option<Self> {
-        match codec {
-            Codec::Plain => Some(Self::Plain),
-            Codec::Fsst => SymbolTable::from_bytes(bytes).ok().map(Self::Fsst),
-            Codec::Wide => WideTable::from_bytes(bytes).ok().map(Self::Wide),
-        }
-    }
-
     /// The saved form, which is empty for [`Self::Plain`].
     pub fn to_bytes(&self) -> Vec<u8> {
         match self {
