@@ -10,8 +10,10 @@ use std::sync::Arc;
 
 use gfsst_codec::pool::Pool;
 
+pub use crate::part::rank_bitmap::Shape as BitmapShape;
 pub use crate::part::{
     Bounds, EXTREME_LEN, Extremes, MAX_VALUES_LEN, Outline, STRIPE_VALUES, Section, Table,
+    ValueTable,
 };
 use crate::part::{Part, View, check_layout, indices, lengths, rank_bitmap};
 use crate::{Error, Result, Strings};
@@ -31,7 +33,7 @@ pub fn index_width(values: usize) -> usize {
 /// A part whose checksums and layout have been checked. Its codes have not.
 pub struct CheckedPart<'a> {
     /// The table that its codes decode with.
-    pub table: Table,
+    pub table: ValueTable,
     /// All of its sections, which its [`Outline`] locates.
     pub data: Cow<'a, [u8]>,
     /// Its offset in the saved column, for error messages.
@@ -59,7 +61,7 @@ pub fn checked_part(strings: &Strings, number: usize) -> Result<CheckedPart<'_>>
     let view = View::whole(part)?;
     check_layout(&view)?;
     Ok(CheckedPart {
-        table: view.table().clone(),
+        table: view.value_table().clone(),
         offset: part.store.offset(),
         data: view.into_data(),
     })
@@ -70,7 +72,7 @@ pub fn checked_part(strings: &Strings, number: usize) -> Result<CheckedPart<'_>>
 /// # Errors
 ///
 /// [`Error::InvalidArgument`] if a part's data is not as long as its outline says.
-pub fn strings_of(parts: Vec<(Outline, Table, Vec<u8>)>) -> Result<Strings> {
+pub fn strings_of(parts: Vec<(Outline, ValueTable, Vec<u8>)>) -> Result<Strings> {
     if parts.iter().any(|(outline, _, data)| data.len() != outline.data_len()) {
         return Err(Error::InvalidArgument("a part's data does not match its outline".into()));
     }

@@ -11,11 +11,12 @@ pub struct Options {
     pub(crate) wide_table: Option<WideTable>,
     /// The bytes that `wide_table` takes in each part.
     pub(crate) wide_table_len: usize,
+    pub(crate) has_quick_rows: bool,
     pub(crate) threads: usize,
 }
 
 impl Options {
-    /// Sets the level. `Fast` never chooses a wide table, `Default` does where one clearly pays,
+    /// Sets the level. `Fast` never chooses a wide table or edits, `Default` does where they clearly pay,
     /// and `Best` encodes in several ways and keeps the smallest.
     #[must_use]
     pub fn with_level(self, level: Level) -> Self {
@@ -29,9 +30,21 @@ impl Options {
     }
 
     /// Fixes how values are stored, under a table that is trained for each part.
+    ///
+    /// A part in which 32 consecutive values come to more than 4 MiB cannot be [edits](Codec::Edits), and is
+    /// [wide](Codec::Wide) instead.
     #[must_use]
     pub fn with_codec(self, codec: Codec) -> Self {
         Self { codec: Some(codec), wide_table: None, wide_table_len: 0, ..self }
+    }
+
+    /// Keeps to the encodings whose rows are the quickest to read one by one, at some cost in size.
+    ///
+    /// [Edits](Codec::Edits), [packed alphabets](Codec::Packed) and the compact forms of a dictionary's
+    /// map are then not chosen. With edits a random row takes about ten times as long as without.
+    #[must_use]
+    pub fn with_quick_rows(self, has_quick_rows: bool) -> Self {
+        Self { has_quick_rows, ..self }
     }
 
     /// Stores values under `table`, and skips training.

@@ -121,7 +121,8 @@ impl Scripts {
         self.bytes.clear();
         loop {
             // The scripts that are missing are expected to have their share of the codes that are left.
-            let share = codes.len() * (count + 2 - found) / block.values.saturating_sub(found).max(1);
+            let share =
+                codes.len() * (count + 2 - found) / block.values.saturating_sub(found).max(1);
             let searched = self.bytes.len();
             self.expand(table, block, &mut codes, (share + 16).min(MOST_CODES_AT_ONCE))?;
             let len = self.bytes.len();
@@ -221,7 +222,8 @@ fn follow_steps(
             let argument = usize::from(select_unpredictable(step_len == 3, third, second));
             let in_step = cursor + (written - copied);
             let mut from = select_unpredictable(starts_value, start, in_step);
-            from = select_unpredictable(marker == SKIP_AND_COPY, cursor + usize::from(second), from);
+            from =
+                select_unpredictable(marker == SKIP_AND_COPY, cursor + usize::from(second), from);
             from = select_unpredictable(marker == COPY_SUFFIX, end.wrapping_sub(argument), from);
             let mut len = select_unpredictable(marker == ALONE, 0, argument);
             len = select_unpredictable(marker == COPY_REST, end.wrapping_sub(in_step), len);

@@ -1,5 +1,7 @@
 //! Writes the scripts of a block. [`super::naive`] defines the same bytes plainly.
 
+use std::ops::Add;
+
 use super::bases::Bases;
 use super::{
     ALONE, COPY, COPY_REST, COPY_SUFFIX, ESCAPE, FIRST_MARKER, FROM_EARLIER, FROM_PREVIOUS,
@@ -26,8 +28,22 @@ const CHUNK: usize = 32;
 pub struct Tally {
     /// Bytes of their values that are written out.
     pub literals: usize,
-    /// Stretches of their values that are copied, however long each is.
+    /// Values that have a base, and so start with a copy of its prefix.
+    pub edited: usize,
+    /// Further stretches that are copied, however long each is.
     pub copies: usize,
+}
+
+impl Add for Tally {
+    type Output = Self;
+
+    fn add(self, more: Self) -> Self {
+        Self {
+            literals: self.literals + more.literals,
+            edited: self.edited + more.edited,
+            copies: self.copies + more.copies,
+        }
+    }
 }
 
 /// Working memory for writing scripts.
@@ -110,7 +126,7 @@ impl Script<'_> {
             _ => self.push([FROM_EARLIER, distance as u8, first as u8]),
         }
         self.push_more(prefix - first);
-        self.tally.copies += 1;
+        self.tally.edited += 1;
 
         // How far the value has been written, and where the last copy ended in the base.
         let (mut written, mut cursor) = (prefix, prefix);

@@ -67,14 +67,21 @@ impl Vectors {
     }
 
     #[target_feature(enable = "avx2")]
-    fn unpack_avx2(&self, stream: &[u8], mut cycle_start: usize, mut step: usize, output: &mut [u8]) {
+    fn unpack_avx2(
+        &self,
+        stream: &[u8],
+        mut cycle_start: usize,
+        mut step: usize,
+        output: &mut [u8],
+    ) {
         for symbols in output.as_chunks_mut::<32>().0 {
             if step >= self.steps {
                 (cycle_start, step) = (cycle_start.wrapping_add(self.cycle_len), step - self.steps);
             }
             let low = self.pairs[step].places(stream, cycle_start);
             let high = self.pairs[step + 2].places(stream, cycle_start);
-            let mut places = _mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_packus_epi16(low, high));
+            let mut places =
+                _mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_packus_epi16(low, high));
             let mut found = _mm256_setzero_si256();
             for &row in &self.rows {
                 // The sum sets the top bit of each place outside this row, for which a shuffle gives zero.
@@ -109,7 +116,8 @@ impl Pair {
         let vector = |lanes: &[u16; 16]| pod_read_unaligned::<__m256i>(cast_slice(lanes));
         let low: [u8; 16] = load(stream, cycle_start, self.offsets[0]);
         let high: [u8; 16] = load(stream, cycle_start, self.offsets[1]);
-        let (bytes, shift) = (_mm256_set_m128i(must_cast(high), must_cast(low)), vector(&self.shift));
+        let (bytes, shift) =
+            (_mm256_set_m128i(must_cast(high), must_cast(low)), vector(&self.shift));
         let top = _mm256_mullo_epi16(_mm256_shuffle_epi8(bytes, vector(&self.last_bytes)), shift);
         let rest = _mm256_mulhi_epu16(_mm256_shuffle_epi8(bytes, vector(&self.byte_before)), shift);
         let fraction = _mm256_and_si256(_mm256_or_si256(top, rest), vector(&self.mask));

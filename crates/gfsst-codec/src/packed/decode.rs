@@ -43,7 +43,8 @@ impl Decoder {
         let mut recipes = Vec::with_capacity(8 * pattern.positions.len());
         for repeat in 0..8 {
             for field in &pattern.fields {
-                let (first_bit, mut weight) = (repeat * pattern.bits as u32 + field.first_bit, 1u16);
+                let (first_bit, mut weight) =
+                    (repeat * pattern.bits as u32 + field.first_bit, 1u16);
                 for position in &pattern.positions[field.positions.clone()] {
                     let (radix, start) = (position.radix.into(), position.start);
                     recipes.push(Recipe { first_bit, width: field.width, weight, radix, start });

@@ -54,9 +54,8 @@ impl<'a> Packer<'a> {
         reserve(&mut self.pending, symbols.len())?;
         let (before, tables) = (self.pending.len(), &self.digits_by_alphabet[..]);
         let units = if self.shape.has_one_length {
-            let digit = |(&byte, &(alphabet, _)): (&u8, &(usize, u32))| {
-                tables[alphabet][usize::from(byte)]
-            };
+            let digit =
+                |(&byte, &(alphabet, _)): (&u8, &(usize, u32))| tables[alphabet][usize::from(byte)];
             self.pending.extend(symbols.iter().zip(&self.positions).map(digit));
             1
         } else {
@@ -97,7 +96,8 @@ impl<'a> Packer<'a> {
 
     /// Appends the rest to `stream`, with zero digits to the end of the pattern.
     pub fn finish(mut self, stream: &mut Vec<u8>) -> Result<()> {
-        let missing = self.pending.len().next_multiple_of(self.positions.len()) - self.pending.len();
+        let missing =
+            self.pending.len().next_multiple_of(self.positions.len()) - self.pending.len();
         append(&mut self.pending, &vec![0; missing])?;
         self.flush(stream)?;
         append(stream, &self.word.0.to_le_bytes()[..self.word.1.div_ceil(8) as usize])

@@ -141,7 +141,8 @@ fn of_several_lengths(values: &[&[u8]]) -> Option<Shape> {
     // A table does better where some bytes are far more common than others, as in words. This is the
     // chance that two symbols are equal, over what it would be if all were as common.
     let total: u64 = counts.iter().map(|&count| u64::from(count)).sum();
-    let equal_pairs: u64 = counts.iter().map(|&n| u64::from(n) * u64::from(n.saturating_sub(1))).sum();
+    let equal_pairs: u64 =
+        counts.iter().map(|&n| u64::from(n) * u64::from(n.saturating_sub(1))).sum();
     if 4 * equal_pairs * alphabet.len() as u64 > 5 * total * total {
         return None;
     }

@@ -1,12 +1,13 @@
 //! Puts the sections of a part together.
 
 use gfsst_codec::geometry::padded;
-use gfsst_codec::memory::{append, reserve, resize};
+use gfsst_codec::memory::{append, resize};
 
 use super::distinct::{Dictionary, Repeats};
+use super::row_map::{Map, write_map};
 use super::text::Validity;
 use super::values::EncodedValues;
-use crate::part::{MAX_PART_ROWS, Outline, Part, indices, rank_bitmap};
+use crate::part::{MAX_PART_ROWS, Outline, Part};
 use crate::{Codec, Result};
 
 /// The counts and sizes of a part's encoded values. The fields are those of an [`Outline`].
@@ -43,6 +44,11 @@ impl Sizes {
             table_len,
             code_len,
             planes,
+            block_values: 0,
+            misfits: 0,
+            misfit_len: 0,
+            has_sparse_bitmaps: false,
+            index_planes: None,
             codec,
             lacks_newline: false,
             skippable: Default::default(),
@@ -66,59 +72,34 @@ pub fn join_constants(last: &mut Outline, next: &Outline, is_same: impl FnOnce()
 }
 
 /// The part whose rows have `values`: those of `dictionary`, or else one each.
+///
+/// The map of a dictionary takes a compact form if it `may_compact` and that pays.
 pub fn assemble(
     values: EncodedValues,
     dictionary: Option<&Dictionary>,
     validity: &Validity,
+    may_compact: bool,
 ) -> Result<Part> {
     let repeats = dictionary.map(|dictionary| dictionary.repeats);
-    let outline =
-        values.sizes().outline(validity.rows.len(), repeats).with_bounds(&values.extremes);
-    let EncodedValues { table, mut data, table_len, lengths, stripes, .. } = values;
-    let [entries, planes] = lengths.finish(table_len..data.len());
-    let stripes: Vec<u8> = stripes.into_iter().flat_map(u32::to_le_bytes).collect();
-    for section in [entries, planes, stripes] {
-        append(next_section(&mut data)?, &section)?;
+    let mut outline = values.outline(validity.rows.len(), repeats);
+    let map = dictionary.map(|dictionary| Map::new(&outline, &dictionary.indices)).transpose()?;
+    if let Some(map) = map.as_ref().filter(|_| may_compact) {
+        outline = map.compacted(outline);
     }
-    rank_bitmap::write(
-        outline.rows,
-        outline.valid,
-        |row| validity.is_set(row),
-        next_section(&mut data)?,
-    )?;
-    if let Some(dictionary) = dictionary {
-        write_map(&outline, &dictionary.indices, &mut data)?;
+    let EncodedValues { table, mut data, index, extremes, .. } = values;
+    for section in &index.before_map {
+        append(next_section(&mut data)?, section)?;
+    }
+    write_map(&outline, validity, map.as_ref(), &mut data)?;
+    for section in &index.after_map {
+        append(next_section(&mut data)?, section)?;
     }
     next_section(&mut data)?.shrink_to_fit();
     debug_assert_eq!(data.len(), outline.data_len());
-    Ok(Part::built(outline, data, table))
-}
-
-/// Appends the *runs* and *firsts* bitmaps and the stored indices, given the dictionary index of each row.
-fn write_map(outline: &Outline, indices: &[u32], data: &mut Vec<u8>) -> Result<()> {
-    let starts_run = |row: usize| row == 0 || indices[row] != indices[row - 1];
-    rank_bitmap::write(outline.valid, outline.runs, starts_run, next_section(data)?)?;
-    let mut runs = Vec::new();
-    reserve(&mut runs, outline.runs)?;
-    let mut new = 0;
-    for (row, &index) in indices.iter().enumerate() {
-        if outline.runs == outline.valid || starts_run(row) {
-            let is_first = outline.firsts > 0 && index == new;
-            runs.push((!is_first).then_some(index));
-            new += u32::from(is_first);
-        }
-    }
-    rank_bitmap::write(
-        outline.runs,
-        outline.firsts,
-        |run| runs[run].is_none(),
-        next_section(data)?,
-    )?;
-    let stored = runs.iter().flatten().copied();
-    indices::write(stored, outline.runs - outline.firsts, outline.values, next_section(data)?)
+    Ok(Part::built(outline.with_bounds(&extremes), data, table))
 }
 
 /// Pads `data` to where the next section starts.
-fn next_section(data: &mut Vec<u8>) -> Result<&mut Vec<u8>> {
+pub fn next_section(data: &mut Vec<u8>) -> Result<&mut Vec<u8>> {
     resize(data, padded(data.len()), 0).map(|()| data)
 }

@@ -4,6 +4,7 @@
 //! machine and any number of threads.
 
 use super::distinct::Repeats;
+use super::scripts::NearRepeats;
 use super::way::Way;
 use crate::part::Outline;
 use crate::part::lengths::PLANE_LEN;
@@ -20,6 +21,14 @@ const LEAST_FOR_TABLE: usize = 128;
 const LEAST_FOR_WIDE: usize = 8 << 10;
 /// A shared wide table is used without a trial on values of this many times its own length.
 const SURE_TO_REPAY: usize = 8;
+
+/// Edits make rows slower to read, so they are chosen only if a sample says that they save one byte in this many.
+const WORTH_EDITING: usize = 8;
+/// Level best also tries them if they are said to save one in this many, and keeps them if they do.
+const WORTH_TRYING_EDITS: usize = 32;
+/// A packing is chosen if it saves one byte in this many over the quickest FSST table. No wide table is
+/// tried then, since on such values one gains about that much.
+const WORTH_PACKING: usize = 8;
 
 /// An encoding of a part.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,6 +58,15 @@ pub trait Facts: Sync {
 
     /// Whether [`wide_that_pays`](super::way::wide_that_pays) gives a table.
     fn wide_pays(&self, has_dictionary: bool) -> Result<bool, Self::Error>;
+
+    /// What a sample says of storing the values as edits, or `None` if that cannot pay.
+    fn near_repeats(&self, has_dictionary: bool) -> Result<Option<NearRepeats>, Self::Error>;
+
+    /// The bytes that the values are expected to take when packed, if a sample gives a packing.
+    fn packed_len(&self, has_dictionary: bool) -> Result<Option<usize>, Self::Error>;
+
+    /// What [`rival_len`](super::way::rival_len) gives.
+    fn rival_len(&self, has_dictionary: bool) -> Result<usize, Self::Error>;
 
     /// The part's counts and sizes if it were encoded by `choice`.
     fn outline(&self, choice: Choice) -> Result<Outline, Self::Error>;
@@ -82,7 +100,18 @@ pub fn least_len_for_fixed_table(options: &Options) -> usize {
 /// The encoding of the part that `facts` are about.
 pub fn choose<F: Facts>(facts: &F, options: &Options) -> Result<Choice, F::Error> {
     let has_dictionary = needs_dictionary(facts, options)?;
-    choose_way(facts, has_dictionary, options, options.level)
+    let choice = choose_codec(facts, has_dictionary, options, options.level)?;
+    // Edits make a repeated value cheap too, so the map may no longer pay. Level best has tried both.
+    if has_dictionary
+        && options.dictionary.is_none()
+        && choice.way == Way::Edits(Level::Default)
+        && options.codec.is_none()
+    {
+        let (near, repeats) = (facts.near_repeats(true)?, facts.repeats(0)?);
+        let pays = |near: NearRepeats| repeats.save_one_in_edits(WORTH_KEEPING, near.edited_len);
+        return Ok(Choice { has_dictionary: near.is_none_or(pays), ..choice });
+    }
+    Ok(choice)
 }
 
 fn needs_dictionary<F: Facts>(facts: &F, options: &Options) -> Result<bool, F::Error> {
@@ -108,7 +137,7 @@ fn needs_dictionary<F: Facts>(facts: &F, options: &Options) -> Result<bool, F::E
         None => {
             // The default level's tables are enough to tell which way is smaller.
             let lens = facts.each(vec![false, true], |has_dictionary| {
-                let choice = choose_way(facts, has_dictionary, options, Level::Default)?;
+                let choice = choose_codec(facts, has_dictionary, options, Level::Default)?;
                 Ok(facts.outline(choice)?.record_len())
             })?;
             lens[1] < lens[0]
@@ -121,8 +150,55 @@ fn given_way(options: &Options, level: Level) -> Option<Way> {
         Codec::Wide if options.wide_table.is_some() => Way::Ready(level),
         Codec::Wide => Way::Wide(level),
         Codec::Fsst => Way::Fsst(level),
+        Codec::Packed => Way::Packed,
+        Codec::Edits => Way::Edits(level),
         _ => Way::Plain,
     })
+}
+
+/// Chooses among edits, a packing, and the best way to give each value codes of its own.
+fn choose_codec<F: Facts>(
+    facts: &F,
+    has_dictionary: bool,
+    options: &Options,
+    level: Level,
+) -> Result<Choice, F::Error> {
+    let own_codes = || choose_way(facts, has_dictionary, options, level);
+    let choice = |way| Choice { has_dictionary, way };
+    let (_, len) = facts.values(has_dictionary);
+    if options.has_quick_rows || options.codec.is_some() || len < LEAST_FOR_TABLE {
+        return own_codes();
+    }
+    let tries_edits = level != Level::Fast && len >= LEAST_FOR_WIDE;
+    let near = if tries_edits { facts.near_repeats(has_dictionary)? } else { None };
+    let packed_len = facts.packed_len(has_dictionary)?;
+    let edits_pay = near.is_some_and(|near| near.save_one_in(WORTH_EDITING));
+
+    if level == Level::Best {
+        let mut choices = if edits_pay { vec![] } else { vec![own_codes()?] };
+        choices.extend(packed_len.map(|_| choice(Way::Packed)));
+        if near.is_some_and(|near| near.save_one_in(WORTH_TRYING_EDITS)) {
+            choices.push(choice(Way::Edits(level)));
+        }
+        let lens = facts.each(choices, |choice| {
+            let len = facts.outline(choice)?.record_len();
+            let is_slow = choice.way == Way::Edits(level);
+            Ok((choice, if is_slow { len + len / WORTH_TRYING_EDITS } else { len }))
+        })?;
+        return Ok(lens.into_iter().min_by_key(|&(_, len)| len).expect("there is always a way").0);
+    }
+    if edits_pay
+        && near.zip(packed_len).is_none_or(|(near, packed_len)| near.edited_len < packed_len)
+    {
+        return Ok(choice(Way::Edits(level)));
+    }
+    if let Some(packed_len) = packed_len {
+        let rival_len = facts.rival_len(has_dictionary)?;
+        if packed_len < rival_len - rival_len / WORTH_PACKING {
+            return Ok(choice(Way::Packed));
+        }
+    }
+    if edits_pay { Ok(choice(Way::Edits(level))) } else { own_codes() }
 }
 
 fn choose_way<F: Facts>(

@@ -5,7 +5,8 @@ use gfsst_codec::numbering::Numbering;
 
 use super::text::{Text, TextBuffer};
 use crate::Result;
-use crate::part::{indices, rank_bitmap};
+use crate::part::indices;
+use crate::part::rank_bitmap::Shape;
 
 /// How much of some rows repeats.
 #[allow(missing_docs)]
@@ -36,8 +37,8 @@ impl Repeats {
         let Self { rows, runs, values, .. } = self;
         let shapes =
             [(rows, 0), (rows, values), (runs, 0), (runs, values)].map(|(runs, firsts)| {
-                let bitmaps =
-                    rank_bitmap::stored_len(rows, runs) + rank_bitmap::stored_len(runs, firsts);
+                let len_of = |len, ones| Shape { len, ones, may_be_sparse: false }.stored_len();
+                let bitmaps = len_of(rows, runs) + len_of(runs, firsts);
                 MapShape { runs, firsts, len: bitmaps + indices::stored_len(runs - firsts, values) }
             });
         shapes
@@ -51,6 +52,14 @@ impl Repeats {
         let stored = |count: usize, len: usize| len / 3 + count / 2;
         let without = stored(self.rows, self.rows_len);
         stored(self.values, self.values_len) + self.map_shape().len < without - without / many
+    }
+
+    /// As [`Self::save_one_in`], where the values take `edited_len` bytes as edits. A row that repeats a value
+    /// is assumed to take as much for its length as they do.
+    pub fn save_one_in_edits(self, many: usize, edited_len: usize) -> bool {
+        let without =
+            (edited_len as u64 * self.rows_len as u64 / self.values_len.max(1) as u64) as usize;
+        edited_len + self.map_shape().len < without - without / many
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::{Mutex, OnceLock};
 
+use gfsst_codec::packed::Packing;
 use gfsst_codec::pool::{Pool, lock};
 use gfsst_codec::rows::Encoder;
 use gfsst_codec::wide::Sampler;
@@ -11,9 +12,11 @@ use super::assemble::assemble;
 use super::choose::{Choice, Facts, choose};
 use super::distinct::{Dictionary, Repeats};
 use super::estimate::estimate;
+use super::packing::Candidate;
+use super::scripts::{NearRepeats, Scripted, block_values};
 use super::text::{Text, Validity};
 use super::values::EncodedValues;
-use super::way::{Way, wide_that_pays};
+use super::way::{Way, rival_len, wide_that_pays};
 use crate::jobs::try_map;
 use crate::part::{Outline, Part};
 use crate::{Error, Level, Options, Result};
@@ -25,12 +28,12 @@ pub fn encode_part(
     options: &Options,
     pool: &Pool,
 ) -> Result<Part> {
-    let (rows, (dictionary, encoded)) = (validity.rows.len(), Default::default());
-    let part = Trials { text, rows, options, pool, dictionary, encoded };
+    let (rows, (dictionary, sampled, encoded)) = (validity.rows.len(), Default::default());
+    let part = Trials { text, rows, options, pool, dictionary, sampled, encoded };
     let choice = choose(&part, options)?;
     let values = part.take(choice)?;
     lock(&part.encoded).clear();
-    assemble(values, part.dictionary(choice.has_dictionary), validity)
+    assemble(values, part.dictionary(choice.has_dictionary), validity, !options.has_quick_rows)
 }
 
 /// A part's rows, and what has been made of them so far.
@@ -40,7 +43,25 @@ struct Trials<'a> {
     options: &'a Options,
     pool: &'a Pool,
     dictionary: OnceLock<Dictionary>,
+    /// Without a dictionary, and with one.
+    sampled: [Sampled; 2],
     encoded: Mutex<Vec<(Choice, EncodedValues)>>,
+}
+
+/// What samples of the values have given so far.
+#[derive(Default)]
+struct Sampled {
+    near_repeats: OnceLock<Option<NearRepeats>>,
+    packing: OnceLock<Option<Candidate>>,
+    rival: OnceLock<SymbolTable>,
+}
+
+/// The contents of `cell`, which `make` gives unless it has some.
+fn known<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    match cell.get() {
+        Some(known) => Ok(known),
+        None => make().map(|made| cell.get_or_init(|| made)),
+    }
 }
 
 impl Trials<'_> {
@@ -61,10 +82,38 @@ impl Trials<'_> {
         let text = self.text(choice.has_dictionary);
         let encoder = match (choice.way.ready_encoder(self.options), choice.way) {
             (Some(encoder), _) => encoder,
+            (None, Way::Fsst(Way::RIVAL_LEVEL)) => Encoder::fsst(self.rival(choice.has_dictionary)),
             (None, Way::Fsst(level)) => Encoder::fsst(train_fsst(text, level)),
+            (None, Way::Packed) => {
+                let trained =
+                    self.packing(choice.has_dictionary)?.map(|found| found.packing.clone());
+                return EncodedValues::packed(text, &trained.unwrap_or_else(Packing::ascii));
+            }
+            (None, Way::Edits(level)) => return self.edit(text, level),
             (None, way) => way.train_wide(&mut Sampler::new(text.bytes, text.offsets))?,
         };
         EncodedValues::new(text, &encoder, self.pool)
+    }
+
+    /// The values of `text` as edits, or under a wide table alone if they are too long for that.
+    fn edit(&self, text: Text, level: Level) -> Result<EncodedValues> {
+        let train =
+            |text: Text| Way::Wide(level).train_wide(&mut Sampler::new(text.bytes, text.offsets));
+        let Some(block_values) = block_values(text, level) else {
+            return EncodedValues::new(text, &train(text)?, self.pool);
+        };
+        let scripted = Scripted::new(text, block_values, self.pool)?;
+        EncodedValues::edited(text, &scripted, &train(scripted.blocks.text())?, self.pool)
+    }
+
+    fn packing(&self, has_dictionary: bool) -> Result<Option<&Candidate>> {
+        let cell = &self.sampled[usize::from(has_dictionary)].packing;
+        known(cell, || Candidate::of(self.text(has_dictionary))).map(Option::as_ref)
+    }
+
+    fn rival(&self, has_dictionary: bool) -> SymbolTable {
+        let cell = &self.sampled[usize::from(has_dictionary)].rival;
+        cell.get_or_init(|| train_fsst(self.text(has_dictionary), Way::RIVAL_LEVEL)).clone()
     }
 }
 
@@ -81,13 +130,26 @@ impl Facts for Trials<'_> {
     }
 
     fn repeats(&self, expected: usize) -> Result<Repeats> {
-        let dictionary = Dictionary::of(self.text, expected)?;
-        Ok(self.dictionary.get_or_init(|| dictionary).repeats)
+        Ok(known(&self.dictionary, || Dictionary::of(self.text, expected))?.repeats)
+    }
+
+    fn near_repeats(&self, has_dictionary: bool) -> Result<Option<NearRepeats>> {
+        let cell = &self.sampled[usize::from(has_dictionary)].near_repeats;
+        known(cell, || NearRepeats::of(self.text(has_dictionary))).copied()
+    }
+
+    fn packed_len(&self, has_dictionary: bool) -> Result<Option<usize>> {
+        Ok(self.packing(has_dictionary)?.map(|found| found.len))
+    }
+
+    fn rival_len(&self, has_dictionary: bool) -> Result<usize> {
+        let text = self.text(has_dictionary);
+        rival_len(&mut Sampler::new(text.bytes, text.offsets), self.rival(has_dictionary))
     }
 
     fn wide_pays(&self, has_dictionary: bool) -> Result<bool> {
         let text = self.text(has_dictionary);
-        let rival = train_fsst(text, Way::RIVAL_LEVEL);
+        let rival = self.rival(has_dictionary);
         let wide = wide_that_pays(&mut Sampler::new(text.bytes, text.offsets), rival)?;
         let Some(wide) = wide else { return Ok(false) };
         let values = EncodedValues::new(text, &wide, self.pool)?;
@@ -98,7 +160,7 @@ impl Facts for Trials<'_> {
     fn outline(&self, choice: Choice) -> Result<Outline> {
         let values = self.take(choice)?;
         let repeats = self.dictionary(choice.has_dictionary).map(|dictionary| dictionary.repeats);
-        let outline = values.sizes().outline(self.rows, repeats);
+        let outline = values.outline(self.rows, repeats);
         lock(&self.encoded).push((choice, values));
         Ok(outline)
     }

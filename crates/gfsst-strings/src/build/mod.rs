@@ -8,7 +8,10 @@ mod distinct;
 mod encode;
 mod estimate;
 mod merge;
+mod packing;
 mod pick;
+mod row_map;
+mod scripts;
 mod text;
 mod values;
 mod way;
@@ -36,6 +39,7 @@ pub mod shared {
     pub use super::choose::{Choice, Facts, choose, fixed_choice, least_len_for_fixed_table};
     pub use super::distinct::Repeats;
     pub use super::estimate::{BLOCK_ROWS, MOST_HASHES, Sampling};
+    pub use super::scripts::NearRepeats;
     pub use super::way::{Way, wide_that_pays};
     pub use super::{PART_LEN, PART_ROWS, bad_offset, long_row};
     pub use crate::jobs::try_map;

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use gfsst_codec::memory::append;
+use gfsst_codec::memory::{append, reserve};
 
 use crate::Result;
+use crate::part::{Extremes, STRIPE_VALUES};
 
 /// Rows between consecutive offsets, which rise within the bytes. There is at least one offset.
 #[derive(Clone, Copy)]
@@ -27,6 +28,30 @@ impl<'a> Text<'a> {
     pub fn row(self, row: usize) -> &'a [u8] {
         &self.bytes[self.offsets[row] as usize..self.offsets[row + 1] as usize]
     }
+
+    /// Where each stripe of rows starts, counted from the first, and where the last ends.
+    pub fn stripe_starts(self) -> Vec<u32> {
+        self.starts_of_every(STRIPE_VALUES).collect()
+    }
+
+    /// The same for blocks of any number of `rows`.
+    pub fn starts_of_every(self, rows: usize) -> impl Iterator<Item = u32> {
+        let firsts = (0..self.count()).step_by(rows).chain([self.count()]);
+        firsts.map(move |first| self.offsets[first] - self.offsets[0])
+    }
+
+    /// The least and the greatest row.
+    pub fn extremes(self) -> Extremes {
+        const BATCH_ROWS: usize = 8 * STRIPE_VALUES;
+        let (mut extremes, mut bounds) = (Extremes::default(), Vec::new());
+        for first in (0..self.count()).step_by(BATCH_ROWS) {
+            let offsets = &self.offsets[first..=self.count().min(first + BATCH_ROWS)];
+            bounds.clear();
+            bounds.extend(offsets.iter().map(|&offset| offset as usize));
+            extremes.add_values(self.bytes, &bounds);
+        }
+        extremes
+    }
 }
 
 /// A [`Text`] that owns its rows, which come to less than 4 GiB.
@@ -40,6 +65,11 @@ impl TextBuffer {
     pub fn push(&mut self, row: &[u8]) -> Result<()> {
         append(&mut self.offsets, &[(self.bytes.len() + row.len()) as u32])?;
         append(&mut self.bytes, row).inspect_err(|_| _ = self.offsets.pop())
+    }
+
+    /// Makes room for rows of `len` more bytes.
+    pub fn reserve(&mut self, len: usize) -> Result<()> {
+        reserve(&mut self.bytes, len)
     }
 
     #[inline]

@@ -24,6 +24,10 @@ pub enum Way {
     Wide(Level),
     /// The better of two wide tables. Where a few symbols do nearly all the work, the smaller may win.
     BestWide,
+    /// The packing that a sample gives.
+    Packed,
+    /// Edits in the blocks of a level, under a wide table of that level.
+    Edits(Level),
 }
 
 impl Way {
@@ -39,6 +43,8 @@ impl Way {
             Self::Plain => Codec::Plain,
             Self::Fsst(_) => Codec::Fsst,
             Self::Ready(_) | Self::Wide(_) | Self::BestWide => Codec::Wide,
+            Self::Packed => Codec::Packed,
+            Self::Edits(_) => Codec::Edits,
         }
     }
 
@@ -95,6 +101,12 @@ pub fn wide_that_pays(sampler: &mut Sampler, rival: SymbolTable) -> Result<Optio
     let (len, trial) = (sampler.total_len(), sampler.next(TRIAL_LEN));
     let fsst_len = expected_len(&Encoder::fsst(rival), trial, len)?;
     Ok((expected_len(&wide, trial, len)? < fsst_len / 16 * 15).then_some(wide))
+}
+
+/// The bytes that the text of a new `sampler` is expected to take under the FSST table `rival`.
+pub fn rival_len(sampler: &mut Sampler, rival: SymbolTable) -> Result<usize> {
+    let len = sampler.total_len();
+    Ok(expected_len(&Encoder::fsst(rival), sampler.next(TRIAL_LEN), len)? as usize)
 }
 
 /// The bytes of table and codes that a text of `len` would take, going by `trial`.

@@ -6,7 +6,7 @@ use super::extremes::least_and_greatest;
 use super::indices::{self, Indices};
 use super::lengths::{GROUP_VALUES, Lengths};
 use super::rank_bitmap::RankBitmap;
-use super::{Part, Section, Values, View};
+use super::{Blocks, Misfits, Part, Section, ValueTable, Values, View, symbols_of};
 use crate::{Corruption, Error, Result, Unpacked};
 
 /// Dictionary indices that are unpacked at a time.
@@ -22,30 +22,52 @@ pub fn check_layout(view: &View) -> Result<()> {
         |holds: bool| holds.then_some(()).ok_or_else(|| view.corrupt(Corruption::Offsets));
     Values::stripe_starts(view)?;
 
-    let mut lengths = Lengths::new(view);
-    for first in (0..outline.values).step_by(GROUP_VALUES) {
-        let (group, last) =
-            (lengths.group_of(first)?, outline.values.min(first + GROUP_VALUES) - 1);
-        let (start, len) = lengths.span(group, last)?;
-        require(start.checked_add(len) == Some(group.end()) && group.end() <= outline.code_len)?;
+    match view.value_table() {
+        ValueTable::Rows(_) => check_lengths(view, |end| end <= outline.code_len)?,
+        ValueTable::Packed(packing) => {
+            check_lengths(view, |end| {
+                let symbols = symbols_of(packing, 0..end).end;
+                symbols <= outline.values_len
+                    && packing.stream_len(symbols) <= outline.code_len as u64
+            })?;
+            Misfits::new(view).check(outline.values, outline.misfit_len)?;
+        }
+        ValueTable::Edits(_) => {
+            let (mut blocks, mut firsts) =
+                (Blocks::new(view), (0..outline.values).step_by(outline.block_values));
+            firsts.try_for_each(|first| blocks.of_value(first).map(drop))?;
+        }
     }
 
-    let bitmap = |section, len, ones| RankBitmap::new(view.cursor(section), len, ones);
-    bitmap(Section::Valid, outline.rows, outline.valid).check()?;
-    bitmap(Section::Firsts, outline.runs, outline.firsts).check()?;
-    let mut runs = bitmap(Section::Runs, outline.valid, outline.runs);
+    let [valid, runs, firsts] = outline.bitmaps();
+    RankBitmap::new(view.cursor(Section::Valid), valid).check()?;
+    RankBitmap::new(view.cursor(Section::Firsts), firsts).check()?;
+    let mut runs = RankBitmap::new(view.cursor(Section::Runs), runs);
     runs.check()?;
     require(outline.valid == 0 || runs.find(0)?.1)?;
 
-    let (mut stored, mut batch) =
-        (Indices::new(view.cursor(Section::Indices), outline.values), Vec::new());
-    let count = if indices::width(outline.values) == 0 { 0 } else { outline.runs - outline.firsts };
+    let (mut stored, mut batch) = (Indices::new(view), Vec::new());
+    let takes_no_bits = indices::width(outline.values) == 0 && outline.index_planes.is_none();
+    let count = if takes_no_bits { 0 } else { outline.runs - outline.firsts };
     for first in (0..count).step_by(BATCH_INDICES) {
         batch.clear();
         stored.read(first..count.min(first + BATCH_INDICES), &mut batch)?;
         require(
             (batch.iter().fold(0, |most, &number| number.max(most)) as usize) < outline.values,
         )?;
+    }
+    Ok(())
+}
+
+/// Fails unless the lengths of each group add up to its end, and `is_in_codes` holds for that.
+fn check_lengths(view: &View, is_in_codes: impl Fn(usize) -> bool) -> Result<()> {
+    let (mut lengths, values) = (Lengths::new(view), view.outline().values);
+    for first in (0..values).step_by(GROUP_VALUES) {
+        let group = lengths.group_of(first)?;
+        let (start, len) = lengths.span(group, values.min(first + GROUP_VALUES) - 1)?;
+        if start.checked_add(len) != Some(group.end()) || !is_in_codes(group.end()) {
+            return Err(view.corrupt(Corruption::Offsets));
+        }
     }
     Ok(())
 }

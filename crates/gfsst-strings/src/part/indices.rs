@@ -1,109 +1,181 @@
-//! Dictionary indices, packed in as few bits as the largest can need.
+//! Dictionary indices, packed in as few bits as they need.
+//!
+//! Either all have the width of the largest index there could be, or each *group* of 128 has its own least
+//! index and width. The second is smaller where nearby rows keep to a few values.
 
 use std::ops::Range;
 
 use gfsst_codec::bits;
 use gfsst_codec::memory::{append, reserve, resize};
 
-use super::{Cursor, u32_at};
+use super::lengths::PLANE_LEN;
+use super::{Cursor, Section, View, u32_at};
 use crate::Result;
+
+pub const GROUP_INDICES: usize = 8 * PLANE_LEN;
+/// A group's entry has its least index, and the sum of the widths before it.
+pub const ENTRY_LEN: usize = 8;
+/// Bytes at the end that let any index be read by a load of four.
+pub const SPARE_LEN: usize = 3;
 
 /// The bits in an index below `values`: at most 24.
 pub fn width(values: usize) -> usize {
     (usize::BITS - values.saturating_sub(1).leading_zeros()) as usize
 }
 
-/// The bytes that `count` indices below `values` take. Three spare bytes let any one be read by a load of four.
+/// The bytes that `count` indices below `values` take, if all have one width.
 pub fn stored_len(count: usize, values: usize) -> usize {
     match count * width(values) {
         0 => 0,
-        bits => bits.div_ceil(8) + 3,
+        bits => bits.div_ceil(8) + SPARE_LEN,
     }
 }
 
-/// Appends the stored form of `count` `indices` below `values`.
-pub fn write(
-    indices: impl Iterator<Item = u32>,
-    count: usize,
-    values: usize,
+/// The least index of each group of `indices`, and the width of the rest.
+fn frames(indices: &[u32]) -> impl Iterator<Item = (u32, usize)> {
+    indices.chunks(GROUP_INDICES).map(|group| {
+        let (least, most) = group
+            .iter()
+            .fold((u32::MAX, 0), |(least, most), &index| (least.min(index), most.max(index)));
+        (least, width((most - least) as usize + 1))
+    })
+}
+
+/// The sum of the widths of the groups of `indices`.
+pub fn planes_in_groups(indices: &[u32]) -> usize {
+    frames(indices).map(|(_, width)| width).sum()
+}
+
+/// Appends `indices` below `values`, all with one width.
+pub fn write(indices: &[u32], values: usize, data: &mut Vec<u8>) -> Result<()> {
+    pack(indices, (0, width(values)), stored_len(indices.len(), values), data)
+}
+
+/// Appends `indices` in groups, and returns the entries of those.
+pub fn write_in_groups(indices: &[u32], data: &mut Vec<u8>) -> Result<Vec<u8>> {
+    let (mut entries, mut planes) = (Vec::new(), 0u32);
+    for (group, (least, width)) in indices.chunks(GROUP_INDICES).zip(frames(indices)) {
+        append(&mut entries, [least, planes].map(u32::to_le_bytes).as_flattened())?;
+        pack(group, (least, width), PLANE_LEN * width, data)?;
+        planes += width as u32;
+    }
+    append(&mut entries, [0, planes].map(u32::to_le_bytes).as_flattened())?;
+    append(data, &[0; SPARE_LEN]).map(|()| entries)
+}
+
+/// Appends `len` bytes: what each of `indices` has over `least`, in `width` bits, and then zeros.
+fn pack(
+    indices: &[u32],
+    (least, width): (u32, usize),
+    len: usize,
     data: &mut Vec<u8>,
 ) -> Result<()> {
-    let (end, width) = (data.len() + stored_len(count, values), width(values));
-    let (mut word, mut bits) = (0u64, 0);
-    for index in indices {
-        (word, bits) = (word | u64::from(index) << bits, bits + width);
+    let (end, mut word, mut bits) = (data.len() + len, 0u64, 0);
+    for &index in indices {
+        (word, bits) = (word | u64::from(index - least) << bits, bits + width);
         if bits >= 32 {
             append(data, &(word as u32).to_le_bytes())?;
             (word, bits) = (word >> 32, bits - 32);
         }
     }
-    append(data, &word.to_le_bytes()[..end - data.len()])
+    append(data, &word.to_le_bytes()[..bits.div_ceil(8)])?;
+    resize(data, end, 0)
 }
 
 /// Reads stored dictionary indices. They are not checked against the number of values.
 pub struct Indices<'a> {
     cursor: Cursor<'a>,
+    /// The entries of the groups, if each has its own width.
+    entries: Option<Cursor<'a>>,
+    values: usize,
+}
+
+/// How the indices of one group are stored.
+#[derive(Clone, Copy)]
+struct Group {
+    /// The byte where they start.
+    start: usize,
     width: usize,
+    least: u32,
 }
 
 impl<'a> Indices<'a> {
     #[inline]
-    pub fn new(cursor: Cursor<'a>, values: usize) -> Self {
-        Self { cursor, width: width(values) }
+    pub fn new(view: &'a View) -> Self {
+        let outline = view.outline();
+        let entries = outline.index_planes.map(|_| view.cursor(Section::IndexGroups));
+        Self { cursor: view.cursor(Section::Indices), entries, values: outline.values }
     }
 
     #[inline(always)]
     pub fn get(&mut self, at: usize) -> Result<u32> {
-        let (bit, width) = (at.saturating_mul(self.width), self.width);
+        let Group { start, width, least } = self.group_of(at)?;
         if width == 0 {
-            Ok(0)
-        } else {
-            Ok(unpack(self.cursor.at_least(bit / 8, 4)?, bit % 8, width))
+            return Ok(least);
         }
+        let bit = at % GROUP_INDICES * width;
+        Ok(least + unpack(self.cursor.at_least(start.saturating_add(bit / 8), 4)?, bit % 8, width))
     }
 
-    /// The stored bytes that [`Self::get`] reads for `at`.
-    pub fn bytes_of(&self, at: usize) -> Range<usize> {
-        let start = at.saturating_mul(self.width) / 8;
-        start..start + 4
+    /// The stored bytes that [`Self::get`] reads for `at`, besides the entry of its group.
+    pub fn bytes_of(&mut self, at: usize) -> Result<Range<usize>> {
+        let group = self.group_of(at)?;
+        let start = group.start.saturating_add(at % GROUP_INDICES * group.width / 8);
+        Ok(start..start.saturating_add(4))
     }
 
     /// Appends the indices that are stored in `range`.
-    pub fn read(&mut self, range: Range<usize>, indices: &mut Vec<u32>) -> Result<()> {
+    pub fn read(&mut self, mut range: Range<usize>, indices: &mut Vec<u32>) -> Result<()> {
         reserve(indices, range.len())?;
-        let (first, width) = (range.start * self.width, self.width);
-        if width == 0 || range.is_empty() {
-            indices.extend(range.map(|_| 0));
-            return Ok(());
+        while !range.is_empty() {
+            let (Group { start, width, least }, place) =
+                (self.group_of(range.start)?, range.start % GROUP_INDICES);
+            let alike = if self.entries.is_some() { GROUP_INDICES - place } else { usize::MAX };
+            let (first, count) = (place * width, range.len().min(alike));
+            if width == 0 {
+                indices.extend(std::iter::repeat_n(least, count));
+            } else {
+                let len = (first + (count - 1) * width) / 8 + 4 - first / 8;
+                let bytes = &self.cursor.at_least(start.saturating_add(first / 8), len)?[..len];
+                indices.extend(
+                    (0..count).map(|at| least + unpack(bytes, first % 8 + at * width, width)),
+                );
+            }
+            range.start += count;
         }
-        let bytes = self.cursor.get(first / 8..(range.end - 1) * width / 8 + 4)?;
-        indices.extend((0..range.len()).map(|at| unpack(bytes, first % 8 + at * width, width)));
         Ok(())
     }
 
-    /// A bit for each of the first `count` indices: the bit of its value in `of_values`, which has `values`.
+    /// A bit for each of the first `count` indices: the bit of its value in `of_values`.
     #[inline(always)]
-    pub fn look_up(&mut self, count: usize, of_values: &[u64], values: usize) -> Result<Vec<u64>> {
+    pub fn look_up(&mut self, count: usize, of_values: &[u64]) -> Result<Vec<u64>> {
         // A byte for each index there could be, so that one load both checks it and finds its bit.
         const TOO_LARGE: u8 = 2;
-        let (width, mut table) = (self.width, Vec::new());
-        resize(&mut table, (1usize << width).max(64), 0)?;
+        let (mut table, most_least) =
+            (Vec::new(), self.entries.as_ref().map_or(0, |_| self.values));
+        resize(&mut table, (most_least + (1usize << width(self.values))).next_multiple_of(64), 0)?;
         for (bytes, word) in table.as_chunks_mut::<64>().0.iter_mut().zip(of_values) {
             *bytes = bits::unpack(*word);
         }
-        table[values..].fill(TOO_LARGE);
+        table[self.values..].fill(TOO_LARGE);
 
         let (mut found, mut too_large) = (bits::zeros(count)?, 0);
-        let stored = self.cursor.get(0..stored_len(count, values))?;
-        for (word, at) in found.iter_mut().zip(0..) {
+        for (word, at) in found.iter_mut().zip((0..).step_by(64)) {
+            let (Group { start, width, least }, used) = (self.group_of(at)?, (count - at).min(64));
             // Sixty-four indices fill whole bytes. The copy lets the last of them load without a check.
-            let (own, mut window, mut bytes) = (&stored[8 * width * at..], [0; 256 + 8], [0; 64]);
+            let start = start.saturating_add(at % GROUP_INDICES / 8 * width);
+            let own = if width == 0 {
+                &[]
+            } else {
+                self.cursor.at_least(start, (used * width).div_ceil(8))?
+            };
+            let (mut window, mut bytes) = ([0; 256 + 8], [0; 64]);
             let window = own.first_chunk().unwrap_or_else(|| {
                 window[..own.len()].copy_from_slice(own);
                 &window
             });
-            let mask = table.len().min(1 << width) - 1;
-            let table = &table[..=mask];
+            let mask = (1 << width) - 1;
+            let table = &table[least as usize..][..=mask];
             for (pair, first) in bytes.as_chunks_mut::<2>().0.iter_mut().zip((0..).step_by(2)) {
                 let bit = first * width;
                 let both =
@@ -111,13 +183,30 @@ impl<'a> Indices<'a> {
                         >> (bit % 8);
                 *pair = [both, both >> width].map(|index| table[index as usize & mask]);
             }
-            let used = u64::MAX >> (64 - (count - 64 * at).min(64));
+            let used = u64::MAX >> (64 - used);
             (*word, too_large) = (
                 bits::pack(&bytes, 0) & used,
                 too_large | bits::pack(&bytes, TOO_LARGE.ilog2()) & used,
             );
         }
         if too_large == 0 { Ok(found) } else { Err(self.cursor.out_of_range()) }
+    }
+
+    /// The group of the index that is stored at `at`, which may be anything that was read from the part.
+    #[inline(always)]
+    fn group_of(&mut self, at: usize) -> Result<Group> {
+        let (number, most_width) = (at / GROUP_INDICES, width(self.values));
+        let Some(entries) = &mut self.entries else {
+            let start = number.saturating_mul(PLANE_LEN * most_width);
+            return Ok(Group { start, width: most_width, least: 0 });
+        };
+        let entry = entries.at_least(number * ENTRY_LEN, 2 * ENTRY_LEN)?;
+        let [least, first_plane, _, end] = std::array::from_fn(|word| u32_at(entry, word));
+        let width = end.wrapping_sub(first_plane) as usize;
+        if width > most_width || least as usize >= self.values {
+            return Err(entries.out_of_range());
+        }
+        Ok(Group { start: (first_plane as usize).saturating_mul(PLANE_LEN), width, least })
     }
 }
 

@@ -8,6 +8,7 @@
 use std::ops::Range;
 
 use bytemuck::must_cast;
+use gfsst_codec::arch::vectorised;
 use gfsst_codec::bits;
 use gfsst_codec::fsst::planes::{add_up, spread};
 use gfsst_codec::memory::append;
@@ -113,12 +114,14 @@ impl Group {
 pub struct Lengths<'a> {
     entries: Cursor<'a>,
     planes: Cursor<'a>,
+    values: usize,
 }
 
 impl<'a> Lengths<'a> {
     #[inline]
     pub fn new(view: &'a View) -> Self {
-        Self { entries: view.cursor(Section::Groups), planes: view.cursor(Section::Planes) }
+        let (entries, planes) = (view.cursor(Section::Groups), view.cursor(Section::Planes));
+        Self { entries, planes, values: view.outline().values }
     }
 
     /// Prefetches the entry that [`Self::group_of`] will read.
@@ -157,11 +160,27 @@ impl<'a> Lengths<'a> {
         Ok((fit(start), fit(least + len)))
     }
 
-    /// Replaces `bounds` with where each of `values` starts, counted from the first, and returns where their codes lie.
-    ///
-    /// The values start with a group, and end with one or with the part.
+    /// Replaces `bounds` with where each value of `run` starts, counted from the first, and where the
+    /// last ends. Returns where the first starts among all codes.
+    pub fn read_run(&mut self, run: Range<usize>, bounds: &mut Vec<usize>) -> Result<usize> {
+        let before = run.start % GROUP_VALUES;
+        let groups = run.start - before..run.end.next_multiple_of(GROUP_VALUES).min(self.values);
+        let start = vectorised(
+            #[inline(always)]
+            || self.read_groups(groups, bounds),
+        )?;
+        let skipped = bounds[before];
+        if before > 0 {
+            bounds.drain(..before);
+            bounds.iter_mut().for_each(|bound| *bound -= skipped);
+        }
+        bounds.truncate(run.len() + 1);
+        Ok(start + skipped)
+    }
+
+    /// As [`Self::read_run`], for `values` that start with a group, and end with one or with the part.
     #[inline(always)]
-    pub fn read(&mut self, values: Range<usize>, bounds: &mut Vec<usize>) -> Result<Range<usize>> {
+    fn read_groups(&mut self, values: Range<usize>, bounds: &mut Vec<usize>) -> Result<usize> {
         let start = self.group_of(values.start)?.start as usize;
         bounds.resize(values.len() + 1, 0);
         let mut end = 0;
@@ -186,7 +205,7 @@ impl<'a> Lengths<'a> {
             }
             end = sum as usize;
         }
-        Ok(start..start + end)
+        Ok(start)
     }
 
     /// A bit for each value in the group of `value`, set if it has no codes. Bits past the last value may be set.

@@ -1,12 +1,13 @@
 //! A part: up to millions of rows that are encoded together, as `docs/format.md` specifies them.
 //!
 //! A row leads to a *value* through three [`rank_bitmap`]s and a list of dictionary [`indices`], which
-//! [`RowMap`] follows. A value leads to its codes through [`lengths`], which [`Values`] follows.
+//! [`RowMap`] follows. [`Values`] leads from a value to its bytes, in any codec.
 //! Both read through a [`View`], and trust nothing that they read.
 
 mod bounds;
 mod cache;
 mod check;
+mod elias_fano;
 mod extremes;
 mod head;
 pub mod indices;
@@ -18,6 +19,7 @@ mod recent_tables;
 mod row_map;
 mod store;
 mod stored;
+mod table;
 mod values;
 mod view;
 
@@ -29,12 +31,17 @@ pub use self::cache::{CachedPages, PageCache};
 pub use self::check::{check_bounds, check_layout};
 pub use self::extremes::{EXTREME_LEN, Extremes};
 pub use self::head::index_entry;
-pub use self::outline::{MAX_PART_ROWS, MAX_VALUES_LEN, Outline, PAGE_LEN, Section};
+pub use self::outline::{
+    MAX_PART_ROWS, MAX_VALUES_LEN, MIN_BLOCK_VALUES, Outline, PAGE_LEN, SECTION_COUNT, Section,
+};
 pub use self::pages::Pages;
 pub use self::row_map::{NULL, RowMap};
 pub use self::store::{Source, Store};
 pub use self::stored::V1_OUTLINE_LEN;
-pub use self::values::{SHORT_LEN, Values, copy_value};
+pub use self::table::ValueTable;
+pub use self::values::{
+    BLOCK_ENTRY_LEN, Blocks, MISFIT_ENTRY_LEN, Misfits, SHORT_LEN, Values, copy_value, symbols_of,
+};
 pub use self::view::{Cursor, View};
 
 /// Values whose decoded start is stored, so that a thread or a warp can decode them in place.
@@ -45,12 +52,12 @@ pub struct Part {
     pub store: Store,
     /// Loaded on first use, if the part [keeps it](Self::keeps_table). Threads race to load it, since
     /// a lock could stay held in a forked child.
-    pub table: OnceBox<Table>,
+    pub table: OnceBox<ValueTable>,
 }
 
 impl Part {
     /// A part that was made here, from its `data` and the `table` that is stored there.
-    pub fn built(outline: Outline, data: Vec<u8>, table: Table) -> Self {
+    pub fn built(outline: Outline, data: Vec<u8>, table: ValueTable) -> Self {
         let part = Self { outline, store: Store::Built(data), table: OnceBox::new() };
         // An FSST table holds on to its large encoder, and is quick to load again without it.
         if part.keeps_table() && part.outline.codec != crate::Codec::Fsst {

@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
+use gfsst_codec::edits::{MAX_BLOCK_LEN, MAX_BLOCK_VALUES, max_scripts_len};
 use gfsst_codec::geometry::padded;
 
 use super::head::SavedHead;
+use super::rank_bitmap::Shape;
 use super::stored::Skippable;
-use super::{STRIPE_VALUES, indices, lengths, rank_bitmap};
+use super::{BLOCK_ENTRY_LEN, MISFIT_ENTRY_LEN, STRIPE_VALUES, indices, lengths};
 use crate::{Codec, Encoding, PartInfo};
 
 /// Bytes of data under one checksum.
@@ -16,7 +18,9 @@ pub const MAX_PART_ROWS: usize = 1 << 24;
 pub const MAX_VALUES_LEN: usize = 1 << 30;
 /// More than any saved table.
 const MAX_TABLE_LEN: usize = 1 << 20;
-pub const SECTION_COUNT: usize = 9;
+/// The fewest values in a block of edits, but for the last.
+pub const MIN_BLOCK_VALUES: usize = 32;
+pub const SECTION_COUNT: usize = 13;
 
 /// The required sections of a part's data, in order. The number of each is its tag in the format.
 #[derive(Clone, Copy)]
@@ -39,6 +43,14 @@ pub enum Section {
     Firsts,
     /// The dictionary index of each other run.
     Indices,
+    /// For each group of 128 of those, its least index and its width, unless all have one width.
+    IndexGroups,
+    /// For each block of edits, where its codes and its values start. This replaces groups, planes and stripes.
+    Blocks,
+    /// For each value that does not fit the packing, its index and where its bytes end.
+    Misfits,
+    /// The bytes of those values.
+    MisfitBytes,
 }
 
 /// The counts that describe a part, and fix where each of its sections lies.
@@ -64,6 +76,16 @@ pub struct Outline {
     pub code_len: usize,
     /// The bit planes of all groups.
     pub planes: usize,
+    /// The values in a block, if they are stored as edits, and otherwise 0.
+    pub block_values: usize,
+    /// Values that do not fit the packing.
+    pub misfits: usize,
+    /// Their bytes.
+    pub misfit_len: usize,
+    /// Whether each rank bitmap is Elias–Fano coded where that is smaller.
+    pub has_sparse_bitmaps: bool,
+    /// The sum of the widths of the groups of dictionary indices, if each group has its own.
+    pub index_planes: Option<usize>,
     /// How the values are stored.
     pub codec: Codec,
     /// Whether the rows were lines, and no newline followed the last. It counts only in the last
@@ -77,7 +99,6 @@ pub struct Outline {
 impl Outline {
     /// Whether the counts are in range and agree. All sizes then fit 32 bits.
     pub(super) fn is_consistent(&self) -> bool {
-        let is_plain = self.codec == Codec::Plain;
         let decoded_lens = match self.values_len as u64 {
             len if self.is_direct() => len..=len,
             len => 0..=len * self.valid as u64,
@@ -88,11 +109,53 @@ impl Outline {
             && (self.valid == 0 || self.runs > 0 && self.values > 0)
             && self.values_len <= MAX_VALUES_LEN
             && decoded_lens.contains(&self.decoded_len)
-            && (self.values_len.div_ceil(16)..=2 * self.values_len).contains(&self.code_len)
-            && (!is_plain || self.code_len == self.values_len)
-            && (self.table_len == 0) == is_plain
+            && self.has_consistent_values()
+            && (self.table_len == 0) == (self.codec == Codec::Plain)
             && self.table_len <= MAX_TABLE_LEN
             && self.planes <= lengths::MAX_WIDTH * self.values.div_ceil(lengths::GROUP_VALUES)
+            && self
+                .index_planes
+                .is_none_or(|planes| planes <= indices::width(self.values) * self.index_groups())
+    }
+
+    /// Whether the codes are as many as the codec allows for the values, which keeps a few bytes from
+    /// claiming very many.
+    fn has_consistent_values(&self) -> bool {
+        let Self { values, values_len, code_len, block_values, misfits, misfit_len, .. } = *self;
+        let are_codes_in_range = match self.codec {
+            Codec::Plain => code_len == values_len,
+            Codec::Packed => code_len <= values_len + PAGE_LEN && misfit_len <= values_len,
+            Codec::Edits => {
+                (MIN_BLOCK_VALUES..=MAX_BLOCK_VALUES).contains(&block_values)
+                    && values_len.div_ceil(MAX_BLOCK_LEN) <= values.div_ceil(block_values)
+                    && (values.div_ceil(16)
+                        ..=max_scripts_len(values, values_len)
+                            .saturating_mul(2)
+                            .min(2 * MAX_VALUES_LEN))
+                        .contains(&code_len)
+                    && self.planes == 0
+            }
+            _ => (values_len.div_ceil(16)..=2 * values_len).contains(&code_len),
+        };
+        are_codes_in_range
+            && misfits <= values
+            && (self.codec == Codec::Packed || misfits + misfit_len == 0)
+    }
+
+    /// Whether the stored lengths show which values are empty.
+    pub fn shows_empty_values(&self) -> bool {
+        self.codec != Codec::Edits && self.misfits == 0
+    }
+
+    /// The rank bitmaps of the rows that are not null, of the starts of runs, and of the first uses of values.
+    #[inline]
+    pub fn bitmaps(&self) -> [Shape; 3] {
+        let shape = |len, ones| Shape { len, ones, may_be_sparse: self.has_sparse_bitmaps };
+        [shape(self.rows, self.valid), shape(self.valid, self.runs), shape(self.runs, self.firsts)]
+    }
+
+    fn index_groups(&self) -> usize {
+        (self.runs - self.firsts).div_ceil(indices::GROUP_INDICES)
     }
 
     /// Whether the rows that are not null are the values, in order.
@@ -107,16 +170,32 @@ impl Outline {
 
     /// The bytes of each section, without its padding.
     pub(super) fn section_lens(&self) -> [usize; SECTION_COUNT] {
+        let entries = |values_in_one: usize| self.values.div_ceil(values_in_one) + 1;
+        let [groups, stripes, blocks] = match self.codec {
+            Codec::Edits => [0, 0, entries(self.block_values)],
+            _ => [entries(lengths::GROUP_VALUES), entries(STRIPE_VALUES), 0],
+        };
+        let [indices, index_groups] = match self.index_planes {
+            None => [indices::stored_len(self.runs - self.firsts, self.values), 0],
+            Some(planes) => {
+                [lengths::PLANE_LEN * planes + indices::SPARE_LEN, self.index_groups() + 1]
+            }
+        };
+        let [valid, runs, firsts] = self.bitmaps();
         [
             self.table_len,
             self.code_len,
-            lengths::ENTRY_LEN * (self.values.div_ceil(lengths::GROUP_VALUES) + 1),
+            lengths::ENTRY_LEN * groups,
             lengths::PLANE_LEN * self.planes,
-            4 * (self.values.div_ceil(STRIPE_VALUES) + 1),
-            rank_bitmap::stored_len(self.rows, self.valid),
-            rank_bitmap::stored_len(self.valid, self.runs),
-            rank_bitmap::stored_len(self.runs, self.firsts),
-            indices::stored_len(self.runs - self.firsts, self.values),
+            4 * stripes,
+            valid.stored_len(),
+            runs.stored_len(),
+            firsts.stored_len(),
+            indices,
+            indices::ENTRY_LEN * index_groups,
+            BLOCK_ENTRY_LEN * blocks,
+            MISFIT_ENTRY_LEN * self.misfits,
+            self.misfit_len,
         ]
     }
 

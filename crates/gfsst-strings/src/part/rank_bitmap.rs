@@ -3,14 +3,16 @@
 //!
 //! A bitmap is stored in the smallest of three forms, which follows from its length and its count of
 //! ones: a list of the ones, a list of the zeros, or blocks of bits that each start with their rank.
-//! A bitmap of all ones or all zeros is an empty list, and so takes no bytes.
+//! A bitmap of all ones or all zeros is an empty list, and so takes no bytes. In a part with *sparse*
+//! bitmaps, a list may also be [Elias–Fano coded](super::elias_fano).
 
 use std::ops::Range;
 
 use gfsst_codec::arch::vectorised;
 use gfsst_codec::bits;
-use gfsst_codec::memory::{append, resize};
+use gfsst_codec::memory::{append, reserve, resize};
 
+use super::elias_fano::EliasFano;
 use super::{Cursor, u32_at};
 use crate::Result;
 
@@ -18,52 +20,74 @@ use crate::Result;
 pub const BLOCK_BITS: usize = 512;
 pub const BLOCK_LEN: usize = 4 + BLOCK_BITS / 8;
 
+/// The counts that fix a bitmap's form.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    /// Its bits.
+    pub len: usize,
+    /// How many of them are set.
+    pub ones: usize,
+    /// Whether its part has sparse bitmaps.
+    pub may_be_sparse: bool,
+}
+
 #[derive(Clone, Copy)]
 enum Form {
-    /// The rising positions of the ones, or else of the zeros.
-    List { of_ones: bool, count: usize },
+    /// The rising positions of the ones, or else of the zeros: each as a u32, unless they are `coded`.
+    List { of_ones: bool, count: usize, coded: Option<EliasFano> },
     /// Blocks that each hold their rank and then their bits.
     Blocks,
 }
 
-impl Form {
-    fn of(len: usize, ones: usize) -> Self {
-        let count = ones.min(len - ones);
-        match 4 * count <= BLOCK_LEN * len.div_ceil(BLOCK_BITS) {
-            true => Self::List { of_ones: count == ones, count },
-            false => Self::Blocks,
+impl Shape {
+    /// The bytes of the stored bitmap.
+    #[inline]
+    pub fn stored_len(self) -> usize {
+        match self.form() {
+            Form::List { count, coded, .. } => coded.map_or(4 * count, EliasFano::stored_len),
+            Form::Blocks => self.blocks_len(),
         }
     }
-}
 
-/// The stored length of a bitmap of `len` bits, of which `ones` are set.
-pub fn stored_len(len: usize, ones: usize) -> usize {
-    match Form::of(len, ones) {
-        Form::List { count, .. } => 4 * count,
-        Form::Blocks => BLOCK_LEN * len.div_ceil(BLOCK_BITS),
-    }
-}
-
-/// The stored bytes that it takes to find the rank of each position in `range`, and of its end.
-pub fn covering(len: usize, ones: usize, range: Range<usize>) -> Range<usize> {
-    match Form::of(len, ones) {
-        Form::List { count, .. } => 0..4 * count,
-        Form::Blocks => {
-            BLOCK_LEN * (range.start / BLOCK_BITS)..BLOCK_LEN * (range.end / BLOCK_BITS + 1)
+    /// The stored bytes that it takes to find the rank of each position in `range`, and of its end.
+    pub(crate) fn covering(self, range: Range<usize>) -> Range<usize> {
+        match self.form() {
+            Form::List { .. } => 0..self.stored_len(),
+            Form::Blocks => {
+                BLOCK_LEN * (range.start / BLOCK_BITS)..BLOCK_LEN * (range.end / BLOCK_BITS + 1)
+            }
         }
     }
+
+    #[inline]
+    fn form(self) -> Form {
+        let count = self.ones.min(self.len - self.ones);
+        let coded = (self.may_be_sparse && count > 0)
+            .then(|| EliasFano::new(self.len, count))
+            .filter(|coded| coded.stored_len() < self.blocks_len().min(4 * count));
+        match coded.is_some() || 4 * count <= self.blocks_len() {
+            true => Form::List { of_ones: count == self.ones, count, coded },
+            false => Form::Blocks,
+        }
+    }
+
+    #[inline]
+    fn blocks_len(self) -> usize {
+        BLOCK_LEN * self.len.div_ceil(BLOCK_BITS)
+    }
 }
 
-/// Appends the stored form of a bitmap of `len` bits, of which `ones` are set. `is_set` gives each bit.
-pub fn write(
-    len: usize,
-    ones: usize,
-    is_set: impl Fn(usize) -> bool,
-    data: &mut Vec<u8>,
-) -> Result<()> {
-    if let Form::List { of_ones, count } = Form::of(len, ones) {
-        let mut listed = (0..len).filter(|&position| is_set(position) == of_ones).take(count);
-        return listed.try_for_each(|position| append(data, &(position as u32).to_le_bytes()));
+/// Appends the stored form of a bitmap with `shape`. `is_set` gives each bit.
+pub fn write(shape: Shape, is_set: impl Fn(usize) -> bool, data: &mut Vec<u8>) -> Result<()> {
+    let len = shape.len;
+    if let Form::List { of_ones, count, coded } = shape.form() {
+        let mut listed = Vec::new();
+        reserve(&mut listed, count)?;
+        listed.extend((0..len as u32).filter(|&at| is_set(at as usize) == of_ones).take(count));
+        return match coded {
+            Some(coded) => coded.write(&listed, data),
+            None => listed.iter().try_for_each(|position| append(data, &position.to_le_bytes())),
+        };
     }
     let mut before = 0u32;
     for block in (0..len).step_by(BLOCK_BITS) {
@@ -88,8 +112,8 @@ pub struct RankBitmap<'a> {
 
 impl<'a> RankBitmap<'a> {
     #[inline]
-    pub fn new(cursor: Cursor<'a>, len: usize, ones: usize) -> Self {
-        Self { cursor, form: Form::of(len, ones), len, ones }
+    pub fn new(cursor: Cursor<'a>, shape: Shape) -> Self {
+        Self { cursor, form: shape.form(), len: shape.len, ones: shape.ones }
     }
 
     /// Whether every bit is set.
@@ -110,9 +134,14 @@ impl<'a> RankBitmap<'a> {
             return Err(self.cursor.out_of_range());
         }
         match self.form {
-            Form::List { of_ones, count } => {
-                let before = self.search(position, count)?;
-                let is_listed = before < count && self.listed(before)? == position;
+            Form::List { of_ones, count, coded } => {
+                let (before, is_listed) = match coded {
+                    Some(coded) => coded.find(&mut self.cursor, position)?,
+                    None => {
+                        let before = self.search(position, count)?;
+                        (before, before < count && self.listed(before)? == position)
+                    }
+                };
                 let others =
                     position.checked_sub(before).ok_or_else(|| self.cursor.out_of_range())?;
                 Ok((if of_ones { before } else { others }, is_listed == of_ones))
@@ -139,16 +168,11 @@ impl<'a> RankBitmap<'a> {
         flags.clear();
         let mut is_sound = true;
         match self.form {
-            Form::List { of_ones, count } => {
+            Form::List { of_ones, .. } => {
                 resize(flags, range.len(), !of_ones)?;
-                let mut unlisted = range.clone();
-                for index in self.search(range.start, count)?..self.search(range.end, count)? {
-                    let position = self.listed(index)?;
-                    if !unlisted.contains(&position) {
-                        return Err(self.cursor.out_of_range());
-                    }
-                    (flags[position - range.start], unlisted.start) = (of_ones, position + 1);
-                }
+                self.for_each_listed(range.clone(), |position| {
+                    flags[position - range.start] = of_ones
+                })?;
             }
             Form::Blocks => {
                 let blocks = range.start / BLOCK_BITS..range.end.div_ceil(BLOCK_BITS);
@@ -178,20 +202,16 @@ impl<'a> RankBitmap<'a> {
     pub fn words(&mut self) -> Result<Vec<u64>> {
         let mut words = bits::ones(self.len)?;
         match self.form {
-            Form::List { of_ones, count } => {
+            Form::List { of_ones, .. } => {
                 if of_ones {
                     words.fill(0);
                 }
-                for index in 0..count {
-                    let position = self.listed(index)?;
-                    if position >= self.len {
-                        return Err(self.cursor.out_of_range());
-                    }
-                    words[position / 64] ^= 1 << (position % 64);
-                }
+                self.for_each_listed(0..self.len, |position| {
+                    words[position / 64] ^= 1 << (position % 64)
+                })?;
             }
             Form::Blocks => {
-                let stored = self.cursor.get(0..stored_len(self.len, self.ones))?;
+                let stored = self.cursor.get(0..BLOCK_LEN * self.len.div_ceil(BLOCK_BITS))?;
                 for (words, block) in
                     words.chunks_mut(BLOCK_BITS / 64).zip(stored.chunks(BLOCK_LEN))
                 {
@@ -239,15 +259,31 @@ impl<'a> RankBitmap<'a> {
         let Form::List { count, .. } = self.form else {
             return self.read(0..self.len, &mut Vec::new()).map(drop);
         };
-        let mut unlisted = 0..self.len;
-        for index in 0..count {
-            let position = self.listed(index)?;
-            if !unlisted.contains(&position) {
-                return Err(self.cursor.out_of_range());
+        let mut found = 0;
+        self.for_each_listed(0..self.len, |_| found += 1)?;
+        if found == count { Ok(()) } else { Err(self.cursor.out_of_range()) }
+    }
+
+    /// Calls `visit` with each listed position in `range`. Fails unless they rise.
+    fn for_each_listed(&mut self, range: Range<usize>, mut visit: impl FnMut(usize)) -> Result<()> {
+        let Form::List { count, coded, .. } = self.form else { return Ok(()) };
+        let mut least = 0;
+        let mut take = |position: usize| {
+            let has_risen = position >= std::mem::replace(&mut least, position + 1);
+            if has_risen && range.contains(&position) {
+                visit(position);
             }
-            unlisted.start = position + 1;
-        }
-        Ok(())
+            has_risen
+        };
+        let is_sound = match coded {
+            Some(coded) => coded.all(&mut self.cursor, range.clone(), take)?,
+            None => {
+                let indices = self.search(range.start, count)?..self.search(range.end, count)?;
+                let stored = self.cursor.get(4 * indices.start..4 * indices.end)?;
+                (0..indices.len()).all(|index| take(u32_at(stored, index) as usize))
+            }
+        };
+        if is_sound { Ok(()) } else { Err(self.cursor.out_of_range()) }
     }
 
     /// The rank of `position`, which may be the end.

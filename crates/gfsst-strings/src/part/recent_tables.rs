@@ -5,7 +5,7 @@
 
 use std::cell::RefCell;
 
-use super::{PAGE_LEN, Part, Table};
+use super::{PAGE_LEN, Part, ValueTable};
 use crate::Codec;
 
 /// A part with less data than this keeps no table.
@@ -14,7 +14,7 @@ const RECENT_TABLES: usize = 8;
 
 thread_local! {
     /// Each table after its stored form, with the last to be loaded first.
-    static RECENT: RefCell<Vec<(Vec<u8>, Table)>> = const { RefCell::new(Vec::new()) };
+    static RECENT: RefCell<Vec<(Vec<u8>, ValueTable)>> = const { RefCell::new(Vec::new()) };
 }
 
 impl Part {
@@ -24,13 +24,13 @@ impl Part {
     }
 
     /// The part's table from the bytes of its section, or `None` if they are malformed.
-    pub fn load_table(&self, stored: &[u8]) -> Option<Table> {
+    pub fn load_table(&self, stored: &[u8]) -> Option<ValueTable> {
         let codec = self.outline.codec;
-        let load = || Table::from_bytes(codec, stored);
+        let load = || ValueTable::from_bytes(codec, stored);
         if self.keeps_table() {
             return load();
         }
-        let find_or_load = |recent: &RefCell<Vec<(Vec<u8>, Table)>>| {
+        let find_or_load = |recent: &RefCell<Vec<(Vec<u8>, ValueTable)>>| {
             let mut recent = recent.borrow_mut();
             let found =
                 recent.iter().find(|(bytes, table)| table.codec() == codec && bytes == stored);

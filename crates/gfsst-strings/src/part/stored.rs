@@ -4,8 +4,8 @@ use gfsst_codec::frame::{HEADER_LEN, Header};
 use gfsst_codec::geometry::padded;
 use unsigned_varint::{decode, encode};
 
-use super::outline::SECTION_COUNT;
-use super::{Bounds, Outline, Section, u32_at};
+use super::lengths::PLANE_LEN;
+use super::{Bounds, MIN_BLOCK_VALUES, MISFIT_ENTRY_LEN, Outline, SECTION_COUNT, Section, u32_at};
 use crate::{Codec, Corruption, Error, Result};
 
 /// Bytes of the header and the counts in version 1.
@@ -18,8 +18,13 @@ const INLINE: u8 = 0x40;
 const BOUNDS_TAG: u8 = SKIPPABLE | INLINE;
 
 const LACKS_NEWLINE: u64 = 1;
+const HAS_SPARSE_BITMAPS: u64 = 2;
+/// Two flags that say how many times the fewest values of a block of edits are doubled.
+const BLOCK_DOUBLINGS: u64 = 0b1100;
 /// In the order of their numbers in the format.
-const CODECS: [Codec; 3] = [Codec::Plain, Codec::Fsst, Codec::Wide];
+const CODECS: [Codec; 5] = [Codec::Plain, Codec::Fsst, Codec::Wide, Codec::Packed, Codec::Edits];
+/// Version 1 has only the first of them.
+const V1_CODECS: usize = 3;
 
 const MAX_VARINT_LEN: usize = 8;
 const MAX_DIRECTORY_LEN: usize = 64 << 10;
@@ -66,7 +71,11 @@ impl Outline {
     /// Passes the stored form to `sink`, a few bytes at a time.
     pub(super) fn store(&self, mut sink: impl FnMut(&[u8])) {
         let codec = CODECS.iter().take_while(|&&codec| codec != self.codec).count();
-        store_varint(if self.lacks_newline { LACKS_NEWLINE } else { 0 }, &mut sink);
+        let doublings = (self.block_values / MIN_BLOCK_VALUES).checked_ilog2().unwrap_or(0);
+        let flags = (LACKS_NEWLINE * u64::from(self.lacks_newline))
+            | (HAS_SPARSE_BITMAPS * u64::from(self.has_sparse_bitmaps))
+            | u64::from(doublings) << BLOCK_DOUBLINGS.trailing_zeros();
+        store_varint(flags, &mut sink);
         let counts = [
             codec,
             self.rows,
@@ -103,8 +112,15 @@ impl Outline {
     pub(super) fn load(bytes: &mut &[u8], offset: u64) -> Result<Self> {
         let bad = || bad_outline(offset);
         // A flag or codec of a later release may change all that follows, so they are checked first.
-        let lacks_newline = load_flags(take_varint(bytes).ok_or_else(bad)?, offset)?;
-        let codec = load_codec(take_varint(bytes).ok_or_else(bad)?, offset)?;
+        let known_flags = LACKS_NEWLINE | HAS_SPARSE_BITMAPS | BLOCK_DOUBLINGS;
+        let flags = load_flags(take_varint(bytes).ok_or_else(bad)?, known_flags, offset)?;
+        let codec = load_codec(take_varint(bytes).ok_or_else(bad)?, &CODECS, offset)?;
+        let block_values =
+            match (codec, (flags & BLOCK_DOUBLINGS) >> BLOCK_DOUBLINGS.trailing_zeros()) {
+                (Codec::Edits, doublings) => MIN_BLOCK_VALUES << doublings,
+                (_, 0) => 0,
+                _ => return Err(bad()),
+            };
         let mut counts = [0; 6];
         for count in &mut counts {
             *count = take_len(bytes).ok_or_else(bad)?;
@@ -127,9 +143,15 @@ impl Outline {
             decoded_len,
             table_len: section_lens[Section::Table as usize],
             code_len: section_lens[Section::Codes as usize],
-            planes: section_lens[Section::Planes as usize] / super::lengths::PLANE_LEN,
+            planes: section_lens[Section::Planes as usize] / PLANE_LEN,
+            block_values,
+            misfits: section_lens[Section::Misfits as usize] / MISFIT_ENTRY_LEN,
+            misfit_len: section_lens[Section::MisfitBytes as usize],
+            has_sparse_bitmaps: flags & HAS_SPARSE_BITMAPS != 0,
+            index_planes: (section_lens[Section::IndexGroups as usize] > 0)
+                .then_some(section_lens[Section::Indices as usize] / PLANE_LEN),
             codec,
-            lacks_newline,
+            lacks_newline: flags & LACKS_NEWLINE != 0,
             skippable,
             saved_head: None,
         };
@@ -158,8 +180,13 @@ impl Outline {
             table_len,
             code_len,
             planes,
-            lacks_newline: load_flags(flags.into(), offset)?,
-            codec: load_codec(codec.into(), offset)?,
+            block_values: 0,
+            misfits: 0,
+            misfit_len: 0,
+            has_sparse_bitmaps: false,
+            index_planes: None,
+            lacks_newline: load_flags(flags.into(), LACKS_NEWLINE, offset)? != 0,
+            codec: load_codec(codec.into(), &CODECS[..V1_CODECS], offset)?,
             skippable: Skippable::default(),
             saved_head: None,
         };
@@ -194,16 +221,16 @@ fn load_directory(
     Ok((section_lens, Skippable { entries: skippable_entries.into(), data_len }))
 }
 
-/// Whether `flags` say that no newline followed the last row.
-fn load_flags(flags: u64, offset: u64) -> Result<bool> {
-    match flags & !LACKS_NEWLINE {
-        0 => Ok(flags == LACKS_NEWLINE),
+/// Returns `flags` if all are `known`.
+fn load_flags(flags: u64, known: u64, offset: u64) -> Result<u64> {
+    match flags & !known {
+        0 => Ok(flags),
         unknown => Err(unsupported(format!("the flags {unknown:#x}"), offset)),
     }
 }
 
-fn load_codec(number: u64, offset: u64) -> Result<Codec> {
-    let codec = usize::try_from(number).ok().and_then(|number| CODECS.get(number));
+fn load_codec(number: u64, known: &[Codec], offset: u64) -> Result<Codec> {
+    let codec = usize::try_from(number).ok().and_then(|number| known.get(number));
     codec.copied().ok_or_else(|| unsupported(format!("the codec {number}"), offset))
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use gfsst_codec::arch::prefetch;
 
-use super::{Outline, PAGE_LEN, Pages, Part, Section, Table};
+use super::{Outline, PAGE_LEN, Pages, Part, SECTION_COUNT, Section, Table, ValueTable};
 use crate::{Corruption, Error, Result};
 
 /// Pages that one row is likely to touch.
@@ -13,12 +13,12 @@ const ROW_PAGES: usize = 3;
 
 pub struct View<'a> {
     part: &'a Part,
-    sections: [Range<usize>; 9],
+    sections: [Range<usize>; SECTION_COUNT],
     whole: Option<Cow<'a, [u8]>>,
     /// The pages that a scan was given. Without them, the view reads what it lacks from the part's store.
     given: Option<&'a Pages>,
     /// The table, unless the part keeps it.
-    table: Option<Cow<'a, Table>>,
+    table: Option<Cow<'a, ValueTable>>,
 }
 
 impl<'a> View<'a> {
@@ -39,7 +39,7 @@ impl<'a> View<'a> {
     }
 
     /// A view of only the `given` pages, which does no I/O.
-    pub fn of_pages(part: &'a Part, given: &'a Pages, table: Option<&'a Table>) -> Self {
+    pub fn of_pages(part: &'a Part, given: &'a Pages, table: Option<&'a ValueTable>) -> Self {
         let (sections, table) = (part.outline.sections(), table.map(Cow::Borrowed));
         let whole = given.start().filter(|start| start.len() == part.outline.data_len());
         Self { part, sections, whole: whole.map(Cow::Borrowed), given: Some(given), table }
@@ -66,7 +66,7 @@ impl<'a> View<'a> {
     }
 
     /// Parses the stored table.
-    pub fn read_table(&self) -> Result<Table> {
+    pub fn read_table(&self) -> Result<ValueTable> {
         let (outline, mut cursor) = (self.outline(), self.cursor(Section::Table));
         let table = self.part.load_table(cursor.get(0..outline.table_len)?);
         table.ok_or_else(|| self.corrupt(Corruption::Table))
@@ -81,7 +81,16 @@ impl<'a> View<'a> {
         self.whole.unwrap_or_default()
     }
 
+    /// The table of the codes that [`Values`](super::Values) hands to a query.
     pub fn table(&self) -> &Table {
+        match self.value_table() {
+            ValueTable::Rows(table) => table,
+            ValueTable::Packed(_) | ValueTable::Edits(_) => &Table::Plain,
+        }
+    }
+
+    #[inline]
+    pub fn value_table(&self) -> &ValueTable {
         let table = self.table.as_deref().or(self.part.table.get());
         table.expect("a view that is made to read codes has the table")
     }

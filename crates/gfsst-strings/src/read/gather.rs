@@ -16,8 +16,7 @@ use crate::{Bitmap, Offset, Result, Strings};
 
 /// Rows that are sorted by part at a time: few enough that they stay in the second-level cache.
 const SORTED_ROWS: usize = 8 << 10;
-/// Rows, and bytes of their codes, that are decoded at once.
-const BATCH_ROWS: usize = 512;
+/// Bytes of codes that are decoded at once.
 const BATCH_LEN: usize = 64 << 10;
 
 /// Decoding some rows, on the calling thread.
@@ -167,8 +166,7 @@ impl Strings {
                 }
                 let (mut values, mut numbers) = (Values::new(&view), &*numbers);
                 while !numbers.is_empty() {
-                    let some = &numbers[..numbers.len().min(BATCH_ROWS)];
-                    numbers = &numbers[values.gather(some, BATCH_LEN, batch)?..];
+                    numbers = &numbers[values.gather(numbers, BATCH_LEN, batch)?..];
                     check(batch.bytes.len())?;
                 }
             }

@@ -116,7 +116,11 @@ impl Condition {
 
     /// As [`Self::verdicts`], for the part with `outline`.
     pub fn verdicts_in(&self, outline: &Outline) -> Verdicts {
-        if outline.valid == 0 { [Some(false); 2] } else { self.verdicts(outline.bounds().as_ref()) }
+        if outline.valid == 0 {
+            return [Some(false); 2];
+        }
+        let [empty, other] = self.verdicts(outline.bounds().as_ref());
+        if empty == other || outline.shows_empty_values() { [empty, other] } else { [None; 2] }
     }
 
     /// Whether the outline alone shows that no row of its part passes.

@@ -19,8 +19,6 @@ use crate::{Bitmap, Error, Result, Unpacked};
 
 /// The most codes that are decoded before the batch's length is looked at again.
 const STEP_LEN: usize = 64 << 10;
-/// Scattered values that are decoded together.
-const STEP_VALUES: usize = 512;
 /// Finding the value of one row costs about as much as finding those of this many in order.
 const ROWS_PER_LOOK_UP: usize = 8;
 
@@ -234,11 +232,7 @@ impl BatchDecoder {
         } else {
             let mut left = &self.indices[..];
             while !left.is_empty() && staged.bytes.len() <= most {
-                left = &left[reader.gather(
-                    &left[..left.len().min(STEP_VALUES)],
-                    step_len,
-                    &mut staged,
-                )?..];
+                left = &left[reader.gather(left, step_len, &mut staged)?..];
             }
         }
         let Staged { mut bytes, mut ends } = staged;

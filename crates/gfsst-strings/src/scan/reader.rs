@@ -12,10 +12,12 @@ use gfsst_codec::memory::append;
 
 use super::fetch;
 use crate::part::lengths::{ENTRY_LEN, GROUP_VALUES, Lengths};
+use crate::part::rank_bitmap::Shape;
 use crate::part::{
-    NULL, Outline, PAGE_LEN, Pages, Part, RowMap, STRIPE_VALUES, Section, Table, View, rank_bitmap,
+    BLOCK_ENTRY_LEN, Blocks, Misfits, NULL, Outline, PAGE_LEN, Pages, Part, RowMap, SECTION_COUNT,
+    STRIPE_VALUES, Section, ValueTable, View, symbols_of,
 };
-use crate::{Error, ReadAt, Result};
+use crate::{Codec, Error, ReadAt, Result};
 
 /// Where groups have more codes than this, each value's own are asked for.
 const LONG_GROUP_LEN: usize = 2 * PAGE_LEN;
@@ -61,7 +63,7 @@ pub struct PartReader {
     /// Whether pages come from the part's cache and go to it, if it has one.
     uses_cache: bool,
     /// The table of a part that is small or read whole. The part does not keep it, so memory stays bounded.
-    table: Option<Table>,
+    table: Option<ValueTable>,
 }
 
 impl PartReader {
@@ -131,6 +133,10 @@ impl PartReader {
     /// The ranges of the saved form that it needs next, or none once it has all.
     pub fn needs(&mut self) -> Result<Vec<Range<u64>>> {
         while self.asked.is_empty() && !self.asks_head && self.round != Round::Done {
+            if self.round == Round::Codes {
+                // A packing is needed to tell which bytes hold some symbols.
+                self.load_table()?;
+            }
             let (mut ranges, next) = self.plan()?;
             let Part { outline, store, .. } = &*self.part;
             let cached = store.cached_pages().filter(|_| self.uses_cache);
@@ -225,10 +231,10 @@ impl PartReader {
     }
 
     fn plan_whole_sections(&self, plan: &mut Plan) -> Result<()> {
-        use Section::{Firsts, Groups, Indices, Planes, Runs, Valid};
+        use Section::{Firsts, Groups, IndexGroups, Indices, Planes, Runs, Valid};
         let sections: &[Section] = match self.depth {
             Depth::Nothing | Depth::Validity => &[Valid],
-            Depth::Lengths => &[Groups, Planes, Valid, Runs, Firsts, Indices],
+            Depth::Lengths => &[Groups, Planes, Valid, Runs, Firsts, Indices, IndexGroups],
             Depth::Codes => return append(&mut plan.ranges, &[(0, self.outline().data_len())]),
         };
         sections.iter().try_for_each(|&section| plan.add(section, 0..usize::MAX))
@@ -244,17 +250,22 @@ impl PartReader {
                 rows.clone().min().unwrap_or(0)..rows.max().map_or(0, |row| row + 1)
             }
         };
-        let mut narrow = |section, [len, ones]: [usize; 2], range: Range<usize>| {
-            plan.add(section, rank_bitmap::covering(len, ones, range.clone()))?;
+        let mut narrow = |section, shape: Shape, range: Range<usize>| {
+            plan.add(section, shape.covering(range.clone()))?;
             // The ranks that these positions can have. A clear bit may continue the run before it.
-            Result::<_>::Ok(range.start.saturating_sub(len - ones)..range.end.min(ones))
+            Result::<_>::Ok(
+                range.start.saturating_sub(shape.len - shape.ones)..range.end.min(shape.ones),
+            )
         };
-        let valid_rows = narrow(Section::Valid, [outline.rows, outline.valid], rows)?;
+        let [valid, runs, firsts] = outline.bitmaps();
+        let valid_rows = narrow(Section::Valid, valid, rows)?;
         if self.depth == Depth::Validity {
             return Ok(());
         }
-        let runs = narrow(Section::Runs, [outline.valid, outline.runs], valid_rows.clone())?;
-        narrow(Section::Firsts, [outline.runs, outline.firsts], runs)?;
+        let runs = narrow(Section::Runs, runs, valid_rows.clone())?;
+        narrow(Section::Firsts, firsts, runs)?;
+        plan.add(Section::IndexGroups, 0..usize::MAX)?;
+        plan.add(Section::Misfits, 0..usize::MAX)?;
 
         if self.depth == Depth::Codes && self.part.table.get().is_none() {
             plan.add(Section::Table, 0..usize::MAX)?;
@@ -265,10 +276,12 @@ impl PartReader {
         match &self.wanted {
             Wanted::Rows(rows) if outline.rows_are_values() => {
                 let mut values = rows.iter().filter(|&&row| row != NULL).map(|&row| row as usize);
-                values.try_for_each(|value| plan.add_entries(value..value + 1))
+                values.try_for_each(|value| plan.add_entries(value..value + 1, outline))
             }
-            _ if outline.is_direct() => plan.add_entries(whole_stripes(valid_rows, outline)),
-            _ => plan.add(Section::Groups, 0..usize::MAX),
+            _ if outline.is_direct() => {
+                plan.add_entries(whole_stripes(valid_rows, outline), outline)
+            }
+            _ => plan.add_entries(0..outline.values, outline),
         }
     }
 
@@ -284,35 +297,46 @@ impl PartReader {
     }
 
     fn plan_codes(&self, plan: &mut Plan) -> Result<()> {
-        let (view, has_codes) = (self.view()?, self.depth == Depth::Codes);
-        let (mut map, mut lengths) = (RowMap::new(&view), Lengths::new(&view));
-        let mut add = |planes: Range<usize>, codes: Range<usize>| {
-            plan.add(Section::Planes, planes)?;
-            plan.add(Section::Codes, if has_codes { codes } else { 0..0 })
-        };
+        let view = self.view()?;
+        let mut map = RowMap::new(&view);
         match &self.wanted {
             Wanted::Span(span) => {
                 let values = whole_stripes(map.direct_values(span.clone())?, self.outline());
-                if values.is_empty() {
-                    return Ok(());
-                }
-                let (first, last) =
-                    (lengths.group_of(values.start)?, lengths.group_of(values.end - 1)?);
-                add(first.planes().start..last.planes().end, first.codes().start..last.codes().end)
+                if values.is_empty() { Ok(()) } else { self.plan_values(&view, values, plan) }
             }
             Wanted::Rows(rows) => rows.iter().filter(|&&row| row != NULL).try_for_each(|&row| {
-                let value = map.get(row as usize)?;
-                if value == NULL {
-                    return Ok(());
+                match map.get(row as usize)? {
+                    NULL => Ok(()),
+                    value => self.plan_values(&view, value as usize..value as usize + 1, plan),
                 }
-                let group = lengths.group_of(value as usize)?;
-                if !self.has_long_groups() {
-                    return add(group.planes(), group.codes());
-                }
-                let (start, len) = lengths.span(group, value as usize)?;
-                add(0..0, start..start.saturating_add(len))
             }),
         }
+    }
+
+    /// Asks for the lengths and the codes of `values`, of which there are some.
+    fn plan_values(&self, view: &View, values: Range<usize>, plan: &mut Plan) -> Result<()> {
+        if self.outline().codec == Codec::Edits {
+            let mut blocks = Blocks::new(view);
+            let (first, last) = (blocks.of_value(values.start)?, blocks.of_value(values.end - 1)?);
+            return plan.add(Section::Codes, first.codes.start..last.codes.end);
+        }
+        let mut lengths = Lengths::new(view);
+        let (first, last) = (lengths.group_of(values.start)?, lengths.group_of(values.end - 1)?);
+        let codes = if matches!(self.wanted, Wanted::Rows(_)) && self.has_long_groups() {
+            let (start, len) = lengths.span(first, values.start)?;
+            start..start.saturating_add(len)
+        } else {
+            plan.add(Section::Planes, first.planes().start..last.planes().end)?;
+            first.codes().start..last.codes().end
+        };
+        if self.depth < Depth::Codes {
+            return Ok(());
+        }
+        let ValueTable::Packed(packing) = view.value_table() else {
+            return plan.add(Section::Codes, codes);
+        };
+        plan.add(Section::Codes, packing.bytes_of(symbols_of(packing, codes)))?;
+        plan.add(Section::MisfitBytes, Misfits::new(view).bytes_of(values)?)
     }
 
     fn has_long_groups(&self) -> bool {
@@ -331,7 +355,7 @@ pub fn whole_stripes(values: Range<usize>, outline: &Outline) -> Range<usize> {
 
 /// The ranges of a part's data that one round wants.
 struct Plan {
-    sections: [Range<usize>; 9],
+    sections: [Range<usize>; SECTION_COUNT],
     ranges: Vec<(usize, usize)>,
 }
 
@@ -343,9 +367,15 @@ impl Plan {
         if start < end { append(&mut self.ranges, &[(start, end)]) } else { Ok(()) }
     }
 
-    /// Adds the entries of the groups of `values`, and the one that ends the last.
-    fn add_entries(&mut self, values: Range<usize>) -> Result<()> {
-        let groups = values.start / GROUP_VALUES..values.end.div_ceil(GROUP_VALUES) + 1;
-        self.add(Section::Groups, groups.start * ENTRY_LEN..groups.end * ENTRY_LEN)
+    /// Adds the entries of the groups or blocks of `values`, and the one that ends the last.
+    fn add_entries(&mut self, values: Range<usize>, outline: &Outline) -> Result<()> {
+        let (section, size, entry_len) = match outline.codec {
+            Codec::Edits => (Section::Blocks, outline.block_values, BLOCK_ENTRY_LEN),
+            _ => (Section::Groups, GROUP_VALUES, ENTRY_LEN),
+        };
+        self.add(
+            section,
+            values.start / size * entry_len..(values.end.div_ceil(size) + 1) * entry_len,
+        )
     }
 }

@@ -36,13 +36,13 @@ pub struct RowMap<'a> {
 impl<'a> RowMap<'a> {
     #[inline]
     pub fn new(view: &'a View) -> Self {
-        let outline = view.outline();
+        let [valid, runs, firsts] = view.outline().bitmaps();
         Self {
             view,
-            valid: RankBitmap::new(view.cursor(Section::Valid), outline.rows, outline.valid),
-            runs: RankBitmap::new(view.cursor(Section::Runs), outline.valid, outline.runs),
-            firsts: RankBitmap::new(view.cursor(Section::Firsts), outline.runs, outline.firsts),
-            indices: Indices::new(view.cursor(Section::Indices), outline.values),
+            valid: RankBitmap::new(view.cursor(Section::Valid), valid),
+            runs: RankBitmap::new(view.cursor(Section::Runs), runs),
+            firsts: RankBitmap::new(view.cursor(Section::Firsts), firsts),
+            indices: Indices::new(view),
             flags: Default::default(),
             narrow: Vec::new(),
         }
@@ -88,7 +88,7 @@ impl<'a> RowMap<'a> {
     /// The bytes of stored dictionary indices that [`Self::get`] reads for `row`.
     pub fn index_bytes(&mut self, row: usize) -> Result<Range<usize>> {
         Ok(match self.follow(row)? {
-            Some(Lead::Stored(at)) => self.indices.bytes_of(at),
+            Some(Lead::Stored(at)) => self.indices.bytes_of(at)?,
             _ => 0..0,
         })
     }

@@ -36,7 +36,7 @@ impl RowMap<'_> {
         let stored = outline.runs - outline.firsts;
         let of_stored = vectorised(
             #[inline(always)]
-            || self.indices.look_up(stored, of_values, outline.values),
+            || self.indices.look_up(stored, of_values),
         )?;
         let (firsts, mut others) = (self.firsts.words()?, bits::ones(outline.runs)?);
         others.iter_mut().zip(&firsts).for_each(|(other, first)| *other ^= first);
