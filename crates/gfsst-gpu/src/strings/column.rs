@@ -3,7 +3,7 @@
 use std::fmt;
 
 use gfsst_core::{Error, Result};
-use gfsst_strings::format::{CheckedPart, checked_part, outlines, strings_of};
+use gfsst_strings::format::{CheckedPart, ValueTable, checked_part, outlines, strings_of};
 use gfsst_strings::{PartInfo, Strings};
 
 use super::directory::{Directory, PlacedPart, Totals};
@@ -47,6 +47,11 @@ impl DeviceStrings {
         reserve(&mut parts, outlines(strings).len())?;
         for (number, outline) in outlines(strings).enumerate() {
             let CheckedPart { table, data, offset } = checked_part(strings, number)?;
+            let is_compact = outline.has_sparse_bitmaps || outline.index_planes.is_some();
+            let (ValueTable::Rows(table), false) = (table, is_compact) else {
+                let what = format!("the encoding {} on a GPU", outline.info().encoding);
+                return Err(Error::Unsupported { what });
+            };
             this.data.write(stream, &done, start, &data)?;
             parts.push(PlacedPart { outline: outline.clone(), table, start, offset });
             start += data.len();
@@ -65,7 +70,7 @@ impl DeviceStrings {
         for PlacedPart { outline, table, start, .. } in &self.parts {
             let data = self.data.to_host(*start..start + outline.data_len())?;
             reserve(&mut parts, 1)?;
-            parts.push((outline.clone(), table.clone(), data));
+            parts.push((outline.clone(), ValueTable::Rows(table.clone()), data));
         }
         Ok(strings_of(parts)?.with_limit(self.limit))
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use gfsst_core::Level;
 use gfsst_strings::Options;
-use gfsst_strings::backend::{Choice, Facts, Repeats, Sizes, Way, choose};
+use gfsst_strings::backend::{Choice, Facts, NearRepeats, Repeats, Sizes, Way, choose};
 use gfsst_strings::format::{Extremes, Outline};
 
 use super::layout::{Draft, FIRSTS, PLANES, RUNS, ValuePrefix};
@@ -157,6 +157,18 @@ impl Facts for Known {
 
     fn repeats(&self, _: usize) -> Result<Repeats, Need> {
         (self.draft.wants_dictionary != 0).then(|| repeats_of(&self.draft)).ok_or(Need::Repeats)
+    }
+
+    fn near_repeats(&self, _: bool) -> Result<Option<NearRepeats>, Need> {
+        Ok(None)
+    }
+
+    fn packed_len(&self, _: bool) -> Result<Option<usize>, Need> {
+        Ok(None)
+    }
+
+    fn rival_len(&self, has_dictionary: bool) -> Result<usize, Need> {
+        Ok(self.values(has_dictionary).1)
     }
 
     fn wide_pays(&self, has_dictionary: bool) -> Result<bool, Need> {
