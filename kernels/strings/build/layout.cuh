@@ -5,7 +5,6 @@
 constexpr u32 PART_LEN = 33554432;
 constexpr u32 PART_ROWS = 2097152;
 constexpr u32 EXTREME_LEN = 65;
-constexpr u32 SAMPLE_SLOT_LEN = 512;
 constexpr u32 BATCH_ROWS = 512;
 constexpr u32 BATCH_STEPS = 16;
 constexpr u32 MOST_ENCODING_WARPS = 24;
@@ -137,27 +136,4 @@ struct FillParams {
     u64 address;
     u64 vectors;
     u64 word;
-};
-
-struct SampleJob {
-    Text text;
-    u64 records;
-    u64 bytes;
-    u32 room;
-    u32 used;
-    u32 first_warp;
-    u32 turns;
-    u32 slots;
-    u32 stride;
-};
-
-struct SampledSlot {
-    u32 start;
-    u32 len;
-    u32 piece_starts[16];
-};
-
-struct SampleParams {
-    u64 jobs;
-    u64 count;
 };

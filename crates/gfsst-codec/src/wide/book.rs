@@ -9,7 +9,8 @@ pub const MAX_WIDE_LEN: usize = 16;
 pub const MAX_PAGES: usize = 128;
 
 /// One to sixteen bytes. Symbols sort as their bytes do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(Rust, packed(8))]
 pub struct WideSymbol {
     /// The bytes from the top down, then zeros.
     word: u128,
@@ -21,6 +22,12 @@ impl WideSymbol {
         let mut padded = [0; MAX_WIDE_LEN];
         padded.get_mut(..bytes.len()).filter(|_| !bytes.is_empty())?.copy_from_slice(bytes);
         Some(Self { word: u128::from_be_bytes(padded), len: bytes.len() as u8 })
+    }
+
+    /// The first `len` of `bytes`, which must be 1 to 16.
+    #[inline]
+    pub fn starting(bytes: [u8; MAX_WIDE_LEN], len: usize) -> Self {
+        Self { word: u128::from_be_bytes(bytes) & u128::MAX << (128 - 8 * len), len: len as u8 }
     }
 
     pub fn from_byte(byte: u8) -> Self {

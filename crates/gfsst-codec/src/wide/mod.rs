@@ -1,16 +1,11 @@
 //! Wide tables: thousands of symbols of up to 16 bytes, with codes of one or two bytes.
 
 mod book;
-mod census;
 mod decode;
-mod draft;
-mod effort;
 mod encode;
 mod naive;
 mod parse;
-mod sample;
 mod saved;
-mod seed;
 mod split;
 #[cfg(test)]
 mod tests;
@@ -28,7 +23,7 @@ pub use self::decode::WideDecoder;
 pub use self::encode::{ByteCell, WideEncoder};
 pub use self::naive::NaiveWide;
 pub use self::parse::Parse;
-pub use self::sample::{SLOT_LEN, Sample, Sampler, SlotOrder};
+pub use self::train::{Effort, Sample, Sampler, constants};
 use crate::Level;
 use crate::arch::Isa;
 
@@ -97,13 +92,6 @@ impl WideTable {
 /// Trains on the next samples of `sampler`.
 pub fn train_wide(sampler: &mut Sampler, level: Level) -> WideTable {
     WideTable::from_book(train::train(sampler, level))
-}
-
-/// The most bytes that [`train_wide`] takes from the sampler of a text of `len`.
-pub fn sampled_len(level: Level, len: usize) -> usize {
-    let effort = effort::Effort::of(level);
-    let shares = effort.rounds.iter().map(|round| round.shares).chain([effort.seed_shares]);
-    shares.map(|shares| Sampler::most_taken(effort.sample_len(shares, len))).sum()
 }
 
 /// A new encoder for `table`. It is not kept with the table, which most readers only decode with.

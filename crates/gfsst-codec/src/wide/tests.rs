@@ -154,6 +154,39 @@ fn training_finds_words_and_copes_with_anything() {
 }
 
 #[test]
+fn the_trainer_makes_the_table_of_the_plain_one() {
+    let mut rng = Rng::with_seed(2);
+    let letters: Vec<_> = "etaoinshr0123éя語".chars().collect();
+    let word = |rng: &mut Rng| -> String {
+        (0..rng.usize(1..12)).map(|_| letters[rng.usize(..letters.len())]).collect()
+    };
+    let words: Vec<_> =
+        (0..9000).map(|_| word(&mut rng) + [" ", ", ", "/"][rng.usize(..3)]).collect();
+    let mut sentences = |count, most_words, known| -> Vec<Vec<u8>> {
+        let sentence = |_| {
+            (0..rng.usize(..most_words)).flat_map(|_| words[rng.usize(..known)].bytes()).collect()
+        };
+        (0..count).map(sentence).collect()
+    };
+    // Each with whether its table must outgrow the usual limit.
+    let cases = [
+        (sentences(40_000, 12, 9000), true),
+        (sentences(3000, 8, 100), false),
+        (sentences(20, 900, 500), false),
+        (sentences(3, 3, 5), false),
+        (vec![text(&mut rng, 256, 70_000), vec![b'a'; 5000], vec![1]], false),
+        (vec![vec![]], false),
+    ];
+    for (rows, grows) in cases {
+        let offsets: Vec<_> = bounds_of(&rows, 0).into_iter().map(|end| end as u32).collect();
+        let bytes = rows.concat();
+        let table = train_wide(&mut Sampler::new(&bytes, &offsets), Level::Default);
+        assert!(*table.book() == train::naive::train(&mut Sampler::new(&bytes, &offsets)));
+        assert_eq!(table.len() > Effort::of(Level::Default).symbol_limits[0], grows);
+    }
+}
+
+#[test]
 fn a_damaged_or_forged_table_is_refused() {
     let symbols = |list: &[&[u8]]| list.iter().flat_map(|s| WideSymbol::from_bytes(s)).collect();
     let book = WideBook::new(symbols(&[b"ab", b"abc"]), symbols(&[b"abd"])).unwrap();

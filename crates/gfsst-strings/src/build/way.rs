@@ -1,7 +1,7 @@
 //! The ways to store a part's values, and the wide tables that they take from samples.
 
 use gfsst_codec::rows::{Encoder, Table};
-use gfsst_codec::wide::{Parse, Sample, Sampler, sampled_len, train_wide};
+use gfsst_codec::wide::{Parse, Sample, Sampler, train_wide};
 use gfsst_core::SymbolTable;
 
 use crate::{Codec, Level, Options, Result};
@@ -70,17 +70,6 @@ impl Way {
         }
     }
 
-    /// The most bytes that [`Self::train_wide`] or [`wide_that_pays`] take from a sampler of `len`.
-    pub fn sampled_len(self, len: usize) -> usize {
-        match self {
-            Self::Wide(level) => sampled_len(level, len) + Sampler::most_taken(TRIAL_LEN),
-            _ => {
-                let tables = sampled_len(Level::Best, len) + sampled_len(Level::Default, len);
-                tables + Sampler::most_taken(LONG_TRIAL_LEN)
-            }
-        }
-    }
-
     /// The encoder of [`Self::Wide`] or [`Self::BestWide`], from a new `sampler`.
     pub fn train_wide(self, sampler: &mut Sampler) -> Result<Encoder> {
         if let Self::Wide(level) = self {
@@ -113,6 +102,6 @@ pub fn rival_len(sampler: &mut Sampler, rival: SymbolTable) -> Result<usize> {
 fn expected_len(encoder: &Encoder, trial: &Sample, len: usize) -> Result<u64> {
     let mut codes = Vec::new();
     encoder.encode_rows(&trial.bytes, &trial.bounds, &mut codes, &mut Vec::new())?;
-    let code_len = codes.len() as u64 * len as u64 / trial.bytes.len() as u64;
+    let code_len = codes.len() as u64 * len as u64 / trial.nominal_len() as u64;
     Ok(code_len + encoder.table().to_bytes().len() as u64)
 }

@@ -7,25 +7,24 @@ use std::sync::Arc;
 
 use bytemuck::Zeroable;
 use gfsst_codec::pool::Pool;
-use gfsst_codec::wide::{Sample, Sampler};
 use gfsst_core::{Level, Result};
 use gfsst_strings::Options;
 use gfsst_strings::backend::{
-    Choice, Encoder, Facts, Repeats, Sampling, Way, least_len_for_fixed_table, threads_of, try_map,
+    Choice, Encoder, Repeats, Sampling, Way, least_len_for_fixed_table, threads_of, try_map,
     wide_that_pays,
 };
 use gfsst_strings::format::Table;
 
+use super::download::HostText;
 use super::known::{Chosen, Known, Need, untrained};
 use super::launch::Launcher;
-use super::layout::{Guess, SampleJob};
-use super::sample::{Samples, Turns};
+use super::layout::Guess;
 use super::tables::{DeviceTable, Tables};
 use crate::driver::Completion;
 use crate::train::{ColumnTrainer, SampledColumn};
 
-/// The most bytes of samples in pinned memory, unless one has more. Further parts wait for another round.
-const MOST_SAMPLED: usize = 256 << 20;
+/// The most bytes of values on the host, unless one part has more. Further parts wait for another round.
+const MOST_DOWNLOADED: usize = 256 << 20;
 /// The most FSST tables that are trained in one round.
 const MOST_TRAINED: usize = 256;
 
@@ -36,7 +35,6 @@ pub struct Chooser {
     untrained: [Arc<DeviceTable>; 2],
     tables: Tables,
     trainer: ColumnTrainer,
-    samples: Samples,
 }
 
 impl Chooser {
@@ -49,7 +47,6 @@ impl Chooser {
             untrained: [Way::Plain, Way::Ready(Level::Default)].map(prepared),
             tables: Tables::new(done),
             trainer: ColumnTrainer::new(done.gpu()),
-            samples: Samples::new(done.gpu()),
         })
     }
 
@@ -146,24 +143,19 @@ impl Chooser {
         parts: &mut [Known],
         needs: &[Option<Need>],
     ) -> Result<()> {
-        let (mut wanting, mut jobs, mut room) = (Vec::new(), Vec::new(), 0);
+        let (mut work, mut len) = (Vec::new(), 0);
         for (part, need) in parts.iter_mut().zip(needs) {
             let Some(Need::Wide { choice, rival }) = need else { continue };
-            let values = part.draft.values(choice.has_dictionary);
-            let whole = values.len as usize;
-            let len = if part.is_hard_to_sample { whole } else { choice.way.sampled_len(whole) };
-            let job = SampleJob::new(values, len);
-            if room < MOST_SAMPLED {
-                room += job.room as usize;
-                jobs.push(job);
-                wanting.push((part, *choice, rival.as_deref()));
+            if len < MOST_DOWNLOADED {
+                let values = part.draft.values(choice.has_dictionary);
+                len += values.len as usize;
+                // SAFETY: as in `train_fsst`.
+                let text = unsafe { HostText::download(launcher.stream, values) }?;
+                work.push((part, *choice, rival.as_deref(), text));
             }
         }
-        // SAFETY: as in `train_fsst`.
-        let samples = unsafe { self.samples.take(launcher.stream, &jobs) }?;
-        let work = wanting.into_iter().zip(samples).collect();
-        try_map(&self.pool, work, |(), ((part, choice, rival), turns)| {
-            train_on_sample(part, choice, rival, &turns)
+        try_map(&self.pool, work, |(), (part, choice, rival, text)| {
+            train_on_host(part, choice, rival, &text)
         })
         .map(drop)
     }
@@ -221,20 +213,14 @@ fn guess(
     Ok(())
 }
 
-/// Trains the table of `choice` on the sample `turns`. If that is too short, the next round takes all text.
-fn train_on_sample(
+/// Trains the table of `choice` on the part's values, which are `text`.
+fn train_on_host(
     part: &mut Known,
     choice: Choice,
     rival: Option<&DeviceTable>,
-    turns: &Turns,
+    text: &HostText,
 ) -> Result<()> {
-    let (_, len) = part.values(choice.has_dictionary);
-    if turns.len() < len.min(choice.way.sampled_len(len)) {
-        part.is_hard_to_sample = true;
-        return Ok(());
-    }
-    let add = |turn, sample: &mut Sample| turns.add(turn, sample);
-    let mut sampler = Sampler::of_turns(len, &add);
+    let mut sampler = text.sampler();
     let encoder = match rival.map(|rival| &rival.table) {
         Some(Table::Fsst(rival)) => {
             let wide = wide_that_pays(&mut sampler, rival.clone())?;

@@ -1,6 +1,6 @@
 //! The kernels that build strings, by module.
 
-use super::layout::{BuildParams, FillParams, SampleParams};
+use super::layout::{BuildParams, FillParams};
 use crate::driver::{Kernel, Module, module};
 
 static CUT: Module = module!("build_cut");
@@ -32,6 +32,3 @@ static WRITE: Module = module!("build_write");
 pub static START_PARTS: Kernel<BuildParams> = Kernel::new(&WRITE, "start_parts");
 pub static WRITE_CODES: Kernel<BuildParams> = Kernel::new(&WRITE, "write_codes");
 pub static WRITE_BATCHES: Kernel<BuildParams> = Kernel::new(&WRITE, "write_batches");
-
-static SAMPLE: Module = module!("build_sample");
-pub static SAMPLE_SLOTS: Kernel<SampleParams> = Kernel::new(&SAMPLE, "sample_slots");

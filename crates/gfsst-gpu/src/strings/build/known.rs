@@ -101,8 +101,6 @@ pub struct Known {
     pub outlines: Vec<(Choice, Outline)>,
     /// The choice whose codes are in the scratch now.
     pub encoded: Option<Choice>,
-    /// Whether an earlier sample had too few bytes, so that the next takes all of its text.
-    pub is_hard_to_sample: bool,
     /// The tables of plain values and of the options.
     untrained: [Arc<DeviceTable>; 2],
 }
@@ -116,7 +114,6 @@ impl Known {
             trained: Vec::new(),
             outlines: Vec::new(),
             encoded: None,
-            is_hard_to_sample: false,
             untrained,
         }
     }

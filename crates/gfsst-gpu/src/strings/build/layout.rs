@@ -1,6 +1,5 @@
 //! What the kernels that build strings share with the host.
 
-use gfsst_codec::wide;
 use gfsst_strings::{backend, format};
 
 use crate::common::layout::{Offsets, WARP_LANES};
@@ -13,7 +12,6 @@ shared! {
         const PART_LEN = backend::PART_LEN;
         const PART_ROWS = backend::PART_ROWS;
         const EXTREME_LEN = format::EXTREME_LEN;
-        const SAMPLE_SLOT_LEN = wide::SLOT_LEN;
         /// A warp takes a *batch* of a part's rows or values, in steps of one for each lane.
         const BATCH_ROWS = STRIPE_VALUES;
         const BATCH_STEPS = BATCH_ROWS / WARP_LANES;
@@ -195,33 +193,6 @@ shared! {
         address: u64,
         vectors: u64,
         word: u64,
-    }
-
-    /// A sample to train a wide table on. The text is cut into *slots*, and each *turn* takes one of them.
-    struct SampleJob {
-        text: Text,
-        /// A [`SampledSlot`] for each turn, and their bytes.
-        records: u64,
-        bytes: u64,
-        room: u32,
-        used: u32,
-        first_warp: u32,
-        turns: u32,
-        slots: u32,
-        stride: u32,
-    }
-
-    struct SampledSlot {
-        /// Where its pieces are among the job's bytes, if there was room.
-        start: u32,
-        len: u32,
-        /// A bit for each of those bytes, set where a piece of a row starts.
-        piece_starts: u32[SAMPLE_SLOT_LEN / 32],
-    }
-
-    struct SampleParams {
-        jobs: u64,
-        count: u64,
     }
 }
 

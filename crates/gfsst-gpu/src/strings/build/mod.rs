@@ -4,11 +4,11 @@
 //! the choices between them, with the CPU's own code, and lays out the result.
 
 mod choices;
+mod download;
 mod kernels;
 mod known;
 mod launch;
 mod layout;
-mod sample;
 mod tables;
 
 use std::fmt;

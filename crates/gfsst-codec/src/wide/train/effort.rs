@@ -1,17 +1,18 @@
 //! How hard each level trains a wide table.
 
-use super::parse::Parse;
 use crate::Level;
+use crate::wide::Parse;
 
 /// Sample sizes are given in shares, of which the whole text has this many.
-const SHARES: usize = 256;
+pub const SHARES: usize = 256;
 /// Shorter text is sampled as if it had this length.
-const LEAST_LEN: usize = 64 << 10;
+pub const LEAST_LEN: usize = 64 << 10;
 
 /// One pass of parsing, counting and choosing.
 pub struct Round {
     /// The size of its sample, in shares.
     pub shares: usize,
+    /// How the sample is cut into symbols.
     pub parse: Parse,
     /// A reward for each use of a symbol that a join avoids, in 256ths of a byte. Joining two short
     /// codes into one long code saves nothing by itself. The reward keeps such a symbol in the
@@ -21,43 +22,56 @@ pub struct Round {
     pub grows: bool,
 }
 
-/// A plan for training.
+/// A plan for training a wide table.
 pub struct Effort {
     /// The size of the first draft's sample, in shares.
     pub seed_shares: usize,
+    /// The rounds of merging that make the first draft. Four can reach 16 bytes.
+    pub merge_rounds: usize,
+    /// How many of those keep to the edges of words. The shortest parse needs that less.
+    pub word_rounds: usize,
+    /// The rounds that follow.
     pub rounds: &'static [Round],
-    /// The most symbols, with the single bytes.
-    pub most_symbols: usize,
+    /// The most symbols, with the single bytes: as a rule, and where the further ones clearly pay.
+    pub symbol_limits: [usize; 2],
     /// Longer text is sampled as if it had this length.
-    most_len: usize,
+    pub most_len: usize,
 }
 
 impl Effort {
-    pub fn of(level: Level) -> Self {
+    /// The effort of `level`.
+    pub const fn of(level: Level) -> Self {
         const fn round(shares: usize, parse: Parse, bonus: i64, grows: bool) -> Round {
             Round { shares, parse, bonus, grows }
         }
         const QUICK: &[Round] =
-            &[round(20, Parse::Greedy, 32, true), round(40, Parse::Greedy, 0, true)];
+            &[round(24, Parse::Greedy, 16, true), round(40, Parse::Greedy, 0, true)];
         const THOROUGH: &[Round] = &[
-            round(SHARES, Parse::Greedy, 64, true),
-            round(SHARES, Parse::Shortest, 64, true),
+            round(SHARES / 2, Parse::Greedy, 64, true),
+            round(SHARES, Parse::Greedy, 32, true),
             round(SHARES, Parse::Shortest, 32, true),
             round(SHARES, Parse::Shortest, 16, true),
             round(SHARES, Parse::Shortest, 0, true),
             round(SHARES, Parse::Shortest, 0, false),
         ];
         match level {
-            // The decoder of a table with sixteen pages takes 68 KiB, which fits the shared memory
-            // of most GPUs.
-            Level::Fast | Level::Default => {
-                Self { seed_shares: 28, rounds: QUICK, most_symbols: 255 * 16, most_len: 3 << 20 }
-            }
+            // The decoder of a table with 16 pages takes 72 KiB, which fits the shared memory of
+            // most GPUs. With 32 pages it still fits an H100's.
+            Level::Fast | Level::Default => Self {
+                seed_shares: 16,
+                merge_rounds: 5,
+                word_rounds: 5,
+                rounds: QUICK,
+                symbol_limits: [255 * 16, 255 * 32],
+                most_len: 6 << 20,
+            },
             Level::Best => Self {
-                seed_shares: SHARES,
+                seed_shares: 64,
+                merge_rounds: 7,
+                word_rounds: 3,
                 rounds: THOROUGH,
-                most_symbols: 255 * 96,
-                most_len: 5 << 20,
+                symbol_limits: [255 * 120; 2],
+                most_len: 6 << 20,
             },
         }
     }

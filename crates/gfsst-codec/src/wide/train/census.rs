@@ -1,12 +1,9 @@
 //! Counts how often a parse uses each symbol, and each pair of neighbours.
 
-use super::parse::{Parse, with_span};
 use super::sample::Sample;
-use super::trie::Trie;
 use crate::arch::Isa;
-
-/// The most symbols in a draft: a tag has 15 bits for the number, and each symbol needs a code.
-pub const MAX_SYMBOLS: usize = 32_000;
+use crate::wide::parse::{Parse, with_span};
+use crate::wide::trie::Trie;
 
 /// What the training trie stores with a symbol: its number in the draft, and in the lowest bit
 /// whether its code is short.
@@ -23,7 +20,8 @@ pub fn number_of(tag: u16) -> u16 {
 /// Two symbols, and how often one followed the other.
 #[derive(Clone, Copy, Default)]
 pub struct Pair {
-    pub numbers: [u16; 2],
+    pub first: u16,
+    pub second: u16,
     pub count: u32,
 }
 
@@ -38,6 +36,7 @@ pub struct Census {
     /// The symbols that follow each use of symbol 0, then those that follow symbol 1, and so on: a
     /// counting sort of all pairs.
     followers: Vec<u16>,
+    pairs: Vec<Pair>,
 }
 
 impl Census {
@@ -66,8 +65,8 @@ impl Census {
         self.sequence[..listed].iter().for_each(|&symbol| self.counts[usize::from(symbol)] += 1);
     }
 
-    /// The pairs of neighbours that occur more than once.
-    pub fn pairs(&mut self) -> Vec<Pair> {
+    /// The pairs of neighbours that occur more than once, in order of their first symbols.
+    pub fn pairs(&mut self) -> &[Pair] {
         let mut ends: Vec<u32> = (self.counts.iter())
             .scan(0, |end, count| Some(std::mem::replace(end, *end + count)))
             .collect();
@@ -80,18 +79,18 @@ impl Census {
 
         let symbols = self.counts.len() - 1;
         let (mut tally, mut found) = (vec![0u32; symbols + 1], 0);
-        let mut pairs = vec![Pair::default(); self.sequence.len() / 2 + 1];
+        self.pairs.resize(self.sequence.len() / 2 + 1, Pair::default());
+        let pairs = &mut self.pairs[..];
         for (first, (&end, &count)) in ends.iter().zip(&self.counts).enumerate().take(symbols) {
             let followers = &self.followers[(end - count) as usize..end as usize];
             followers.iter().for_each(|&second| tally[usize::from(second)] += 1);
             tally[symbols] = 0;
             for &second in followers {
                 let count = std::mem::take(&mut tally[usize::from(second)]);
-                pairs[found] = Pair { numbers: [first as u16, second], count };
+                pairs[found] = Pair { first: first as u16, second, count };
                 found += usize::from(count > 1);
             }
         }
-        pairs.truncate(found);
-        pairs
+        &pairs[..found]
     }
 }

@@ -1,0 +1,108 @@
+//! Draws the samples on which a wide table is trained.
+//!
+//! The text is divided into *slots* of equal length. Rows are cut into *pieces* of at most that
+//! length, and each piece belongs to the slot in which it starts. A sample takes one slot at each
+//! *turn*, in a scattered order that depends only on the number of slots. So any sample can be drawn
+//! without those before it, which lets a GPU draw them all at once.
+
+/// The bytes in a slot.
+pub const SLOT_LEN: usize = 512;
+
+/// Pieces of rows, none of them empty, end to end.
+#[derive(Default)]
+pub struct Sample {
+    /// The pieces.
+    pub bytes: Vec<u8>,
+    /// Zero, and then where each ends.
+    pub bounds: Vec<usize>,
+    /// How many slots they come from.
+    pub slots: usize,
+    total_len: usize,
+}
+
+impl Sample {
+    /// The bytes of text that the sample stands for. Its pieces come to about as many.
+    pub fn nominal_len(&self) -> usize {
+        (self.slots * SLOT_LEN).min(self.total_len)
+    }
+}
+
+/// Gives sample after sample. None repeats any text until all of it has been used.
+pub struct Sampler<'a> {
+    bytes: &'a [u8],
+    offsets: &'a [u32],
+    slots: usize,
+    /// Turn `t` takes slot `t * stride % slots`.
+    stride: usize,
+    /// The slot of the next turn.
+    slot: usize,
+    effort_len: usize,
+    sample: Sample,
+}
+
+impl<'a> Sampler<'a> {
+    /// Samples the rows between consecutive `offsets`, which rise within `bytes`.
+    pub fn new(bytes: &'a [u8], offsets: &'a [u32]) -> Self {
+        let total_len = offsets.last().map_or(0, |last| last - offsets[0]) as usize;
+        let slots = total_len.div_ceil(SLOT_LEN);
+        // A stride near the golden ratio of the count spreads the turns evenly. It visits every
+        // slot if it is coprime to the count.
+        let golden = (slots as u64 * 618 / 1000) as usize;
+        let stride = (golden..slots).find(|&stride| gcd(stride, slots) == 1).unwrap_or(1);
+        let sample = Sample { total_len, ..Sample::default() };
+        Self { bytes, offsets, slots, stride, slot: 0, effort_len: total_len, sample }
+    }
+
+    /// The bytes in all rows.
+    pub fn total_len(&self) -> usize {
+        self.sample.total_len
+    }
+
+    /// Has tables trained as hard as a text of `len` bytes would, for rows that stand for such a text.
+    #[must_use]
+    pub fn with_effort_len(self, len: usize) -> Self {
+        Self { effort_len: len, ..self }
+    }
+
+    /// The length that sizes the samples for training.
+    pub(super) fn effort_len(&self) -> usize {
+        self.effort_len
+    }
+
+    /// The next slots that make up `len` bytes, or all of the text if it is no longer.
+    pub fn next(&mut self, len: usize) -> &Sample {
+        self.sample.slots = len.div_ceil(SLOT_LEN).min(self.slots);
+        self.sample.bytes.clear();
+        self.sample.bounds.clear();
+        self.sample.bounds.push(0);
+        for _ in 0..self.sample.slots {
+            self.add_slot();
+            self.slot = (self.slot + self.stride) % self.slots;
+        }
+        &self.sample
+    }
+
+    /// Appends to the sample the pieces that start in the next slot.
+    fn add_slot(&mut self) {
+        let Self { bytes, offsets, slot, sample, .. } = self;
+        let from = offsets[0] as usize + *slot * SLOT_LEN;
+        let row = offsets.partition_point(|&start| start as usize <= from) - 1;
+        let [start, end] = [row, row + 1].map(|at| offsets[at] as usize);
+        let first = end.min(start + (from - start).next_multiple_of(SLOT_LEN));
+        let mut piece = first;
+        for end in offsets[row + 1..].iter().map(|&end| end as usize) {
+            if piece >= from + SLOT_LEN {
+                break;
+            }
+            if end > piece {
+                piece = end.min(piece + SLOT_LEN);
+                sample.bounds.push(sample.bytes.len() + piece - first);
+            }
+        }
+        sample.bytes.extend_from_slice(&bytes[first..piece]);
+    }
+}
+
+fn gcd(a: usize, b: usize) -> usize {
+    if b == 0 { a } else { gcd(b, a % b) }
+}
