@@ -97,8 +97,11 @@ impl Trials<'_> {
 
     /// The values of `text` as edits, or under a wide table alone if they are too long for that.
     fn edit(&self, text: Text, level: Level) -> Result<EncodedValues> {
-        let train =
-            |text: Text| Way::Wide(level).train_wide(&mut Sampler::new(text.bytes, text.offsets));
+        // Scripts are far shorter than their values, which leaves time for larger samples.
+        let train = |coded: Text| {
+            let sampler = Sampler::new(coded.bytes, coded.offsets);
+            Way::Wide(level).train_wide(&mut sampler.with_effort_len(text.len()))
+        };
         let Some(block_values) = block_values(text, level) else {
             return EncodedValues::new(text, &train(text)?, self.pool);
         };
@@ -149,8 +152,8 @@ impl Facts for Trials<'_> {
 
     fn wide_pays(&self, has_dictionary: bool) -> Result<bool> {
         let text = self.text(has_dictionary);
-        let rival = self.rival(has_dictionary);
-        let wide = wide_that_pays(&mut Sampler::new(text.bytes, text.offsets), rival)?;
+        let rival_len = self.rival_len(has_dictionary)?;
+        let wide = wide_that_pays(&mut Sampler::new(text.bytes, text.offsets), rival_len)?;
         let Some(wide) = wide else { return Ok(false) };
         let values = EncodedValues::new(text, &wide, self.pool)?;
         lock(&self.encoded).push((Choice { has_dictionary, way: Way::PAYING_WIDE }, values));

@@ -40,7 +40,7 @@ pub mod shared {
     pub use super::distinct::Repeats;
     pub use super::estimate::{BLOCK_ROWS, MOST_HASHES, Sampling};
     pub use super::scripts::NearRepeats;
-    pub use super::way::{Way, wide_that_pays};
+    pub use super::way::{TRIAL_LEN, WORTH_WIDE, Way, rival_len, wide_that_pays};
     pub use super::{PART_LEN, PART_ROWS, bad_offset, long_row};
     pub use crate::jobs::try_map;
     pub use gfsst_codec::rows::Encoder;

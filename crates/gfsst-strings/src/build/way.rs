@@ -7,9 +7,11 @@ use gfsst_core::SymbolTable;
 use crate::{Codec, Level, Options, Result};
 
 /// Bytes of text on which two tables are compared at the default level.
-const TRIAL_LEN: usize = 16 << 10;
+pub const TRIAL_LEN: usize = 16 << 10;
 /// The same at level best.
 const LONG_TRIAL_LEN: usize = 1 << 20;
+/// A wide table is chosen if it saves one byte in this many over its rival.
+pub const WORTH_WIDE: usize = 16;
 
 /// A codec, and where its table comes from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -77,25 +79,25 @@ impl Way {
         }
         let train = |level| Table::Wide(train_wide(sampler, level)).encoder(self.parse());
         let [large, small] = [Level::Best, Level::Default].map(train);
-        let (len, trial) = (sampler.total_len(), sampler.next(LONG_TRIAL_LEN));
+        let (len, trial) = (sampler.total_len(), sampler.trial(LONG_TRIAL_LEN));
         let is_larger_better =
             expected_len(&large, trial, len)? < expected_len(&small, trial, len)?;
         Ok(if is_larger_better { large } else { small })
     }
 }
 
-/// The encoder of [`Way::PAYING_WIDE`] from a new `sampler`, if it clearly beats `rival`.
-pub fn wide_that_pays(sampler: &mut Sampler, rival: SymbolTable) -> Result<Option<Encoder>> {
+/// The encoder of [`Way::PAYING_WIDE`] from a new `sampler`, if it clearly beats the [`rival_len`].
+pub fn wide_that_pays(sampler: &mut Sampler, rival_len: usize) -> Result<Option<Encoder>> {
     let wide = Way::PAYING_WIDE.train_wide(sampler)?;
-    let (len, trial) = (sampler.total_len(), sampler.next(TRIAL_LEN));
-    let fsst_len = expected_len(&Encoder::fsst(rival), trial, len)?;
-    Ok((expected_len(&wide, trial, len)? < fsst_len / 16 * 15).then_some(wide))
+    let len = sampler.total_len();
+    let wide_len = expected_len(&wide, sampler.trial(TRIAL_LEN), len)? as usize;
+    Ok((wide_len < rival_len - rival_len / WORTH_WIDE).then_some(wide))
 }
 
-/// The bytes that the text of a new `sampler` is expected to take under the FSST table `rival`.
+/// The bytes that the text of `sampler` is expected to take under the FSST table `rival`.
 pub fn rival_len(sampler: &mut Sampler, rival: SymbolTable) -> Result<usize> {
     let len = sampler.total_len();
-    Ok(expected_len(&Encoder::fsst(rival), sampler.next(TRIAL_LEN), len)? as usize)
+    Ok(expected_len(&Encoder::fsst(rival), sampler.trial(TRIAL_LEN), len)? as usize)
 }
 
 /// The bytes of table and codes that a text of `len` would take, going by `trial`.

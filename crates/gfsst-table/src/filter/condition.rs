@@ -126,7 +126,9 @@ fn test_of(node: &Node, name: &str, data_type: &DataType) -> Result<Test> {
         Node::Compare(_, comparison, value) => (*comparison, value),
         Node::In(_, values) => (Comparison::Equal, values),
         _ => {
-            return Err(invalid(format_args!("the column {name:?} holds {data_type}, not strings")));
+            return Err(invalid(format_args!(
+                "the column {name:?} holds {data_type}, not strings"
+            )));
         }
     };
     let mismatch = || -> Error {

@@ -82,6 +82,13 @@ impl<'a> Sampler<'a> {
         &self.sample
     }
 
+    /// A sample of `len` bytes to compare tables on. It has the last turns, which training reaches last.
+    pub fn trial(&mut self, len: usize) -> &Sample {
+        let first_turn = self.slots.saturating_sub(len.div_ceil(SLOT_LEN));
+        self.slot = (first_turn as u64 * self.stride as u64 % self.slots.max(1) as u64) as usize;
+        self.next(len)
+    }
+
     /// Appends to the sample the pieces that start in the next slot.
     fn add_slot(&mut self) {
         let Self { bytes, offsets, slot, sample, .. } = self;

@@ -10,8 +10,8 @@ use gfsst_codec::pool::Pool;
 use gfsst_core::{Level, Result};
 use gfsst_strings::Options;
 use gfsst_strings::backend::{
-    Choice, Encoder, Repeats, Sampling, Way, least_len_for_fixed_table, threads_of, try_map,
-    wide_that_pays,
+    Choice, Encoder, Repeats, Sampling, Way, least_len_for_fixed_table, rival_len, threads_of,
+    try_map, wide_that_pays,
 };
 use gfsst_strings::format::Table;
 
@@ -223,7 +223,8 @@ fn train_on_host(
     let mut sampler = text.sampler();
     let encoder = match rival.map(|rival| &rival.table) {
         Some(Table::Fsst(rival)) => {
-            let wide = wide_that_pays(&mut sampler, rival.clone())?;
+            let rival_len = rival_len(&mut text.sampler(), rival.clone())?;
+            let wide = wide_that_pays(&mut sampler, rival_len)?;
             part.wide_pays[usize::from(choice.has_dictionary)] = Some(wide.is_some());
             wide
         }
