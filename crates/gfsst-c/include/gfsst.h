@@ -58,6 +58,10 @@
 // The only test that takes any number of values. The others take one.
 #define GFSST_TEST_IN 11
 
+// Makes a column from rows as they come. Besides the result it holds 32 MiB of rows for each of up to
+// four threads. The result is that of gfsst_strings_from_arrow, wherever the batches end.
+typedef struct gfsst_builder gfsst_builder;
+
 // A context that compresses host memory. It keeps its working memory, and outlives any error.
 typedef struct gfsst_compressor gfsst_compressor;
 
@@ -142,6 +146,19 @@ typedef struct {
     const void *data;
     size_t len;
 } gfsst_bytes;
+
+// The caller's room for `count` rows, which are laid out as in Arrow's "Z".
+typedef struct {
+    // Gets the rows, end to end.
+    void *bytes;
+    size_t capacity;
+    // Gets `count + 1` offsets: zero, and then where each row ends. A null row is empty.
+    int64_t *offsets;
+    // NULL, or `(count + 7) / 8` bytes that get a bit for each row, set unless it is null.
+    uint8_t *validity;
+    // Set by the call: the bytes of all rows, also after GFSST_ERROR_OUTPUT_TOO_SMALL.
+    size_t len;
+} gfsst_rows;
 
 // A source of device memory that works in stream order, as an RMM memory resource does.
 //
@@ -382,6 +399,42 @@ gfsst_status gfsst_strings_take(const gfsst_strings *strings,
                                 const struct ArrowSchema *schema,
                                 const struct ArrowArray *indices,
                                 gfsst_strings **result);
+
+// Decodes `count` rows from row `first` on.
+gfsst_status gfsst_strings_read(const gfsst_strings *strings,
+                                size_t first,
+                                size_t count,
+                                gfsst_rows *rows);
+
+// Decodes the rows at `indices`, in their order and with any repeats. That is far faster than a
+// gfsst_strings_get for each.
+gfsst_status gfsst_strings_gather(const gfsst_strings *strings,
+                                  const size_t *indices,
+                                  size_t count,
+                                  gfsst_rows *rows);
+
+gfsst_status gfsst_builder_new(const gfsst_options *options, gfsst_builder **builder);
+
+// Frees a builder that will not be finished.
+void gfsst_builder_free(gfsst_builder *builder);
+
+// Adds one row. After an error the builder is as it was.
+gfsst_status gfsst_builder_push(gfsst_builder *builder, const void *row, size_t len);
+
+// Adds one null row.
+gfsst_status gfsst_builder_push_null(gfsst_builder *builder);
+
+// Adds the `count` rows that lie between `count + 1` `offsets` in the `len` bytes of `data`.
+// `validity` is NULL, or has a bit for each row, set unless it is null. Bad offsets add no row.
+gfsst_status gfsst_builder_extend(gfsst_builder *builder,
+                                  const void *data,
+                                  size_t len,
+                                  const int64_t *offsets,
+                                  const uint8_t *validity,
+                                  size_t count);
+
+// Encodes the last rows and gives the column. It frees the builder, also after an error.
+gfsst_status gfsst_builder_finish(gfsst_builder *builder, gfsst_strings **strings);
 
 // Takes all memory that gfsst allocates on GPU number `device` from `allocator`, which is copied.
 // NULL restores the default: a pool of the driver.

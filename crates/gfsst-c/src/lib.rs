@@ -24,6 +24,10 @@ mod range;
 mod predicate;
 mod strings;
 
+mod rows;
+
+mod builder;
+
 mod device_allocator;
 
 mod device_frames;

@@ -40,6 +40,89 @@ static void reading(const Strings &strings, const Rows &rows) {
     }
 }
 
+// The caller's buffers for `count` rows, with no byte to spare.
+struct Room {
+    std::vector<char> bytes;
+    std::vector<int64_t> offsets;
+    std::vector<uint8_t> validity;
+
+    explicit Room(size_t count) : offsets(count + 1), validity((count + 7) / 8) {}
+
+    // Asks `call` for the length, and then for the rows.
+    template <class Call>
+    Rows fill(Call call) {
+        gfsst_rows out = {nullptr, 0, offsets.data(), nullptr, 0};
+        const gfsst_status status = call(&out);
+        CHECK(status == (out.len ? GFSST_ERROR_OUTPUT_TOO_SMALL : GFSST_OK));
+        bytes.resize(out.len);
+        out = {bytes.data(), bytes.size(), offsets.data(), validity.data(), 0};
+        OK(call(&out));
+        CHECK(out.len == bytes.size() && offsets[0] == 0 && size_t(offsets.back()) == out.len);
+        Rows rows(offsets.size() - 1);
+        for (size_t i = 0; i < rows.size(); i++) {
+            if (validity[i / 8] >> i % 8 & 1) rows[i] = std::string(bytes.begin() + offsets[i], bytes.begin() + offsets[i + 1]);
+        }
+        return rows;
+    }
+};
+
+static void ranges_and_gathers(const Strings &strings, const Rows &rows) {
+    for (const auto &[first, count] : {std::pair<size_t, size_t>{0, 5000}, {5, 3}, {777, 1500}, {5000, 0}}) {
+        const auto read = [&, first = first, count = count](auto out) { return gfsst_strings_read(strings.get(), first, count, out); };
+        CHECK(Room(count).fill(read) == Rows(rows.begin() + first, rows.begin() + first + count));
+    }
+    for (const size_t count : {0, 1, 256, 20001}) {
+        std::vector<size_t> picks;
+        Rows expected;
+        for (size_t i = 1; i <= count; i++) picks.push_back(i * 7919 % 5000), expected.push_back(rows[picks.back()]);
+        CHECK(Room(count).fill([&](auto out) { return gfsst_strings_gather(strings.get(), picks.data(), count, out); }) == expected);
+    }
+    int64_t offsets[3];
+    const size_t outside[] = {0, 5000};
+    gfsst_rows out = {nullptr, 0, offsets, nullptr, 0};
+    FAILS(gfsst_strings_read(strings.get(), 4999, 2, &out), OUT_OF_RANGE, "5000");
+    FAILS(gfsst_strings_read(strings.get(), SIZE_MAX, 2, &out), INVALID_ARGUMENT, "range");
+    FAILS(gfsst_strings_gather(strings.get(), outside, 2, &out), OUT_OF_RANGE, "5000");
+    FAILS(gfsst_strings_gather(strings.get(), nullptr, 2, &out), INVALID_ARGUMENT, "NULL");
+}
+
+static std::vector<char> saved_form(const Strings &strings) {
+    std::vector<char> saved(gfsst_strings_saved_len(strings.get()));
+    size_t len;
+    OK(gfsst_strings_save(strings.get(), saved.data(), saved.size(), &len));
+    return saved;
+}
+
+static void building(const Strings &strings, const Rows &rows) {
+    gfsst_builder *builder;
+    gfsst_options options = {};
+    options.limit = 200000;
+    OK(gfsst_builder_new(&options, &builder));
+    for (size_t i = 0; i < 99; i++) {
+        OK(rows[i] ? gfsst_builder_push(builder, rows[i]->data(), rows[i]->size()) : gfsst_builder_push_null(builder));
+    }
+    const Buffers rest(Rows(rows.begin() + 99, rows.end()));
+    const std::vector<int64_t> offsets(rest.offsets.begin(), rest.offsets.end());
+    const auto extend = [&](size_t len) {
+        return gfsst_builder_extend(builder, rest.bytes.data(), len, offsets.data(), rest.validity.data(), offsets.size() - 1);
+    };
+    FAILS(extend(rest.bytes.size() - 1), INVALID_ARGUMENT, "ffset");
+    FAILS(gfsst_builder_push(builder, nullptr, 1), INVALID_ARGUMENT, "NULL");
+    OK(extend(rest.bytes.size()));
+    const Strings built = make([&](auto out) { return gfsst_builder_finish(builder, out); });
+    CHECK(saved_form(built) == saved_form(strings));
+
+    // Each batch of this gather is within the limit, but the whole is not.
+    const std::vector<size_t> picks(20000, 5);
+    Room room(picks.size());
+    gfsst_rows out = {nullptr, 0, room.offsets.data(), nullptr, 0};
+    FAILS(gfsst_strings_gather(built.get(), picks.data(), picks.size(), &out), LIMIT_EXCEEDED, "200000");
+
+    OK(gfsst_builder_new(nullptr, &builder));
+    OK(gfsst_builder_push(builder, "north", 5));
+    gfsst_builder_free(builder);
+}
+
 static void queries(const Strings &strings, const Rows &rows) {
     Received mask;
     const gfsst_bytes pattern = {"%gate%", 6};
@@ -165,6 +248,8 @@ int main() {
     CHECK(input.array.release && input.schema.release);
 
     std::thread other([&] { reading(strings, rows); });
+    ranges_and_gathers(strings, rows);
+    building(strings, rows);
     queries(strings, rows);
     saving(strings, rows);
     streaming(strings, rows);
