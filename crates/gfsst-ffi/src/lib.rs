@@ -19,7 +19,7 @@ pub use device::{
 pub use export::{export, export_as, export_stream, schema_of};
 use gfsst_core::Error;
 pub use import::Column;
-pub use strings::{encode, filter, holds_strings, take};
+pub use strings::{booleans, encode, filter, holds_strings, indices, row_numbers, take};
 pub use structures::check_schema;
 
 /// What to tell the caller of a panic, which must not cross into another language.

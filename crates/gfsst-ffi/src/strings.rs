@@ -1,12 +1,15 @@
 //! Calls on [`Strings`] whose argument is a [`Column`].
 
+use std::fmt::Debug;
+
+use arrow_array::builder::BooleanBuilder;
 use arrow_array::cast::AsArray;
-use arrow_array::downcast_integer_array;
-use arrow_buffer::{ArrowNativeType, BooleanBufferBuilder};
+use arrow_array::{BooleanArray, downcast_integer_array};
+use arrow_buffer::ArrowNativeType;
 use arrow_schema::DataType;
 use gfsst_arrow::strings::{self, Builder, Options, Strings};
 use gfsst_codec::memory::reserve;
-use gfsst_core::{Bitmap, Error, Result};
+use gfsst_core::{Error, Result};
 
 use crate::Column;
 
@@ -40,46 +43,61 @@ pub fn encode(
     builder.finish()
 }
 
-/// The rows at `indices`, which are integers. A null gives a null.
-pub fn take(strings: &Strings, indices: Column) -> Result<Strings> {
-    if !indices.data_type().is_integer() && !indices.data_type().is_null() {
-        return Err(wrong_type(&indices, "integers"));
+/// The integers of `column`.
+pub fn indices(column: Column) -> Result<Vec<Option<i64>>> {
+    if !column.data_type().is_integer() && !column.data_type().is_null() {
+        return Err(wrong_type(&column, "integers"));
     }
-    let mut rows = Vec::new();
-    for chunk in indices {
+    let mut indices = Vec::new();
+    for chunk in column {
         let chunk = &*chunk?;
-        reserve(&mut rows, chunk.len())?;
+        reserve(&mut indices, chunk.len())?;
         downcast_integer_array!(
             chunk => for index in chunk {
-                rows.push(index.map(row_number).transpose()?);
+                let widen = |index: _| ArrowNativeType::to_i64(index).ok_or_else(|| no_row(index));
+                indices.push(index.map(widen).transpose()?);
             },
-            _ => rows.resize(rows.len() + chunk.len(), None),
+            _ => indices.resize(indices.len() + chunk.len(), None),
         );
     }
-    strings.take(rows)
+    Ok(indices)
+}
+
+/// The integers of `column`, none of which may be negative.
+pub fn row_numbers(column: Column) -> Result<Vec<Option<usize>>> {
+    let row = |index: i64| usize::try_from(index).map_err(|_| no_row(index));
+    // Collecting reuses the memory.
+    indices(column)?.into_iter().map(|index| index.map(row).transpose()).collect()
+}
+
+/// The booleans of `column` as one array.
+pub fn booleans(column: Column) -> Result<BooleanArray> {
+    if !matches!(column.data_type(), DataType::Boolean | DataType::Null) {
+        return Err(wrong_type(&column, "booleans"));
+    }
+    let mut all = BooleanBuilder::new();
+    for chunk in column {
+        let chunk = chunk?;
+        match chunk.as_boolean_opt() {
+            Some(chunk) => all.append_array(chunk),
+            None => all.append_nulls(chunk.len()),
+        }
+    }
+    Ok(all.finish())
+}
+
+/// The rows at `indices`, which are integers. A null gives a null.
+pub fn take(strings: &Strings, indices: Column) -> Result<Strings> {
+    strings.take(row_numbers(indices)?)
 }
 
 /// The rows for which `mask`, of booleans, is true.
 pub fn filter(strings: &Strings, mask: Column) -> Result<Strings> {
-    if !matches!(mask.data_type(), DataType::Boolean | DataType::Null) {
-        return Err(wrong_type(&mask, "booleans"));
-    }
-    let mut kept = BooleanBufferBuilder::new(0);
-    for chunk in mask {
-        let chunk = chunk?;
-        let Some(chunk) = chunk.as_boolean_opt() else {
-            kept.append_n(chunk.len(), false);
-            continue;
-        };
-        let (values, nulls) = chunk.clone().into_parts();
-        kept.append_buffer(&nulls.map_or_else(|| values.clone(), |valid| &values & valid.inner()));
-    }
-    strings.filter(&Bitmap::from_bytes(kept.as_slice(), kept.len())?)
+    strings::filter(strings, &booleans(mask)?)
 }
 
-fn row_number(index: impl ArrowNativeType) -> Result<usize> {
-    let refusal = || Error::InvalidArgument(format!("the index {index:?} is not a row number"));
-    index.to_usize().ok_or_else(refusal)
+fn no_row(index: impl Debug) -> Error {
+    Error::InvalidArgument(format!("the index {index:?} is not a row number"))
 }
 
 fn wrong_type(column: &Column, wanted: &str) -> Error {

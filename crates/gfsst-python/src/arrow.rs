@@ -1,14 +1,12 @@
 //! Arrow's PyCapsule interface.
 
 use std::ffi::CStr;
-use std::sync::Arc;
 
-use arrow_array::{Array, BooleanArray, Int64Array};
 use arrow_schema::{DataType, Field};
 use gfsst_ffi::{ArrowArray, ArrowArrayStream, ArrowSchema, Column, check_schema};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyCapsule};
+use pyo3::types::PyCapsule;
 
 use crate::call::{exception, run};
 use crate::foreign;
@@ -20,7 +18,7 @@ pub const STREAM: &CStr = c"arrow_array_stream";
 pub type Capsule<'py> = Bound<'py, PyCapsule>;
 
 /// The column of `object`, if it is an Arrow array or stream.
-fn import(object: &Bound<PyAny>) -> PyResult<Option<Column>> {
+pub fn import(object: &Bound<PyAny>) -> PyResult<Option<Column>> {
     let py = object.py();
     if let Some(export) = foreign::attribute(object, c"__arrow_c_array__")? {
         let (schema, array): (Capsule, Capsule) = foreign::call(&export, ())?.extract()?;
@@ -46,38 +44,6 @@ pub fn import_strings(object: &Bound<PyAny>) -> PyResult<Column> {
         None => object.get_type().name()?.to_string(),
     };
     Err(PyTypeError::new_err(format!("expected Arrow strings, not {found}")))
-}
-
-/// As [`import`], where any other iterable is taken for integers.
-pub fn import_indices(object: &Bound<PyAny>) -> PyResult<Column> {
-    import_or_collect::<i64, Int64Array>(object, |index| {
-        // Python takes a bool for 0 or 1, but whoever passes some means a mask.
-        if index.is_instance_of::<PyBool>() {
-            return Err(PyTypeError::new_err("expected integers, not bool; filter takes a mask"));
-        }
-        index.extract()
-    })
-}
-
-/// As [`import`], where any other iterable is taken for booleans.
-pub fn import_mask(object: &Bound<PyAny>) -> PyResult<Column> {
-    import_or_collect::<bool, BooleanArray>(object, |is_kept| is_kept.extract())
-}
-
-fn import_or_collect<T, A: Array + FromIterator<Option<T>> + 'static>(
-    object: &Bound<PyAny>,
-    convert: impl Fn(&Bound<PyAny>) -> PyResult<Option<T>>,
-) -> PyResult<Column> {
-    if let Some(column) = import(object)? {
-        return Ok(column);
-    }
-    let mut items = Vec::new();
-    for item in foreign::items(object)? {
-        gfsst_codec::memory::reserve(&mut items, 1).map_err(exception)?;
-        items.push(convert(&item?)?);
-        object.py().check_signals()?;
-    }
-    Ok(Column::from_chunk(Arc::new(A::from_iter(items))))
 }
 
 /// The field that a consumer asks for, if Arrow for Rust knows its type.

@@ -1,34 +1,37 @@
 //! Iteration over a column.
 
-use gfsst_strings::scan::{self, Batch, ScanOptions};
 use pyo3::prelude::*;
+use pyo3::types::PyList;
+use pyo3::{PyTraverseError, PyVisit};
 
-use crate::call::run;
-use crate::strings::{Row, Strings, to_row};
+use crate::objects::Objects;
+use crate::strings::Strings;
 
-/// The most bytes in the rows of a list. More would only fall out of the cache before they are used.
-const BATCH_LEN: usize = 256 << 10;
-
-/// Gives all rows of a column in short lists. The caller keeps the column alive, and so its files.
+/// An iterator of short lists, which together have all rows of a column.
 #[pyclass(module = "gfsst._native")]
 pub struct Batches {
-    batches: scan::Batches,
-    batch: Batch,
+    objects: Objects,
+    /// Keeps the column's files alive.
+    strings: Py<Strings>,
 }
 
 #[pymethods]
 impl Batches {
     #[new]
-    fn new(py: Python, strings: &Strings) -> PyResult<Self> {
-        let options = ScanOptions::default().with_batch_bytes(BATCH_LEN);
-        Ok(Self { batches: run(py, || strings.rows.batches(&options))?, batch: Batch::default() })
+    fn new(py: Python, strings: Py<Strings>) -> PyResult<Self> {
+        Ok(Self { objects: strings.get().objects(py)?, strings })
     }
 
-    /// The next rows, or none at the end.
-    fn next_rows<'py>(&mut self, py: Python<'py>) -> PyResult<Vec<Row<'py>>> {
-        if !run(py, || self.batches.next_into(&mut self.batch))? {
-            return Ok(Vec::new());
-        }
-        self.batch.rows().map(|row| to_row(py, row)).collect()
+    fn __iter__(this: PyRef<Self>) -> PyRef<Self> {
+        this
+    }
+
+    fn __next__<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyList>>> {
+        let list = PyList::empty(py);
+        Ok(self.objects.extend(&list)?.then_some(list))
+    }
+
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        visit.call(&self.strings)
     }
 }

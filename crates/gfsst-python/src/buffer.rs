@@ -3,6 +3,7 @@
 use std::ffi::{CStr, c_int};
 use std::slice;
 
+use arrow_schema::DataType;
 use gfsst_core::Result;
 use pyo3::exceptions::{PyMemoryError, PyTypeError, PyValueError};
 use pyo3::ffi;
@@ -47,6 +48,28 @@ impl Buffer {
         };
         let buffer = Self::request(object, ffi::PyBUF_FULL_RO).ok().filter(is_bytes);
         buffer.map(|buffer| buffer.into_contiguous(object)).transpose()
+    }
+
+    /// The buffer of `object` and the type of its items, if it is a list of booleans or of integers in
+    /// this machine's byte order.
+    pub fn of_items(object: &Bound<PyAny>) -> PyResult<Option<(Self, DataType)>> {
+        let Ok(buffer) = Self::request(object, ffi::PyBUF_FULL_RO) else { return Ok(None) };
+        let (&[code] | &[b'@' | b'=', code]) = buffer.format() else { return Ok(None) };
+        let (is_signed, is_unsigned) = (b"bhilqn".contains(&code), b"BHILQN".contains(&code));
+        let data_type = match buffer.0.itemsize {
+            _ if buffer.0.ndim != 1 => return Ok(None),
+            1 if code == b'?' => DataType::Boolean,
+            1 if is_signed => DataType::Int8,
+            2 if is_signed => DataType::Int16,
+            4 if is_signed => DataType::Int32,
+            8 if is_signed => DataType::Int64,
+            1 if is_unsigned => DataType::UInt8,
+            2 if is_unsigned => DataType::UInt16,
+            4 if is_unsigned => DataType::UInt32,
+            8 if is_unsigned => DataType::UInt64,
+            _ => return Ok(None),
+        };
+        Ok(Some((buffer.into_contiguous(object)?, data_type)))
     }
 
     fn request(object: &Bound<PyAny>, flags: c_int) -> PyResult<Self> {

@@ -1,6 +1,7 @@
 //! Python's files as Rust's sources and sinks.
 
 use std::io::{self, Read, Write};
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -74,6 +75,61 @@ impl ReadAt for PyReadAt {
             }
         }
         Ok(())
+    }
+
+    fn needs_calling_thread(&self) -> bool {
+        true
+    }
+}
+
+/// A `RangeReader` of `_remote.py`, on a file of `len` bytes. It fetches many ranges at once.
+pub struct PyRanges {
+    reader: Arc<Py<PyAny>>,
+    len: u64,
+}
+
+impl PyRanges {
+    pub fn new(reader: Bound<PyAny>, len: u64) -> PyResult<(Self, Py<Held>)> {
+        let (PyRead(reader), held) = PyRead::new(reader)?;
+        Ok((Self { reader, len }, held))
+    }
+
+    fn call<'py>(
+        &self,
+        py: Python<'py>,
+        method: &str,
+        ranges: impl Iterator<Item = Range<u64>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let ranges: Vec<_> = ranges.map(|range| (range.start, range.end)).collect();
+        foreign::call(&self.reader.bind(py).getattr(method)?, (ranges,))
+    }
+}
+
+impl ReadAt for PyRanges {
+    fn size(&self) -> io::Result<u64> {
+        Ok(self.len)
+    }
+
+    fn fill_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        self.fill_some_at(&mut [(offset, buffer)]).map(drop)
+    }
+
+    fn fill_some_at(&self, requests: &mut [(u64, &mut [u8])]) -> io::Result<usize> {
+        let is_filled = call_back(|py| {
+            let ranges =
+                requests.iter().map(|(offset, buffer)| *offset..offset + buffer.len() as u64);
+            let read: Vec<Bound<PyAny>> = self.call(py, "read", ranges)?.extract()?;
+            let mut is_filled = read.len() == requests.len();
+            for (read, (_, buffer)) in read.iter().zip(&mut *requests) {
+                is_filled &= copy_out(read, buffer)? == buffer.len();
+            }
+            Ok(is_filled)
+        })?;
+        if is_filled { Ok(requests.len()) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
+    }
+
+    fn prefetch(&self, ranges: &[Range<u64>]) -> io::Result<()> {
+        call_back(|py| self.call(py, "prefetch", ranges.iter().cloned()).map(drop))
     }
 
     fn needs_calling_thread(&self) -> bool {

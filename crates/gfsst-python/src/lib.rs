@@ -9,12 +9,19 @@ mod device;
 mod foreign;
 mod frames;
 mod io;
+mod keys;
 mod lines;
 mod locks;
+mod objects;
+mod output;
 mod paths;
 mod reader;
+mod row_type;
 mod rows;
+mod source;
 mod strings;
+mod strings_writer;
+mod view;
 mod writer;
 
 #[pyo3::pymodule]
@@ -37,13 +44,19 @@ mod _native {
     #[pymodule_export]
     use crate::lines::{split_lines, text_start};
     #[pymodule_export]
+    use crate::output::OutputFile;
+    #[pymodule_export]
     use crate::paths::reopen;
     #[pymodule_export]
     use crate::reader::{Reader, SeekReader};
     #[pymodule_export]
     use crate::rows::row_bytes;
     #[pymodule_export]
+    use crate::source::{PageCache, Source};
+    #[pymodule_export]
     use crate::strings::{Strings, starts_strings};
+    #[pymodule_export]
+    use crate::strings_writer::StringsWriter;
     #[pymodule_export]
     use crate::writer::Writer;
 

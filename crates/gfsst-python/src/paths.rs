@@ -1,10 +1,10 @@
-//! Files that are read and written here and not through Python, with Python's errors.
+//! Files that are read here and not through Python, with Python's errors.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
-use gfsst_codec::output::{open_descriptor, replace_file};
+use gfsst_codec::output::open_descriptor;
 use gfsst_core::{ReadAt, Result};
 use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
@@ -13,12 +13,6 @@ use crate::call::{call_back, run};
 
 pub fn open(path: &Path) -> Result<File> {
     Ok(File::open(path).map_err(|error| raise(error, path))?)
-}
-
-/// Puts what `write` writes at `path`, by the rules that the command has for its outputs.
-pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    let replaced = replace_file(path, |file| Ok(write(&mut Named(file, path))?));
-    Ok(replaced.map_err(|error| raise(error, path))?)
 }
 
 /// A new descriptor for `path`, if it names a file that is open already, as `/dev/stdout` does.
@@ -64,22 +58,9 @@ impl ReadAt for FileFrom {
     }
 }
 
-/// A file whose errors name its path, unlike those of the column that is being read meanwhile.
-struct Named<'a>(&'a File, &'a Path);
-
-impl Write for Named<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes).map_err(|error| raise(error, self.1))
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
 /// Makes an error of the operating system come out of the call as the `OSError` that Python's own
 /// `open` would raise, with its number and `path`.
-fn raise(error: io::Error, path: &Path) -> io::Error {
+pub fn raise(error: io::Error, path: &Path) -> io::Error {
     let Some(code) = error.raw_os_error().filter(|_| error.kind() != io::ErrorKind::Interrupted)
     else {
         return error;

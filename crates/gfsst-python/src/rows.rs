@@ -1,7 +1,7 @@
 //! Which Python objects are rows: text and bytes, and nothing else that happens to have a buffer.
 
 use gfsst_codec::memory::append;
-use gfsst_strings::{Builder, Options, Strings};
+use gfsst_core::Result;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
@@ -35,28 +35,34 @@ pub fn row_bytes<'py>(row: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyBytes>> 
     }
 }
 
-/// Encodes the items of `rows`. Also returns whether all were text or `None`.
-pub fn encode(rows: &Bound<PyAny>, options: &Options) -> PyResult<(Strings, bool)> {
+/// Gives `push` each item of `rows`, without the GIL. Returns whether all were text or `None`.
+///
+/// The rows before an item that is refused are still pushed.
+pub fn for_each(
+    rows: &Bound<PyAny>,
+    mut push: impl FnMut(Option<&[u8]>) -> Result<()> + Send,
+) -> PyResult<bool> {
     let py = rows.py();
-    let mut builder = run(py, || Builder::new(options))?;
     let mut batch = Batch::default();
     let mut is_text = true;
-    for row in foreign::items(rows)? {
+    let gathered = foreign::items(rows)?.try_for_each(|row| {
         let row = row?;
-        if row.is_none() {
+        if let Ok(text) = row.cast::<PyString>() {
+            batch.push(text.to_str()?.as_bytes())?;
+        } else if row.is_none() {
             batch.lens.push(None);
         } else {
-            is_text &= row.is_instance_of::<PyString>();
-            let bytes = row_bytes(&row)?;
-            append(&mut batch.bytes, bytes.as_bytes()).map_err(exception)?;
-            batch.lens.push(Some(bytes.as_bytes().len()));
+            is_text = false;
+            batch.push(row_bytes(&row)?.as_bytes())?;
         }
         if batch.lens.len() == BATCH_ROWS || batch.bytes.len() >= BATCH_LEN {
-            run(py, || batch.move_to(&mut builder))?;
+            run(py, || batch.drain(&mut push))?;
             py.check_signals()?;
         }
-    }
-    Ok((run(py, || batch.move_to(&mut builder).and_then(|()| builder.finish()))?, is_text))
+        PyResult::Ok(())
+    });
+    run(py, || batch.drain(&mut push))?;
+    gathered.map(|()| is_text)
 }
 
 /// Copies of rows, since a generator may give the same buffer again with other contents.
@@ -68,12 +74,18 @@ struct Batch {
 }
 
 impl Batch {
-    fn move_to(&mut self, builder: &mut Builder) -> gfsst_core::Result<()> {
-        let mut rest = &self.bytes[..];
-        for len in self.lens.drain(..) {
-            builder.push(len.and_then(|len| rest.split_off(..len)))?;
-        }
-        self.bytes.clear();
+    #[inline]
+    fn push(&mut self, row: &[u8]) -> PyResult<()> {
+        append(&mut self.bytes, row).map_err(exception)?;
+        self.lens.push(Some(row.len()));
         Ok(())
+    }
+
+    fn drain(&mut self, push: &mut impl FnMut(Option<&[u8]>) -> Result<()>) -> Result<()> {
+        let mut rest = &self.bytes[..];
+        let pushed =
+            self.lens.drain(..).try_for_each(|len| push(len.and_then(|len| rest.split_off(..len))));
+        self.bytes.clear();
+        pushed
     }
 }

@@ -1,44 +1,48 @@
 //! Columns in host memory or in files.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::sync::Arc;
 
 use arrow_array::{UInt32Array, UInt64Array};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
-use arrow_schema::{DataType, Field};
-use gfsst_arrow::strings::{self as column, Options, Predicate, SortOrder};
-use gfsst_core::FileKind;
-use gfsst_core::Result;
+use arrow_schema::Field;
+use gfsst_arrow::strings::{self as column, Builder, Options, Predicate, SortOrder};
+use gfsst_core::{FileKind, Result};
 use gfsst_ffi::holds_strings;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyCapsule, PyTuple};
-use pyo3::{PyTraverseError, PyVisit};
+use pyo3::types::{PyCapsule, PyList, PyTuple};
+use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit};
 
 use crate::array::Array;
 use crate::arrow::{self, Capsule};
-use crate::buffer::{Buffer, copy_to_bytes, write_to_bytes};
+use crate::buffer::{Buffer, write_to_bytes};
 use crate::call::{exception, poll_signals, run};
 use crate::frames::{level_named, within};
-use crate::io::{PyReadAt, Sink};
-use crate::paths::{self, FileFrom};
+use crate::keys::{self, Key};
+use crate::objects::{Objects, to_list, to_object};
+use crate::output::Destination;
+use crate::row_type::{RowType, to_array};
 use crate::rows;
-
-/// A row, or `None` for null.
-pub type Row<'py> = Option<Bound<'py, PyAny>>;
-/// The name of an Arrow type, and the metadata of the extension type over it, if there is one.
-type RowType = (String, HashMap<String, String>);
+use crate::source::{PageCache, Source};
+use crate::view::View;
 
 #[pyclass(frozen, module = "gfsst._native")]
 pub struct Strings {
-    pub rows: column::Strings,
+    rows: View,
+    row_type: Arc<RowType>,
     /// Keeps alive the [`Held`](crate::io::Held) of each Python file that `rows` may read.
     files: Option<Py<PyAny>>,
 }
 
 impl Strings {
+    /// A column of text that reads no Python file.
     pub fn new(rows: column::Strings) -> Self {
-        Self { rows: rows.with_interrupt(poll_signals), files: None }
+        Self::of(rows, RowType::plain(true), None)
+    }
+
+    pub fn of(rows: column::Strings, row_type: RowType, files: Option<Py<PyAny>>) -> Self {
+        Self { rows: rows.with_interrupt(poll_signals).into(), row_type: row_type.into(), files }
     }
 
     /// Runs `work`, which may read all rows.
@@ -47,7 +51,11 @@ impl Strings {
         py: Python,
         work: impl FnOnce(&column::Strings) -> Result<T> + Send,
     ) -> PyResult<T> {
-        run(py, || work(&self.rows))
+        run(py, || work(self.rows.column()?))
+    }
+
+    pub fn objects(&self, py: Python) -> PyResult<Objects> {
+        self.scan(py, |rows| Objects::new(rows, self.is_text()))
     }
 
     fn derive(
@@ -55,55 +63,43 @@ impl Strings {
         py: Python,
         work: impl FnOnce(&column::Strings) -> Result<column::Strings> + Send,
     ) -> PyResult<Self> {
-        Ok(Self { rows: self.scan(py, work)?, files: self.files(py) })
+        Ok(self.with_rows(py, self.scan(py, work)?.into()))
+    }
+
+    fn with_rows(&self, py: Python, rows: View) -> Self {
+        Self { rows, row_type: self.row_type.clone(), files: self.files(py) }
     }
 
     fn files(&self, py: Python) -> Option<Py<PyAny>> {
         self.files.as_ref().map(|files| files.clone_ref(py))
     }
 
-    /// What a consumer asks for if that can hold strings, and else its `own` type, widened if need be.
-    fn export_field(&self, own: RowType, requested: Option<Capsule>) -> PyResult<Field> {
-        let requested = arrow::requested_field(requested)?;
-        if let Some(field) = requested.filter(|field| holds_strings(field.data_type())) {
-            let is_nullable = field.is_nullable() || self.rows.null_count() > 0;
-            return Ok(field.with_nullable(is_nullable));
+    /// What a consumer has `requested` if that can hold strings, and else the column's own type.
+    fn export_field(&self, requested: Option<&Field>, has_nulls: bool, decoded_len: u64) -> Field {
+        match requested.filter(|field| holds_strings(field.data_type())) {
+            Some(field) => field.clone().with_nullable(field.is_nullable() || has_nulls),
+            None => self.row_type.field(decoded_len),
         }
-        let (name, extension) = own;
-        let is_large = self.rows.decoded_len() > i32::MAX as u64;
-        let data_type = match name.parse() {
-            Ok(DataType::Utf8) if is_large => DataType::LargeUtf8,
-            Ok(DataType::Binary) if is_large => DataType::LargeBinary,
-            Ok(data_type) => data_type,
-            Err(_) => return Err(PyValueError::new_err(format!("{name} is not a type"))),
-        };
-        Ok(Field::new("", data_type, true).with_metadata(extension))
     }
 }
 
 #[pymethods]
 impl Strings {
-    /// Also returns the type that the rows should come back as.
     #[staticmethod]
-    fn from_arrow(source: &Bound<PyAny>, level: &str, threads: usize) -> PyResult<(Self, RowType)> {
+    fn from_arrow(source: &Bound<PyAny>, level: &str, threads: usize) -> PyResult<Self> {
         let options = options(level, threads)?;
         let input = arrow::import_strings(source)?;
-        let name = match input.values().data_type() {
-            DataType::Null => DataType::Utf8.to_string(),
-            other => other.to_string(),
-        };
-        let metadata = input.values().metadata().iter();
-        let extension = metadata.filter(|(key, _)| key.starts_with("ARROW:extension:"));
-        let extension = extension.map(|(key, value)| (key.clone(), value.clone())).collect();
+        let row_type = RowType::of(input.values());
         let rows = run(source.py(), || gfsst_ffi::encode(input, &options, poll_signals))?;
-        Ok((Self::new(rows), (name, extension)))
+        Ok(Self::of(rows, row_type, None))
     }
 
-    /// Also returns whether all rows were text.
     #[staticmethod]
-    fn from_rows(rows: &Bound<PyAny>, level: &str, threads: usize) -> PyResult<(Self, bool)> {
-        let (rows, is_text) = rows::encode(rows, &options(level, threads)?)?;
-        Ok((Self::new(rows), is_text))
+    fn from_rows(rows: &Bound<PyAny>, level: &str, threads: usize) -> PyResult<Self> {
+        let options = options(level, threads)?;
+        let mut builder = run(rows.py(), || Builder::new(&options))?;
+        let is_text = rows::for_each(rows, |row| builder.push(row))?;
+        Ok(Self::of(run(rows.py(), || builder.finish())?, RowType::plain(is_text), None))
     }
 
     #[staticmethod]
@@ -112,31 +108,22 @@ impl Strings {
     }
 
     #[staticmethod]
-    fn open(py: Python, path: PathBuf) -> PyResult<Self> {
-        run(py, || column::Strings::open(paths::open(&path)?)).map(Self::new)
-    }
-
-    /// Takes over `descriptor`, and reads the column that starts at byte `start` of its file.
-    #[staticmethod]
-    fn open_descriptor(py: Python, descriptor: i32, start: u64) -> PyResult<Self> {
-        // SAFETY: `_strings.py` passes a duplicate that it has just made, and keeps no copy.
-        let file = unsafe { FileFrom::new(descriptor, start) }?;
-        run(py, || column::Strings::open(file)).map(Self::new)
-    }
-
-    #[staticmethod]
-    fn open_with(py: Python, read_at: Bound<PyAny>, len: u64) -> PyResult<Self> {
-        let (source, held) = PyReadAt::new(read_at, len)?;
-        let opened = Self::new(run(py, || column::Strings::open(source))?);
-        Ok(Self { files: Some(held.into_any()), ..opened })
+    fn open(py: Python, source: &Source, cache: &PageCache) -> PyResult<Self> {
+        let rows = run(py, || column::Strings::open(source.bytes.clone()))?;
+        rows.cache_pages(&cache.0);
+        Ok(Self::of(rows, RowType::plain(true), source.held(py)))
     }
 
     #[staticmethod]
     fn concat(py: Python, columns: Vec<Py<Self>>) -> PyResult<Self> {
         let columns = columns.iter().map(Py::get);
         let files: Vec<_> = columns.clone().filter_map(|column| column.files(py)).collect();
-        let joined = Self::new(run(py, || column::Strings::concat(columns.map(|one| &one.rows)))?);
-        Ok(Self { files: Some(PyTuple::new(py, files)?.into_any().unbind()), ..joined })
+        let joined = run(py, || {
+            let columns: Result<Vec<_>> = columns.map(|column| column.rows.column()).collect();
+            column::Strings::concat(columns?)
+        })?;
+        let files = PyTuple::new(py, files)?.into_any().unbind();
+        Ok(Self::of(joined, RowType::plain(true), Some(files)))
     }
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
@@ -149,22 +136,39 @@ impl Strings {
         })
     }
 
+    /// The same rows, which come back as the type that [`Self::row_type`] describes so.
+    fn with_type(
+        &self,
+        py: Python,
+        name: &str,
+        extension: HashMap<String, String>,
+    ) -> PyResult<Self> {
+        let data_type =
+            name.parse().map_err(|_| PyValueError::new_err(format!("{name} is not a type")))?;
+        let row_type = Arc::new(RowType { data_type, extension });
+        Ok(Self { row_type, ..self.derive(py, |rows| Ok(rows.clone()))? })
+    }
+
+    /// The name of the type in Arrow for Rust, and the metadata of its extension type.
+    fn row_type(&self) -> (String, &HashMap<String, String>) {
+        (self.row_type.data_type.to_string(), &self.row_type.extension)
+    }
+
+    fn is_text(&self) -> bool {
+        self.row_type.is_text()
+    }
+
     fn limit(&self) -> Option<u64> {
         Some(self.rows.limit()).filter(|&limit| limit < u64::MAX)
     }
 
-    /// Fails if a list of all rows would be over the limit. Each row costs a pointer besides its bytes.
-    fn check_list_fits(&self) -> PyResult<()> {
-        let needed = self.rows.decoded_len() + (self.rows.len() * size_of::<usize>()) as u64;
-        within(self.limit(), needed).map(drop).map_err(exception)
+    /// Where the rows lie in the column that was sliced first, if this is a slice.
+    fn range(&self) -> Option<(usize, usize)> {
+        self.rows.range().map(|rows| (rows.start, rows.end))
     }
 
-    fn write_to(&self, py: Python, file: Sink) -> PyResult<()> {
+    fn write_to(&self, py: Python, file: Destination) -> PyResult<()> {
         self.scan(py, |rows| rows.write_to(file))
-    }
-
-    fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
-        self.scan(py, |rows| paths::replace(&path, |file| rows.write_to(file)))
     }
 
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
@@ -174,12 +178,12 @@ impl Strings {
         })
     }
 
-    fn null_count(&self) -> usize {
-        self.rows.null_count()
+    fn null_count(&self, py: Python) -> PyResult<usize> {
+        self.scan(py, |rows| Ok(rows.null_count()))
     }
 
-    fn decoded_len(&self) -> u64 {
-        self.rows.decoded_len()
+    fn decoded_len(&self, py: Python) -> PyResult<u64> {
+        self.scan(py, |rows| Ok(rows.decoded_len()))
     }
 
     fn compressed_len(&self, py: Python) -> PyResult<u64> {
@@ -200,40 +204,85 @@ impl Strings {
         self.scan(py, column::Strings::check)
     }
 
-    fn get<'py>(&self, py: Python<'py>, row: usize) -> PyResult<Row<'py>> {
-        to_row(py, run(py, || self.rows.get(row))?.as_deref())
+    /// One row, or a column.
+    fn select(&self, key: &Bound<PyAny>) -> PyResult<Py<PyAny>> {
+        let py = key.py();
+        let rows = match Key::of(key, self.rows.len())? {
+            Key::Row(row) => {
+                let row = run(py, || self.rows.get(row))?;
+                return to_object(py, row.as_deref(), self.is_text()).map(Bound::unbind);
+            }
+            Key::Range(rows) => self.rows.slice(rows),
+            Key::Rows(rows) => run(py, || self.rows.take(rows))?,
+            Key::Mask(mask) => self.scan(py, |rows| column::filter(rows, &mask))?.into(),
+        };
+        self.with_rows(py, rows).into_py_any(py)
     }
 
-    fn gather<'py>(&self, py: Python<'py>, rows: Vec<usize>) -> PyResult<Vec<Row<'py>>> {
-        let decoded = run(py, || self.rows.gather::<i64>(&rows))?;
-        decoded.rows().map(|row| to_row(py, row)).collect()
+    fn gather<'py>(&self, indices: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
+        let py = indices.py();
+        let rows = keys::rows_at(py, keys::indices(indices)?, self.rows.len())?;
+        let decoded = run(py, || self.rows.gather(rows.iter().copied().flatten()))?;
+        let mut found = decoded.rows();
+        to_list(py, rows.iter().map(|row| row.and_then(|_| found.next()?)), self.is_text())
+    }
+
+    /// All rows, if they are few and have no column of their own to be iterated over.
+    fn list_if_few<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyList>>> {
+        let few = run(py, || self.rows.gather_if_few())?;
+        few.map(|few| to_list(py, few.rows(), self.is_text())).transpose()
+    }
+
+    fn to_list<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
+        if let Some(list) = self.list_if_few(py)? {
+            return Ok(list);
+        }
+        // Each row costs a pointer besides its bytes.
+        let needed = self.decoded_len(py)? + (self.rows.len() * size_of::<usize>()) as u64;
+        within(self.limit(), needed).map_err(exception)?;
+        let (mut objects, list) = (self.objects(py)?, PyList::empty(py));
+        while objects.extend(&list)? {
+            py.check_signals()?;
+        }
+        Ok(list)
     }
 
     fn export<'py>(
         &self,
         py: Python<'py>,
-        own: RowType,
         requested: Option<Capsule>,
     ) -> PyResult<(Capsule<'py>, Capsule<'py>)> {
-        let field = self.export_field(own, requested)?;
-        let export =
-            |rows: &_| gfsst_ffi::export_as(&column::decode(rows, field.data_type())?, &field);
-        arrow::capsules(py, self.scan(py, export)?)
+        let requested = arrow::requested_field(requested)?;
+        let export = || {
+            if let Some(few) = self.rows.gather_if_few()? {
+                let field = self.export_field(
+                    requested.as_ref(),
+                    few.validity.is_some(),
+                    few.bytes.len() as u64,
+                );
+                if let Some(array) = to_array(few, field.data_type()) {
+                    return gfsst_ffi::export_as(&array, &field);
+                }
+            }
+            let rows = self.rows.column()?;
+            let field =
+                self.export_field(requested.as_ref(), rows.null_count() > 0, rows.decoded_len());
+            gfsst_ffi::export_as(&column::decode(rows, field.data_type())?, &field)
+        };
+        arrow::capsules(py, run(py, export)?)
     }
 
     fn export_stream<'py>(
         &self,
         py: Python<'py>,
-        own: RowType,
         requested: Option<Capsule>,
     ) -> PyResult<Capsule<'py>> {
-        let field = self.export_field(own, requested)?;
-        let stream = gfsst_ffi::export_stream(self.rows.clone(), field, Box::new(self.files(py)));
+        let requested = arrow::requested_field(requested)?;
+        let rows = self.scan(py, |rows| Ok(rows.clone()))?;
+        let field =
+            self.export_field(requested.as_ref(), rows.null_count() > 0, rows.decoded_len());
+        let stream = gfsst_ffi::export_stream(rows, field, Box::new(self.files(py)));
         PyCapsule::new_with_value(py, stream, arrow::STREAM)
-    }
-
-    fn slice(&self, py: Python, start: usize, end: usize) -> PyResult<Self> {
-        self.derive(py, |rows| rows.slice(start..end))
     }
 
     fn merge_parts(&self, py: Python, level: &str, threads: usize) -> PyResult<Self> {
@@ -242,12 +291,12 @@ impl Strings {
     }
 
     fn take(&self, indices: &Bound<PyAny>) -> PyResult<Self> {
-        let input = arrow::import_indices(indices)?;
-        self.derive(indices.py(), |rows| gfsst_ffi::take(rows, input))
+        let (py, input) = (indices.py(), keys::indices(indices)?);
+        Ok(self.with_rows(py, run(py, || self.rows.take(gfsst_ffi::row_numbers(input)?))?))
     }
 
     fn filter(&self, mask: &Bound<PyAny>) -> PyResult<Self> {
-        let input = arrow::import_mask(mask)?;
+        let input = keys::mask(mask)?;
         self.derive(mask.py(), |rows| gfsst_ffi::filter(rows, input))
     }
 
@@ -274,8 +323,9 @@ impl Strings {
         })
     }
 
-    fn extreme<'py>(&self, py: Python<'py>, is_max: bool) -> PyResult<Row<'py>> {
-        to_row(py, self.scan(py, |rows| if is_max { rows.max() } else { rows.min() })?.as_deref())
+    fn extreme<'py>(&self, py: Python<'py>, is_max: bool) -> PyResult<Bound<'py, PyAny>> {
+        let row = self.scan(py, |rows| if is_max { rows.max() } else { rows.min() })?;
+        to_object(py, row.as_deref(), self.is_text())
     }
 
     fn groups(&self, py: Python) -> PyResult<(Array, Array)> {
@@ -283,9 +333,25 @@ impl Strings {
         Ok((Array::new(UInt32Array::from(groups.numbers)), row_numbers(groups.first_rows)))
     }
 
-    fn sort_indices(&self, py: Python, descending: bool, nulls_first: bool) -> PyResult<Array> {
-        self.scan(py, |rows| rows.sort_indices(SortOrder { descending, nulls_first }))
-            .map(row_numbers)
+    /// Each distinct row, and how often it occurs.
+    fn value_counts(&self, py: Python) -> PyResult<(Self, Array)> {
+        let found = self.scan(py, column::Strings::value_counts)?;
+        let values = self.derive(py, |rows| rows.take(found.first_rows.into_iter().map(Some)))?;
+        Ok((values, Array::new(UInt64Array::from(found.counts))))
+    }
+
+    fn sort_indices(
+        &self,
+        py: Python,
+        descending: bool,
+        nulls_first: bool,
+        limit: Option<usize>,
+    ) -> PyResult<Array> {
+        let order = SortOrder { descending, nulls_first };
+        let sort = |rows: &column::Strings| {
+            limit.map_or_else(|| rows.sort_indices(order), |k| rows.top_k(k, order))
+        };
+        self.scan(py, sort).map(row_numbers)
     }
 }
 
@@ -295,6 +361,7 @@ pub fn options(level: &str, threads: usize) -> PyResult<Options> {
 
 pub fn predicate<'a>(test: &str, values: &'a [&'a [u8]]) -> PyResult<Predicate<'a>> {
     Ok(match (test, values) {
+        ("is_null", []) => Predicate::IsNull,
         ("is_in", _) => Predicate::In(values),
         ("equal", [value]) => Predicate::Equal(value),
         ("not_equal", [value]) => Predicate::NotEqual(value),
@@ -314,10 +381,6 @@ pub fn predicate<'a>(test: &str, values: &'a [&'a [u8]]) -> PyResult<Predicate<'
 
 fn text(pattern: &[u8]) -> PyResult<&str> {
     str::from_utf8(pattern).map_err(|_| PyValueError::new_err("the pattern is not UTF-8"))
-}
-
-pub fn to_row<'py>(py: Python<'py>, row: Option<&[u8]>) -> PyResult<Row<'py>> {
-    row.map(|row| copy_to_bytes(py, row)).transpose()
 }
 
 fn row_numbers(rows: Vec<usize>) -> Array {

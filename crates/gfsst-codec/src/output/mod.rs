@@ -33,6 +33,12 @@ pub struct OutputOptions {
     pub on_temporary: fn(&Path),
 }
 
+impl OutputOptions {
+    /// Those of [`replace_file`].
+    pub const REPLACE: Self =
+        Self { overwrite: true, follow_links: true, is_private: false, on_temporary: |_| () };
+}
+
 /// An output that is being written. If it is dropped, the name keeps what it held.
 pub struct OutputFile(Destination);
 
@@ -100,6 +106,15 @@ impl OutputFile {
         }
     }
 
+    /// Ends the output at `path` as [`replace_file`] does.
+    pub fn finish_replacing(self, path: &Path) -> io::Result<()> {
+        // Some file systems have no modes. The file then stays private, which harms no data.
+        if let Err(error) = self.copy_metadata(None) {
+            tracing::warn!("cannot set the mode of {}: {error}", path.display());
+        }
+        self.publish(true)
+    }
+
     /// Gives a new file its name. If `durable`, the file and its name are on disk on return.
     pub fn publish(self, durable: bool) -> io::Result<()> {
         match self.0 {
@@ -111,19 +126,9 @@ impl OutputFile {
 
 /// Puts what `write` writes at `path`, as `gfsst -f -o PATH` would, and syncs it to disk.
 pub fn replace_file(path: &Path, write: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
-    let options = OutputOptions {
-        overwrite: true,
-        follow_links: true,
-        is_private: false,
-        on_temporary: |_| (),
-    };
-    let output = OutputFile::create(path, options)?;
+    let output = OutputFile::create(path, OutputOptions::REPLACE)?;
     write(output.file())?;
-    // Some file systems have no modes. The file then stays private, which harms no data.
-    if let Err(error) = output.copy_metadata(None) {
-        tracing::warn!("cannot set the mode of {}: {error}", path.display());
-    }
-    output.publish(true)
+    output.finish_replacing(path)
 }
 
 /// Opens `path` if it is, or links to, the name of a file that is open already, like `/dev/stdout`.

@@ -11,6 +11,10 @@ use gfsst_codec::stats::Stopwatch;
 
 use crate::{Decompressor, Phase, Result, Stats};
 
+const FIRST_BATCH_LEN: usize = 64 << 10;
+/// A batch may be this many times as long as all before it.
+const BATCH_GROWTH: usize = 64;
+
 /// Decompresses a source of one frame or several, up to its end.
 ///
 /// It takes a context, or borrows one that is to be used again. Memory does not depend on the length
@@ -42,13 +46,15 @@ struct Batches<R, D> {
     decompressor: D,
     scanner: Scanner<R>,
     stopwatch: Stopwatch,
+    /// The decoded bytes of the batches so far.
+    scanned_len: usize,
 }
 
 impl<R: Read, D: BorrowMut<Decompressor>> Reader<R, D> {
     /// Starts reading `source`. Reads from it are large, so it needs no buffer.
     pub fn new(decompressor: D, source: R) -> Self {
         let (scanner, stopwatch) = (Scanner::new(source), Stopwatch::default());
-        let batches = Batches { decompressor, scanner, stopwatch };
+        let batches = Batches { decompressor, scanner, stopwatch, scanned_len: 0 };
         Self { batches, decoded: Vec::new(), unread: 0..0 }
     }
 
@@ -81,8 +87,14 @@ impl<R: Read, D: BorrowMut<Decompressor>> Reader<R, D> {
 }
 
 impl<R: Read, D: BorrowMut<Decompressor>> Batches<R, D> {
-    fn scan(&mut self) -> Result<usize> {
-        self.scanner.next_batch(self.decompressor.borrow().run_len())
+    /// Reads the next batch, for a caller that has room for `wanted` bytes.
+    ///
+    /// Batches start small and grow, so that one who wants only the first line pays for one block.
+    fn scan(&mut self, wanted: usize) -> Result<usize> {
+        let limit = wanted.max(FIRST_BATCH_LEN).max(self.scanned_len.saturating_mul(BATCH_GROWTH));
+        let len = self.scanner.next_batch(limit.min(self.decompressor.borrow().run_len()))?;
+        self.scanned_len = self.scanned_len.saturating_add(len);
+        Ok(len)
     }
 
     /// Decodes the batch, or its blocks before a damaged one, and returns their length.
@@ -106,7 +118,7 @@ impl<R: Read, D: BorrowMut<Decompressor>> Batches<R, D> {
 impl<R: Read, D: BorrowMut<Decompressor>> Read for Reader<R, D> {
     fn read(&mut self, output: &mut [u8]) -> io::Result<usize> {
         if self.unread.is_empty() && !output.is_empty() {
-            let len = self.batches.scan()?;
+            let len = self.batches.scan(output.len())?;
             // A buffer that holds the whole batch saves a copy.
             if let Some(output) = output.get_mut(..len) {
                 return Ok(self.batches.decode(output)?);
@@ -122,7 +134,7 @@ impl<R: Read, D: BorrowMut<Decompressor>> Read for Reader<R, D> {
 impl<R: Read, D: BorrowMut<Decompressor>> BufRead for Reader<R, D> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         if self.unread.is_empty() {
-            let len = self.batches.scan()?;
+            let len = self.batches.scan(0)?;
             self.buffer_batch(len)?;
         }
         Ok(&self.decoded[self.unread.clone()])

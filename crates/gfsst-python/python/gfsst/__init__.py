@@ -10,14 +10,16 @@ b'north gate, north pier'
 
 import contextlib
 
+from ._array import Array
 from ._device import DeviceArray
 from ._device_allocator import release_unused_memory, set_device_allocator
 from ._device_strings import DeviceColumn, DeviceStrings
 from ._errors import DataError, Error, GpuError, UnsupportedError
 from ._files import open
 from ._frames import Compressor, Decompressor, compress, decompress, decompressed_len, train_table
-from ._native import VERSION, Array
+from ._native import VERSION
 from ._strings import Strings
+from ._writers import StringsWriter
 
 __all__ = [
     "Array",
@@ -30,6 +32,7 @@ __all__ = [
     "Error",
     "GpuError",
     "Strings",
+    "StringsWriter",
     "UnsupportedError",
     "compress",
     "decompress",
@@ -42,7 +45,7 @@ __all__ = [
 __version__: str = VERSION
 
 # Pickles and tracebacks then name what users import, wherever its code moves.
-for _name in set(__all__) - {"Array"}:
+for _name in __all__:
     globals()[_name].__module__ = __name__
 
 with contextlib.suppress(ImportError):

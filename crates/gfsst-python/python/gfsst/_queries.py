@@ -1,11 +1,11 @@
 """Queries on a column, which run on its compressed form."""
 
 from collections.abc import Iterable
-from typing import TypeAlias, cast
+from typing import Self, TypeAlias, cast
 
 from . import _native
-from ._arrow import encode_arrow, is_arrow
-from ._native import Array
+from ._array import Array, wrap
+from ._arrow import is_arrow, refuse_objects
 from ._types import Arrow, Buffer
 
 Value: TypeAlias = str | Buffer
@@ -19,12 +19,10 @@ def to_buffer(value: Value) -> bytes:
 class Queries:
     """The queries of `Strings`, named and answered as by `pyarrow.compute`.
 
-    Tests give Arrow arrays of booleans, null for a null row. Rows are ordered by their bytes.
+    Tests give masks that are null for a null row. Rows are ordered by their bytes.
     """
 
     _rows: _native.Strings
-    # The Arrow type that rows come back as, by its name in Arrow for Rust.
-    _type: str
 
     def like(self, pattern: str) -> Array:
         r"""SQL's LIKE: `%` is any text, `_` one character, and `\` makes the next one literal."""
@@ -80,45 +78,76 @@ class Queries:
             raise TypeError("is_in takes a collection of values, not one")
         given: list[Value | None]
         if is_arrow(values):
-            listed, _ = encode_arrow(values, "fast", 1)
-            given = [*listed.gather(range(len(listed)))]
+            given = [*_native.Strings.from_arrow(refuse_objects(values), "fast", 1).to_list()]
         else:
             given = [*cast(Iterable[Value | None], values)]
         wanted = [to_buffer(value) for value in given if value is not None]
         if len(wanted) < len(given):
-            return self._rows.is_in_or_null(wanted)
-        return self._rows.matches("is_in", wanted)
+            return wrap(self._rows.is_in_or_null(wanted))
+        return wrap(self._rows.matches("is_in", wanted))
+
+    def is_null(self) -> Array:
+        """Which rows are null."""
+        return wrap(self._rows.matches("is_null", []))
+
+    def is_valid(self) -> Array:
+        """Which rows are not null."""
+        return wrap(self._rows.matches("is_null", []).invert())
 
     def lengths(self) -> Array:
         """Each row's length in bytes."""
-        return self._rows.lengths()
+        return wrap(self._rows.lengths())
 
     def hashes(self, seed: int = 0) -> Array:
         """Each row's 64-bit XXH3."""
-        return self._rows.hashes(seed)
+        return wrap(self._rows.hashes(seed))
 
     def min(self) -> Row:
         """The least row, or None if all are null."""
-        return self._to_row(self._rows.extreme(is_max=False))
+        return self._rows.extreme(is_max=False)
 
     def max(self) -> Row:
         """The greatest row, or None if all are null."""
-        return self._to_row(self._rows.extreme(is_max=True))
+        return self._rows.extreme(is_max=True)
 
     def groups(self) -> tuple[Array, Array]:
         """Groups equal rows, nulls too. Returns each row's group, and each group's first row."""
-        return self._rows.groups()
+        numbers, first_rows = self._rows.groups()
+        return wrap(numbers), wrap(first_rows)
 
-    def sort_indices(self, *, descending: bool = False, nulls_first: bool = False) -> Array:
-        """The rows' numbers in sorted order. Equal rows keep theirs."""
-        return self._rows.sort_indices(descending, nulls_first)
+    def value_counts(self) -> tuple[Self, Array]:
+        """Returns each distinct row, null too, in order of first use, and how often it occurs."""
+        values, counts = self._rows.value_counts()
+        return self._wrap(values), wrap(counts)
+
+    def sort_indices(
+        self, *, descending: bool = False, nulls_first: bool = False, limit: int | None = None
+    ) -> Array:
+        """The rows' numbers in sorted order. Equal rows keep theirs.
+
+        With a `limit`, only that many are found. A few take about as long as a comparison.
+        """
+        if limit is not None and limit < 0:
+            raise ValueError(f"cannot find the first {limit} rows")
+        return wrap(self._rows.sort_indices(descending, nulls_first, limit))
+
+    def top_k(self, k: int = 5) -> Self:
+        """The `k` greatest rows, with the greatest first. Nulls come only after all other rows."""
+        return self._wrap(self._rows.take(self.sort_indices(descending=True, limit=k)))
+
+    def bottom_k(self, k: int = 5) -> Self:
+        """The `k` least rows, with the least first. Nulls come only after all other rows."""
+        return self._wrap(self._rows.take(self.sort_indices(limit=k)))
 
     def _matches(self, test: str, value: Value) -> Array:
-        return self._rows.matches(test, [to_buffer(value)])
+        return wrap(self._rows.matches(test, [to_buffer(value)]))
 
     @property
     def _is_text(self) -> bool:
-        return "Utf8" in self._type
+        return self._rows.is_text()
 
-    def _to_row(self, row: bytes | None) -> Row:
-        return row.decode() if row is not None and self._is_text else row
+    @classmethod
+    def _wrap(cls, rows: _native.Strings) -> Self:
+        strings = cls.__new__(cls)
+        strings._rows = rows
+        return strings

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 from pyarrow import fs
 from ray.data.datasource.path_util import _resolve_paths_and_filesystem
 
+from .._sources import SUFFIX, is_listed
 from .._types import Path
-
-SUFFIX = ".gfsst"
 
 
 class Place(NamedTuple):
@@ -55,10 +54,10 @@ def files_in(filesystem: fs.FileSystem, folder: str) -> list[fs.FileInfo]:
         folder = inner.info(folder)["name"]
 
     def is_visible(file: fs.FileInfo) -> bool:
-        names = posixpath.relpath("/" + file.path.lstrip("/"), "/" + folder.lstrip("/")).split("/")
-        if names[0] == "..":
+        relative = posixpath.relpath("/" + file.path.lstrip("/"), "/" + folder.lstrip("/"))
+        if relative.startswith("../"):
             raise OSError(f"the file system lists {file.path!r} as being in {folder!r}")
-        return not any(name.startswith(("_", ".")) for name in names)
+        return is_listed(relative)
 
     return sorted(filter(is_visible, files), key=lambda file: file.path)
 

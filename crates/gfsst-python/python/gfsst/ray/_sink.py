@@ -14,8 +14,9 @@ from pyarrow import fs
 
 from .. import _native
 from .._frames import Compressor
+from .._sources import SUFFIX
 from .._types import Level, Path
-from ._paths import SUFFIX, files_in, resolve
+from ._paths import files_in, resolve
 from ._resources import task_options
 from ._rows import rows_of
 

@@ -16,11 +16,12 @@ from ray.data.block import BlockMetadata
 
 from .. import _files, _native
 from .._errors import DataError
+from .._sources import SUFFIX
 from .._storage import is_path
 from .._strings import Strings
 from .._types import Path
 from ._lines import checked_encoding, lines_in, rows_in
-from ._paths import SUFFIX, Place, files_in, resolve
+from ._paths import Place, files_in, resolve
 from ._resources import task_options
 
 _HEADER_LEN = 32
