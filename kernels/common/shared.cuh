@@ -40,6 +40,12 @@ struct Shared {
     template <u32 SKIPPED, u32 OFFSET = 0>
     DEVICE u64 load64_if_longer(u32 address, u32 len) const { SHARED_LOAD_IF_LONGER("u64", "l", u64); }
 
+    // Unless `condition` is nonzero, the lane takes no part in the access and gets `otherwise`.
+    DEVICE u32 load8_if(u32 address, u32 condition, u32 otherwise) const {
+        asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p ld.shared.u8 %0, [%1]; }" : "+r"(otherwise) : "r"(address), "r"(condition));
+        return otherwise;
+    }
+
     template <u32 OFFSET = 0>
     DEVICE void store32(u32 address, u32 value) const {
         asm volatile("st.shared.u32 [%0+%1], %2;" ::"r"(address), "n"(OFFSET), "r"(value) : "memory");
@@ -77,6 +83,8 @@ struct Shared {
     u32 load32_if_longer(u32 address, u32 len) const { return len > SKIPPED ? load32<OFFSET>(address) : 0; }
     template <u32 SKIPPED, u32 OFFSET = 0>
     u64 load64_if_longer(u32 address, u32 len) const { return len > SKIPPED ? load64<OFFSET>(address) : 0; }
+
+    u32 load8_if(u32 address, u32 condition, u32 otherwise) const { return condition != 0 ? load8(address) : otherwise; }
 
     template <u32 OFFSET = 0>
     void store32(u32 address, u32 value) const { *(u32*)(bytes + address + OFFSET) = value; }

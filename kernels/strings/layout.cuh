@@ -35,8 +35,12 @@ struct Part {
     u64 first_row;
     u64 first_byte;
     u64 first_stripe;
-    u64 first_scratch_byte;
+    u64 first_value;
+    u64 first_value_byte;
+    u64 first_code;
     PagedTable table;
+    u32 owns_table;
+    u32 table_len;
     u32 codes;
     u32 groups;
     u32 planes;

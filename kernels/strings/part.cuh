@@ -1,6 +1,6 @@
 // Finds the value of a part's row, and the codes of that value, as docs/format.md specifies.
 //
-// The layout was checked on upload, so nothing here checks it again.
+// The layout was checked when the column was uploaded or loaded, so nothing here checks it again.
 #pragma once
 #include "common/offsets.cuh"
 #include "strings/layout.cuh"
@@ -18,9 +18,6 @@ DEVICE T stored(const Part& part, u32 section, u32 index) {
 DEVICE bool is_direct(const Part& part) {
     return part.firsts.ones == part.valid.ones && part.values == part.valid.ones;
 }
-
-// The index of `value` in scratch arrays that span all parts. Each part starts a new stripe in those.
-DEVICE u64 slot_of(const Part& part, u32 value) { return part.first_stripe * STRIPE_VALUES + value; }
 
 // What a rank bitmap says of one position.
 struct Rank {
@@ -51,6 +48,15 @@ DEVICE Rank rank(const Part& part, const RankBitmap bitmap, u32 position) {
     return {before + __popc(own & (bit - 1)), (own & bit) != 0};
 }
 
+// The stored dictionary index with that `number`.
+DEVICE u32 dictionary_index(const Part& part, u32 number) {
+    if (part.index_width == 0) return 0;
+    // Both loads hit the same word unless the index straddles two, so nothing past the section is read.
+    const u32 bit = number * part.index_width, last = bit + part.index_width - 1;
+    const u32 low = stored<u32>(part, part.indices, bit / 32), high = stored<u32>(part, part.indices, last / 32);
+    return __funnelshift_r(low, high, bit) & ((1u << part.index_width) - 1);
+}
+
 // The index of the value that `row` has, or `NO_VALUE` if it is null. `row` counts from the part's start.
 //
 // Three rank bitmaps lead there: from rows to those that are not null, from those to runs of equal rows, and
@@ -63,11 +69,7 @@ DEVICE u32 value_of_row(const Part& part, u32 row) {
     const u32 run = start.ones_before + start.is_set - 1;
     const Rank first = rank(part, part.firsts, run);
     if (first.is_set) return first.ones_before;
-    if (part.index_width == 0) return 0;
-    // Both loads hit the same word unless the index straddles two, so nothing past the section is read.
-    const u32 bit = (run - first.ones_before) * part.index_width, last = bit + part.index_width - 1;
-    const u32 low = stored<u32>(part, part.indices, bit / 32), high = stored<u32>(part, part.indices, last / 32);
-    return __funnelshift_r(low, high, bit) & ((1u << part.index_width) - 1);
+    return dictionary_index(part, run - first.ones_before);
 }
 
 // A range of bytes in a part's section of codes.

@@ -24,6 +24,6 @@ pub use memory::{
 };
 pub use rows::DeviceRowCodec;
 pub use strings::{
-    ArrowDeviceArray, DeviceBuilder, DeviceReader, DeviceRows, DeviceRowsMut, DeviceStrings,
-    Extent, Selection,
+    ArrowDeviceArray, DeviceBuilder, DeviceMaskMut, DeviceReader, DeviceRows, DeviceRowsMut,
+    DeviceStrings, Extent, Form, Selection,
 };

@@ -25,8 +25,20 @@ const LEAST_VALUE_WORK: usize = 64;
 const CHUNK_CODES: (usize, usize) = (512, 16 << 10);
 /// Warps on rows of strings, for each multiprocessor. They mostly wait for memory, so it takes many.
 const STRING_WARPS: usize = 60;
-/// The stripes for each multiprocessor below which it pays to cut them into slices.
+/// The stripes for each multiprocessor below which it pays to cut them.
 const FEW_STRIPES: usize = 6;
+/// The least pieces that codes are cut into for each multiprocessor, and the least codes in each.
+const CUT_PIECES: usize = 24;
+const LEAST_CUT_CODES: u64 = 256;
+/// The rows from which the launches of a dense gather pay.
+const DENSE_ROWS: usize = 128 << 10;
+/// The codes that one lane reads in about the time of the launches that would share them.
+const LONG_CODES: u64 = 2 << 10;
+/// About how many times faster the card decodes than one of its warps, and than one lane tests.
+const CARD_OVER_WARP: u64 = 1000;
+const CARD_OVER_LANE: u64 = 4000;
+/// Bytes for a warp that tests decoded values.
+const TEXT_WORK: (u64, u64) = (2 << 10, 16 << 10);
 
 /// A way to spread work over the card that [`force_spread`] can fix, so that a test runs every
 /// kernel whatever its input and its card.
@@ -123,12 +135,52 @@ pub fn string_reading_warps(gpu: Gpu, rows: usize) -> usize {
     rows.div_ceil(WARP_LANES).min(resident).max(1).next_multiple_of(GROUP_WARPS)
 }
 
-/// Whether warps should take slices of `stripes`, which are too few to fill the card.
-pub fn slices_stripes(gpu: Gpu, stripes: usize) -> bool {
+/// Whether `stripes` are too few to fill the card with a warp each.
+pub fn has_few_stripes(gpu: Gpu, stripes: usize) -> bool {
     stripes < multiprocessors(gpu) * FEW_STRIPES
 }
 
-/// The groups that decode `pieces` stripes or slices. Each fills a multiprocessor, and loads a table once.
+/// The base-two logarithm of the length at which to cut `code_len` bytes of codes, so that they fill
+/// the card evenly. `None` if their `stripes` do so as they are, given the codes of the `longest`.
+pub fn cut_log(gpu: Gpu, stripes: usize, code_len: u64, longest: u64) -> Option<u32> {
+    let is_uneven = longest > 2 * code_len / stripes.max(1) as u64 + LEAST_CUT_CODES;
+    let cut_len = code_len / (CUT_PIECES * gpu.multiprocessors()) as u64;
+    (is_uneven || has_few_stripes(gpu, stripes)).then(|| cut_len.max(LEAST_CUT_CODES).ilog2())
+}
+
+/// Whether to decode all of some `values` to scratch in order to gather that many `rows` of them.
+/// That takes more launches than decoding each row where it lies, and far less time for each byte.
+pub fn gathers_densely(rows: usize, values: usize) -> bool {
+    rows >= (values / 2).max(unless_coarse(DENSE_ROWS))
+}
+
+/// Whether one warp would take longer to decode the `longest` value's codes than the whole card takes
+/// for all `code_len`. Gathering then decodes all values to scratch, which shares that value's work.
+pub fn is_too_long_for_a_warp(longest: u64, code_len: u64) -> bool {
+    longest >= unless_coarse(8 * LONG_CODES) && longest * CARD_OVER_WARP > code_len
+}
+
+/// The same for one lane, which is what tests a value that is not decoded first.
+pub fn is_too_long_for_a_lane(longest: u64, code_len: u64) -> bool {
+    longest >= unless_coarse(LONG_CODES) && longest * CARD_OVER_LANE > code_len
+}
+
+/// Whether a value with the `longest` codes may be worth a launch that shares it among warps.
+pub fn may_be_huge(longest: u64) -> bool {
+    longest >= unless_coarse(4 * LONG_CODES)
+}
+
+/// The `least` size from which more launches pay, or zero if the spread is forced to be coarse.
+fn unless_coarse<T: Default>(least: T) -> T {
+    if FORCED.get() == Some(Spread::Coarse) { T::default() } else { least }
+}
+
+/// The work for each warp that tests decoded values, of `work` in all.
+pub fn text_work(gpu: Gpu, work: u64) -> u64 {
+    (work / (STRING_WARPS * gpu.multiprocessors()) as u64).clamp(TEXT_WORK.0, TEXT_WORK.1)
+}
+
+/// The groups that decode `pieces` of stripes. Each fills a multiprocessor, and loads a table once.
 pub fn stripe_groups(gpu: Gpu, pieces: usize) -> usize {
     multiprocessors(gpu).max(1).min(pieces.div_ceil(GROUP_WARPS))
 }

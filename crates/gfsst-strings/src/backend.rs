@@ -12,6 +12,7 @@ use gfsst_codec::memory::reserve;
 
 pub use crate::build::shared::*;
 use crate::part::Part;
+pub use crate::scan::fold::cases_of;
 use crate::{Bitmap, Error, Result, Strings, Unpacked, lines};
 
 /// Encodes the parts of a [`Builder`](crate::Builder) in place of the CPU.

@@ -12,10 +12,11 @@ use gfsst_codec::pool::Pool;
 
 pub use crate::part::rank_bitmap::Shape as BitmapShape;
 pub use crate::part::{
-    Bounds, EXTREME_LEN, Extremes, MAX_VALUES_LEN, Outline, STRIPE_VALUES, Section, Table,
-    ValueTable,
+    Bounds, EXTREME_LEN, Extremes, MAX_VALUES_LEN, Outline, PAGE_LEN, STRIPE_VALUES, Section,
+    Table, ValueTable,
 };
-use crate::part::{Part, View, check_layout, indices, lengths, rank_bitmap};
+use crate::part::{Part, Store, View, check_layout, indices, lengths, rank_bitmap};
+pub use crate::saved::saved_without_data;
 use crate::{Error, Result, Strings};
 
 /// The values in a group, whose code lengths are stored together.
@@ -46,6 +47,11 @@ pub fn outlines(strings: &Strings) -> impl ExactSizeIterator<Item = &Outline> {
     strings.slices.iter().map(|slice| &slice.part.outline)
 }
 
+/// Where the record of each part starts, in the bytes that `strings` were opened from.
+pub fn part_offsets(strings: &Strings) -> impl Iterator<Item = u64> {
+    strings.slices.iter().map(|slice| slice.part.store.offset())
+}
+
 /// Reads all of the part with that `number`, and checks that each row leads to a value, and each
 /// value to codes within the part.
 ///
@@ -67,15 +73,16 @@ pub fn checked_part(strings: &Strings, number: usize) -> Result<CheckedPart<'_>>
     })
 }
 
-/// Makes a column of `parts`, each with its outline, its table and its data.
+/// Makes a column of `parts`, each with its outline and its data.
 ///
 /// # Errors
 ///
 /// [`Error::InvalidArgument`] if a part's data is not as long as its outline says.
-pub fn strings_of(parts: Vec<(Outline, ValueTable, Vec<u8>)>) -> Result<Strings> {
-    if parts.iter().any(|(outline, _, data)| data.len() != outline.data_len()) {
+pub fn strings_of(parts: Vec<(Outline, Vec<u8>)>) -> Result<Strings> {
+    if parts.iter().any(|(outline, data)| data.len() != outline.data_len()) {
         return Err(Error::InvalidArgument("a part's data does not match its outline".into()));
     }
-    let part = |(outline, table, data)| Part::built(outline, data, table);
+    let part =
+        |(outline, data)| Part { outline, store: Store::Built(data), table: Default::default() };
     Strings::new(parts.into_iter().map(part).collect(), Arc::new(Pool::Current))
 }

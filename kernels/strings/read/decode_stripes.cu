@@ -1,33 +1,82 @@
-// Decodes all values of a column. A *piece* is what one warp decodes at a time.
+// Decodes all values of a call's parts. A *piece* is what one warp decodes at a time.
 //
 // A piece is normally a stripe of 512 values. The format stores where each stripe's output starts, so one pass
-// is enough. If there are too few stripes to fill the card, a piece is a slice of 32 values, and
-// `measure_slices` first finds where each slice's output starts.
+// is enough. If the stripes are too few or too uneven to fill the card, they are also cut at every multiple of some
+// length of codes, even within a value, and `measure_cuts` first finds what each piece holds.
 //
 // Each group takes consecutive pieces, and keeps their table in shared memory if there is room.
 #include "common/dynamic_shared.cuh"
 #include "strings/read/paged_table.cuh"
 #include "strings/read/reading.cuh"
 
-// Up to `count` values of `part` that start at `first`, and the span of their codes.
-struct ValueRun {
-    u32 first, end;
-    CodeSpan codes;
+// The number of the piece that starts at a stripe and at a position in the codes, both counted over all parts.
+DEVICE u64 piece_at(const DecodeParams& p, u64 stripe, u64 code) { return stripe + (code >> p.cut_log); }
 
-    DEVICE ValueRun(const Part& part, u32 first, u32 count)
-        : first(min(first, part.values)), end(min(first + count, part.values)),
-          codes{start_of_value(part, this->first), start_of_value(part, end)} {}
-};
+DEVICE u64 first_piece(const DecodeParams& p, const Part& part) { return piece_at(p, part.first_stripe, part.first_code); }
 
-// Each warp finds the decoded length of one slice. Bad codes give a length that no stripe can have, so that
-// `decode_stripes` rejects the stripe.
-extern "C" __global__ void __launch_bounds__(GROUP_THREADS) measure_slices(const DecodeParams p) {
-    const Stamper stamper(p.stamps);
-    const u32 slice = warp_in_grid();
-    const Part& part = *part_of_stripe(p.column, slice / STRIPE_SLICES);
-    const ValueRun values(part, (slice - part.first_stripe * STRIPE_SLICES) * WARP_LANES, WARP_LANES);
-    const Measured measured = measure_span(part, values.codes);
-    if (lane_id() == 0) at<u64>(p.slice_lens)[slice] = measured.fault == 0 ? measured.len : 2 * MAX_VALUES_LEN;
+DEVICE const Part* part_of_piece(const DecodeParams& p, u64 piece) {
+    return find_part(p.call, piece, [&](const Part& part) { return first_piece(p, part); });
+}
+
+// A whole stripe, in the form of a `Cut` that lacks its length.
+DEVICE Cut whole_stripe(const Part& part, u32 stripe) {
+    const u32 first = stripe * STRIPE_VALUES, end = min(first + STRIPE_VALUES, part.values), start = start_of_value(part, first);
+    return {stripe, first, end, start, start_of_value(part, end), start};
+}
+
+// The first position from `start` at which a code is sure to start, or `end` if there is none before that. A byte
+// that cannot be the first of two ends a code, whatever came before it. All lanes must call.
+DEVICE u32 next_code_start(const Part& part, u32 start, u32 end) {
+    for (; start < end; start += WARP_LANES) {
+        const u32 position = start + lane_id();
+        const u32 found = __ballot_sync(ALL_LANES, position >= end || (stored<u8>(part, part.codes, position - 1) ^ part.table.flip) >= part.table.pages);
+        if (found != 0) return start + __ffs(found) - 1;
+    }
+    return end;
+}
+
+// Finds the codes and the values of a `piece`, and measures it. All lanes must call.
+DEVICE Cut measure_cut(const DecodeParams& p, const Part& part, u64 piece) {
+    const auto piece_of = [&](u32 stripe, u32 code) { return piece_at(p, part.first_stripe + stripe, part.first_code + code); };
+    const u32 stripe = warp_find(divide_up(part.values, STRIPE_VALUES), piece, [&](u32 stripe) {
+        return stripe == 0 ? 0 : piece_of(stripe, start_of_value(part, stripe * STRIPE_VALUES));
+    });
+    const Cut whole = whole_stripe(part, stripe);
+    const u64 first = piece_of(stripe, whole.code_start), last = piece_of(stripe, whole.code_end);
+    Cut cut = {stripe};
+    if (piece < first || piece > last) return cut;
+    cut.earlier_pieces = piece - first;
+    cut.ends_stripe = piece == last;
+
+    const u64 nominal_start = ((piece - part.first_stripe - stripe) << p.cut_log) - part.first_code;
+    const u32 nominal_end = min(nominal_start + (1ull << p.cut_log), u64(whole.code_end));
+    const u32 start = piece == first ? whole.code_start : next_code_start(part, nominal_start, nominal_end);
+    // With no place to cut, the piece before takes these codes too.
+    if (piece != first && start == nominal_end) return cut;
+    cut.code_start = start;
+    cut.code_end = next_code_start(part, nominal_end, whole.code_end);
+
+    // A value belongs to the piece in which it ends.
+    const auto first_value_after = [&](u32 code) {
+        return whole.first_value + warp_find(whole.end_value - whole.first_value + 1, code, [&](u32 index) {
+                   return start_of_value(part, whole.first_value + index);
+               });
+    };
+    cut.first_value = piece == first ? whole.first_value : first_value_after(start);
+    cut.end_value = cut.code_end == whole.code_end ? whole.end_value : first_value_after(cut.code_end);
+    cut.slice_start = start_of_value(part, cut.first_value - cut.first_value % WARP_LANES);
+    // Bad codes give a length that no stripe can have, so that `decode_stripes` rejects the stripe.
+    const Measured measured = measure_span(part, {cut.code_start, cut.code_end});
+    cut.len = measured.fault == 0 && measured.len <= MAX_VALUES_LEN ? measured.len : MAX_VALUES_LEN + 1;
+    return cut;
+}
+
+extern "C" __global__ void __launch_bounds__(GROUP_THREADS) measure_cuts(const DecodeParams p) {
+    const Stamper stamper(p.call.stamps);
+    const u64 piece = warp_in_grid();
+    if (piece >= p.pieces) return;
+    const Cut cut = measure_cut(p, *part_of_piece(p, piece), piece);
+    if (lane_id() == 0) at<Cut>(p.cuts)[piece] = cut, at<u32>(p.cut_lens)[piece] = cut.len;
 }
 
 // What a warp keeps in shared memory: its staged output, and its loop state, since the decoder needs every register.
@@ -45,38 +94,44 @@ struct WarpMemory {
 };
 static_assert(sizeof(WarpMemory) == STRIPE_WARP_LEN, "the host lays out shared memory");
 
-// A stripe or a slice: where its codes are, and where its bytes and its values' ends go.
+// Where a piece's codes are, and where its bytes and its values' ends go.
 struct Piece {
     u32 first_value, end_value, code_len, len;
-    // Whether the measured lengths of the stripe's slices add up to its stated length.
+    // How far before the piece's codes those of its first value's slice start.
+    u32 slice_lead;
+    // Whether the measured lengths of the stripe's pieces agree with its stated length.
     bool is_sound = true;
     u64 codes, output;
     Lengths lengths;
-    // The output offset at which the piece ends, and the address of the array that gets each value's end offset.
-    // That is the result's own offsets, or scratch if values must be expanded into rows.
+    // The offset at which the piece ends among the values of all parts, and the address of the array that gets the
+    // end offset of each of the part's values.
     u64 end_offset, ends;
 
-    DEVICE Piece(const DecodeParams& p, const Part& part, const ValueRun& values)
-        : first_value(values.first), end_value(values.end), code_len(values.codes.end - values.codes.start),
-          codes(part.data + part.codes + values.codes.start), lengths(lengths_of(part)) {
-        const u32 stripe = first_value / STRIPE_VALUES;
-        u32 start = stored<u32>(part, part.stripes, stripe);
-        len = stored<u32>(part, part.stripes, stripe + 1) - start;
-        if (p.slice_lens != 0) {
-            const u64* lens = at<const u64>(p.slice_lens) + (part.first_stripe + stripe) * STRIPE_SLICES;
-            const u64 own = lane_id() < STRIPE_SLICES ? lens[lane_id()] : 0, through = warp_inclusive_sum(own);
-            const u32 slice = first_value % STRIPE_VALUES / WARP_LANES;
-            is_sound = from_last_lane(through) == len;
-            start += __shfl_sync(ALL_LANES, low_half(through - own), slice);
-            len = __shfl_sync(ALL_LANES, low_half(own), slice);
+    // All lanes must call.
+    DEVICE Piece(const DecodeParams& p, const Part& part, const Cut& cut, u64 piece)
+        : first_value(cut.first_value), end_value(cut.end_value), code_len(cut.code_end - cut.code_start),
+          slice_lead(cut.code_start - cut.slice_start), codes(part.data + part.codes + cut.code_start), lengths(lengths_of(part)) {
+        u32 start = stored<u32>(part, part.stripes, cut.stripe);
+        len = stored<u32>(part, part.stripes, cut.stripe + 1) - start;
+        if (p.cuts != 0) {
+            const u32* lens = at<const u32>(p.cut_lens) + piece - cut.earlier_pieces;
+            u64 before = 0;
+#pragma unroll 4
+            for (u32 earlier = lane_id(); earlier < cut.earlier_pieces; earlier += WARP_LANES) before += __ldg(lens + earlier);
+            before = warp_sum(before);
+            is_sound = cut.ends_stripe ? before + cut.len == len : before + cut.len <= len;
+            start += before;
+            len = cut.len;
         }
-        output = (is_direct(part) ? p.output.bytes + part.first_byte : p.value_bytes + part.first_scratch_byte) + start;
-        const bool maps_rows = p.value_ends != 0;
-        ends = maps_rows ? p.value_ends + slot_of(part, 0) * sizeof(u32)
-                         : p.output.offsets.address + (part.first_row + 1) * p.output.offsets.width;
-        end_offset = (maps_rows ? 0 : part.first_byte) + start + len;
+        const bool skips_scratch = p.row_bytes != 0 && is_direct(part);
+        output = (skips_scratch ? p.row_bytes + part.first_byte : p.values.bytes + part.first_value_byte) + start;
+        ends = p.values.offsets.address + (part.first_value + 1) * p.values.offsets.width;
+        end_offset = part.first_value_byte + start + len;
     }
 };
+
+// Stands for the bytes that are left after a value that ends in an earlier piece.
+constexpr u32 IN_EARLIER_PIECE = WITHIN_CODE - 1;
 
 // Goes through a piece's values, 32 at a time. It tells where their codes end, and stores where their bytes end.
 // All lanes must call each function.
@@ -84,8 +139,8 @@ class ValueEnds {
 public:
     // `begin` is the position of the piece's first code, as the code reader counts positions.
     DEVICE ValueEnds(const DecodeParams& p, WarpMemory& memory, const Piece& piece, u32 begin)
-        : p(p), memory(memory), spans(piece.first_value, begin), end_value(piece.end_value),
-          code_end(begin + piece.code_len), low_end_offset(low_half(piece.end_offset)) {
+        : p(p), memory(memory), spans(piece.first_value - piece.first_value % WARP_LANES, begin - piece.slice_lead),
+          end_value(piece.end_value), code_end(begin + piece.code_len), low_end_offset(low_half(piece.end_offset)) {
         __syncwarp();
         if (lane_id() == 0) {
             memory.lengths = piece.lengths;
@@ -107,8 +162,8 @@ public:
     // Stores where each of the last 32 values ends, given the bytes of the piece that are `left` after it.
     DEVICE void store(u32 left) const {
         const u32 value = spans.value - WARP_LANES + lane_id();
-        if (value >= end_value) return;
-        if (p.value_ends == 0 && p.output.offsets.width == sizeof(u64)) {
+        if (value >= end_value || left == IN_EARLIER_PIECE) return;
+        if (p.values.offsets.width == sizeof(u64)) {
             at<u64>(memory.ends)[value] = memory.end_offset - left;
         } else {
             at<u32>(memory.ends)[value] = low_end_offset - left;
@@ -126,7 +181,11 @@ private:
 DEVICE bool copy_piece(const DecodeParams& p, WarpMemory& memory, const Piece& piece) {
     if (piece.code_len != piece.len) return false;
     warp_copy(piece.output, piece.codes, piece.len);
-    for (ValueEnds ends(p, memory, piece, 0); ends.has_values();) ends.store(piece.len - ends.next_code_end());
+    bool is_earlier = lane_id() < piece.first_value % WARP_LANES;
+    for (ValueEnds ends(p, memory, piece, 0); ends.has_values(); is_earlier = false) {
+        const u32 left = piece.len - ends.next_code_end();
+        ends.store(is_earlier ? IN_EARLIER_PIECE : left);
+    }
     return true;
 }
 
@@ -139,6 +198,7 @@ DEVICE bool decode_piece(const DecodeParams& p, WarpMemory& memory, const Piece&
     // The codes of this lane's value end at `position`. The 32 values may span several windows, so each lane keeps
     // its result in `left` until the last value is decoded, and then all store together.
     u32 position = ends.next_code_end(), left = piece.len;
+    if (lane_id() < piece.first_value % WARP_LANES) position = 0, left = IN_EARLIER_PIECE;
     bool is_cut = false;
     const auto find_ends = [&](const Window& window) {
         while (true) {
@@ -155,18 +215,13 @@ DEVICE bool decode_piece(const DecodeParams& p, WarpMemory& memory, const Piece&
     return decode_run(table, memory.staging, codes, piece.output, piece.len, find_ends) && !is_cut;
 }
 
-// Marks every row as valid. Only a column with no nulls or repeats needs it, as `measure_expansion` does not run.
+// Marks every row as valid, in a call whose rows are its values.
 DEVICE void set_all_valid(const DecodeParams& p) {
     const u64 threads = u64(gridDim.x) * blockDim.x;
-    for (u64 byte = u64(blockIdx.x) * blockDim.x + threadIdx.x; 8 * byte < p.output.rows; byte += threads) {
-        at<u8>(p.output.validity)[byte] = 0xff >> (8 - min(p.output.rows - 8 * byte, 8ull));
+    for (u64 byte = u64(blockIdx.x) * blockDim.x + threadIdx.x; 8 * byte < p.call.rows; byte += threads) {
+        at<u8>(p.all_valid)[byte] = 0xff >> (8 - min(p.call.rows - 8 * byte, 8ull));
     }
 }
-
-// The base-two logarithm of the pieces in a stripe.
-DEVICE u32 split_log(const DecodeParams& p) { return p.slice_lens != 0 ? __ffs(STRIPE_SLICES) - 1 : 0; }
-
-DEVICE u64 first_piece(const DecodeParams& p, const Part& part) { return part.first_stripe << split_log(p); }
 
 DEVICE bool is_in_shared_memory(const DecodeParams& p, const PagedTable& table) {
     return table.pages != 0 && entries_of(table) <= p.shared_entries;
@@ -175,35 +230,34 @@ DEVICE bool is_in_shared_memory(const DecodeParams& p, const PagedTable& table) 
 // Decodes the warp's current piece, and moves on to its next one. All lanes must call.
 DEVICE void decode_next_piece(const DecodeParams& p, WarpMemory& memory, u8* table_room) {
     const Part part = *memory.part();
-    const u32 piece_values = STRIPE_VALUES >> split_log(p);
-    const u32 first = (memory.piece - first_piece(p, part)) * piece_values;
+    const u64 number = memory.piece;
+    const Cut cut = p.cuts != 0 ? at<const Cut>(p.cuts)[number] : whole_stripe(part, number - part.first_stripe);
     __syncwarp();
-    if (lane_id() == 0) memory.piece += warps_in_group(), memory.first_value = first;
+    if (lane_id() == 0) memory.piece += warps_in_group(), memory.first_value = cut.stripe * STRIPE_VALUES;
     __syncwarp();
-    if (first >= part.values) return;
-    const Piece piece(p, part, ValueRun(part, first, piece_values));
+    const Piece piece(p, part, cut, number);
     const PagedTable& table = part.table;
     const SharedTable shared_table(table_room, p.shared_entries);
     const bool is_sound = !piece.is_sound                           ? false
                           : table.pages == 0 || piece.code_len == 0 ? copy_piece(p, memory, piece)
                           : is_in_shared_memory(p, table) ? decode_piece(p, memory, piece, table, shared_table)
                                                           : decode_piece(p, memory, piece, table, GlobalTable(table));
-    if (!is_sound) note_bad_value(p.state, *memory.part(), memory.first_value);
+    if (!is_sound) note_bad_value(p.call, *memory.part(), memory.first_value);
 }
 
 extern "C" __global__ void __launch_bounds__(MAX_STRIPE_WARPS* WARP_LANES) decode_stripes(const DecodeParams p) {
-    const Stamper stamper(p.stamps);
+    const Stamper stamper(p.call.stamps);
     const u32 table_len = p.shared_entries * (MAX_WIDE_LEN + 1);
     u8* shared = dynamic_shared(table_len + warps_in_group() * sizeof(WarpMemory));
     WarpMemory& memory = reinterpret_cast<WarpMemory*>(shared + table_len)[warp_in_group()];
-    if (p.output.validity != 0 && p.value_ends == 0) set_all_valid(p);
+    if (p.all_valid != 0) set_all_valid(p);
 
-    const u64 pieces = p.column.stripes << split_log(p), begin = pieces * blockIdx.x / gridDim.x;
-    const Part* first_part = part_of_stripe(p.column, begin >> split_log(p));
+    const u64 begin = p.pieces * blockIdx.x / gridDim.x;
+    const Part* first_part = part_of_piece(p, begin);
     if (lane_id() == 0) {
-        memory.part_address = p.column.parts + (first_part - at<const Part>(p.column.parts)) * sizeof(Part);
+        memory.part_address = p.call.parts + (first_part - at<const Part>(p.call.parts)) * sizeof(Part);
         memory.piece = begin + warp_in_group();
-        memory.end = pieces * (blockIdx.x + 1) / gridDim.x;
+        memory.end = p.pieces * (blockIdx.x + 1) / gridDim.x;
         memory.loaded_table = 0;
     }
     __syncwarp();

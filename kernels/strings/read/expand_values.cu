@@ -1,42 +1,26 @@
-// Expands decoded values into rows, in a column with nulls or repeats. A first pass measures the rows, and a
-// second writes their offsets and copies each value from scratch. A part with no repeats needs no copy, since
-// its values were decoded straight to the output.
+// Copies decoded values to the rows that have them. A first pass measures the rows, and a second writes their offsets
+// and copies each value from scratch. When a whole column is read, a part with no repeats needs no copy, since its
+// values were decoded straight to the output.
 #include "strings/read/reading.cuh"
 
-// Where a value lies in the decoded values of its part. `NO_VALUE` is empty.
-struct ValueBytes {
-    u32 start, len;
-
-    DEVICE ValueBytes(const DecodeParams& p, const Part& part, u32 value) : start(0), len(0) {
-        if (value == NO_VALUE) return;
-        const u32* end = at<const u32>(p.value_ends) + slot_of(part, value);
-        start = value == 0 ? 0 : __ldg(end - 1);
-        len = __ldg(end) - start;
-    }
-};
-
-extern "C" __global__ void __launch_bounds__(GROUP_THREADS) measure_expansion(const DecodeParams p) {
-    const Stamper stamper(p.stamps);
-    if (state_at(p.state).first_bad_stripe != NO_FAULT) return;
-    PartCursor parts(p.column, RowShare(p.output.rows, p.lens.count).begin);
-    measure_share(p.state, p.output, p.lens, p.output.rows, [&](u64 row, bool is_row) {
+extern "C" __global__ void __launch_bounds__(GROUP_THREADS) measure_expansion(const RowsParams p) {
+    const Stamper stamper(p.call.stamps);
+    const bool has_values = state_of(p.call).first_bad_stripe == NO_FAULT;
+    RowFinder finder(p.call, p.picker);
+    measure_share(p.call, p.output, p.lens, has_values ? rows_to_read(p.picker) : 0, [&](u64 row, bool is_row) {
         if (!is_row) return RowSize{0, true};
-        const Part& part = parts.move_to(row);
-        const u32 value = at<u32>(p.row_values)[row] = value_of_row(part, row - part.first_row);
-        return RowSize{ValueBytes(p, part, value).len, value == NO_VALUE};
+        const u32 value = at<u32>(p.findings)[row] = finder.find_value(row);
+        return RowSize{decoded_value(p.values, *finder.part, value).len, value == NO_VALUE};
     });
 }
-
-// If any of a warp's 32 rows is this long, they are copied one after another.
-constexpr u32 LONG_ROW_LEN = 1 << 16;
 
 // The rows among a warp's 32 that are not empty. Positions in the output count from the aligned 16-byte
 // vector in which the first row starts.
 struct FilledRows {
     // The position at which each row ends. Unused items are all ones.
     u32 ends[WARP_LANES];
-    // What to add to a position in each row to get the position of its source in the part's values.
-    i32 source_shifts[WARP_LANES];
+    // What to add to a position in each row to get the address of its source.
+    u64 sources[WARP_LANES];
 
     // The row that covers `position`, by binary search.
     DEVICE u32 find(u32 position) const {
@@ -69,17 +53,16 @@ DEVICE uint4 splice(uint4 old, uint4 later, i32 kept) {
     return make_uint4(word(old.x, later.x, 0), word(old.y, later.y, 4), word(old.z, later.z, 8), word(old.w, later.w, 12));
 }
 
-// Copies each lane's `value` from `values` to `to`, where the next lane's follows. Each lane assembles every
+// Copies each lane's `value` to `to`, where the next lane's follows. Each lane assembles every
 // 32nd vector of the output, so that the work is even whatever the lengths. All lanes must call.
-DEVICE void copy_rows(FilledRows& rows, u64 values, ValueBytes value, u64 to) {
+DEVICE void copy_rows(FilledRows& rows, Text value, u64 to, bool skips_huge_rows) {
     const u32 filled = __ballot_sync(ALL_LANES, value.len != 0), lane = lane_id();
     if (filled == 0) return;
-    if (__any_sync(ALL_LANES, value.len >= LONG_ROW_LEN)) {
-        for (u32 row = 0; row < WARP_LANES; row++) {
-            const u64 from = values + __shfl_sync(ALL_LANES, value.start, row);
-            warp_copy(__shfl_sync(ALL_LANES, to, row), from, __shfl_sync(ALL_LANES, value.len, row));
-        }
-        return;
+    if (__any_sync(ALL_LANES, value.len >= HUGE_LEN)) {
+        return for_each_lane(value.len < HUGE_LEN || !skips_huge_rows, [&](u32 row) {
+            const Text theirs = text_of_lane(value, row);
+            warp_copy(__shfl_sync(ALL_LANES, to, row), theirs.address, theirs.len);
+        });
     }
     const u64 first = __shfl_sync(ALL_LANES, to, 0), origin = first & ~15ull;
     const u32 position = to - origin, begin = first - origin, end = from_last_lane(position + value.len);
@@ -87,40 +70,68 @@ DEVICE void copy_rows(FilledRows& rows, u64 values, ValueBytes value, u64 to) {
     const u32 own = value.len != 0 ? before : WARP_LANES - 1 - (lane - before);
     __syncwarp();
     rows.ends[own] = value.len != 0 ? position + value.len : ~0u;
-    rows.source_shifts[own] = value.start - position;
+    rows.sources[own] = value.address - position;
     __syncwarp();
 
     // Up to 15 bytes at each end do not fill a vector. Half of the lanes copy the head, and half the tail.
     const u32 body = min(round_up(begin, 16), end), tail = max(end & ~15, body);
     const u32 byte = lane < 16 ? begin + lane : tail + lane - 16;
-    if (byte < (lane < 16 ? body : end)) at<u8>(origin)[byte] = __ldg(at<const u8>(values) + i32(byte + rows.source_shifts[rows.find(byte)]));
+    if (byte < (lane < 16 ? body : end)) at<u8>(origin)[byte] = __ldg(at<const u8>(rows.sources[rows.find(byte)] + byte));
     for (u32 start = body + 16 * lane; start < tail; start += 16 * WARP_LANES) {
         u32 row = rows.find(start);
-        uint4 vector = load_sixteen(values + i32(start + rows.source_shifts[row]));
+        uint4 vector = load_sixteen(rows.sources[row] + start);
         for (u32 kept; (kept = rows.ends[row++] - start) < 16;) {
-            vector = splice(vector, load_sixteen(values + i32(start + rows.source_shifts[row])), kept);
+            vector = splice(vector, load_sixteen(rows.sources[row] + start), kept);
         }
         *at<uint4>(origin + start) = vector;
     }
 }
 
-extern "C" __global__ void __launch_bounds__(GROUP_THREADS) expand_values(const DecodeParams p) {
+DEVICE bool needs_copy(const RowsParams& p, const Part& part) { return !p.is_whole_column || !is_direct(part); }
+
+extern "C" __global__ void __launch_bounds__(GROUP_THREADS) expand_values(const RowsParams p) {
     __shared__ FilledRows rows[GROUP_WARPS];
-    if (state_at(p.state).first_bad_stripe != NO_FAULT) return;
-    const RowShare share(p.output.rows, p.lens.count);
-    PartCursor parts(p.column, share.begin);
+    const Stamper stamper(p.call.stamps);
+    const bool fits = fits_output(p);
+    // A whole column that does not fit has a part that misstates its length, which must still be found.
+    if (has_fault(p.call) || (!fits && !p.is_whole_column)) return;
+    const RowShare share(rows_to_read(p.picker), p.lens.count);
+    RowFinder finder(p.call, p.picker);
     u64 start = sum_of_warp(p.lens);
     for (u64 first = share.begin, end; first < share.end; first = end) {
-        const Part &part = parts.move_to(first), &next = (&part)[1];
-        end = min(min(first + WARP_LANES, share.end), next.first_row);
+        end = min(first + WARP_LANES, share.end);
         const u64 row = first + lane_id();
-        const ValueBytes value(p, part, row < end ? at<const u32>(p.row_values)[row] : NO_VALUE);
+        // In a whole column, the lanes stay within one part, so that they all copy or none does.
+        finder.find_row(p.is_whole_column ? first : min(row, end - 1));
+        const Part &part = *finder.part, &next = finder.part[1];
+        if (p.is_whole_column) end = min(end, next.first_row);
+        const Text value = decoded_value(p.values, part, row < end ? at<const u32>(p.findings)[row] : NO_VALUE);
         const u64 to = place_row(p.output, row, row < end, value.len, start);
         // Nothing else has checked that the rows come to the length that the part states.
-        if (start > next.first_byte || (end == next.first_row && start != next.first_byte)) {
-            atomicMin(&state_at(p.state).first_bad_part, u64(&part - at<const Part>(p.column.parts)));
-        } else if (!is_direct(part)) {
-            copy_rows(rows[warp_in_group()], p.value_bytes + part.first_scratch_byte, value, p.output.bytes + to);
+        if (p.is_whole_column && end == next.first_row && start != next.first_byte) {
+            atomicMin(&state_of(p.call).first_bad_part, u64(&part - at<const Part>(p.call.parts)));
+        }
+        if (fits && needs_copy(p, part)) copy_rows(rows[warp_in_group()], value, p.output.bytes + to, p.has_huge_values);
+    }
+}
+
+// Copies the huge rows that `expand_values` has skipped. Each warp takes chunks of the output. A chunk is shorter than
+// a huge row, so only the rows that hold its first and its last byte can be huge.
+extern "C" __global__ void __launch_bounds__(GROUP_THREADS) copy_huge_rows(const RowsParams p) {
+    if (has_fault(p.call) || !fits_output(p)) return;
+    const Values output = {p.output.bytes, p.output.offsets};
+    const u64 len = total_of(p.lens), rows = rows_to_read(p.picker);
+    const auto row_at = [&](u64 byte) { return warp_find_among_many(rows, byte, [&](u64 row) { return start_of_decoded(output, row); }); };
+    RowFinder finder(p.call, p.picker);
+    for (u64 start = u64(warp_in_grid()) * CHUNK_LEN; start < len; start += u64(gridDim.x) * GROUP_WARPS * CHUNK_LEN) {
+        const u64 end = min(start + CHUNK_LEN, len);
+        for (u64 byte = start, row = row_at(byte);; byte = end - 1, row = row_at(byte)) {
+            const u64 row_start = start_of_decoded(output, row), from = max(row_start, start);
+            finder.find_row(row);
+            const Text value = decoded_value(p.values, *finder.part, at<const u32>(p.findings)[row]);
+            const u64 to = min(row_start + value.len, end);
+            if (value.len >= HUGE_LEN && needs_copy(p, *finder.part)) warp_copy(output.bytes + from, value.address + (from - row_start), to - from);
+            if (to == end) break;
         }
     }
 }

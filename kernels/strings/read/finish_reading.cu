@@ -24,14 +24,14 @@ DEVICE u32 name_fault(const Part& part, u64 stripe) {
 
 DEVICE JobOutcome outcome_of(const FinishParams& p, const ReadState& state, u64 rows) {
     if (state.first_bad_index != NO_FAULT) {
-        return {load_offset(p.indices, state.first_bad_index), ROW_OUT_OF_RANGE, 0, p.column.rows};
+        return {load_offset(p.indices, state.first_bad_index), ROW_OUT_OF_RANGE, 0, p.call.rows};
     }
     if (state.first_bad_stripe != NO_FAULT) {
-        const Part& part = *part_of_stripe(p.column, state.first_bad_stripe);
+        const Part& part = *part_of_stripe(p.call, state.first_bad_stripe);
         return {part.offset, CORRUPT, name_fault(part, state.first_bad_stripe)};
     }
     if (state.first_bad_part != NO_FAULT) {
-        return {at<const Part>(p.column.parts)[state.first_bad_part].offset, CORRUPT, BAD_DECODED_LENGTH << 8};
+        return {at<const Part>(p.call.parts)[state.first_bad_part].offset, CORRUPT, BAD_DECODED_LENGTH << 8};
     }
     if (rows > p.output.rows) return {rows, TOO_MANY_ROWS, 0, p.output.rows};
     const u64 len = load_count(p.len);
@@ -42,14 +42,14 @@ DEVICE JobOutcome outcome_of(const FinishParams& p, const ReadState& state, u64 
 
 // Reports two outcomes, for the bytes and for the rows of the result, and resets the state for the next call.
 extern "C" __global__ void __launch_bounds__(STRIPE_VALUES) finish_reading(const FinishParams p) {
-    const Stamper stamper(p.stamps);
-    const ReadState state = state_at(p.state);
+    const Stamper stamper(p.call.stamps);
+    const ReadState state = state_of(p.call);
     // The count may be in the state, so it is read before that is reset.
     const u64 rows = load_count(p.rows);
     const JobOutcome outcome = outcome_of(p, state, rows);
     __syncthreads();
     if (threadIdx.x != 0) return;
-    state_at(p.state) = {NO_FAULT, NO_FAULT, NO_FAULT, 0};
+    state_of(p.call) = {NO_FAULT, NO_FAULT, NO_FAULT, 0};
     if (p.output.offsets.address != 0) store_offset(p.output.offsets, 0, 0);
     report(p.reports, 0, outcome.status, outcome.len, outcome.detail, outcome.limit);
     if (outcome.status != SUCCEEDED) return report(p.reports, 1, outcome.status, outcome.len, outcome.detail, outcome.limit);

@@ -2,16 +2,33 @@
 #pragma once
 #include "strings/layout.cuh"
 
-constexpr u32 STRIPE_SLICES = 16;
 constexpr u32 MAX_STRIPE_WARPS = 32;
 constexpr u32 STRIPE_WARP_LEN = 2256;
+constexpr u32 HUGE_LEN = 32768;
+constexpr u32 CHUNK_LEN = 8192;
+constexpr u32 VALUE_WORK = 32;
+constexpr u32 OFFSETS_FORM = 0;
+constexpr u32 VIEWS_FORM = 1;
+constexpr u32 DICTIONARY_FORM = 2;
+constexpr u32 LENGTHS_FORM = 3;
+constexpr u32 HASHES_FORM = 4;
+constexpr u32 VIEW_BUFFER_STEP = 1073741824;
+constexpr u32 PATTERN_TEST = 0;
+constexpr u32 LESS_TEST = 1;
+constexpr u32 GREATER_TEST = 2;
+constexpr u32 LIST_TEST = 3;
+constexpr u32 FAIL_LABEL = 0;
+constexpr u32 PASS_LABEL = 1;
+constexpr u32 FIRST_TEST_LABEL = 2;
 constexpr u32 ONE_CHARACTER = 256;
 constexpr u32 ANY_BYTES = 257;
 constexpr u32 END_OF_PATTERN = 258;
+constexpr u32 ONE_OF_CASES = 259;
 constexpr u32 FAILED_STATE = 0;
 constexpr u32 PASSED_STATE = 1;
 constexpr u32 UNSURE_STATE = 2;
 constexpr u32 FIRST_OPEN_STATE = 3;
+constexpr u32 MAX_STATES = 128;
 
 struct ReadState {
     u64 first_bad_index;
@@ -20,10 +37,12 @@ struct ReadState {
     u64 count;
 };
 
-struct StringsView {
+struct Reading {
+    Stamps stamps;
+    u64 state;
     u64 parts;
+    u64 first_row;
     u64 rows;
-    u64 stripes;
     u32 part_count;
     u32 unused;
 };
@@ -35,6 +54,10 @@ struct RowsOutput {
     Offsets offsets;
     u64 max_offset;
     u64 validity;
+    u64 items;
+    u64 seed;
+    u32 form;
+    u32 unused;
 };
 
 struct WarpSums {
@@ -48,28 +71,54 @@ struct Count {
     u64 known;
 };
 
+struct Values {
+    u64 bytes;
+    Offsets offsets;
+};
+
+struct Cut {
+    u32 stripe;
+    u32 first_value;
+    u32 end_value;
+    u32 code_start;
+    u32 code_end;
+    u32 slice_start;
+    u32 len;
+    u32 earlier_pieces;
+    u32 ends_stripe;
+};
+
 struct DecodeParams {
-    Stamps stamps;
-    u64 state;
-    StringsView column;
-    RowsOutput output;
-    u64 slice_lens;
-    u64 value_bytes;
-    u64 value_ends;
-    u64 row_values;
-    WarpSums lens;
+    Reading call;
+    Values values;
+    u64 row_bytes;
+    u64 all_valid;
+    u64 pieces;
+    u64 cuts;
+    u64 cut_lens;
+    u32 cut_log;
     u32 shared_entries;
-    u32 unused;
+};
+
+struct Mask {
+    Bits bits;
+    Bits validity;
+    u64 bytes;
 };
 
 struct MaskParams {
-    Stamps stamps;
-    Bits mask;
-    Bits mask_validity;
-    u64 column_rows;
+    Reading call;
+    Mask mask;
     WarpSums counts;
     Offsets indices;
     u64 max_indices;
+};
+
+struct RowPicker {
+    Offsets indices;
+    Bits validity;
+    Count count;
+    u64 room;
 };
 
 struct Pick {
@@ -79,45 +128,61 @@ struct Pick {
     u32 len;
 };
 
-struct GatherParams {
-    Stamps stamps;
-    u64 state;
-    StringsView column;
-    Offsets indices;
-    Bits index_validity;
-    Count index_count;
+struct RowsParams {
+    Reading call;
+    RowPicker picker;
     RowsOutput output;
-    u64 picks;
+    Values values;
+    u64 findings;
     WarpSums lens;
+    u32 is_whole_column;
+    u32 has_huge_values;
 };
 
-struct Automaton {
-    u64 byte_steps;
-    u64 symbol_steps;
-    u64 tokens;
-    u64 token_count;
+struct Test {
+    u64 operand;
+    u64 len;
     u64 passing;
-    u32 is_negated;
-    u32 open_states;
+    u32 start_state;
+    u32 kind;
+    u32 on_pass;
+    u32 on_fail;
+};
+
+struct Program {
+    u64 address;
+    u64 tests;
+    Test first_test;
+    u32 entry;
+    u32 states;
+    u32 passes_nulls;
+    u32 unused;
 };
 
 struct MatchParams {
-    Stamps stamps;
-    u64 state;
-    StringsView column;
+    Reading call;
+    RowPicker picker;
+    Mask among;
+    Program program;
+    u64 verdicts;
+    u64 value_count;
+    u64 mask_bits;
+    u64 mask_bytes;
+    u64 symbol_steps;
     u64 entries;
-    Automaton automaton;
-    u64 value_matches;
-    u64 mask;
+    Values values;
+    u64 values_len;
+    u64 chunk_maps;
+    u64 warp_work;
     u32 warp_values;
     u32 row_warps;
+    u32 skips_values;
+    u32 unused;
 };
 
 struct FinishParams {
+    Reading call;
     Reports reports;
-    Stamps stamps;
-    u64 state;
-    StringsView column;
     Offsets indices;
     RowsOutput output;
     Count rows;

@@ -1,74 +1,107 @@
-// Finds the rows that match a pattern, without decoding them.
+// Finds the rows that pass a predicate, without decoding them.
 //
-// The host makes an automaton over bytes. The first kernel turns it into one over symbols, the second runs
-// that on each value at one look-up a code, and the third gives each row the result of its value.
-#include "strings/read/pattern.cuh"
+// The host makes an automaton over bytes for each pattern. `step_symbols` turns those into automata over symbols,
+// `match_codes` runs them on each value at one look-up a code, and `match_rows` gives each row the result of its value.
+#include "strings/read/program.cuh"
 #include "strings/read/reading.cuh"
+#include "strings/read/value.cuh"
 
 // Each thread takes one open state and one table entry, and finds the state after that entry's symbol.
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS) step_symbols(const MatchParams p) {
-    const Stamper stamper(p.stamps);
-    const Automaton& automaton = p.automaton;
-    const u64 index = u64(blockIdx.x) * GROUP_THREADS + threadIdx.x, entry = index % p.entries;
+    const Stamper stamper(p.call.stamps);
+    const u64 index = u64(blockIdx.x) * GROUP_THREADS + threadIdx.x;
     u32 state = FIRST_OPEN_STATE + index / p.entries;
-    // The column's tables lie end to end, so the first one's address reaches the entries of all.
-    const PagedTable& tables = at<const Part>(p.column.parts)->table;
-    const u32 len = at<const u8>(tables.lens)[entry];
-    const uint4 symbol = at<const uint4>(tables.symbols)[entry];
+    // The tables lie end to end, so any one's address reaches the entries of all.
+    const PagedTable& table = at<const Part>(p.call.parts)->table;
+    const i64 entry = index % p.entries - table.first_entry;
+    const u32 len = at<const u8>(table.lens)[entry];
+    const uint4 symbol = at<const uint4>(table.symbols)[entry];
     const u32 words[] = {symbol.x, symbol.y, symbol.z, symbol.w};
 #pragma unroll
     for (u32 byte = 0; byte < MAX_WIDE_LEN; byte++) {
-        if (byte < len) state = at<const u8>(automaton.byte_steps)[256 * state + (words[byte / 4] >> byte % 4 * 8 & 0xff)];
+        if (byte < len) state = at<const u8>(p.program.address)[256 * state + (words[byte / 4] >> byte % 4 * 8 & 0xff)];
     }
-    at<u8>(automaton.symbol_steps)[index] = len == UNKNOWN_ENTRY_LEN ? UNSURE_STATE : state;
+    at<u8>(p.symbol_steps)[index] = len == UNKNOWN_ENTRY_LEN ? UNSURE_STATE : state;
 }
 
-DEVICE bool matches_value(const MatchParams& p, const Part& part, u32 value, CodeSpan span) {
-    const Automaton& automaton = p.automaton;
-    const u8* steps = at<const u8>(automaton.symbol_steps + part.table.first_entry);
+DEVICE bool codes_pass(const MatchParams& p, const Test& test, const Part& part, u32 value, CodeSpan span) {
+    const u8* steps = at<const u8>(p.symbol_steps + part.table.first_entry);
     EntryReader codes(part, span);
-    u32 state = FIRST_OPEN_STATE;
+    u32 state = test.start_state;
     while (state >= FIRST_OPEN_STATE && codes.has_code()) {
         state = __ldg(steps + (state - FIRST_OPEN_STATE) * p.entries + codes.next());
     }
-    if (state != UNSURE_STATE && !codes.was_cut()) return automaton.passing >> state & 1;
-    if (measure_value(part, span).fault == 0) {
-        return matches_tokens(part, span, at<const u16>(automaton.tokens), automaton.token_count);
-    }
-    note_bad_value(p.state, part, value);
-    return false;
+    if (state != UNSURE_STATE && !codes.was_cut()) return passes_in_state(test, state);
+    SymbolCursor text(part, span);
+    const bool passes = passes_by_bytes(p.program, test, text);
+    if (text.has_met_bad_code()) note_bad_value(p.call, part, value);
+    return passes;
 }
 
-// Each warp matches `p.warp_values` values, with one value for each lane at a time.
-extern "C" __global__ void __launch_bounds__(GROUP_THREADS) match_values(const MatchParams p) {
+// Each warp tests `p.warp_values` values, with one value for each lane at a time.
+extern "C" __global__ void __launch_bounds__(GROUP_THREADS) match_codes(const MatchParams p) {
+    const Stamper stamper(p.call.stamps);
     const u64 slot = u64(warp_in_grid()) * p.warp_values;
-    const Part& part = *part_of_stripe(p.column, slot / STRIPE_VALUES);
-    const u32 first = slot - slot_of(part, 0), end = min(first + p.warp_values, part.values);
+    const Part& part = *part_of_stripe(p.call, slot / STRIPE_VALUES);
+    const u32 first = slot - part.first_stripe * STRIPE_VALUES, end = min(first + p.warp_values, part.values);
     if (first >= end) return;
     const Lengths lengths = lengths_of(part);
+    const u64 first_value = part.first_value;
     for (CodeEndReader spans(first, start_of_value(part, first)); spans.value < end;) {
         const u32 value = spans.value + lane_id(), start = spans.start;
         const u32 code_end = spans.next_end(lengths), below = __shfl_up_sync(ALL_LANES, code_end, 1);
-        const bool passes = value < end && matches_value(p, part, value, {lane_id() == 0 ? start : below, code_end});
-        const u32 bits = __ballot_sync(ALL_LANES, passes != p.automaton.is_negated);
-        if (lane_id() == 0) at<u32>(p.value_matches)[slot_of(part, value) / 32] = bits;
+        const bool has_value = value < end && is_wanted(p, first_value + value);
+        const bool passes = passes_program(p.program, has_value, [&](const Test& test, bool is_tested) {
+            return is_tested && codes_pass(p, test, part, value, {lane_id() == 0 ? start : below, code_end});
+        });
+        if (has_value) at<u8>(p.verdicts)[first_value + value] = passes;
     }
 }
 
-// Gives each row the bit of its value, and counts the rows that match.
-extern "C" __global__ void __launch_bounds__(GROUP_THREADS) match_rows(const MatchParams p) {
-    const RowShare share(p.column.rows, p.row_warps);
-    PartCursor parts(p.column, share.begin);
-    const auto passes = [&](u64 row) {
-        const Part& part = parts.move_to(row);
-        const u32 value = value_of_row(part, row - part.first_row);
-        return value != NO_VALUE && (__ldg(at<const u32>(p.value_matches) + slot_of(part, value) / 32) >> value % 32 & 1) != 0;
-    };
-    u32 count = 0;
+// Calls `visit(first, end, verdict)` for each 32 rows of this warp's share, in all lanes. `verdict` is the address of
+// the byte for the value of this lane's row, `NULL_ROW` if that row is null, or `NO_ROW` if it is not selected.
+constexpr u64 NO_ROW = 0, NULL_ROW = 1;
+template <class Visit>
+DEVICE void for_selected_rows(const MatchParams& p, Visit visit) {
+    const RowShare share(p.picker.room, p.row_warps);
+    const bool has_mask = (p.among.bits.address | p.among.bytes) != 0;
+    RowFinder finder(p.call, p.picker);
     for (u64 first = share.begin; first < share.end; first += WARP_LANES) {
-        const bool bit = first + lane_id() < share.end && passes(first + lane_id());
-        store_bits(p.mask, first, share.end, bit);
-        count += bit;
+        const u64 row = first + lane_id();
+        u64 verdict = NO_ROW;
+        if (row < share.end && (!has_mask || load_selected(p.among, row, row + 1) != 0)) {
+            const u32 value = finder.find_value(row);
+            verdict = value == NO_VALUE ? NULL_ROW : p.verdicts + finder.part->first_value + value;
+        }
+        visit(first, share.end, verdict);
     }
-    add_to_count(p.state, count);
+}
+
+// When only some rows are tested, these two kernels leave a nonzero byte for exactly the values of those rows.
+extern "C" __global__ void __launch_bounds__(GROUP_THREADS) clear_verdicts(const MatchParams p) {
+    const Stamper stamper(p.call.stamps);
+    const u64 vector = u64(blockIdx.x) * GROUP_THREADS + threadIdx.x;
+    if (vector * sizeof(uint4) < p.value_count) at<uint4>(p.verdicts)[vector] = uint4{};
+}
+
+extern "C" __global__ void __launch_bounds__(GROUP_THREADS) want_values(const MatchParams p) {
+    for_selected_rows(p, [](u64, u64, u64 verdict) {
+        if (verdict > NULL_ROW) *at<u8>(verdict) = 1;
+    });
+}
+
+// Gives each row the verdict of its value, and counts the rows that pass.
+extern "C" __global__ void __launch_bounds__(GROUP_THREADS) match_rows(const MatchParams p) {
+    const Stamper stamper(p.call.stamps);
+    u32 count = 0;
+    for_selected_rows(p, [&](u64 first, u64 end, u64 verdict) {
+        const bool passes = verdict > NULL_ROW ? __ldg(at<const u8>(verdict)) != 0 : verdict == NULL_ROW && p.program.passes_nulls;
+        if (p.mask_bytes == 0) {
+            store_bits(p.mask_bits, first, end, passes);
+        } else if (first + lane_id() < end) {
+            at<u8>(p.mask_bytes)[first + lane_id()] = passes;
+        }
+        count += passes;
+    });
+    add_to_count(p.call, count);
 }

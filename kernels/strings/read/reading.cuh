@@ -9,29 +9,33 @@
 
 constexpr u64 NO_FAULT = ~0ull;
 
-DEVICE ReadState& state_at(u64 address) { return *at<ReadState>(address); }
+DEVICE ReadState& state_of(const Reading& call) { return *at<ReadState>(call.state); }
 
-// The part of `column` that holds `row`.
-DEVICE const Part* part_of_row(const StringsView& column, u64 row) {
-    const Part* first = at<const Part>(column.parts);
-    return first + partition_point(column.part_count - 1, [=](u64 part) { return first[part + 1].first_row <= row; });
+// Whether an earlier kernel has met bad codes or a bad index. What it was to write must then not be read.
+DEVICE bool has_fault(const Reading& call) {
+    return (state_of(call).first_bad_stripe & state_of(call).first_bad_index) != NO_FAULT;
 }
 
-// The part of `column` that holds `stripe`.
-DEVICE const Part* part_of_stripe(const StringsView& column, u64 stripe) {
-    const Part* first = at<const Part>(column.parts);
-    return first + partition_point(column.part_count - 1, [=](u64 part) { return first[part + 1].first_stripe <= stripe; });
+// The last of the call's parts whose `first(part)` is at most `key`.
+template <class First>
+DEVICE const Part* find_part(const Reading& call, u64 key, First first) {
+    const Part* parts = at<const Part>(call.parts);
+    return parts + partition_point(call.part_count - 1, [=](u64 part) { return first(parts[part + 1]) <= key; });
+}
+
+DEVICE const Part* part_of_stripe(const Reading& call, u64 stripe) {
+    return find_part(call, stripe, [](const Part& part) { return part.first_stripe; });
 }
 
 // Records only the stripe of a value with bad codes. `finish_reading` reads that stripe again to name the fault.
-DEVICE void note_bad_value(u64 state, const Part& part, u32 value) {
-    atomicMin(&state_at(state).first_bad_stripe, part.first_stripe + value / STRIPE_VALUES);
+DEVICE void note_bad_value(const Reading& call, const Part& part, u32 value) {
+    atomicMin(&state_of(call).first_bad_stripe, part.first_stripe + value / STRIPE_VALUES);
 }
 
 // Adds each lane's `count` to the call's count of null or matching rows. All lanes must call.
-DEVICE void add_to_count(u64 state, u32 count) {
+DEVICE void add_to_count(const Reading& call, u32 count) {
     count = warp_sum(count);
-    if (lane_id() == 0 && count != 0) atomicAdd(&state_at(state).count, u64(count));
+    if (lane_id() == 0 && count != 0) atomicAdd(&state_of(call).count, u64(count));
 }
 
 DEVICE u64 load_count(const Count& count) { return count.address != 0 ? *at<const u64>(count.address) : count.known; }
@@ -60,18 +64,39 @@ DEVICE void store_bits(u64 bitmap, u64 first, u64 end, bool bit) {
     if (bitmap != 0 && lane < 4 && first + 8 * lane < end) at<u8>(bitmap)[first / 8 + lane] = bits >> 8 * lane;
 }
 
+// The bits of the eight rows that start at `row`. Those of row `end` and later are zero.
+DEVICE u32 load_bits(const Bits& bits, u64 row, u64 end) {
+    if (row >= end) return 0;
+    const u32 count = min(end - row, 8ull), all = (1u << count) - 1;
+    if (bits.address == 0) return all;
+    const u8* bytes = at<const u8>(bits.address);
+    const u64 first = bits.first + row;
+    return (bytes[first / 8] | bytes[(first + count - 1) / 8] << 8) >> first % 8 & all;
+}
+
+// As `load_bits`, for the rows that a mask of any kind selects.
+DEVICE u32 load_selected(const Mask& mask, u64 row, u64 end) {
+    u32 bits = load_bits(mask.bits, row, end) & load_bits(mask.validity, row, end);
+    if (mask.bytes == 0) return bits;
+#pragma unroll
+    for (u32 bit = 0; bit < 8; bit++) {
+        if (row + bit < end && at<const u8>(mask.bytes)[row + bit] == 0) bits &= ~(1u << bit);
+    }
+    return bits;
+}
+
 // What the first pass finds out about a row of the result.
 struct RowSize {
     u32 len;
     bool is_null;
 };
 
-// The first pass over this warp's share of `rows`. It writes their validity, counts their nulls in `state`,
+// The first pass over this warp's share of `rows`. It writes their validity, counts their nulls,
 // and puts their total length in `lens`.
 //
 // All lanes call `measure(row, is_row)` together. `is_row` is false in lanes that are past the share's end.
 template <class Measure>
-DEVICE void measure_share(u64 state, const RowsOutput& output, const WarpSums& lens, u64 rows, Measure measure) {
+DEVICE void measure_share(const Reading& call, const RowsOutput& output, const WarpSums& lens, u64 rows, Measure measure) {
     const RowShare share(rows, lens.count);
     u64 total = 0;
     u32 nulls = 0;
@@ -84,7 +109,7 @@ DEVICE void measure_share(u64 state, const RowsOutput& output, const WarpSums& l
     }
     total = warp_sum(total);
     if (lane_id() == 0) sum_of_warp(lens) = total;
-    add_to_count(state, nulls);
+    add_to_count(call, nulls);
 }
 
 // Lays out 32 rows, one of `len` bytes for each lane, from byte `start` of the output, and moves `start` past
@@ -96,16 +121,85 @@ DEVICE u64 place_row(const RowsOutput& output, u64 row, bool is_row, u32 len, u6
     return end - len;
 }
 
-// Finds the part of each row in turn, for rows that never fall. Only the first takes a binary search.
-class PartCursor {
-public:
-    DEVICE PartCursor(const StringsView& column, u64 row) : part(part_of_row(column, row)) {}
+// The rows of the result: one for each index if the output has room for that many, and otherwise none.
+DEVICE u64 rows_to_read(const RowPicker& picker) { return load_count(picker.count) <= picker.room ? load_count(picker.count) : 0; }
 
-    DEVICE const Part& move_to(u64 row) {
-        while (part[1].first_row <= row) part++;
-        return *part;
+// Whether the output has room for the rows that the first pass has measured.
+DEVICE bool fits_output(const RowsParams& p) { return total_of(p.lens) <= min(p.output.capacity, p.output.max_offset); }
+
+// Leads from the rows of a call's result to the parts and the values that they come from.
+class RowFinder {
+public:
+    // The part of the latest row. It is tried first, since most selections go through the column in order.
+    const Part* part;
+
+    DEVICE RowFinder(const Reading& call, const RowPicker& picker) : part(at<const Part>(call.parts)), call(call), picker(picker) {}
+
+    // Moves `part` to that of row `index` of the result, and returns the row's number there. Returns `NO_VALUE` for an
+    // index that is null, or that is out of range, which it records.
+    DEVICE u32 find_row(u64 index) {
+        u64 row = index;
+        if (picker.indices.address != 0) {
+            if (load_bits(picker.validity, index, index + 1) == 0) return NO_VALUE;
+            row = load_offset(picker.indices, index);
+            if (row >= call.rows) {
+                atomicMin(&state_of(call).first_bad_index, index);
+                return NO_VALUE;
+            }
+        }
+        row += call.first_row;
+        if (row < part->first_row || row >= part[1].first_row) {
+            part = find_part(call, row, [](const Part& other) { return other.first_row; });
+        }
+        return row - part->first_row;
+    }
+
+    // As `find_row`, but returns the row's value in the part, or `NO_VALUE` for a null.
+    DEVICE u32 find_value(u64 index) {
+        const u32 row = find_row(index);
+        return row == NO_VALUE ? NO_VALUE : value_of_row(*part, row);
     }
 
 private:
-    const Part* part;
+    const Reading& call;
+    const RowPicker& picker;
 };
+
+// Decoded bytes in device memory.
+struct Text {
+    u64 address;
+    u32 len;
+};
+
+// Where the value with that `number` starts among the decoded `values` of all parts.
+DEVICE u64 start_of_decoded(const Values& values, u64 number) { return number == 0 ? 0 : load_offset(values.offsets, number); }
+
+DEVICE Text decoded_value(const Values& values, u64 number) {
+    const u64 start = start_of_decoded(values, number);
+    return {values.bytes + start, u32(load_offset(values.offsets, number + 1) - start)};
+}
+
+// As that, for a `value` of `part`. `NO_VALUE` is empty.
+DEVICE Text decoded_value(const Values& values, const Part& part, u32 value) {
+    return value == NO_VALUE ? Text{values.bytes, 0} : decoded_value(values, part.first_value + value);
+}
+
+// The `text` of another lane. All lanes must call.
+DEVICE Text text_of_lane(Text text, u32 lane) {
+    return {__shfl_sync(ALL_LANES, text.address, lane), __shfl_sync(ALL_LANES, text.len, lane)};
+}
+
+// Calls `visit(lane)` in the whole warp, for each lane that sets `is_chosen`. All lanes must call.
+template <class Visit>
+DEVICE void for_each_lane(bool is_chosen, Visit visit) {
+    for (u32 lanes = __ballot_sync(ALL_LANES, is_chosen); lanes != 0; lanes &= lanes - 1) visit(__ffs(lanes) - 1);
+}
+
+// As `warp_find`, for any number of indices.
+template <class Start>
+DEVICE u64 warp_find_among_many(u64 count, u64 key, Start start) {
+    constexpr u32 BATCH_LOG = 31;
+    const u64 first = u64(warp_find((count >> BATCH_LOG) + 1, key, [=](u32 batch) { return start(min(u64(batch) << BATCH_LOG, count - 1)); })) << BATCH_LOG;
+    if (first >= count) return count - 1;
+    return first + warp_find(min(count - first, 1ull << BATCH_LOG), key, [=](u32 index) { return start(first + index); });
+}

@@ -13,6 +13,9 @@ public:
     // Whether the value ended in the middle of the last code.
     DEVICE bool was_cut() const { return left.start > left.end; }
 
+    // Ends the value as if it had been cut.
+    DEVICE void cut() { left.start = left.end + 1; }
+
     DEVICE u32 next() {
         // The second byte can always be loaded, because another section follows the codes.
         const u32 first = __ldg(codes + left.start) ^ flip, second = __ldg(codes + left.start + 1) ^ flip;
@@ -29,6 +32,39 @@ private:
 DEVICE u32 entries_of(const PagedTable& table) { return 256 * (table.pages + 1); }
 
 DEVICE u32 entry_len(const PagedTable& table, u32 entry) { return __ldg(at<const u8>(table.lens) + entry); }
+
+// A position in the bytes that a value's codes stand for. They end early at a bad code.
+class SymbolCursor {
+public:
+    DEVICE SymbolCursor(const Part& part, CodeSpan span) : table(&part.table), codes(part, span) { fill(); }
+
+    DEVICE bool is_at_end() const { return left == 0; }
+
+    DEVICE bool has_met_bad_code() const { return codes.was_cut(); }
+
+    DEVICE u32 byte() const { return __ldg(at<const u8>(table->symbols) + next); }
+
+    DEVICE void advance() {
+        next++;
+        left--;
+        fill();
+    }
+
+private:
+    const PagedTable* table;
+    EntryReader codes;
+    // The rest of the current symbol, as a range of the table's symbols.
+    u32 next = 0, left = 0;
+
+    DEVICE void fill() {
+        while (left == 0 && codes.has_code()) {
+            const u32 entry = codes.next(), len = entry_len(*table, entry);
+            if (len == UNKNOWN_ENTRY_LEN) codes.cut();
+            next = entry * MAX_WIDE_LEN;
+            left = codes.was_cut() ? 0 : len;
+        }
+    }
+};
 
 struct Measured {
     u64 len;

@@ -83,7 +83,5 @@ pub(crate) fn bad_offsets(len: u64) -> Error {
 }
 
 pub(crate) fn too_many_rows(rows: u64, room: u64) -> Error {
-    Error::InvalidArgument(format!(
-        "{rows} rows are selected, and the offsets have room for {room}"
-    ))
+    Error::InvalidArgument(format!("{rows} rows are selected, and the output has room for {room}"))
 }

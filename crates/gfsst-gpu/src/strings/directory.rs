@@ -1,28 +1,77 @@
 //! What kernels need to read a column besides its data: a [`Part`] for each, and the decoding tables.
 
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::OnceLock;
+
 use bytemuck::Zeroable;
 use gfsst_codec::codebook::ESCAPE;
-use gfsst_codec::filter::{Alphabet, Plain};
-use gfsst_codec::memory::{append, resize};
 use gfsst_codec::wide::decoder_of;
 use gfsst_core::Result;
-use gfsst_strings::format::{Outline, STRIPE_VALUES, Section, Table, index_width};
+use gfsst_strings::Codec;
+use gfsst_strings::format::{Outline, STRIPE_VALUES, Section, Table, ValueTable, index_width};
 
-use super::layout::{MAX_WIDE_LEN, PagedTable, Part, RankBitmap, UNKNOWN_ENTRY_LEN};
+use super::layout::{MAX_WIDE_LEN, PagedTable, Part, RankBitmap};
+use super::load::layout::{PrepareParams, Unevenness};
+use crate::call::reserve;
+use crate::common::layout::MAX_GROUP_THREADS;
+use crate::driver::{Completion, Kernel, Loan, Module, module};
+use crate::{DeviceBuffer, Gpu, PinnedBuffer, Stream};
+
+static MODULE: Module = module!("prepare_parts");
+static PREPARE_PARTS: Kernel<PrepareParams> = Kernel::new(&MODULE, "prepare_parts");
 
 /// The bytes of a [`PagedTable`]'s entry.
 pub const ENTRY_LEN: usize = MAX_WIDE_LEN + 1;
-/// Parts that are this near share a table if theirs are equal.
-const RECENT_PARTS: usize = 4;
 
 /// A part in a column's data.
 pub struct PlacedPart {
     pub outline: Outline,
-    pub table: Table,
+    pub table: TableUse,
     /// Where its data starts: a multiple of 16.
     pub start: usize,
     /// Where errors say that it is.
     pub offset: u64,
+}
+
+/// What the host knows of a part's table, which the device expands from its saved form.
+#[derive(Clone, Copy)]
+pub struct TableUse {
+    /// The pages of its [`PagedTable`].
+    pub pages: u8,
+    /// The number of the first part that has this table, which may be the part's own.
+    pub owner: usize,
+}
+
+impl TableUse {
+    fn entries(self) -> usize {
+        256 * (usize::from(self.pages) + 1)
+    }
+}
+
+/// The last few distinct tables of a column and their owners, so that parts can share them.
+#[derive(Default)]
+pub struct RecentTables(VecDeque<(ValueTable, usize)>);
+
+impl RecentTables {
+    const KEPT: usize = 4;
+
+    /// Notes that the part with that `number` has `table`.
+    pub fn note(&mut self, number: usize, table: &ValueTable) -> TableUse {
+        let pages = match table {
+            ValueTable::Rows(Table::Plain) | ValueTable::Packed(_) => 0,
+            ValueTable::Rows(Table::Fsst(_)) => 1,
+            ValueTable::Rows(Table::Wide(table)) | ValueTable::Edits(table) => {
+                decoder_of(table).pages()
+            }
+        };
+        if let Some(&(_, owner)) = self.0.iter().find(|(known, _)| known == table) {
+            return TableUse { pages, owner };
+        }
+        self.0.truncate(Self::KEPT - 1);
+        self.0.push_front((table.clone(), number));
+        TableUse { pages, owner: number }
+    }
 }
 
 impl PlacedPart {
@@ -38,6 +87,7 @@ impl PlacedPart {
         Part {
             data: self.start as u64,
             offset: self.offset,
+            table_len: outline.table_len as u32,
             codes: start(Section::Codes),
             groups: start(Section::Groups),
             planes: start(Section::Planes),
@@ -53,126 +103,239 @@ impl PlacedPart {
     }
 }
 
-/// The sums and maxima over a column's parts that calls are sized by.
+/// The sums and maxima over some consecutive parts that calls are sized by.
 #[derive(Clone, Copy, Default)]
 pub struct Totals {
     pub rows: usize,
     pub nulls: usize,
     pub decoded_len: u64,
     pub stripes: usize,
-    /// The decoded values of the parts that are not direct.
-    pub scratch_values_len: usize,
-    /// The entries of all tables, and of the largest.
+    pub values: usize,
+    pub values_len: u64,
+    pub code_len: u64,
+    /// The entries from the first table that the parts use to the end of the last.
+    pub first_entry: usize,
     pub entries: usize,
+    /// The entries of the largest table.
     pub most_entries: usize,
-    /// Whether some row is not the value of its own number.
-    pub maps_rows: bool,
+    /// Whether some part is not direct, so that rows must be copied from its values.
+    pub has_repeats: bool,
 }
 
-/// The symbols of all tables, their lengths, and then the parts.
-#[derive(Default)]
+impl Totals {
+    fn of(placed: &[PlacedPart], listed: &[Part]) -> Self {
+        let tables = placed.iter().zip(listed).map(|(placed, listed)| {
+            let first = listed.table.first_entry as usize;
+            first..first + placed.table.entries()
+        });
+        let first_entry = tables.clone().map(|table| table.start).min().unwrap_or(0);
+        let mut totals = Self {
+            first_entry,
+            entries: tables.clone().map(|table| table.end - first_entry).max().unwrap_or(0),
+            most_entries: tables.map(|table| table.len()).max().unwrap_or(0),
+            ..Self::default()
+        };
+        placed.iter().for_each(|part| totals.add(&part.outline));
+        totals
+    }
+
+    fn add(&mut self, outline: &Outline) {
+        self.rows += outline.rows;
+        self.nulls += outline.rows - outline.valid;
+        self.decoded_len += outline.decoded_len;
+        self.stripes += outline.values.div_ceil(STRIPE_VALUES);
+        self.values += outline.values;
+        self.values_len += outline.values_len as u64;
+        self.code_len += outline.code_len as u64;
+        self.has_repeats |= !outline.is_direct();
+    }
+
+    /// Whether each row is the value of its own number.
+    pub fn rows_are_values(&self) -> bool {
+        !self.has_repeats && self.nulls == 0
+    }
+
+    /// `part`, as the one that follows the parts with these totals.
+    fn place(&self, part: Part) -> Part {
+        Part {
+            first_row: self.rows as u64,
+            first_byte: self.decoded_len,
+            first_stripe: self.stripes as u64,
+            first_value: self.values as u64,
+            first_value_byte: self.values_len,
+            first_code: self.code_len,
+            ..part
+        }
+    }
+}
+
+/// The parts of a column, as the host and the kernels each see them.
 pub struct Directory {
-    /// Their tables have no addresses yet, and their data's count from the column's start.
-    parts: Vec<Part>,
-    symbols: Vec<u8>,
-    lens: Vec<u8>,
+    pub placed: Vec<PlacedPart>,
     pub totals: Totals,
+    /// The host's copy of the kernels' parts, with their sentinel.
+    listed: Vec<Part>,
+    /// The symbols of all tables, their lengths, and then the parts.
+    on_device: DeviceBuffer,
+    /// What `prepare_parts` reads and writes in host memory: the parts, and then the [`Unevenness`] of each.
+    exchange: Option<PinnedBuffer>,
+    /// The greatest of those, once it has been asked for.
+    unevenness: OnceLock<Unevenness>,
 }
 
 impl Directory {
-    pub fn new(placed: &[PlacedPart]) -> Result<Self> {
-        let mut this = Self::default();
-        for (number, part) in placed.iter().enumerate() {
-            let mut recent = (number.saturating_sub(RECENT_PARTS)..number).rev();
-            let table = match recent.find(|&other| placed[other].table == part.table) {
-                Some(other) => this.parts[other].table,
-                None => this.add_table(&part.table)?,
-            };
-            this.add_part(part, table)?;
-        }
-        let end = this.sums();
-        append(&mut this.parts, &[end]).map(|()| this)
-    }
-
-    pub fn len(&self) -> usize {
-        self.totals.entries * ENTRY_LEN + size_of_val(&self.parts[..])
-    }
-
-    /// The bytes of a directory at `address`, for a column whose data is at `data`.
-    pub fn into_bytes(mut self, address: u64, data: u64) -> Result<Vec<u8>> {
-        for Part { data: start, table, .. } in &mut self.parts {
-            *start += data;
-            table.symbols = address + table.first_entry * MAX_WIDE_LEN as u64;
-            table.lens = address + self.symbols.len() as u64 + table.first_entry;
-        }
-        append(&mut self.symbols, &self.lens)?;
-        append(&mut self.symbols, bytemuck::cast_slice(&self.parts)).map(|()| self.symbols)
-    }
-
-    fn sums(&self) -> Part {
-        Part {
-            first_row: self.totals.rows as u64,
-            first_byte: self.totals.decoded_len,
-            first_stripe: self.totals.stripes as u64,
-            first_scratch_byte: self.totals.scratch_values_len as u64,
-            ..Zeroable::zeroed()
+    /// That of a column with no parts.
+    pub fn new(gpu: Gpu) -> Self {
+        Self {
+            placed: Vec::new(),
+            totals: Totals::default(),
+            listed: Vec::new(),
+            on_device: DeviceBuffer::empty(gpu),
+            exchange: None,
+            unevenness: OnceLock::new(),
         }
     }
 
-    fn add_part(&mut self, placed: &PlacedPart, table: PagedTable) -> Result<()> {
-        let (outline, Part { first_row, first_byte, first_stripe, first_scratch_byte, .. }) =
-            (&placed.outline, self.sums());
-        let part = Part {
-            first_row,
-            first_byte,
-            first_stripe,
-            first_scratch_byte,
-            table,
-            ..placed.layout()
-        };
-        let totals = &mut self.totals;
-        totals.rows += outline.rows;
-        totals.nulls += outline.rows - outline.valid;
-        totals.decoded_len += outline.decoded_len;
-        totals.stripes += outline.values.div_ceil(STRIPE_VALUES);
-        totals.scratch_values_len += if outline.is_direct() { 0 } else { outline.values_len };
-        totals.maps_rows |= !outline.rows_are_values();
-        append(&mut self.parts, &[part])
+    /// Leaves no parts, and keeps the memory.
+    pub fn clear(&mut self) {
+        (self.placed, self.totals, self.listed) = Default::default();
+        self.unevenness = OnceLock::from(Unevenness::zeroed());
     }
 
-    fn add_table(&mut self, table: &Table) -> Result<PagedTable> {
-        match table {
-            Table::Plain => self.add_alphabet(&Plain, 0, 0),
-            Table::Fsst(table) => self.add_alphabet(table, 1, ESCAPE),
-            Table::Wide(table) => {
-                self.add_alphabet(decoder_of(table), decoder_of(table).pages(), 0)
-            }
-        }
-    }
-
-    fn add_alphabet(
+    /// Queues the work that makes it the directory of `placed`, which lie in `data`.
+    ///
+    /// # Safety
+    ///
+    /// As [`DeviceStrings::adopt`](super::DeviceStrings::adopt).
+    pub unsafe fn fill(
         &mut self,
-        alphabet: &impl Alphabet,
-        pages: u8,
-        flip: u8,
-    ) -> Result<PagedTable> {
-        let (first, entries) = (self.totals.entries, 256 * (usize::from(pages) + 1));
-        resize(&mut self.symbols, (first + entries) * MAX_WIDE_LEN, 0)?;
-        resize(&mut self.lens, first + entries, 0)?;
-        let symbols = &mut self.symbols.as_chunks_mut().0[first..];
-        let places = symbols.iter_mut().zip(&mut self.lens[first..]).zip(0u16..);
-        // The entries of first bytes that have a second stay empty.
-        for ((bytes, len), entry) in places.skip(pages.into()) {
-            let [page, low] = entry.to_be_bytes();
-            let first = page.checked_sub(1).unwrap_or(low);
-            let symbol = alphabet.symbol(alphabet.entry(first ^ flip, low ^ flip).0);
-            let is_unknown = symbol.len == 0 && flip == ESCAPE;
-            *bytes = symbol.word.to_le_bytes();
-            *len = if is_unknown { UNKNOWN_ENTRY_LEN } else { symbol.len } as u8;
+        stream: Stream,
+        done: &Completion,
+        data: Loan,
+        placed: Vec<PlacedPart>,
+    ) -> Result<()> {
+        self.clear();
+        if placed.is_empty() {
+            return Ok(());
         }
-        self.totals.entries += entries;
-        self.totals.most_entries = self.totals.most_entries.max(entries);
-        let (first_entry, pages, flip) = (first as u64, pages.into(), flip.into());
-        Ok(PagedTable { first_entry, pages, flip, ..Zeroable::zeroed() })
+        let is_new = |outline: &Outline| {
+            matches!(outline.codec, Codec::Edits | Codec::Packed)
+                || outline.has_sparse_bitmaps
+                || outline.index_planes.is_some()
+        };
+        if let Some(part) = placed.iter().find(|part| is_new(&part.outline)) {
+            let what = format!("the encoding {} on a GPU", part.outline.info().encoding);
+            return Err(gfsst_core::Error::Unsupported { what });
+        }
+        let owners = placed.iter().enumerate().filter(|(number, part)| part.table.owner == *number);
+        let entries: usize = owners.map(|(_, part)| part.table.entries()).sum();
+        let parts_len = (placed.len() + 1) * size_of::<Part>();
+        self.on_device.grow(stream, entries * ENTRY_LEN + parts_len)?;
+        let listed = list(&placed, data.address, self.on_device.address(), entries)?;
+
+        let exchange_len = parts_len + placed.len() * size_of::<Unevenness>();
+        let kept = self.exchange.take().filter(|kept| kept.len() >= exchange_len);
+        let mut exchange = kept.map_or_else(|| PinnedBuffer::new(done.gpu(), exchange_len), Ok)?;
+        exchange.bytes_mut()?[..parts_len].copy_from_slice(bytemuck::cast_slice(&listed));
+        let (host, device) = (exchange.slice_mut(..)?.loan(), self.on_device.slice_mut(..)?.loan());
+        let params = PrepareParams {
+            host_parts: host.address,
+            parts: device.address + (entries * ENTRY_LEN) as u64,
+            unevenness: host.address + parts_len as u64,
+        };
+        // SAFETY: the parts are sound, and the two buffers have the room that was laid out above.
+        stream.queue(done, [data, host, device], || unsafe {
+            stream.launch_groups(&PREPARE_PARTS, listed.len(), MAX_GROUP_THREADS, &params)
+        })?;
+        self.totals = Totals::of(&placed, &listed);
+        (self.placed, self.listed, self.exchange) = (placed, listed, Some(exchange));
+        self.unevenness = OnceLock::new();
+        Ok(())
     }
+
+    pub fn loan(&self) -> Result<Loan<'_>> {
+        Ok(self.on_device.slice(..)?.loan())
+    }
+
+    /// The address of the first [`Part`].
+    pub fn parts_address(&self) -> u64 {
+        self.on_device.address() + (self.totals.entries * ENTRY_LEN) as u64
+    }
+
+    /// How long the longest value and stripe are. It waits if the device has yet to find that out.
+    pub fn unevenness(&self) -> Result<Unevenness> {
+        let (None, Some(exchange)) = (self.unevenness.get(), &self.exchange) else {
+            return Ok(self.unevenness.get().copied().unwrap_or(Zeroable::zeroed()));
+        };
+        let of_parts = exchange.bytes()?[size_of_val(&self.listed[..])..]
+            .chunks(size_of::<Unevenness>())
+            .take(self.placed.len())
+            .map(bytemuck::pod_read_unaligned);
+        let greatest = of_parts.fold(Zeroable::zeroed(), Unevenness::max);
+        Ok(*self.unevenness.get_or_init(|| greatest))
+    }
+
+    /// The parts that hold `rows`, and where in the first of them those start.
+    pub fn parts_of(&self, rows: &Range<usize>) -> (Range<usize>, usize) {
+        if rows.is_empty() {
+            return (0..0, 0);
+        }
+        let starting_before = |row| self.listed.partition_point(|part| part.first_row < row as u64);
+        let first = starting_before(rows.start + 1) - 1;
+        (first..starting_before(rows.end), rows.start - self.listed[first].first_row as usize)
+    }
+
+    pub fn totals_of(&self, parts: Range<usize>) -> Totals {
+        if parts.len() == self.placed.len() {
+            return self.totals;
+        }
+        Totals::of(&self.placed[parts.clone()], &self.listed[parts])
+    }
+
+    /// Those `parts` and a sentinel, as a column of their own whose tables start at `first_entry`.
+    pub fn relisted(
+        &self,
+        parts: Range<usize>,
+        first_entry: usize,
+    ) -> impl ExactSizeIterator<Item = Part> {
+        let (mut before, end) = (Totals::default(), parts.end);
+        (parts.start..end + 1).map(move |number| {
+            if number == end {
+                return before.place(Part::zeroed());
+            }
+            let mut part = before.place(self.listed[number]);
+            part.table.first_entry -= first_entry as u64;
+            before.add(&self.placed[number].outline);
+            part
+        })
+    }
+}
+
+/// The kernels' form of `placed` and a sentinel, given the addresses of the column's `data` and of
+/// its `tables`, which have that many `entries`.
+fn list(placed: &[PlacedPart], data: u64, tables: u64, entries: usize) -> Result<Vec<Part>> {
+    let mut listed = Vec::<Part>::new();
+    reserve(&mut listed, placed.len() + 1)?;
+    let (mut before, mut first_entry) = (Totals::default(), 0);
+    for (number, placed) in placed.iter().enumerate() {
+        let mut part = before.place(placed.layout());
+        part.data += data;
+        if placed.table.owner == number {
+            part.owns_table = 1;
+            part.table = PagedTable {
+                symbols: tables + (first_entry * MAX_WIDE_LEN) as u64,
+                lens: tables + (entries * MAX_WIDE_LEN + first_entry) as u64,
+                first_entry: first_entry as u64,
+                pages: placed.table.pages.into(),
+                flip: if placed.outline.codec == Codec::Fsst { ESCAPE.into() } else { 0 },
+            };
+            first_entry += placed.table.entries();
+        } else {
+            part.table = listed[placed.table.owner].table;
+        }
+        before.add(&placed.outline);
+        listed.push(part);
+    }
+    listed.push(before.place(Part::zeroed()));
+    Ok(listed)
 }

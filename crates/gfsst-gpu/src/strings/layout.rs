@@ -59,9 +59,15 @@ shared! {
         first_row: u64,
         first_byte: u64,
         first_stripe: u64,
-        /// Where its decoded values start in scratch. Only parts with repeats are decoded there.
-        first_scratch_byte: u64,
+        /// The values of all earlier parts, their decoded length, and the length of their codes.
+        first_value: u64,
+        first_value_byte: u64,
+        first_code: u64,
         table: PagedTable,
+        /// Whether it is the first part to use `table`, which is then filled from its saved one.
+        owns_table: u32,
+        /// The length of the saved table, with which the data starts.
+        table_len: u32,
         /// Where these sections start in the data.
         codes: u32,
         groups: u32,

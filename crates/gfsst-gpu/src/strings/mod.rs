@@ -5,11 +5,12 @@ mod build;
 mod column;
 mod directory;
 mod layout;
+mod load;
 mod read;
 mod rows;
 
 pub use self::arrow::ArrowDeviceArray;
 pub use self::build::DeviceBuilder;
 pub use self::column::DeviceStrings;
-pub use self::read::{DeviceReader, Extent, Selection};
-pub use self::rows::{DeviceRows, DeviceRowsMut};
+pub use self::read::{DeviceMaskMut, DeviceReader, DeviceRowsMut, Extent, Form, Selection};
+pub use self::rows::DeviceRows;

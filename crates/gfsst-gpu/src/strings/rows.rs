@@ -4,7 +4,7 @@ use gfsst_core::{Error, Result};
 
 use super::layout::Bits;
 use crate::driver::Loan;
-use crate::{DeviceOffset, DeviceSlice, DeviceSliceMut};
+use crate::{DeviceOffset, DeviceSlice};
 
 /// Rows that a call reads: bytes, one more offset than there are rows, and perhaps validity.
 ///
@@ -34,32 +34,8 @@ impl<'a> DeviceRows<'a> {
         self.validity.map_or(Ok(()), |validity| validity.check(rows)).map(|()| rows)
     }
 
-    /// How many rows an output has room for, going by its offsets.
-    pub(super) fn room(&self) -> Result<usize> {
-        let none =
-            || Error::InvalidArgument("no offsets, where there must be the rows plus one".into());
-        self.offsets.count().checked_sub(1).ok_or_else(none)
-    }
-
     pub(super) fn loans(&self) -> impl Iterator<Item = Loan<'a>> + Clone + use<'a> {
         [self.bytes, self.offsets].into_iter().chain(self.validity.map(|validity| validity.bytes))
-    }
-}
-
-/// Room for the rows that a call writes. Their offsets start at zero, and a null row is empty.
-#[derive(Debug)]
-pub struct DeviceRowsMut<'a>(pub(super) DeviceRows<'a>);
-
-impl<'a> DeviceRowsMut<'a> {
-    /// Room for as many rows as `offsets` has items after the first, none of which may be null.
-    pub fn new<O: DeviceOffset>(bytes: DeviceSliceMut<'a>, offsets: DeviceSliceMut<'a, O>) -> Self {
-        Self(DeviceRows { bytes: bytes.loan(), offsets: offsets.loan(), validity: None })
-    }
-
-    /// Adds room for a bit for each row, which is set unless the row is null.
-    #[must_use]
-    pub fn with_validity(self, bits: DeviceSliceMut<'a>) -> Self {
-        Self(DeviceRows { validity: Some(Bitmap { bytes: bits.loan(), first_bit: 0 }), ..self.0 })
     }
 }
 

@@ -49,12 +49,18 @@ impl Outline {
 
     /// The head to save before the part's `data`, in the current version of the format.
     pub fn new_head(&self, data: &[u8]) -> Vec<u8> {
+        self.new_head_of(data.chunks(PAGE_LEN).map(crc32c))
+    }
+
+    /// As [`Self::new_head`], given the checksum of each page of the data.
+    pub fn new_head_of(&self, checksums: impl Iterator<Item = u32>) -> Vec<u8> {
         let mut head = vec![0; HEADER_LEN];
         self.store(|bytes| head.extend(bytes));
         let outline_len = head.len() - HEADER_LEN;
-        head.extend(data.chunks(PAGE_LEN).flat_map(|page| crc32c(page).to_le_bytes()));
+        head.extend(checksums.flat_map(u32::to_le_bytes));
         head.resize(padded(head.len()), 0);
-        let header = part_header(outline_len, head.len(), data.len(), crc32c(&head[HEADER_LEN..]));
+        let checksum = crc32c(&head[HEADER_LEN..]);
+        let header = part_header(outline_len, head.len(), self.data_len(), checksum);
         head[..HEADER_LEN].copy_from_slice(&header.to_bytes());
         head
     }
@@ -126,7 +132,8 @@ impl Outline {
         padded(checksums_start + CHECKSUM_LEN * self.page_count())
     }
 
-    fn page_count(&self) -> usize {
+    /// How many pages the data has.
+    pub fn page_count(&self) -> usize {
         self.data_len().div_ceil(PAGE_LEN)
     }
 }

@@ -6,4 +6,4 @@ mod reader;
 mod writer;
 
 pub use self::reader::Reader;
-pub use self::writer::Writer;
+pub use self::writer::{Writer, saved_without_data};

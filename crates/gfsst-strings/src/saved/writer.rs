@@ -7,12 +7,12 @@ use std::path::Path;
 use gfsst_codec::error::during;
 use gfsst_codec::frame::{HEADER_LEN, STRINGS_VERSION};
 use gfsst_codec::geometry::padded;
-use gfsst_codec::memory::reserve;
+use gfsst_codec::memory::{append, reserve};
 use gfsst_codec::output::replace_file;
 
 use super::index::Index;
 use crate::build::each_row;
-use crate::part::Part;
+use crate::part::{Outline, Part};
 use crate::slice::PartSlice;
 use crate::{Bitmap, Builder, Offset, Options, Result, Strings};
 
@@ -187,6 +187,25 @@ impl<W: Write> Records<W> {
         self.sink.flush()?;
         Ok(self.sink)
     }
+}
+
+/// The saved form of the parts with these `outlines`, with their data left out: the head of each,
+/// and then the index. `checksums` has those of all pages of all parts, in order.
+///
+/// # Errors
+///
+/// If memory runs out, or the index would be too long.
+pub fn saved_without_data<'a>(
+    outlines: impl Iterator<Item = &'a Outline>,
+    mut checksums: impl Iterator<Item = u32>,
+) -> Result<Vec<u8>> {
+    let (mut heads, mut index) = (Vec::new(), Index::default());
+    for outline in outlines {
+        let head = outline.new_head_of(checksums.by_ref().take(outline.page_count()));
+        index.add(&head)?;
+        append(&mut heads, &head)?;
+    }
+    Records { sink: heads, index: Ok(index) }.finish()
 }
 
 fn write_record(part: &Part, index: &mut Index, sink: &mut impl Write) -> Result<()> {

@@ -9,6 +9,13 @@ use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
 
 use crate::Result;
 
+/// The characters that `ILIKE` takes to be the same as `character`, itself included, in order.
+pub fn cases_of(character: char) -> Vec<char> {
+    let mut class = ClassUnicode::new([ClassUnicodeRange::new(character, character)]);
+    class.case_fold_simple();
+    class.iter().flat_map(|range| range.start()..=range.end()).collect()
+}
+
 /// What to put for each character that is not ASCII and folds to one of a pattern's. ASCII is lowered.
 pub struct Folding(Vec<(char, char)>);
 
@@ -17,9 +24,8 @@ impl Folding {
     pub fn of(pattern: &str) -> (Self, String) {
         let mut replacements = BTreeMap::new();
         let fold = |character| {
-            let mut class = ClassUnicode::new([ClassUnicodeRange::new(character, character)]);
-            class.case_fold_simple();
-            let cases = || class.iter().flat_map(|range| range.start()..=range.end());
+            let cases = cases_of(character);
+            let cases = || cases.iter().copied();
             // The last case is usually the lower one, which leaves the least to replace.
             let folded =
                 cases().find(char::is_ascii_lowercase).or(cases().last()).unwrap_or(character);

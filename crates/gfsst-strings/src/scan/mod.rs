@@ -51,7 +51,7 @@ mod column;
 mod condition;
 mod decoder;
 mod fetch;
-mod fold;
+pub(crate) mod fold;
 mod matching;
 mod options;
 mod pruning;

@@ -73,9 +73,9 @@ impl<'a> Selection<'a> {
         let picker = match format {
             "i" => Picker::Indices(array.items::<i32>(1, 0)?.loan()),
             "l" => Picker::Indices(array.items::<i64>(1, 0)?.loan()),
-            _ => Picker::Mask(array.bitmap(1)?, Some(array.len)),
+            _ => Picker::Bits(array.bitmap(1)?, Some(array.len)),
         };
-        Ok(Self { picker, validity: array.validity()? })
+        Ok(Self { picker, validity: array.validity()?, ..Self::ALL })
     }
 }
 

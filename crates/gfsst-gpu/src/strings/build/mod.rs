@@ -16,12 +16,13 @@ use std::fmt;
 use gfsst_core::{Error, Result};
 use gfsst_strings::Options;
 use gfsst_strings::backend::{Way, fixed_choice, join_constants};
+use gfsst_strings::format::ValueTable;
 
 use self::choices::Chooser;
 use self::known::Chosen;
 use self::launch::Workspace;
 use self::layout::COPY;
-use super::directory::PlacedPart;
+use super::directory::{PlacedPart, RecentTables};
 use super::{DeviceRows, DeviceStrings};
 use crate::driver::Completion;
 use crate::{Gpu, Stream};
@@ -132,7 +133,7 @@ impl DeviceBuilder {
 
         let (mut parts, mut places, mut len) = (Vec::<PlacedPart>::new(), Vec::new(), 0);
         let drafts = if chosen.is_empty() { &[] } else { self.workspace.drafts()? };
-        let plain = self.chooser.plain();
+        let (plain, mut tables) = (self.chooser.plain(), RecentTables::default());
         for (number, draft) in drafts.iter().enumerate() {
             let mut chosen = &chosen[number.min(chosen.len() - 1)];
             if chosen.choice.way != Way::Plain && draft.job.method as usize == COPY {
@@ -146,7 +147,8 @@ impl DeviceBuilder {
                 continue;
             }
             places.push(Some(parts.len()));
-            let (table, start) = (chosen.table.table.clone(), len);
+            let (table, start) =
+                (tables.note(parts.len(), &ValueTable::Rows(chosen.table.table.clone())), len);
             len += outline.data_len();
             parts.push(PlacedPart { outline, table, start, offset: 0 });
         }
@@ -162,7 +164,8 @@ impl DeviceBuilder {
             unsafe { self.workspace.write(stream, data.address, placed) }
         })?;
         // SAFETY: the kernels write the layout that the CPU does.
-        unsafe { strings.adopt(stream, &self.done, parts) }
+        unsafe { strings.adopt(stream, &self.done, parts) }?;
+        self.done.wait()
     }
 }
 

@@ -1,179 +1,153 @@
-//! Turns a predicate into a pattern, and that into an automaton over bytes.
+//! Turns the tokens of a pattern into an automaton over bytes.
 //!
-//! The pattern is first a bit-parallel NFA. Its *position* `n` means that the first `n` bytes and
-//! single characters of the pattern have matched, and a set of positions is a `u128`. The subset
+//! The pattern is first an NFA of up to 128 *positions*, so that a set of them is a `u128`. The subset
 //! construction then makes a DFA of at most 64 states. Where that runs out of positions or states,
 //! the DFA enters `UNSURE_STATE`, and a kernel matches the value against the pattern byte by byte.
 
-use gfsst_codec::filter::{Token, continues_character, like_tokens};
-use gfsst_codec::memory::reserve;
-use gfsst_core::{Error, Result};
-use gfsst_strings::Predicate;
+use gfsst_codec::filter::continues_character;
 
 use super::layout::{
-    ANY_BYTES, FAILED_STATE, FIRST_OPEN_STATE, ONE_CHARACTER, PASSED_STATE, UNSURE_STATE,
+    ANY_BYTES, END_OF_PATTERN, FAILED_STATE, FIRST_OPEN_STATE, MAX_STATES, ONE_CHARACTER,
+    ONE_OF_CASES, PASSED_STATE, UNSURE_STATE,
 };
 
-const MAX_STATES: usize = u64::BITS as usize;
-const LAST_POSITION: u32 = u128::BITS - 1;
+const MAX_PATTERN_STATES: usize = u64::BITS as usize;
 
-pub struct Pattern {
-    pub tokens: Vec<u16>,
-    pub is_negated: bool,
-    /// The next state for each state and byte. The first open state is the start.
+/// The automata of all patterns in a predicate. They share the final states, and number the others together.
+pub struct Automata {
+    /// The next state for each state and byte.
     pub steps: Vec<[u8; 256]>,
-    /// A bit for each state, which is set if a value that ends in that state matches.
-    pub passing: u64,
 }
 
-impl Pattern {
-    /// Whether [`Self::new`] can make a pattern of `predicate`.
-    pub fn exists_for(predicate: &Predicate) -> bool {
-        Form::of(predicate).is_some()
+impl Automata {
+    pub fn new() -> Self {
+        Self { steps: (0..FIRST_OPEN_STATE).map(|state| [state as u8; 256]).collect() }
     }
 
-    pub fn new(predicate: Predicate) -> Result<Self> {
-        let unsupported = || {
-            let known = "Equal, NotEqual, StartsWith, EndsWith, Contains and Like";
-            Error::Unsupported {
-                what: format!("this predicate on the GPU, which tests only {known}"),
-            }
-        };
-        let tokens = Form::of(&predicate).ok_or_else(unsupported)?.tokens()?;
-        let (steps, passing) = Nfa::new(&tokens).to_dfa();
-        Ok(Self { tokens, is_negated: matches!(predicate, Predicate::NotEqual(_)), steps, passing })
-    }
-}
-
-/// A predicate in a form that has a pattern.
-enum Form<'a> {
-    /// Literal bytes, and whether any bytes may come before them and after them.
-    Literal {
-        open_start: bool,
-        bytes: &'a [u8],
-        open_end: bool,
-    },
-    Like(&'a str),
-}
-
-impl<'a> Form<'a> {
-    /// `None` for a predicate that the kernels cannot test.
-    fn of(predicate: &Predicate<'a>) -> Option<Self> {
-        let literal = |open_start, bytes, open_end| Self::Literal { open_start, bytes, open_end };
-        match *predicate {
-            Predicate::Equal(value) | Predicate::NotEqual(value) => {
-                Some(literal(false, value, false))
-            }
-            Predicate::StartsWith(prefix) => Some(literal(false, prefix, true)),
-            Predicate::EndsWith(suffix) => Some(literal(true, suffix, false)),
-            Predicate::Contains(needle) => Some(literal(true, needle, true)),
-            Predicate::Like(pattern) => Some(Self::Like(pattern)),
-            _ => None,
+    /// Adds the automaton of `tokens`, which run up to an `END_OF_PATTERN`. Returns its start, and a
+    /// bit for each state from that on, which is set if a value that ends there matches.
+    pub fn add(&mut self, tokens: &[u32]) -> (u32, u64) {
+        let start = self.steps.len();
+        let room = MAX_PATTERN_STATES.min(MAX_STATES - start);
+        if room == 0 {
+            return (UNSURE_STATE as u32, 0);
         }
-    }
-
-    fn tokens(self) -> Result<Vec<u16>> {
-        let mut tokens = Vec::new();
-        match self {
-            Self::Literal { open_start, bytes, open_end } => {
-                reserve(&mut tokens, bytes.len() + 2)?;
-                tokens.extend(open_start.then_some(ANY_BYTES as u16));
-                tokens.extend(bytes.iter().map(|&byte| u16::from(byte)));
-                tokens.extend(open_end.then_some(ANY_BYTES as u16));
+        let nfa = Nfa::new(tokens);
+        let (mut sets, mut passing) = (vec![1], 0);
+        while let Some(&set) = sets.get(self.steps.len() - start) {
+            passing |=
+                u64::from(nfa.is_whole && set >> nfa.last == 1) << (self.steps.len() - start);
+            let mut state_of = |set| {
+                let set = nfa.pruned(set);
+                nfa.final_state(set).unwrap_or_else(|| {
+                    if sets.len() < room && !sets.contains(&set) {
+                        sets.push(set);
+                    }
+                    let known = sets.iter().position(|&known| known == set);
+                    known.map_or(UNSURE_STATE, |open| start + open)
+                }) as u8
+            };
+            // All bytes that no edge names do one of two things.
+            let others = [false, true].map(|continues| nfa.after_unnamed(set, continues));
+            let other_states = others.map(&mut state_of);
+            let kind = |byte: u8| usize::from(continues_character(&byte));
+            let mut steps = std::array::from_fn(|byte| other_states[kind(byte as u8)]);
+            let edges = || nfa.edges.iter().filter(|edge| set >> edge.from & 1 == 1);
+            for &Edge { byte, .. } in edges() {
+                let named = edges().filter(|edge| edge.byte == byte);
+                steps[usize::from(byte)] =
+                    state_of(named.fold(others[kind(byte)], |next, edge| next | 1 << edge.to));
             }
-            Self::Like(pattern) => {
-                reserve(&mut tokens, pattern.len())?;
-                tokens.extend(like_tokens(pattern).map(|token| match token {
-                    Token::Byte(byte) => byte.into(),
-                    Token::OneCharacter => ONE_CHARACTER as u16,
-                    Token::AnyBytes => ANY_BYTES as u16,
-                }));
-            }
+            self.steps.push(steps);
         }
-        Ok(tokens)
+        (start as u32, passing)
     }
 }
 
-/// The NFA of a pattern: what each byte does to a set of positions.
+/// A step from one position to another on one byte.
+struct Edge {
+    from: u8,
+    to: u8,
+    byte: u8,
+}
+
+/// The NFA of a pattern. A position follows each token, and others lie within characters of several bytes.
+#[derive(Default)]
 struct Nfa {
-    /// For each byte, the positions that it can reach from the position just before.
-    entered: [u128; 256],
+    edges: Vec<Edge>,
     /// The positions that a `%` follows, which stay active on any byte.
     looping: u128,
-    /// The positions after a `_`, which stay active on the continuation bytes of its character.
+    /// The positions after a `_`. The first byte of a character leads to one from the position before,
+    /// and it stays active on the character's other bytes.
     in_character: u128,
-    last: u32,
+    last: u8,
     /// Whether the position `last` is the pattern's end. If not, the pattern has too many positions.
     is_whole: bool,
 }
 
 impl Nfa {
-    fn new(tokens: &[u16]) -> Self {
-        let mut this =
-            Self { entered: [0; 256], looping: 0, in_character: 0, last: 0, is_whole: false };
-        for &token in tokens {
-            match usize::from(token) {
+    fn new(mut tokens: &[u32]) -> Self {
+        let mut this = Self::default();
+        while let Some((token, rest)) = tokens.split_first() {
+            tokens = rest;
+            let characters = match *token as usize {
+                END_OF_PATTERN => break,
                 ANY_BYTES => {
                     this.looping |= 1 << this.last;
                     continue;
                 }
-                _ if this.last == LAST_POSITION => return this,
-                ONE_CHARACTER => {
-                    this.in_character |= 2 << this.last;
-                    for byte in (0..=u8::MAX).filter(|byte| !continues_character(byte)) {
-                        this.entered[usize::from(byte)] |= 2 << this.last;
-                    }
-                }
-                byte => this.entered[byte] |= 2 << this.last,
+                ONE_CHARACTER => &[][..],
+                ..ONE_CHARACTER => std::slice::from_ref(token),
+                cases => tokens.split_off(..cases - ONE_OF_CASES).unwrap_or_default(),
+            };
+            if !this.add_position(characters) {
+                return this;
             }
-            this.last += 1;
         }
         Self { is_whole: true, ..this }
     }
 
-    fn after(&self, set: u128, byte: u8) -> u128 {
-        let staying = self.looping | if continues_character(&byte) { self.in_character } else { 0 };
-        let set = set << 1 & self.entered[usize::from(byte)] | set & staying;
-        // Whatever matches from an earlier position also matches from the last looping one. Dropping
-        // the earlier ones keeps the number of states small.
+    /// Adds the position after any of `characters`, or after any character at all if there are none.
+    /// Returns whether there was room.
+    fn add_position(&mut self, characters: &[u32]) -> bool {
+        let inner_bytes = |character: &u32| (character.max(&1).ilog2() / 8) as u8;
+        let (start, mut inner) = (self.last, self.last);
+        let end = start + 1 + characters.iter().map(inner_bytes).sum::<u8>();
+        if u32::from(end) >= u128::BITS {
+            return false;
+        }
+        self.in_character |= u128::from(characters.is_empty()) << end;
+        for character in characters {
+            let mut from = start;
+            for left in (0..=inner_bytes(character)).rev() {
+                inner += u8::from(left > 0);
+                let to = if left > 0 { inner } else { end };
+                self.edges.push(Edge { from, to, byte: (character >> (8 * left)) as u8 });
+                from = to;
+            }
+        }
+        self.last = end;
+        true
+    }
+
+    /// What becomes of `set` on a byte that no edge names, which `continues` a character or not.
+    fn after_unnamed(&self, set: u128, continues: bool) -> u128 {
+        set & self.looping | if continues { set } else { set << 1 } & self.in_character
+    }
+
+    /// Whatever matches from an earlier position also matches from the last looping one. Dropping the
+    /// earlier ones keeps the number of states small.
+    fn pruned(&self, set: u128) -> u128 {
         set & u128::MAX << (set & self.looping).checked_ilog2().unwrap_or(0)
     }
 
-    /// The DFA state for `set`. `sets` has the set of each open state, and gains this one if it is
-    /// new and there is room.
-    fn state_of(&self, set: u128, sets: &mut Vec<u128>) -> usize {
+    /// The state for `set`, if no further byte can change it.
+    fn final_state(&self, set: u128) -> Option<usize> {
         match set >> self.last {
-            _ if set == 0 => return FAILED_STATE,
-            1 if !self.is_whole => return UNSURE_STATE,
-            1 if self.looping >> self.last == 1 => return PASSED_STATE,
-            _ => {}
+            _ if set == 0 => Some(FAILED_STATE),
+            1 if !self.is_whole => Some(UNSURE_STATE),
+            1 if self.looping >> self.last == 1 => Some(PASSED_STATE),
+            _ => None,
         }
-        match sets.iter().position(|&known| known == set) {
-            Some(open) => FIRST_OPEN_STATE + open,
-            None if FIRST_OPEN_STATE + sets.len() == MAX_STATES => UNSURE_STATE,
-            None => {
-                sets.push(set);
-                FIRST_OPEN_STATE + sets.len() - 1
-            }
-        }
-    }
-
-    /// The subset construction. Returns the `steps` and the `passing` of a [`Pattern`].
-    fn to_dfa(&self) -> (Vec<[u8; 256]>, u64) {
-        let mut steps: Vec<_> = (0..FIRST_OPEN_STATE).map(|state| [state as u8; 256]).collect();
-        let (mut sets, mut passing) = (vec![1], 1 << PASSED_STATE);
-        while let Some(&set) = sets.get(steps.len() - FIRST_OPEN_STATE) {
-            passing |= ((set >> self.last) as u64) << steps.len();
-            // Neighbouring bytes mostly lead to the same set, so the last look-up is remembered.
-            let mut latest = (0, FAILED_STATE);
-            steps.push(std::array::from_fn(|byte| {
-                let next = self.after(set, byte as u8);
-                if next != latest.0 {
-                    latest = (next, self.state_of(next, &mut sets));
-                }
-                latest.1 as u8
-            }));
-        }
-        (steps, passing)
     }
 }

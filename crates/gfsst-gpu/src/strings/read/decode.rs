@@ -1,92 +1,75 @@
-//! Decodes all rows of a column: first its values, and then, if it has nulls or repeats, its rows.
+//! Decodes all values of a call's parts, end to end. Every other way to read many rows starts here.
 
 use bytemuck::Zeroable;
 use gfsst_core::Result;
 
-use super::launch::{Launcher, carve_sums};
-use super::layout::{
-    Count, DecodeParams, FinishParams, MAX_STRIPE_WARPS, RowsOutput, STRIPE_SLICES, STRIPE_WARP_LEN,
-};
+use super::launch::Launcher;
+use super::layout::{Cut, DecodeParams, MAX_STRIPE_WARPS, STRIPE_WARP_LEN, Values};
+use super::scope::Scope;
 use crate::call::Carver;
-use crate::common::layout::WARP_LANES;
+use crate::common::layout::{Offsets, WARP_LANES};
 use crate::driver::{Kernel, Module, module};
 use crate::strings::directory::{ENTRY_LEN, Totals};
-use crate::strings::layout::STRIPE_VALUES;
 use crate::{Gpu, tuning};
 
 static STRIPES: Module = module!("decode_stripes");
-static MEASURE_SLICES: Kernel<DecodeParams> = Kernel::new(&STRIPES, "measure_slices");
+static MEASURE_CUTS: Kernel<DecodeParams> = Kernel::new(&STRIPES, "measure_cuts");
 static DECODE_STRIPES: Kernel<DecodeParams> = Kernel::new(&STRIPES, "decode_stripes");
-static EXPAND: Module = module!("expand_values");
-static MEASURE_EXPANSION: Kernel<DecodeParams> = Kernel::new(&EXPAND, "measure_expansion");
-static EXPAND_VALUES: Kernel<DecodeParams> = Kernel::new(&EXPAND, "expand_values");
 
-/// The kernels' `load_sixteen` reads up to this far before the first decoded value, and after the last.
+/// Kernels load whole vectors, and so read up to this far before the first decoded value and after the last.
 const VALUE_PADDING: usize = 32;
 /// The entries in an FSST table: one for each code, and one for each escaped byte.
 const FSST_ENTRIES: usize = 512;
+/// A `cut_log` that no position in the codes reaches.
+const NO_CUTS: u32 = 63;
 
-/// Lays out the scratch for a column of `totals`, and returns parameters that name only that.
-pub fn carve(gpu: Gpu, totals: &Totals, carver: &mut Carver) -> DecodeParams {
-    let mut params = DecodeParams::zeroed();
-    if tuning::slices_stripes(gpu, totals.stripes) {
-        params.slice_lens = carver.take::<u64>(totals.stripes * STRIPE_SLICES);
-    }
-    if totals.maps_rows {
-        params.lens = carve_sums(gpu, carver, totals.rows);
-        params.row_values = carver.take::<u32>(totals.rows);
-        params.value_ends = carver.take::<u32>(totals.stripes * STRIPE_VALUES);
-        let padded = carver.take::<u8>(totals.scratch_values_len + 2 * VALUE_PADDING);
-        params.value_bytes = padded.saturating_add(VALUE_PADDING as u64);
+/// Lays out the scratch for decoding the values of `scope`, and returns parameters that name only that.
+pub fn carve(scope: &Scope, carver: &mut Carver) -> DecodeParams {
+    let Totals { stripes, code_len, .. } = scope.totals;
+    let longest = scope.unevenness.longest_stripe.into();
+    let cut_log = tuning::cut_log(scope.gpu(), stripes, code_len, longest).unwrap_or(NO_CUTS);
+    let pieces = stripes + (code_len >> cut_log) as usize;
+    let mut params = DecodeParams { pieces: pieces as u64, cut_log, ..Zeroable::zeroed() };
+    if cut_log != NO_CUTS {
+        params.cuts = carver.take::<Cut>(pieces);
+        params.cut_lens = carver.take::<u32>(pieces);
     }
     params
 }
 
+/// Lays out scratch for the offsets of the values of `scope`.
+pub fn carve_offsets(scope: &Scope, carver: &mut Carver) -> Offsets {
+    let is_narrow = scope.totals.values_len <= i32::MAX as u64;
+    let width = if is_narrow { size_of::<i32>() } else { size_of::<i64>() };
+    let address = carver.take::<u8>((scope.totals.values + 1) * width);
+    Offsets { address, width: width as u32, unused: 0 }
+}
+
+/// Lays out scratch for the values of `scope`, with their offsets.
+pub fn carve_values(scope: &Scope, carver: &mut Carver) -> Values {
+    let padded = carver.take::<u8>(scope.totals.values_len as usize + 2 * VALUE_PADDING);
+    Values {
+        bytes: padded.saturating_add(VALUE_PADDING as u64),
+        offsets: carve_offsets(scope, carver),
+    }
+}
+
 /// # Safety
 ///
-/// `output` must have room for all rows of the column, and be lent to the call or outlast it.
-pub unsafe fn launch(launcher: &mut Launcher, output: RowsOutput) -> Result<()> {
-    let (gpu, totals) = (launcher.call.gpu, launcher.totals);
-    let (warps, entries) = divide_shared_memory(gpu, totals);
-    let params = DecodeParams {
-        state: launcher.state,
-        column: launcher.column,
-        output,
-        shared_entries: entries as u32,
-        ..launcher.call.scratch(|carver| carve(gpu, totals, carver))?
-    };
-    let stamped = |stamps| DecodeParams { stamps, ..params };
-
-    let mut pieces = totals.stripes;
-    if params.slice_lens != 0 {
-        pieces *= STRIPE_SLICES;
-        // SAFETY: it writes one length for each slice, which the scratch has room for.
-        unsafe { launcher.launch(&MEASURE_SLICES, pieces, stamped) }?;
+/// `params` must be from [`carve`]. The memory that has been added to it must have room for all
+/// values, or rows, of the scope's parts, and be lent to the call or outlast it.
+pub unsafe fn launch(launcher: &mut Launcher, params: DecodeParams) -> Result<()> {
+    let (gpu, pieces) = (launcher.call.gpu, params.pieces as usize);
+    let (warps, entries) = divide_shared_memory(gpu, &launcher.scope.totals);
+    let with_call = |call| DecodeParams { call, shared_entries: entries as u32, ..params };
+    if params.cuts != 0 {
+        // SAFETY: it writes one cut for each piece, which the scratch has room for.
+        unsafe { launcher.launch(&MEASURE_CUTS, pieces, with_call) }?;
     }
-
-    let groups = tuning::stripe_groups(gpu, pieces);
-    let shape = (groups, warps * WARP_LANES);
+    let shape = (tuning::stripe_groups(gpu, pieces), warps * WARP_LANES);
     let shared_len = warps * STRIPE_WARP_LEN + entries * ENTRY_LEN;
-    let stripes = stamped(launcher.stamps(groups));
-    let stream = launcher.call.stream;
-    // SAFETY: the layout was checked on upload, and no stripe is written past its stated length.
-    unsafe { stream.launch_with_shared(gpu, &DECODE_STRIPES, shape, shared_len, &stripes) }?;
-
-    if totals.maps_rows {
-        // SAFETY: these do nothing after a bad stripe, and write no part past its stated length.
-        unsafe {
-            launcher.launch_and_scan(&MEASURE_EXPANSION, params.lens, stamped)?;
-            launcher.launch(&EXPAND_VALUES, params.lens.count as usize, stamped)?;
-        }
-    }
-    let result = FinishParams {
-        output,
-        rows: Count::known(output.rows),
-        len: Count::known(totals.decoded_len),
-        ..Zeroable::zeroed()
-    };
-    // SAFETY: it writes only the first offset.
-    unsafe { launcher.finish(result) }
+    // SAFETY: the layout has been checked, and no stripe is written past its stated length.
+    unsafe { launcher.launch_with_shared(&DECODE_STRIPES, shape, shared_len, with_call) }
 }
 
 /// Divides a group's shared memory between its warps and a table. Returns the warps, and the entries

@@ -2,31 +2,34 @@
 
 mod automaton;
 mod decode;
-mod gather;
 mod launch;
 mod layout;
 mod matches;
 mod new_rows;
+mod output;
+mod program;
+mod rows;
+mod scope;
 mod selection;
 
 use std::fmt;
 
 use gfsst_codec::stats::Stopwatch;
-use gfsst_core::{Error, Phase, Result, Stats};
+use gfsst_core::{Phase, Result, Stats};
 use gfsst_strings::Predicate;
 
-use self::automaton::Pattern;
 use self::launch::Launcher;
-use self::layout::{ReadState, RowsOutput, StringsView};
+use self::layout::ReadState;
 pub(super) use self::new_rows::{NewRows, bitmap_len};
+pub use self::output::{DeviceMaskMut, DeviceRowsMut, Form};
+use self::program::CompiledPredicate;
+use self::scope::Scope;
 pub(super) use self::selection::Picker;
 pub use self::selection::Selection;
-use super::rows::Bitmap;
-use crate::call::outcome::too_many_rows;
-use crate::call::{Calls, Carver};
+use crate::call::Calls;
 use crate::common::tables::Resident;
 use crate::driver::Loan;
-use crate::{DeviceRowsMut, DeviceSliceMut, DeviceStrings, Gpu, Queue, Stream};
+use crate::{DeviceSliceMut, DeviceStrings, Gpu, Queue, Stream};
 
 /// A call has two outcomes: one for the bytes of its result, and one for the rows.
 const OUTCOMES: usize = 2;
@@ -54,7 +57,7 @@ pub struct DeviceReader {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Extent {
-    /// The bytes of the decoded rows, or of the bitmap.
+    /// The bytes of text that were decoded, or those of the mask.
     pub len: usize,
     /// The rows that were decoded, or that match.
     pub rows: usize,
@@ -71,15 +74,15 @@ impl DeviceReader {
         Ok(Self { state: Resident::new(&calls.done, NO_FAULTS), calls })
     }
 
-    /// Decodes the rows of `selection` to `output`, which may have room for more.
+    /// Decodes the rows of `selection` to `output`, in its [`Form`]. It may have room for more.
     ///
     /// It is complete on return, after one wait. Text is not checked to be UTF-8.
     ///
     /// # Errors
     ///
-    /// Rejects an index out of range, damaged codes, too few offsets, and an output with no validity
-    /// for a column that has nulls. [`Error::OutputTooSmall`] and [`Error::OffsetOverflow`] give the
-    /// length needed, so an output with no bytes asks for it.
+    /// Rejects an index out of range, damaged codes, too little room, and an output with no validity
+    /// for a column that has nulls. [`OutputTooSmall`](crate::Error::OutputTooSmall) and
+    /// [`OffsetOverflow`](crate::Error::OffsetOverflow) give the length needed, so an output with no bytes asks for it.
     pub fn decode(
         &mut self,
         stream: Stream<'_>,
@@ -93,27 +96,27 @@ impl DeviceReader {
 
     /// Whether [`Self::matches`] can test `predicate`. It needs no GPU, so a planner can ask first.
     ///
-    /// The GPU tests `Equal`, `NotEqual`, `StartsWith`, `EndsWith`, `Contains` and `Like`.
+    /// The GPU tests every valid predicate that has no regular expression in it.
     ///
     /// ```
     /// use gfsst_gpu::DeviceReader;
     /// use gfsst_strings::Predicate;
     ///
-    /// assert!(DeviceReader::supports(&Predicate::Like("%gate%")));
-    /// assert!(!DeviceReader::supports(&Predicate::ILike("%gate%")));
+    /// assert!(DeviceReader::supports(&Predicate::ILike("%gate%")));
+    /// assert!(!DeviceReader::supports(&Predicate::Regex("gates?")));
     /// ```
     pub fn supports(predicate: &Predicate<'_>) -> bool {
-        Pattern::exists_for(predicate)
+        program::check(*predicate).is_ok()
     }
 
-    /// Writes a bit for each row to `mask`, which is set if `predicate` holds. It holds for no null row.
+    /// Writes a bit for each row to `mask`, which is set if `predicate` holds.
     ///
     /// It is complete on return, after one wait. Bad codes may go unnoticed in a row whose earlier
     /// codes already decide the answer.
     ///
     /// # Errors
     ///
-    /// [`Error::Unsupported`] unless the GPU [`supports`](Self::supports) the predicate. Also rejects
+    /// [`Unsupported`](crate::Error::Unsupported) unless the GPU [`supports`](Self::supports) the predicate. Also rejects
     /// damaged codes, and too short a `mask`.
     pub fn matches(
         &mut self,
@@ -123,6 +126,29 @@ impl DeviceReader {
         mask: DeviceSliceMut<'_>,
     ) -> Result<Extent> {
         self.queue_matches(Queue::new(stream), strings, predicate, mask)?;
+        self.result()
+    }
+
+    /// As [`Self::matches`], for only some rows, and to a mask of bits or of bytes.
+    ///
+    /// | `among` | `mask` gets an item for | Which is set if |
+    /// |---|---|---|
+    /// | A range | Each row of the range | The row passes |
+    /// | A mask | Each row of that mask | The row is selected, and passes |
+    /// | Indices | Each index | Its row passes. A null index is tested as a null row |
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::matches`], and for an index or a range that is out of bounds.
+    pub fn matches_among(
+        &mut self,
+        stream: Stream<'_>,
+        strings: &DeviceStrings,
+        predicate: Predicate<'_>,
+        among: Selection<'_>,
+        mask: DeviceMaskMut<'_>,
+    ) -> Result<Extent> {
+        self.queue_matches_among(Queue::new(stream), strings, predicate, among, mask)?;
         self.result()
     }
 
@@ -139,39 +165,12 @@ impl DeviceReader {
         selection: Selection<'_>,
         output: DeviceRowsMut<'_>,
     ) -> Result<()> {
-        let output = output.0;
-        let room = output.room()?;
-        selection.check(strings)?;
-        let rows = selection.most_rows(strings, room);
-        if rows > room {
-            return Err(too_many_rows(rows as u64, room as u64));
-        }
-        match output.validity {
-            Some(validity) => validity.check(rows)?,
-            None if selection.may_give_nulls(strings) => {
-                return Err(Error::InvalidArgument(
-                    "rows may be null, and the output has no validity".into(),
-                ));
-            }
-            None => {}
-        }
+        let scope = selection.scope(strings)?;
         let loans = selection.loans().chain(output.loans());
-        let output = RowsOutput {
-            rows: rows as u64,
-            bytes: output.bytes.address,
-            capacity: output.bytes.len as u64,
-            offsets: output.offsets.offsets(),
-            max_offset: output.offsets.max_offset(),
-            validity: Bitmap::bits(output.validity).address,
-        };
-        let needed = selection.known_len(strings);
-        if needed > output.max_offset {
-            return Err(Error::OffsetOverflow { needed, limit: output.max_offset });
-        }
-        check_capacity(needed, output.capacity)?;
-        self.queue(&queue, strings, loans, |launcher| {
+        let (form, output) = (output.form, output.check(&scope, &selection)?);
+        self.queue(&queue, &scope, loans, |launcher| {
             // SAFETY: the selection and the output have passed their checks, and both are lent.
-            unsafe { selection.launch(launcher, output, None) }
+            unsafe { rows::launch(launcher, &selection, form, output, None) }
         })
     }
 
@@ -187,11 +186,29 @@ impl DeviceReader {
         predicate: Predicate<'_>,
         mask: DeviceSliceMut<'_>,
     ) -> Result<()> {
-        check_capacity(strings.len().div_ceil(8) as u64, mask.len() as u64)?;
-        let pattern = Pattern::new(predicate)?;
-        self.queue(&queue, strings, [mask.loan()].into_iter(), |launcher| {
-            // SAFETY: the mask is long enough, and is lent.
-            unsafe { matches::launch(launcher, &pattern, mask.address()) }
+        let mask = DeviceMaskMut::bits(mask);
+        self.queue_matches_among(queue, strings, predicate, Selection::ALL, mask)
+    }
+
+    /// Queues [`Self::matches_among`], and never waits.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::queue_decode`].
+    pub fn queue_matches_among(
+        &mut self,
+        queue: Queue<'_>,
+        strings: &DeviceStrings,
+        predicate: Predicate<'_>,
+        among: Selection<'_>,
+        mask: DeviceMaskMut<'_>,
+    ) -> Result<()> {
+        let scope = among.scope(strings)?;
+        mask.check(among.most_rows(&scope, usize::MAX))?;
+        let predicate = CompiledPredicate::new(predicate)?;
+        self.queue(&queue, &scope, among.loans().chain([mask.loan]), |launcher| {
+            // SAFETY: the selection and the mask have passed their checks, and both are lent.
+            unsafe { matches::launch(launcher, &predicate, &among, &mask) }
         })
     }
 
@@ -204,22 +221,29 @@ impl DeviceReader {
         Ok(Extent { len: self.calls.result()?, rows: self.calls.outcomes()?[1].result()? })
     }
 
-    /// The scratch that [`Self::queue_decode`] needs, for an output with room for `rows` rows. Saturates.
+    /// The scratch that [`Self::queue_decode`] needs, for offsets with room for `rows` rows. Saturates.
     pub fn decode_scratch_len(
         &self,
         strings: &DeviceStrings,
         selection: Selection<'_>,
         rows: usize,
     ) -> usize {
-        let (gpu, totals) = (self.calls.gpu, &strings.totals);
-        let rows = selection.most_rows(strings, rows);
-        match selection.picker {
-            Picker::All => Carver::measure(|carver| decode::carve(gpu, totals, carver)),
-            Picker::Indices(_) => Carver::measure(|carver| gather::carve(gpu, carver, rows)),
-            Picker::Mask(..) => {
-                Carver::measure(|carver| gather::carve_for_mask(gpu, totals, carver, rows))
-            }
-        }
+        self.decode_scratch_len_as(strings, selection, rows, Form::Offsets)
+    }
+
+    /// As [`Self::decode_scratch_len`], for an output in any `form`.
+    pub fn decode_scratch_len_as(
+        &self,
+        strings: &DeviceStrings,
+        selection: Selection<'_>,
+        rows: usize,
+        form: Form,
+    ) -> usize {
+        // A call that is refused needs none.
+        selection.scope(strings).map_or(0, |scope| {
+            let rows = selection.most_rows(&scope, rows);
+            scope.scratch_len(|carver| rows::carve(&scope, &selection, form, rows, carver))
+        })
     }
 
     /// The scratch that [`Self::queue_matches`] needs.
@@ -232,8 +256,22 @@ impl DeviceReader {
         strings: &DeviceStrings,
         predicate: Predicate<'_>,
     ) -> Result<usize> {
-        let pattern = Pattern::new(predicate)?;
-        Ok(Carver::measure(|carver| matches::carve(&strings.totals, &pattern, carver)))
+        self.matches_among_scratch_len(strings, predicate, Selection::ALL)
+    }
+
+    /// The scratch that [`Self::queue_matches_among`] needs.
+    ///
+    /// # Errors
+    ///
+    /// Rejects the predicates and the selections that [`Self::matches_among`] does.
+    pub fn matches_among_scratch_len(
+        &self,
+        strings: &DeviceStrings,
+        predicate: Predicate<'_>,
+        among: Selection<'_>,
+    ) -> Result<usize> {
+        let (scope, predicate) = (among.scope(strings)?, CompiledPredicate::new(predicate)?);
+        Ok(scope.scratch_len(|carver| matches::carve(&scope, &predicate, carver)))
     }
 
     /// Where the last call spent its time, once it has been waited for.
@@ -241,28 +279,20 @@ impl DeviceReader {
         self.calls.stats()
     }
 
-    /// Has `launch` queue the kernels of a call that borrows `strings` and `loans`.
+    /// Has `launch` queue the kernels of a call that borrows the column of `scope` and `loans`.
     fn queue<'a>(
         &mut self,
         queue: &'a Queue,
-        strings: &'a DeviceStrings,
+        scope: &'a Scope,
         loans: impl Iterator<Item = Loan<'a>> + Clone,
         launch: impl FnOnce(&mut Launcher) -> Result<()>,
     ) -> Result<()> {
-        let totals = &strings.totals;
-        let (parts, part_count) = strings.listed_parts();
-        let column = StringsView {
-            parts,
-            rows: totals.rows as u64,
-            stripes: totals.stripes as u64,
-            part_count: part_count as u32,
-            unused: 0,
-        };
+        let loans = loans.chain(scope.strings.loans()?);
         let mut has_begun = false;
-        let queued = self.calls.queue(queue, OUTCOMES, loans.chain(strings.loans()?), |call| {
+        let queued = self.calls.queue(queue, OUTCOMES, loans, |call| {
             has_begun = true;
             let state = self.state.address(call.stream)?;
-            let mut launcher = Launcher { call, totals, column, state, is_clock_started: false };
+            let mut launcher = Launcher::new(call, scope, state);
             Stopwatch::in_span(Phase::Decoding, || launch(&mut launcher))
         });
         if queued.is_err() && has_begun {
@@ -271,10 +301,6 @@ impl DeviceReader {
         }
         queued
     }
-}
-
-fn check_capacity(needed: u64, available: u64) -> Result<()> {
-    if needed > available { Err(Error::OutputTooSmall { needed, available }) } else { Ok(()) }
 }
 
 impl fmt::Debug for DeviceReader {

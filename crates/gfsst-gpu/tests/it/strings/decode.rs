@@ -39,6 +39,18 @@ fn assert_holds(strings: &Strings, rows: &Rows, rng: &mut Rng) {
             column.decode(Selection::filter(mask.slice(1..).unwrap()), output).unwrap() == kept,
             "filter"
         );
+
+        let start = rng.usize(..=rows.len());
+        let range = start..rng.usize(start..=rows.len());
+        let sliced = rows[range.clone()].to_vec();
+        let output = Output::<i32>::new(sliced.len(), bytes_in(&sliced), 0);
+        assert!(column.decode(Selection::range(range.clone()), output).unwrap() == sliced, "range");
+        let mask: Vec<u8> = range.clone().map(|_| rng.u8(..3)).collect();
+        let kept = sliced.into_iter().zip(&mask).filter(|(_, byte)| **byte != 0);
+        let kept: Rows = kept.map(|(row, _)| row).collect();
+        let (mask, output) = (upload(&mask, 1), Output::<i32>::new(kept.len(), bytes_in(&kept), 0));
+        let selection = Selection::filter_bytes(mask.slice(1..).unwrap()).within(range);
+        assert!(column.decode(selection, output).unwrap() == kept, "mask of bytes");
     });
 }
 
@@ -119,6 +131,21 @@ fn windows_that_outgrow_the_staging_area_give_their_rows() {
     let strings = encode(&rows, &Options::default().with_codec(Codec::Wide));
     assert!(strings.decoded_len() > 8 * strings.compressed_len());
     assert_holds(&strings, &rows, &mut rng);
+}
+
+#[test]
+fn huge_values_among_short_ones_give_their_rows() {
+    let mut rng = Rng::with_seed(7);
+    // Escapes only leave no place at which to cut the codes.
+    let huge = [text(1, 150_000), vec![0xFF; 40_000], text(2, 32_768), noise(3, 33_000)];
+    let mut rows = sentences(1, 700, 20);
+    for (number, place) in [0, 31, 32, 33, 512, 704].into_iter().enumerate() {
+        rows.insert(place, Some(huge[number % huge.len()].clone()));
+    }
+    for (codec, dictionary) in CODECS.into_iter().zip([true, false, true]) {
+        let options = Options::default().with_codec(codec).with_dictionary(dictionary);
+        assert_holds(&encode(&rows, &options), &rows, &mut rng);
+    }
 }
 
 #[test]

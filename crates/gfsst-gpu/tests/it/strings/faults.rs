@@ -48,7 +48,11 @@ fn a_forgery_is_refused_exactly_when_the_cpu_refuses_it() -> Result<()> {
             }
             // The device does not use the bounds, which `check` would also hold against the part.
             let is_sound = strings.decode::<i64>().is_ok();
-            let Ok(mut column) = Uploaded::new(&strings) else {
+            let on_device = upload(&forged, 0);
+            let loaded = DeviceStrings::load(gpu(), Stream::DEFAULT, on_device.slice(..)?);
+            let uploaded = Uploaded::new(&strings);
+            assert_eq!(loaded.as_ref().err(), uploaded.as_ref().err(), "seed {seed}");
+            let Ok(mut column) = uploaded else {
                 assert!(!is_sound, "seed {seed}");
                 on_upload += 1;
                 continue;
@@ -155,6 +159,12 @@ fn wrong_arguments_are_named_and_spoil_no_later_call() -> Result<()> {
     );
 
     let mask = upload(&[1; 13], 0);
+    for (selection, words) in [
+        (Selection::range(7..101), "rows 7..101 are not within"),
+        (Selection::filter_bytes(mask.slice(..)?), "13 bytes for 100 rows"),
+    ] {
+        assert_invalid(column.decode(selection, Output::<i32>::new(100, len, 0)), words);
+    }
     let filter = |end| mask.slice(..end).map(Selection::filter);
     assert_invalid(
         column.decode(filter(13)?, Output::<i32>::new(12, len, 0)),

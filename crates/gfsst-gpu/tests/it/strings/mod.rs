@@ -3,8 +3,10 @@
 mod arrow;
 mod decode;
 mod faults;
+mod forms;
 mod matches;
 mod queued;
+mod saved;
 
 use fastrand::Rng;
 use gfsst_gpu::{

@@ -1,0 +1,97 @@
+//! Copies a column from the host to the device, and back.
+
+use gfsst_codec::memory::zeroed;
+use gfsst_core::Result;
+use gfsst_strings::Strings;
+use gfsst_strings::format::{CheckedPart, checked_part, outlines, strings_of};
+
+use crate::call::reserve;
+use crate::driver::Completion;
+use crate::strings::directory::{PlacedPart, RecentTables};
+use crate::{DeviceStrings, Gpu, Stream};
+
+/// Copies to and from the host.
+impl DeviceStrings {
+    /// Copies `strings` to the device as they are, a part at a time, and waits for that.
+    ///
+    /// For a saved column, pass what [`Strings::from_bytes`] or [`Strings::open`] gives. Checksums and
+    /// the layout are checked here, and codes whenever they are decoded.
+    ///
+    /// # Errors
+    ///
+    /// If the column is damaged, its source fails, or memory runs out.
+    pub fn upload(gpu: Gpu, strings: &Strings) -> Result<Self> {
+        Self::upload_on(gpu, gpu.resources()?.copying.get(), strings)
+    }
+
+    /// As [`Self::upload`], with the allocation and the copies queued on `stream`.
+    ///
+    /// The host checks each part while the one before it is copied.
+    ///
+    /// # Errors
+    ///
+    /// As that method.
+    pub fn upload_on(gpu: Gpu, stream: Stream<'_>, strings: &Strings) -> Result<Self> {
+        let strings = &strings.compact()?;
+        let mut this = Self::empty(gpu).with_limit(strings.limit());
+        stream.check(gpu)?;
+        let done = Completion::new(gpu)?;
+        this.clear(stream, outlines(strings).map(|outline| outline.data_len()).sum())?;
+        let (mut parts, mut tables, mut start) = (Vec::new(), RecentTables::default(), 0);
+        reserve(&mut parts, outlines(strings).len())?;
+        // The data of the part whose copy may still be under way.
+        let mut copied = None;
+        done.wait_after(|| {
+            for (number, outline) in outlines(strings).enumerate() {
+                let CheckedPart { table, data, offset } = checked_part(strings, number)?;
+                done.wait()?;
+                let data = copied.insert(data);
+                let place = this.data.slice_mut(start..start + data.len())?;
+                // SAFETY: the place has the length of the data, which is kept until the next wait.
+                stream.queue(&done, [place.loan()], || unsafe {
+                    stream.copy_to_device(place.address(), data)
+                })?;
+                let table = tables.note(number, &table);
+                parts.push(PlacedPart { outline: outline.clone(), table, start, offset });
+                start += data.len();
+            }
+            // SAFETY: the parts have been checked, and their copies are queued.
+            unsafe { this.adopt(stream, &done, parts) }
+        })?;
+        Ok(this)
+    }
+
+    /// Copies the column to the host as it is, with its limit.
+    ///
+    /// # Errors
+    ///
+    /// If memory runs out.
+    pub fn download(&self) -> Result<Strings> {
+        // Threads share the stream, so the host waits for the column to be made and the stream does not.
+        self.directory.unevenness()?;
+        self.download_on(self.gpu().resources()?.copying.get())
+    }
+
+    /// As [`Self::download`], with the copies queued on `stream`. It waits once, for all of them.
+    ///
+    /// # Errors
+    ///
+    /// As that method.
+    pub fn download_on(&self, stream: Stream<'_>) -> Result<Strings> {
+        let (placed, mut parts) = (&self.directory.placed, Vec::new());
+        reserve(&mut parts, placed.len())?;
+        for PlacedPart { outline, .. } in placed {
+            parts.push((outline.clone(), zeroed(outline.data_len() as u64)?));
+        }
+        stream.check(self.gpu())?;
+        let (done, data) = (Completion::new(self.gpu())?, self.data.slice(..)?.loan());
+        stream.queue(&done, [data], || {
+            placed.iter().zip(&mut parts).try_for_each(|(part, (_, bytes))| {
+                // SAFETY: the part's data has the length of `bytes`, and the wait follows at once.
+                unsafe { stream.copy_to_host(bytes, data.address + part.start as u64) }
+            })
+        })?;
+        done.wait()?;
+        Ok(strings_of(parts)?.with_limit(self.limit))
+    }
+}

@@ -1,0 +1,81 @@
+//! The constants and structs that the host shares with the kernels that load and save a column.
+
+use gfsst_strings::format;
+
+use crate::common::shared::shared;
+use crate::strings::layout::Part;
+
+shared! {
+    header "strings/load/layout.cuh" includes "strings/layout.cuh";
+    constants {
+        const PAGE_LEN = format::PAGE_LEN;
+        /// The groups that check the layout of each part.
+        const CHECKING_GROUPS = 64;
+    }
+
+    /// How far a part's values are from being of one length, which decides how calls share their work.
+    struct Unevenness {
+        /// The most bytes of codes in a stripe.
+        longest_stripe: u32,
+        /// No value has more bytes of codes.
+        longest_value: u32,
+    }
+
+    /// The parameters for making a column ready to be read.
+    struct PrepareParams {
+        /// The column's array of `Part` in host memory, and its place in device memory.
+        host_parts: u64,
+        parts: u64,
+        /// Room in host memory for each part's [`Unevenness`].
+        unevenness: u64,
+    }
+
+    /// The data of one part, on its way between a column and its saved form.
+    struct PartMove {
+        from: u64,
+        to: u64,
+        len: u64,
+        /// The pages of all earlier parts.
+        first_page: u64,
+    }
+
+    /// The parameters for copying the data of parts.
+    struct PagesParams {
+        moves: u64,
+        pages: u64,
+        /// Room for the checksum of each page.
+        checksums: u64,
+        move_count: u32,
+        /// Whether the column is where the data goes.
+        is_loading: u32,
+    }
+
+    /// What a part's outline says that its sections must agree with.
+    struct PartLimits {
+        values_len: u32,
+        code_len: u32,
+        planes: u32,
+        unused: u32,
+    }
+
+    struct UncheckedPart {
+        part: Part,
+        limits: PartLimits,
+    }
+
+    /// The parameters for checking the layouts of parts.
+    struct CheckParams {
+        parts: u64,
+        /// A word for each part, which starts as zero and stays so if the part is sound.
+        faults: u64,
+    }
+}
+
+impl Unevenness {
+    pub fn max(self, other: Self) -> Self {
+        Self {
+            longest_stripe: self.longest_stripe.max(other.longest_stripe),
+            longest_value: self.longest_value.max(other.longest_value),
+        }
+    }
+}

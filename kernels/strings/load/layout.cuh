@@ -1,0 +1,49 @@
+// Generated from crates/gfsst-gpu/src/strings/load/layout.rs, which explains it.
+#pragma once
+#include "strings/layout.cuh"
+
+constexpr u32 PAGE_LEN = 8192;
+constexpr u32 CHECKING_GROUPS = 64;
+
+struct Unevenness {
+    u32 longest_stripe;
+    u32 longest_value;
+};
+
+struct PrepareParams {
+    u64 host_parts;
+    u64 parts;
+    u64 unevenness;
+};
+
+struct PartMove {
+    u64 from;
+    u64 to;
+    u64 len;
+    u64 first_page;
+};
+
+struct PagesParams {
+    u64 moves;
+    u64 pages;
+    u64 checksums;
+    u32 move_count;
+    u32 is_loading;
+};
+
+struct PartLimits {
+    u32 values_len;
+    u32 code_len;
+    u32 planes;
+    u32 unused;
+};
+
+struct UncheckedPart {
+    Part part;
+    PartLimits limits;
+};
+
+struct CheckParams {
+    u64 parts;
+    u64 faults;
+};
