@@ -55,7 +55,12 @@ pub fn check_rows<O: Offset>(bytes: &[u8], offsets: &[O], validity: Option<&Bitm
     if let Some(bits) = validity.map(Bitmap::len).filter(|&bits| bits != rows) {
         return Err(Error::InvalidArgument(format!("{bits} validity bits for {rows} rows")));
     }
-    let is_outside = |offset: &O| offset.widen() > bytes.len();
+    check_offsets(offsets, bytes.len())
+}
+
+/// Checks that `offsets` rise within `len` bytes.
+pub fn check_offsets<O: Offset>(offsets: &[O], len: usize) -> Result<()> {
+    let is_outside = |offset: &O| offset.widen() > len;
     let steps = offsets.iter().zip(offsets.iter().skip(1));
     // With no early exit, this vectorises.
     let falls = steps.fold(false, |falls, (start, end)| falls | (end < start));
@@ -65,7 +70,7 @@ pub fn check_rows<O: Offset>(bytes: &[u8], offsets: &[O], validity: Option<&Bitm
     let is_bad =
         |&at: &usize| is_outside(&offsets[at]) || offsets[at] < offsets[at.saturating_sub(1)];
     let index = (0..offsets.len()).find(is_bad).unwrap_or_default();
-    Err(bad_offset(index, offsets[index], bytes.len()))
+    Err(bad_offset(index, offsets[index], len))
 }
 
 /// The error for the first offset that falls or is outside `len` bytes.

@@ -401,7 +401,8 @@ fn a_row_over_the_limit_is_refused_before_it_is_read() {
 fn a_builder_outlives_any_lack_of_device_memory() {
     gfsst_emulator::run_alone(|| {
         let rows = with_nulls(23, repeat(23, &cut(23, &text(23, 12_000), 40), 2000, 2), 100);
-        let (options, column) = (Options::default(), Column::<i32>::new(&rows, b"junk"));
+        let options = Options::default().with_quick_rows(true);
+        let column = Column::<i32>::new(&rows, b"junk");
         let (mut builder, mut refusals) = (builder(&options), 0);
         let built = loop {
             let _limit = gfsst_emulator::limit_memory(20_000 * refusals).unwrap();

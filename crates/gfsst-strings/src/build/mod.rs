@@ -49,6 +49,26 @@ pub mod shared {
     pub fn threads_of(options: &crate::Options) -> usize {
         options.threads
     }
+
+    /// The level that `options` ask for.
+    pub fn level_of(options: &crate::Options) -> crate::Level {
+        options.level
+    }
+
+    /// The codec that `options` ask for, if any.
+    pub fn codec_of(options: &crate::Options) -> Option<crate::Codec> {
+        options.codec
+    }
+
+    /// Whether `options` fix that parts have a dictionary, or that they have none.
+    pub fn dictionary_of(options: &crate::Options) -> Option<bool> {
+        options.dictionary
+    }
+
+    /// Whether `options` keep to the encodings whose rows are the quickest to read.
+    pub fn has_quick_rows(options: &crate::Options) -> bool {
+        options.has_quick_rows
+    }
 }
 
 /// The most bytes in a part, unless its first row has more.

@@ -9,14 +9,15 @@ mod kernels;
 mod known;
 mod launch;
 mod layout;
+mod on_host;
 mod tables;
 
 use std::fmt;
 
 use gfsst_core::{Error, Result};
-use gfsst_strings::Options;
 use gfsst_strings::backend::{Way, fixed_choice, join_constants};
 use gfsst_strings::format::ValueTable;
+use gfsst_strings::{Options, Strings};
 
 use self::choices::Chooser;
 use self::known::Chosen;
@@ -38,8 +39,14 @@ pub struct DeviceBuilder {
     done: Completion,
     workspace: Workspace,
     chooser: Chooser,
-    /// The choice for each part that awaits [`Self::finish`], or one choice for them all.
-    queued: Option<Vec<Chosen>>,
+    queued: Option<Queued>,
+}
+
+/// A column that awaits [`DeviceBuilder::finish`].
+enum Queued {
+    /// The choice for each part, or one choice for them all.
+    OnDevice(Vec<Chosen>),
+    OnHost(Strings),
 }
 
 impl DeviceBuilder {
@@ -110,7 +117,12 @@ impl DeviceBuilder {
         let (count, fixed) = (rows.count()?, fixed_choice(chooser.options()));
         *queued = Some(stream.queue(done, rows.loans(), || {
             if rows.offsets.len == 0 {
-                return Ok(Vec::new());
+                return Ok(Queued::OnDevice(Vec::new()));
+            }
+            if on_host::is_needed(chooser.options()) {
+                // SAFETY: the rows are lent, and have `count` rows.
+                let strings = unsafe { on_host::encode(stream, rows, count, chooser.options()) };
+                return strings.map(Queued::OnHost);
             }
             // SAFETY: the rows are lent until all that is queued here has ended.
             let mut launcher = unsafe { workspace.open(stream, rows, count) };
@@ -118,6 +130,7 @@ impl DeviceBuilder {
                 Some(choice) if !may_wait => chooser.queue_fixed(&mut launcher, choice),
                 _ => chooser.queue_chosen(&mut launcher),
             }
+            .map(Queued::OnDevice)
         })?);
         Ok(())
     }
@@ -128,7 +141,10 @@ impl DeviceBuilder {
         }
         stream.check(self.workspace.gpu)?;
         let none = || Error::InvalidArgument("no rows have been queued".into());
-        let chosen = self.queued.take().ok_or_else(none)?;
+        let chosen = match self.queued.take().ok_or_else(none)? {
+            Queued::OnDevice(chosen) => chosen,
+            Queued::OnHost(encoded) => return strings.replace_with(stream, &self.done, &encoded),
+        };
         self.done.wait()?;
 
         let (mut parts, mut places, mut len) = (Vec::<PlacedPart>::new(), Vec::new(), 0);

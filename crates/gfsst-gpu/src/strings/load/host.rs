@@ -32,11 +32,21 @@ impl DeviceStrings {
     ///
     /// As that method.
     pub fn upload_on(gpu: Gpu, stream: Stream<'_>, strings: &Strings) -> Result<Self> {
-        let strings = &strings.compact()?;
-        let mut this = Self::empty(gpu).with_limit(strings.limit());
         stream.check(gpu)?;
-        let done = Completion::new(gpu)?;
-        this.clear(stream, outlines(strings).map(|outline| outline.data_len()).sum())?;
+        let mut this = Self::empty(gpu);
+        this.replace_with(stream, &Completion::new(gpu)?, strings).map(|()| this)
+    }
+
+    /// Becomes a copy of `strings`, in its own memory if that is large enough, and waits for that.
+    pub(in crate::strings) fn replace_with(
+        &mut self,
+        stream: Stream,
+        done: &Completion,
+        strings: &Strings,
+    ) -> Result<()> {
+        let strings = &strings.compact()?;
+        self.limit = strings.limit();
+        self.clear(stream, outlines(strings).map(|outline| outline.data_len()).sum())?;
         let (mut parts, mut tables, mut start) = (Vec::new(), RecentTables::default(), 0);
         reserve(&mut parts, outlines(strings).len())?;
         // The data of the part whose copy may still be under way.
@@ -46,9 +56,9 @@ impl DeviceStrings {
                 let CheckedPart { table, data, offset } = checked_part(strings, number)?;
                 done.wait()?;
                 let data = copied.insert(data);
-                let place = this.data.slice_mut(start..start + data.len())?;
+                let place = self.data.slice_mut(start..start + data.len())?;
                 // SAFETY: the place has the length of the data, which is kept until the next wait.
-                stream.queue(&done, [place.loan()], || unsafe {
+                stream.queue(done, [place.loan()], || unsafe {
                     stream.copy_to_device(place.address(), data)
                 })?;
                 let table = tables.note(number, &table);
@@ -56,9 +66,8 @@ impl DeviceStrings {
                 start += data.len();
             }
             // SAFETY: the parts have been checked, and their copies are queued.
-            unsafe { this.adopt(stream, &done, parts) }
-        })?;
-        Ok(this)
+            unsafe { self.adopt(stream, done, parts) }
+        })
     }
 
     /// Copies the column to the host as it is, with its limit.
