@@ -61,6 +61,7 @@ constexpr u32 BAD_BLOCK_PADDING = 11;
 constexpr u32 UNKNOWN_CODE = 12;
 constexpr u32 DANGLING_ESCAPE = 13;
 constexpr u32 BAD_DECODED_LENGTH = 14;
+constexpr u32 BAD_SCRIPT = 15;
 
 struct EncodeTable {
     u64 symbols[256];

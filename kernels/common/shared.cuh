@@ -46,6 +46,13 @@ struct Shared {
         return otherwise;
     }
 
+    // If `condition` is nonzero, moves `address` on to the next item of 64 bits and loads that to `value`.
+    DEVICE void load_next64_if(u32 condition, u32& address, u64& value) const {
+        asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p add.u32 %0, %0, 8; @p ld.shared.u64 %1, [%0]; }"
+                     : "+r"(address), "+l"(value)
+                     : "r"(condition));
+    }
+
     template <u32 OFFSET = 0>
     DEVICE void store32(u32 address, u32 value) const {
         asm volatile("st.shared.u32 [%0+%1], %2;" ::"r"(address), "n"(OFFSET), "r"(value) : "memory");
@@ -85,6 +92,10 @@ struct Shared {
     u64 load64_if_longer(u32 address, u32 len) const { return len > SKIPPED ? load64<OFFSET>(address) : 0; }
 
     u32 load8_if(u32 address, u32 condition, u32 otherwise) const { return condition != 0 ? load8(address) : otherwise; }
+
+    void load_next64_if(u32 condition, u32& address, u64& value) const {
+        if (condition != 0) value = load64(address += 8);
+    }
 
     template <u32 OFFSET = 0>
     void store32(u32 address, u32 value) const { *(u32*)(bytes + address + OFFSET) = value; }

@@ -67,7 +67,8 @@ DEVICE u32 warp_find(u32 count, u64 key, Start start) {
 }
 
 // Copies `len` bytes between any two addresses, and touches nothing outside either range.
-// Arguments are the same in all lanes.
+// Arguments are the same in all lanes. Each lane has the loads of `AHEAD` vectors under way at once.
+template <u32 AHEAD = 1>
 DEVICE void warp_copy(u64 to, u64 from, u32 len) {
     const u32 lane = lane_id();
     // The middle is read and written as aligned 16-byte units, which must lie wholly within their ranges. That leaves
@@ -85,17 +86,29 @@ DEVICE void warp_copy(u64 to, u64 from, u32 len) {
     const uint4* source = at<const uint4>(from + head - skew);
     uint4* target = at<uint4>(to + head);
     const u32 shift = 8 * skew;
+    const auto window = [shift](u32 v, u32 w, u32 x, u32 y, u32 z) {
+        return make_uint4(__funnelshift_r(v, w, shift), __funnelshift_r(w, x, shift),
+                          __funnelshift_r(x, y, shift), __funnelshift_r(y, z, shift));
+    };
 #pragma unroll 1
-    for (u32 unit = lane; unit < units; unit += WARP_LANES) {
-        const uint4 a = source[unit], b = source[unit + (skew != 0)];
-        const auto window = [shift](u32 v, u32 w, u32 x, u32 y, u32 z) {
-            return make_uint4(__funnelshift_r(v, w, shift), __funnelshift_r(w, x, shift),
-                              __funnelshift_r(x, y, shift), __funnelshift_r(y, z, shift));
-        };
-        if (skew < 8) {
-            target[unit] = skew < 4 ? window(a.x, a.y, a.z, a.w, b.x) : window(a.y, a.z, a.w, b.x, b.y);
-        } else {
-            target[unit] = skew < 12 ? window(a.z, a.w, b.x, b.y, b.z) : window(a.w, b.x, b.y, b.z, b.w);
+    for (u32 first = lane; first < units; first += AHEAD * WARP_LANES) {
+        uint4 loaded[AHEAD][2];
+#pragma unroll
+        for (u32 ahead = 0; ahead < AHEAD; ahead++) {
+            const u32 unit = ahead == 0 ? first : min(first + ahead * WARP_LANES, units - 1);
+            loaded[ahead][0] = source[unit];
+            loaded[ahead][1] = source[unit + (skew != 0)];
+        }
+#pragma unroll
+        for (u32 ahead = 0; ahead < AHEAD; ahead++) {
+            const u32 unit = first + ahead * WARP_LANES;
+            const uint4 a = loaded[ahead][0], b = loaded[ahead][1];
+            if (unit >= units) break;
+            if (skew < 8) {
+                target[unit] = skew < 4 ? window(a.x, a.y, a.z, a.w, b.x) : window(a.y, a.z, a.w, b.x, b.y);
+            } else {
+                target[unit] = skew < 12 ? window(a.z, a.w, b.x, b.y, b.z) : window(a.w, b.x, b.y, b.z, b.w);
+            }
         }
     }
     if (lane < head) at<u8>(to)[lane] = head_byte;

@@ -8,6 +8,12 @@ constexpr u32 RANK_BLOCK_BITS = 512;
 constexpr u32 RANK_BLOCK_LEN = 68;
 constexpr u32 MAX_VALUES_LEN = 1073741824;
 constexpr u32 MAX_WIDE_LEN = 16;
+constexpr u32 MAX_BLOCK_VALUES = 128;
+constexpr u32 MAX_BLOCK_LEN = 4194304;
+constexpr u32 CHUNK_BUCKETS = 64;
+constexpr u32 CODED_CODEC = 0;
+constexpr u32 PACKED_CODEC = 1;
+constexpr u32 EDITS_CODEC = 2;
 constexpr u32 UNKNOWN_ENTRY_LEN = 255;
 
 struct Bits {
@@ -27,6 +33,8 @@ struct RankBitmap {
     u32 start;
     u32 bits;
     u32 ones;
+    u32 sparse_chunks;
+    u32 low_bits;
 };
 
 struct Part {
@@ -47,7 +55,15 @@ struct Part {
     u32 stripes;
     u32 indices;
     u32 index_width;
+    u32 index_groups;
     u32 values;
+    u32 codec;
+    u32 stripe_log;
+    u32 blocks;
+    u32 misfits;
+    u32 misfit_bytes;
+    u32 misfit_count;
+    u32 unused;
     RankBitmap valid;
     RankBitmap runs;
     RankBitmap firsts;

@@ -1,12 +1,9 @@
-// Finds the value of a part's row, and the codes of that value, as docs/format.md specifies.
+// Finds the codes of a part's values, as docs/format.md specifies.
 //
 // The layout was checked when the column was uploaded or loaded, so nothing here checks it again.
 #pragma once
 #include "common/offsets.cuh"
 #include "strings/layout.cuh"
-
-// The value index of a null row.
-constexpr u32 NO_VALUE = 0xffffffffu;
 
 // Item `index` of the section that starts at byte `section` of the part.
 template <class T>
@@ -14,62 +11,40 @@ DEVICE T stored(const Part& part, u32 section, u32 index) {
     return __ldg(at<const T>(part.data + section) + index);
 }
 
+// The `width` bits, from 1 to 31, that start at `bit` of the words at `address`. Both loads hit the same word unless
+// the bits straddle two, so nothing past them is read.
+DEVICE u32 stored_bits(u64 address, u32 bit, u32 width) {
+    const u32* words = at<const u32>(address);
+    return __funnelshift_r(__ldg(words + bit / 32), __ldg(words + (bit + width - 1) / 32), bit) & ((1u << width) - 1);
+}
+
+// In a part of edits, each block counts as a stripe, whatever its size.
+DEVICE u32 stripe_count(const Part& part) { return divide_up(part.values, 1 << part.stripe_log); }
+
+DEVICE u32 values_in_stripe(const Part& part, u32 stripe) { return min(part.values - (stripe << part.stripe_log), 1u << part.stripe_log); }
+
+// Where the codes of a block of edits start, and where its values do once decoded.
+DEVICE uint2 block_entry(const Part& part, u32 block) { return stored<uint2>(part, part.blocks, block); }
+
+// The most bytes in the scripts of that many `values`, which have `len` bytes in all.
+template <class T>
+DEVICE T max_scripts_len(T values, T len) { return values + 2 * len; }
+
+// The decoded bytes before `stripe`, which may be the part's end.
+DEVICE u32 start_of_stripe(const Part& part, u32 stripe) {
+    return part.codec == EDITS_CODEC ? block_entry(part, stripe).y : stored<u32>(part, part.stripes, stripe);
+}
+
 // Whether the part has no repeats, so that its values are exactly its rows that are not null, in order.
 DEVICE bool is_direct(const Part& part) {
     return part.firsts.ones == part.valid.ones && part.values == part.valid.ones;
 }
 
-// What a rank bitmap says of one position.
-struct Rank {
-    u32 ones_before;
-    bool is_set;
-};
-
 // A rank bitmap that is nearly all zeros or all ones is stored as a sorted list of the positions of the rarer bit.
 DEVICE u32 listed_count(const RankBitmap bitmap) { return min(bitmap.ones, bitmap.bits - bitmap.ones); }
 
 DEVICE bool is_list(const RankBitmap bitmap) {
-    return 4 * listed_count(bitmap) <= RANK_BLOCK_LEN * divide_up(bitmap.bits, RANK_BLOCK_BITS);
-}
-
-// Outside a list, each block has the count of all earlier set bits, and then its own 512 bits.
-DEVICE Rank rank(const Part& part, const RankBitmap bitmap, u32 position) {
-    const u32 listed = listed_count(bitmap);
-    if (is_list(bitmap)) {
-        const u32 before = partition_point(listed, [&](u32 index) { return stored<u32>(part, bitmap.start, index) < position; });
-        const bool is_listed = before < listed && stored<u32>(part, bitmap.start, before) == position;
-        return listed == bitmap.ones ? Rank{before, is_listed} : Rank{position - before, !is_listed};
-    }
-    const u32 block = bitmap.start + position / RANK_BLOCK_BITS * RANK_BLOCK_LEN, last = 1 + position % RANK_BLOCK_BITS / 32;
-    u32 before = stored<u32>(part, block, 0);
-    const u32 own = stored<u32>(part, block, last), bit = 1u << position % 32;
-#pragma unroll 4
-    for (u32 word = 1; word < last; word++) before += __popc(stored<u32>(part, block, word));
-    return {before + __popc(own & (bit - 1)), (own & bit) != 0};
-}
-
-// The stored dictionary index with that `number`.
-DEVICE u32 dictionary_index(const Part& part, u32 number) {
-    if (part.index_width == 0) return 0;
-    // Both loads hit the same word unless the index straddles two, so nothing past the section is read.
-    const u32 bit = number * part.index_width, last = bit + part.index_width - 1;
-    const u32 low = stored<u32>(part, part.indices, bit / 32), high = stored<u32>(part, part.indices, last / 32);
-    return __funnelshift_r(low, high, bit) & ((1u << part.index_width) - 1);
-}
-
-// The index of the value that `row` has, or `NO_VALUE` if it is null. `row` counts from the part's start.
-//
-// Three rank bitmaps lead there: from rows to those that are not null, from those to runs of equal rows, and
-// from runs to those that are a value's first. Any other run has a bit-packed dictionary index.
-DEVICE u32 value_of_row(const Part& part, u32 row) {
-    if (part.firsts.ones == part.valid.bits) return row;
-    const Rank valid = rank(part, part.valid, row);
-    if (!valid.is_set) return NO_VALUE;
-    const Rank start = rank(part, part.runs, valid.ones_before);
-    const u32 run = start.ones_before + start.is_set - 1;
-    const Rank first = rank(part, part.firsts, run);
-    if (first.is_set) return first.ones_before;
-    return dictionary_index(part, run - first.ones_before);
+    return bitmap.sparse_chunks != 0 || 4 * listed_count(bitmap) <= RANK_BLOCK_LEN * divide_up(bitmap.bits, RANK_BLOCK_BITS);
 }
 
 // A range of bytes in a part's section of codes.
@@ -117,6 +92,11 @@ DEVICE CodeSpan span_of_value(const Part& part, u32 value) {
 DEVICE u32 start_of_value(const Part& part, u32 value) {
     const bool has_entry = value % GROUP_VALUES == 0 || value == part.values;
     return has_entry ? stored<uint2>(part, part.groups, divide_up(value, GROUP_VALUES)).x : span_of_value(part, value).start;
+}
+
+// Where the codes of `stripe` start, which may be the part's end.
+DEVICE u32 first_code_of_stripe(const Part& part, u32 stripe) {
+    return part.codec == EDITS_CODEC ? block_entry(part, stripe).x : start_of_value(part, min(stripe * STRIPE_VALUES, part.values));
 }
 
 // Finds where the codes of consecutive values end, a *slice* of 32 at a time, with one value for each lane.

@@ -1,16 +1,17 @@
 //! The `Strings` that the CPU makes of some rows, and the calls that read them in device memory.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 use cudarc::driver::CudaSlice;
-use gfsst_gpu::{DeviceReader, DeviceRowsMut, DeviceStrings, Selection};
+use gfsst_gpu::{DeviceMaskMut, DeviceReader, DeviceRowsMut, DeviceStrings, Form, Selection};
 use gfsst_strings::{Bitmap, Options, Predicate, Strings};
 
 use super::building::{Build, BuildCall};
 use super::columns::{Offset, RowBuffers, Rows, narrow};
-use super::{Call, Device, Loader, Task};
+use super::{Call, Device, Loader, Task, forms, saved};
 
 /// One row in this many is taken, or kept by the filter.
 const ROWS_PER_PICK: usize = 10;
@@ -23,10 +24,34 @@ pub enum StringsOperation {
     Like,
     Take,
     Filter,
+    /// The middle tenth of the rows.
+    Range,
+    /// The predicate on a random tenth of the rows, from and to masks of bytes.
+    LikeAmong,
+    Views,
+    Dictionary,
+    Lengths,
+    Hashes,
+    Load,
+    Save,
 }
 
 impl StringsOperation {
-    pub const ALL: [Self; 5] = [Self::Encode, Self::Decode, Self::Like, Self::Take, Self::Filter];
+    pub const ALL: [Self; 13] = [
+        Self::Encode,
+        Self::Decode,
+        Self::Like,
+        Self::Take,
+        Self::Filter,
+        Self::Range,
+        Self::LikeAmong,
+        Self::Views,
+        Self::Dictionary,
+        Self::Lengths,
+        Self::Hashes,
+        Self::Load,
+        Self::Save,
+    ];
 }
 
 /// A column that the CPU has encoded. Tasks share it, since that may have taken long.
@@ -52,19 +77,34 @@ impl Column {
         let strings = &self.strings;
         let plain_len = strings.decoded_len() as usize;
         let mut rng = fastrand::Rng::with_seed(0);
+        let mut random_tenth =
+            || (0..strings.len()).map(|_| rng.usize(..ROWS_PER_PICK) == 0).collect();
         let (len, loader) = match operation {
             StringsOperation::Encode => (plain_len, self.building::<O>()?),
-            StringsOperation::Like => (plain_len, self.matching()?),
+            StringsOperation::Like => (plain_len, self.matching(None)?),
+            StringsOperation::LikeAmong => (plain_len, self.matching(Some(random_tenth()))?),
+            StringsOperation::Views => (plain_len, forms::loader::<O>(strings, Form::Views)?),
+            StringsOperation::Dictionary => {
+                (plain_len, forms::loader::<O>(strings, Form::Dictionary)?)
+            }
+            StringsOperation::Lengths => (plain_len, forms::loader::<O>(strings, Form::Lengths)?),
+            StringsOperation::Hashes => {
+                (plain_len, forms::loader::<O>(strings, Form::Hashes { seed: 1 })?)
+            }
+            StringsOperation::Load => (plain_len, saved::loading(strings)?),
+            StringsOperation::Save => (plain_len, saved::saving(strings)?),
+            StringsOperation::Range => {
+                let count = strings.len().div_ceil(ROWS_PER_PICK);
+                let start = (strings.len() - count) / 2;
+                self.reading::<O>(Picks::Range(start..start + count))?
+            }
             StringsOperation::Decode => self.reading::<O>(Picks::All)?,
             StringsOperation::Take => {
                 let count = strings.len().div_ceil(ROWS_PER_PICK);
                 let indices = (0..count).map(|_| rng.usize(..strings.len())).collect();
                 self.reading::<O>(Picks::Indices(indices))?
             }
-            StringsOperation::Filter => {
-                let mask = (0..strings.len()).map(|_| rng.usize(..ROWS_PER_PICK) == 0).collect();
-                self.reading::<O>(Picks::Mask(mask))?
-            }
+            StringsOperation::Filter => self.reading::<O>(Picks::Mask(random_tenth()))?,
         };
         let encodings: BTreeSet<_> =
             strings.parts().map(|part| part.encoding.to_string()).collect();
@@ -86,14 +126,22 @@ impl Column {
         Ok(Box::new(move |device| Ok(Box::new(BuildCall::<O>::new(device, build.clone())?))))
     }
 
-    fn matching<'a>(&self) -> Result<Loader<'a>> {
+    /// With a mask to start from, both masks have a byte for each row.
+    fn matching<'a>(&self, among: Option<Bitmap>) -> Result<Loader<'a>> {
         let (strings, predicate) = (self.strings.clone(), self.predicate);
-        let expected = Rc::new(strings.matches(predicate)?);
+        let bytes_of =
+            |mask: &Bitmap| Vec::from_iter((0..mask.len()).map(|row| u8::from(mask.is_set(row))));
+        let expected = Rc::new(match &among {
+            Some(among) => bytes_of(&strings.matches_among(predicate, among)?),
+            None => strings.matches(predicate)?.as_bytes().to_vec(),
+        });
+        let among = among.as_ref().map(bytes_of);
         Ok(Box::new(move |device| {
             Ok(Box::new(MatchCall {
                 source: UploadedColumn::new(device, &strings)?,
                 predicate,
-                mask: device.junk(expected.as_bytes().len())?,
+                among: among.as_ref().map(|among| device.upload(among)).transpose()?,
+                mask: device.junk(expected.len())?,
                 expected: expected.clone(),
             }))
         }))
@@ -104,6 +152,7 @@ impl Column {
         let strings = self.strings.clone();
         let expected = Rc::new(Rows::from(match &picks {
             Picks::All => strings.decode()?,
+            Picks::Range(range) => strings.slice(range.clone())?.decode()?,
             Picks::Indices(indices) => strings.gather(indices)?,
             Picks::Mask(mask) => strings.gather(&Vec::from_iter(mask.ones()))?,
         }));
@@ -113,6 +162,7 @@ impl Column {
                 source: UploadedColumn::new(device, &strings)?,
                 picks: match &picks {
                     Picks::All => Picks::All,
+                    Picks::Range(range) => Picks::Range(range.clone()),
                     Picks::Indices(indices) => Picks::Indices(device.upload(&narrow(indices)?)?),
                     Picks::Mask(mask) => Picks::Mask(device.upload(mask.as_bytes())?),
                 },
@@ -128,19 +178,20 @@ impl Column {
 /// Which rows are read. By default the indices and the mask are on the host.
 enum Picks<Indices = Vec<usize>, Mask = Bitmap> {
     All,
+    Range(Range<usize>),
     Indices(Indices),
     Mask(Mask),
 }
 
 /// A column on the device, and a context to read it.
-struct UploadedColumn {
-    device: Device,
-    strings: DeviceStrings,
-    reader: DeviceReader,
+pub(super) struct UploadedColumn {
+    pub device: Device,
+    pub strings: DeviceStrings,
+    pub reader: DeviceReader,
 }
 
 impl UploadedColumn {
-    fn new(device: &Device, strings: &Strings) -> Result<Self> {
+    pub fn new(device: &Device, strings: &Strings) -> Result<Self> {
         Ok(Self {
             device: device.clone(),
             strings: DeviceStrings::upload(device.gpu, strings)?,
@@ -152,24 +203,27 @@ impl UploadedColumn {
 struct MatchCall {
     source: UploadedColumn,
     predicate: Predicate<'static>,
+    among: Option<CudaSlice<u8>>,
     mask: CudaSlice<u8>,
-    expected: Rc<Bitmap>,
+    expected: Rc<Vec<u8>>,
 }
 
 impl Call for MatchCall {
     fn run(&mut self) -> Result<()> {
         let UploadedColumn { device, strings, reader } = &mut self.source;
-        reader.matches(
-            device.stream(),
-            strings,
-            self.predicate,
-            device.lend_mut(&mut self.mask),
-        )?;
+        let mask = device.lend_mut(&mut self.mask);
+        let (among, mask) = match &self.among {
+            Some(among) => {
+                (Selection::filter_bytes(device.lend(among)), DeviceMaskMut::bytes(mask))
+            }
+            None => (Selection::ALL, DeviceMaskMut::bits(mask)),
+        };
+        reader.matches_among(device.stream(), strings, self.predicate, among, mask)?;
         Ok(())
     }
 
     fn check(&mut self) -> Result<()> {
-        self.source.device.check_output(self.expected.as_bytes(), &mut self.mask)
+        self.source.device.check_output(&self.expected, &mut self.mask)
     }
 }
 
@@ -187,6 +241,7 @@ impl<O: Offset> Call for ReadCall<O> {
         let UploadedColumn { device, strings, reader } = &mut self.source;
         let selection = match &self.picks {
             Picks::All => Selection::ALL,
+            Picks::Range(range) => Selection::range(range.clone()),
             Picks::Indices(indices) => Selection::gather(device.lend(indices)),
             Picks::Mask(mask) => Selection::filter(device.lend(mask)),
         };

@@ -26,6 +26,14 @@ pub enum Operation {
     TakeStrings,
     FilterStrings,
     EncodeStrings,
+    RangeStrings,
+    LikeAmongStrings,
+    ViewStrings,
+    DictionaryStrings,
+    MeasureStrings,
+    HashStrings,
+    LoadStrings,
+    SaveStrings,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -33,6 +41,8 @@ enum CodecName {
     Plain,
     Fsst,
     Wide,
+    Edits,
+    Packed,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -44,6 +54,12 @@ enum PredicateName {
     Contains,
     /// A pattern with more states than the device's automaton has
     LongLike,
+    /// The pattern of `like`, in any case
+    Ilike,
+    In,
+    Less,
+    /// Several tests, joined by AND, OR and NOT
+    Compound,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -133,6 +149,14 @@ impl Workload {
             Operation::TakeStrings => strings(StringsOperation::Take),
             Operation::FilterStrings => strings(StringsOperation::Filter),
             Operation::EncodeStrings => strings(StringsOperation::Encode),
+            Operation::RangeStrings => strings(StringsOperation::Range),
+            Operation::LikeAmongStrings => strings(StringsOperation::LikeAmong),
+            Operation::ViewStrings => strings(StringsOperation::Views),
+            Operation::DictionaryStrings => strings(StringsOperation::Dictionary),
+            Operation::MeasureStrings => strings(StringsOperation::Lengths),
+            Operation::HashStrings => strings(StringsOperation::Hashes),
+            Operation::LoadStrings => strings(StringsOperation::Load),
+            Operation::SaveStrings => strings(StringsOperation::Save),
         }
     }
 
@@ -174,6 +198,8 @@ impl Workload {
             Some(CodecName::Plain) => options.with_codec(Codec::Plain),
             Some(CodecName::Fsst) => options.with_codec(Codec::Fsst),
             Some(CodecName::Wide) => options.with_codec(Codec::Wide),
+            Some(CodecName::Edits) => options.with_codec(Codec::Edits),
+            Some(CodecName::Packed) => options.with_codec(Codec::Packed),
             None if self.train => options,
             None => {
                 let row = |index: usize| rows[index].unwrap_or_default();
@@ -192,6 +218,16 @@ impl Workload {
                 PredicateName::StartsWith => Predicate::StartsWith(b" "),
                 PredicateName::Contains => Predicate::Contains(b"th"),
                 PredicateName::LongLike => Predicate::Like("%e________s%"),
+                PredicateName::Ilike => Predicate::ILike("%SPECIAL%requests%"),
+                PredicateName::In => Predicate::In(&[b"", b"a", b"the", b" the", b"ironic"]),
+                PredicateName::Less => Predicate::Less(b"m"),
+                PredicateName::Compound => Predicate::Or(&[
+                    Predicate::IsNull,
+                    Predicate::And(&[
+                        Predicate::Greater(b"m"),
+                        Predicate::Not(&Predicate::Contains(b"th")),
+                    ]),
+                ]),
             },
             wide_offsets: self.wide_offsets,
         })

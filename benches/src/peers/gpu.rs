@@ -48,6 +48,17 @@ pub(crate) const STRINGS: [Timing; 5] = [
     ("take-strings", "take-strings"),
     ("filter-strings", "filter-strings"),
 ];
+/// What an engine does with a column that it keeps on the device.
+pub(crate) const ENGINE_STRINGS: [Timing; 8] = [
+    ("range-strings", "range-strings"),
+    ("like-among-strings", "like-among-strings"),
+    ("view-strings", "view-strings"),
+    ("dictionary-strings", "dictionary-strings"),
+    ("measure-strings", "measure-strings"),
+    ("hash-strings", "hash-strings"),
+    ("load-strings", "load-strings"),
+    ("save-strings", "save-strings"),
+];
 
 pub(super) fn frames<'a>(data: &'a Dataset, settings: &Settings) -> Result<Vec<Contender<'a>>> {
     let Some(device) = &settings.device else { return Ok(Vec::new()) };
@@ -70,7 +81,7 @@ pub(super) fn rows<'a>(data: &'a Dataset, settings: &Settings) -> Result<Vec<Con
 }
 
 pub(super) fn strings<'a>(data: &'a Dataset, settings: &Settings) -> Result<Vec<Contender<'a>>> {
-    suite(data, settings, &[], &STRINGS)
+    suite(data, settings, &[], &[&STRINGS[..], &ENGINE_STRINGS].concat())
 }
 
 fn suite<'a>(

@@ -172,8 +172,19 @@ fn read_unusual_files(device: &Device) -> Result<()> {
 
 /// Successive values of `choice` go through the encodings, the nulls, the offsets and the predicates.
 fn strings_options(choice: usize) -> String {
-    let codec = ["wide", "fsst", "plain"][choice % 3];
-    let predicate = ["like", "equal", "starts-with", "contains", "long-like"][choice % 5];
+    let codec = ["wide", "fsst", "plain", "edits", "packed"][choice % 5];
+    let predicates = [
+        "like",
+        "equal",
+        "starts-with",
+        "contains",
+        "long-like",
+        "ilike",
+        "in",
+        "less",
+        "compound",
+    ];
+    let predicate = predicates[choice % predicates.len()];
     let dictionary = choice & 1 != 0;
     let nulls = if choice & 2 != 0 { " --nulls" } else { "" };
     let offsets = if choice & 4 != 0 { " --wide-offsets" } else { "" };

@@ -37,6 +37,9 @@ const LONG_CODES: u64 = 2 << 10;
 /// About how many times faster the card decodes than one of its warps, and than one lane tests.
 const CARD_OVER_WARP: u64 = 1000;
 const CARD_OVER_LANE: u64 = 4000;
+/// The bytes of a packed stripe for each group that shares it, and the most such groups for each multiprocessor.
+const UNPACKED_LEN: usize = 32 << 10;
+const UNPACKING_GROUPS: usize = 128;
 /// Bytes for a warp that tests decoded values.
 const TEXT_WORK: (u64, u64) = (2 << 10, 16 << 10);
 
@@ -152,6 +155,19 @@ pub fn cut_log(gpu: Gpu, stripes: usize, code_len: u64, longest: u64) -> Option<
 /// That takes more launches than decoding each row where it lies, and far less time for each byte.
 pub fn gathers_densely(rows: usize, values: usize) -> bool {
     rows >= (values / 2).max(unless_coarse(DENSE_ROWS))
+}
+
+/// Whether it is quicker to decode each of `rows` alone, in a slot of `slot_len` bytes, than to decode all of
+/// some `values`, which have `values_len` bytes. It then also takes less scratch.
+pub fn fills_few_slots(rows: usize, slot_len: u64, values: usize, values_len: u64) -> bool {
+    FORCED.get() == Some(Spread::Fine)
+        || rows < values / 16 && (rows as u64).saturating_mul(slot_len) < 3 * values_len
+}
+
+/// The groups that share each of `stripes` packed stripes, of which the `longest` has that many bytes.
+pub fn unpacking_groups(gpu: Gpu, stripes: usize, longest: usize) -> usize {
+    let most = UNPACKING_GROUPS * gpu.multiprocessors() / stripes.max(1);
+    (longest / UNPACKED_LEN).min(most).max(1)
 }
 
 /// Whether one warp would take longer to decode the `longest` value's codes than the whole card takes

@@ -8,6 +8,8 @@ constexpr u32 CHECKING_GROUPS = 64;
 struct Unevenness {
     u32 longest_stripe;
     u32 longest_value;
+    u32 slot_len;
+    u32 longest_unpacked;
 };
 
 struct PrepareParams {
@@ -33,8 +35,10 @@ struct PagesParams {
 
 struct PartLimits {
     u32 values_len;
-    u32 code_len;
+    u32 lengths_end;
     u32 planes;
+    u32 index_planes;
+    u32 misfit_len;
     u32 unused;
 };
 

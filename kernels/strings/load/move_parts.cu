@@ -1,7 +1,7 @@
 // Moves parts between a column and its saved form in device memory, and checks those that are loaded.
 #include "frames/crc.cuh"
 #include "strings/load/layout.cuh"
-#include "strings/part.cuh"
+#include "strings/row_map.cuh"
 
 // Each warp copies one page, and computes its checksum.
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS) copy_pages(const PagesParams p) {
@@ -35,10 +35,10 @@ DEVICE u32 count_ones(const u32* words, u32 most, u32 count) {
 }
 
 DEVICE bool are_stripes_sound(const Part& part, u32 values_len) {
-    const u32 last = divide_up(part.values, STRIPE_VALUES);
+    const u32 last = stripe_count(part);
     return holds_for_share(last + 1, [&](u32 stripe) {
-        const u32 start = stored<u32>(part, part.stripes, stripe);
-        return (stripe > 0 || start == 0) && (stripe < last ? start <= stored<u32>(part, part.stripes, stripe + 1) : start == values_len);
+        const u32 start = start_of_stripe(part, stripe);
+        return (stripe > 0 || start == 0) && (stripe < last ? start <= start_of_stripe(part, stripe + 1) : start == values_len);
     });
 }
 
@@ -51,11 +51,48 @@ DEVICE bool are_lengths_sound(const Part& part, const PartLimits& limits) {
         for (u32 plane = 0; plane < group.width; plane++) {
             end += u64(count_ones(at<const u32>(part.data + part.planes) + 4 * (group.first_plane + plane), 4, count)) << plane;
         }
-        return end == stored<uint2>(part, part.groups, index + 1).x && end <= limits.code_len;
+        return end == stored<uint2>(part, part.groups, index + 1).x && end <= limits.lengths_end;
     });
 }
 
+DEVICE bool are_blocks_sound(const Part& part, const PartLimits& limits) {
+    return holds_for_share(stripe_count(part), [&](u32 block) {
+        const uint2 start = block_entry(part, block), end = block_entry(part, block + 1);
+        const u32 values = values_in_stripe(part, block), len = end.y - start.y;
+        return len <= MAX_BLOCK_LEN && start.x <= end.x && end.x <= limits.lengths_end && end.x - start.x <= 2 * max_scripts_len(values, len);
+    });
+}
+
+DEVICE bool are_misfits_sound(const Part& part, const PartLimits& limits) {
+    return holds_for_share(part.misfit_count, [&](u32 number) {
+        const uint2 entry = stored<uint2>(part, part.misfits, number);
+        const uint2 next = number + 1 < part.misfit_count ? stored<uint2>(part, part.misfits, number + 1) : make_uint2(part.values, limits.misfit_len);
+        return entry.x < next.x && entry.y <= next.y;
+    });
+}
+
+// Whether the members of a chunk rise within the bitmap, and are as many as its counts say.
+DEVICE bool is_chunk_sound(const Part& part, const RankBitmap bitmap, u32 number) {
+    const SparseChunk chunk(part, bitmap, number);
+    const u32 count = listed_count(bitmap);
+    if (chunk.before > count || chunk.members > count - chunk.before || (number == 0 && chunk.before != 0)) return false;
+    if (number + 1 == bitmap.sparse_chunks && chunk.before + chunk.members != count) return false;
+    u32 member = 0, least = 0;
+    for (u32 bit = 0; bit < CHUNK_BUCKETS + chunk.members; bit++) {
+        if ((chunk.counts_from(bit) & 1) == 0) continue;
+        if (member == chunk.members || bit - member >= CHUNK_BUCKETS) return false;
+        const u32 position = ((number * CHUNK_BUCKETS + bit - member) << bitmap.low_bits) + chunk.low(member);
+        if (position < least || position >= bitmap.bits) return false;
+        least = position + 1;
+        member++;
+    }
+    return member == chunk.members;
+}
+
 DEVICE bool is_bitmap_sound(const Part& part, const RankBitmap bitmap) {
+    if (bitmap.sparse_chunks != 0) {
+        return holds_for_share(bitmap.sparse_chunks, [&](u32 chunk) { return is_chunk_sound(part, bitmap, chunk); });
+    }
     if (is_list(bitmap)) {
         const u32 count = listed_count(bitmap);
         return holds_for_share(count, [&](u32 index) {
@@ -70,11 +107,23 @@ DEVICE bool is_bitmap_sound(const Part& part, const RankBitmap bitmap) {
     });
 }
 
-DEVICE bool is_row_map_sound(const Part& part) {
-    const u32 indices = part.index_width == 0 ? 0 : part.firsts.bits - part.firsts.ones;
-    return is_bitmap_sound(part, part.valid) && is_bitmap_sound(part, part.runs) && is_bitmap_sound(part, part.firsts) &&
-           (part.runs.bits == 0 || rank(part, part.runs, 0).is_set) &&
-           holds_for_share(indices, [&](u32 index) { return dictionary_index(part, index) < part.values; });
+DEVICE bool is_index_sound(const Part& part, const PartLimits& limits, u32 number) {
+    const IndexPlace place(part, number);
+    if (part.index_groups != 0 && place.width != 0) {
+        // The CPU loads an index as four bytes, for which the section has three to spare.
+        const u32 first_plane = stored<uint2>(part, part.index_groups, number / GROUP_VALUES).y;
+        if (place.width > part.index_width || first_plane >= limits.index_planes || place.bit / GROUP_VALUES >= limits.index_planes) return false;
+    }
+    return place.least < part.values && place.index(part) < part.values;
+}
+
+DEVICE bool is_row_map_sound(const Part& part, const PartLimits& limits) {
+    const u32 indices = part.index_width == 0 && part.index_groups == 0 ? 0 : part.firsts.bits - part.firsts.ones;
+    // One chunk must be sound before any rank in it is asked for.
+    const bool has_first_run = part.runs.bits == 0 ||
+                               ((part.runs.sparse_chunks == 0 || is_chunk_sound(part, part.runs, 0)) && rank(part, part.runs, 0).is_set);
+    return has_first_run && is_bitmap_sound(part, part.valid) && is_bitmap_sound(part, part.runs) && is_bitmap_sound(part, part.firsts) &&
+           holds_for_share(indices, [&](u32 number) { return is_index_sound(part, limits, number); });
 }
 
 // Makes the checks of the CPU's `check_layout`, on which the kernels that read rely. The host has checked the outline,
@@ -83,7 +132,8 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) check_layouts(const 
     const u32 number = blockIdx.x / CHECKING_GROUPS;
     const UncheckedPart& unchecked = at<const UncheckedPart>(p.parts)[number];
     const Part& part = unchecked.part;
-    if (!are_stripes_sound(part, unchecked.limits.values_len) || !are_lengths_sound(part, unchecked.limits) || !is_row_map_sound(part)) {
-        at<u32>(p.faults)[number] = 1;
-    }
+    const PartLimits& limits = unchecked.limits;
+    const bool has_sound_values = are_stripes_sound(part, limits.values_len) && are_misfits_sound(part, limits) &&
+                                  (part.codec == EDITS_CODEC ? are_blocks_sound(part, limits) : are_lengths_sound(part, limits));
+    if (!has_sound_values || !is_row_map_sound(part, limits)) at<u32>(p.faults)[number] = 1;
 }

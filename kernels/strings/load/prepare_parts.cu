@@ -1,10 +1,10 @@
 // Makes a column ready to be read, with one group for each part. The group lists the part in device memory, expands
-// its saved table into a `PagedTable`, and tells the host how uneven its values are.
+// its saved table into the form that kernels read, and tells the host how uneven its values are.
 //
 // The saved tables and the layout have been checked, so nothing here checks them again.
 #include "common/group.cuh"
 #include "strings/load/layout.cuh"
-#include "strings/part.cuh"
+#include "strings/packing.cuh"
 
 DEVICE void store_entry(const PagedTable& table, u32 entry, u64 symbol, u32 len) {
     at<uint4>(table.symbols)[entry] = make_uint4(low_half(symbol), high_half(symbol), 0, 0);
@@ -106,22 +106,61 @@ DEVICE void expand_wide_table(const Part& part) {
     });
 }
 
+// Works out the recipe of each position of a packing's pattern. All threads must call.
+DEVICE void expand_packing(const Part& part) {
+    constexpr u32 STARTS_FIELD = 0x80;
+    const Packing packing(part);
+    const u8 *alphabets = at<const u8>(packing.prefix_address()) + packing.prefix_len, *positions = alphabets + packing.alphabets_len;
+    const auto radix = [=](u32 position) { return positions[2 * position + 1] % STARTS_FIELD + 1; };
+    const auto starts_field = [=](u32 position) { return positions[2 * position + 1] >= STARTS_FIELD; };
+    const u32 position = threadIdx.x;
+    u32 weight = 1, combinations = 1, next = position;
+    if (position < packing.pattern_len) {
+        for (u32 earlier = position; !starts_field(earlier);) weight *= radix(--earlier);
+        for (combinations = weight; next == position || (next < packing.pattern_len && !starts_field(next)); next++) combinations *= radix(next);
+    }
+    const u32 width = 32 - __clz(combinations - 1);
+    u32 pattern_bits = 0;
+    const u32 field_end = group_running_sum(position < packing.pattern_len && starts_field(position) ? width : 0, pattern_bits);
+    if (position < packing.alphabets_len) at<u8>(part.table.lens)[position] = alphabets[position];
+    if (position >= packing.pattern_len) return;
+    ExpandedPacking& expanded = *at<ExpandedPacking>(part.table.symbols);
+    expanded.recipes[position] = {u16(field_end - width), u8(FIELD_BITS - width), positions[2 * position], u16(weight), u16(radix(position))};
+    if (position == 0) expanded.pattern_bits = pattern_bits;
+}
+
+// The bounds that hold for the values from `first` on, which are a group, or a block of edits.
+DEVICE Unevenness unevenness_at(const Part& part, u32 first) {
+    const u32 stripe = first >> part.stripe_log, stripe_len = start_of_stripe(part, stripe + 1) - start_of_stripe(part, stripe);
+    // Where values have no codes of their own, their bytes count as if they had shrunk to a quarter.
+    if (part.codec == EDITS_CODEC) return {0, stripe_len / 4, stripe_len + max_scripts_len(1u << part.stripe_log, stripe_len), 0};
+    const LengthGroup group(lengths_of(part), first);
+    const u32 codes = first_code_of_stripe(part, stripe + 1) - group.start, longest = min(group.least + (1ull << group.width), u64(codes));
+    if (part.codec == PACKED_CODEC) {
+        const u32 len = part.misfit_count != 0 ? stripe_len : min(Packing(part).value_len(longest), u64(stripe_len));
+        return {0, len / 4, len, stripe_len};
+    }
+    return {codes, longest, u32(min(u64(longest) * MAX_WIDE_LEN, u64(stripe_len))), 0};
+}
+
 // All threads must call, and the first gets the result.
 DEVICE Unevenness measure_unevenness(const Part& part) {
-    __shared__ Unevenness longest;
-    if (threadIdx.x == 0) longest = {};
+    __shared__ Unevenness most;
+    if (threadIdx.x == 0) most = {};
     __syncthreads();
-    Unevenness own = {};
-    for (u32 value = threadIdx.x * GROUP_VALUES; value < part.values; value += blockDim.x * GROUP_VALUES) {
-        const LengthGroup group(lengths_of(part), value);
-        const u32 stripe_end = start_of_value(part, min(value - value % STRIPE_VALUES + STRIPE_VALUES, part.values));
-        own.longest_stripe = max(own.longest_stripe, stripe_end - group.start);
-        own.longest_value = max(own.longest_value, u32(min(group.least + (1ull << group.width), u64(stripe_end - group.start))));
+    const u32 step = min(GROUP_VALUES, 1u << part.stripe_log);
+    const auto raise = [](volatile u32& bound, u32 own) {
+        if (own > bound) atomicMax(const_cast<u32*>(&bound), own);
+    };
+    for (u32 first = threadIdx.x * step; first < part.values; first += blockDim.x * step) {
+        const Unevenness own = unevenness_at(part, first);
+        raise(most.longest_stripe, own.longest_stripe);
+        raise(most.longest_value, own.longest_value);
+        raise(most.slot_len, own.slot_len);
+        raise(most.longest_unpacked, own.longest_unpacked);
     }
-    if (own.longest_stripe > 0) atomicMax(&longest.longest_stripe, own.longest_stripe);
-    if (own.longest_value > 0) atomicMax(&longest.longest_value, own.longest_value);
     __syncthreads();
-    return longest;
+    return most;
 }
 
 // The last group has the sentinel, which is only listed.
@@ -136,6 +175,7 @@ extern "C" __global__ void __launch_bounds__(MAX_GROUP_THREADS) prepare_parts(co
     const Unevenness unevenness = measure_unevenness(part);
     if (threadIdx.x == 0) at<Unevenness>(p.unevenness)[blockIdx.x] = unevenness;
     if (!part.owns_table) return;
+    if (part.codec == PACKED_CODEC) return expand_packing(part);
     fill_literals(part.table);
     if (part.table.flip == ESCAPE) {
         expand_fsst_table(part);

@@ -4,6 +4,9 @@
 // is enough. If the stripes are too few or too uneven to fill the card, they are also cut at every multiple of some
 // length of codes, even within a value, and `measure_cuts` first finds what each piece holds.
 //
+// For a part of edits this only decodes the scripts, to scratch, and packed parts are left out. `decode_others.cu`
+// finishes both.
+//
 // Each group takes consecutive pieces, and keeps their table in shared memory if there is room.
 #include "common/dynamic_shared.cuh"
 #include "strings/read/paged_table.cuh"
@@ -20,8 +23,10 @@ DEVICE const Part* part_of_piece(const DecodeParams& p, u64 piece) {
 
 // A whole stripe, in the form of a `Cut` that lacks its length.
 DEVICE Cut whole_stripe(const Part& part, u32 stripe) {
-    const u32 first = stripe * STRIPE_VALUES, end = min(first + STRIPE_VALUES, part.values), start = start_of_value(part, first);
-    return {stripe, first, end, start, start_of_value(part, end), start};
+    const u32 start = first_code_of_stripe(part, stripe), end = first_code_of_stripe(part, stripe + 1);
+    // Where scripts end is not stored, so no value ends in a block of edits.
+    if (part.codec == EDITS_CODEC) return {stripe, 0, 0, start, end, start};
+    return {stripe, stripe * STRIPE_VALUES, min((stripe + 1) * STRIPE_VALUES, part.values), start, end, start};
 }
 
 // The first position from `start` at which a code is sure to start, or `end` if there is none before that. A byte
@@ -38,8 +43,8 @@ DEVICE u32 next_code_start(const Part& part, u32 start, u32 end) {
 // Finds the codes and the values of a `piece`, and measures it. All lanes must call.
 DEVICE Cut measure_cut(const DecodeParams& p, const Part& part, u64 piece) {
     const auto piece_of = [&](u32 stripe, u32 code) { return piece_at(p, part.first_stripe + stripe, part.first_code + code); };
-    const u32 stripe = warp_find(divide_up(part.values, STRIPE_VALUES), piece, [&](u32 stripe) {
-        return stripe == 0 ? 0 : piece_of(stripe, start_of_value(part, stripe * STRIPE_VALUES));
+    const u32 stripe = warp_find(stripe_count(part), piece, [&](u32 stripe) {
+        return stripe == 0 ? 0 : piece_of(stripe, first_code_of_stripe(part, stripe));
     });
     const Cut whole = whole_stripe(part, stripe);
     const u64 first = piece_of(stripe, whole.code_start), last = piece_of(stripe, whole.code_end);
@@ -62,9 +67,11 @@ DEVICE Cut measure_cut(const DecodeParams& p, const Part& part, u64 piece) {
                    return start_of_value(part, whole.first_value + index);
                });
     };
-    cut.first_value = piece == first ? whole.first_value : first_value_after(start);
-    cut.end_value = cut.code_end == whole.code_end ? whole.end_value : first_value_after(cut.code_end);
-    cut.slice_start = start_of_value(part, cut.first_value - cut.first_value % WARP_LANES);
+    if (part.codec != EDITS_CODEC) {
+        cut.first_value = piece == first ? whole.first_value : first_value_after(start);
+        cut.end_value = cut.code_end == whole.code_end ? whole.end_value : first_value_after(cut.code_end);
+        cut.slice_start = start_of_value(part, cut.first_value - cut.first_value % WARP_LANES);
+    }
     // Bad codes give a length that no stripe can have, so that `decode_stripes` rejects the stripe.
     const Measured measured = measure_span(part, {cut.code_start, cut.code_end});
     cut.len = measured.fault == 0 && measured.len <= MAX_VALUES_LEN ? measured.len : MAX_VALUES_LEN + 1;
@@ -75,7 +82,9 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) measure_cuts(const D
     const Stamper stamper(p.call.stamps);
     const u64 piece = warp_in_grid();
     if (piece >= p.pieces) return;
-    const Cut cut = measure_cut(p, *part_of_piece(p, piece), piece);
+    const Part& part = *part_of_piece(p, piece);
+    if (part.codec == PACKED_CODEC) return;
+    const Cut cut = measure_cut(p, part, piece);
     if (lane_id() == 0) at<Cut>(p.cuts)[piece] = cut, at<u32>(p.cut_lens)[piece] = cut.len;
 }
 
@@ -111,20 +120,24 @@ struct Piece {
     DEVICE Piece(const DecodeParams& p, const Part& part, const Cut& cut, u64 piece)
         : first_value(cut.first_value), end_value(cut.end_value), code_len(cut.code_end - cut.code_start),
           slice_lead(cut.code_start - cut.slice_start), codes(part.data + part.codes + cut.code_start), lengths(lengths_of(part)) {
-        u32 start = stored<u32>(part, part.stripes, cut.stripe);
-        len = stored<u32>(part, part.stripes, cut.stripe + 1) - start;
+        const bool is_edits = part.codec == EDITS_CODEC;
+        u32 start = start_of_stripe(part, cut.stripe);
+        len = start_of_stripe(part, cut.stripe + 1) - start;
+        if (is_edits) start = 0, len = max_scripts_len(values_in_stripe(part, cut.stripe), len);
         if (p.cuts != 0) {
             const u32* lens = at<const u32>(p.cut_lens) + piece - cut.earlier_pieces;
             u64 before = 0;
 #pragma unroll 4
             for (u32 earlier = lane_id(); earlier < cut.earlier_pieces; earlier += WARP_LANES) before += __ldg(lens + earlier);
             before = warp_sum(before);
-            is_sound = cut.ends_stripe ? before + cut.len == len : before + cut.len <= len;
+            is_sound = cut.ends_stripe && !is_edits ? before + cut.len == len : before + cut.len <= len;
+            if (is_edits && cut.ends_stripe && lane_id() == 0) {
+                at<u32>(p.script_lens)[part.first_stripe + cut.stripe] = is_sound ? before + cut.len : 0;
+            }
             start += before;
             len = cut.len;
         }
-        const bool skips_scratch = p.row_bytes != 0 && is_direct(part);
-        output = (skips_scratch ? p.row_bytes + part.first_byte : p.values.bytes + part.first_value_byte) + start;
+        output = (is_edits ? scripts_of(p, part, cut.stripe) : output_of(p, part)) + start;
         ends = p.values.offsets.address + (part.first_value + 1) * p.values.offsets.width;
         end_offset = part.first_value_byte + start + len;
     }
@@ -197,8 +210,9 @@ DEVICE bool decode_piece(const DecodeParams& p, WarpMemory& memory, const Piece&
     ValueEnds ends(p, memory, piece, codes.begin);
     // The codes of this lane's value end at `position`. The 32 values may span several windows, so each lane keeps
     // its result in `left` until the last value is decoded, and then all store together.
-    u32 position = ends.next_code_end(), left = piece.len;
-    if (lane_id() < piece.first_value % WARP_LANES) position = 0, left = IN_EARLIER_PIECE;
+    const bool has_values = ends.has_values();
+    u32 position = has_values ? ends.next_code_end() : 0, left = piece.len;
+    if (!has_values || lane_id() < piece.first_value % WARP_LANES) position = 0, left = IN_EARLIER_PIECE;
     bool is_cut = false;
     const auto find_ends = [&](const Window& window) {
         while (true) {
@@ -231,9 +245,14 @@ DEVICE bool is_in_shared_memory(const DecodeParams& p, const PagedTable& table) 
 DEVICE void decode_next_piece(const DecodeParams& p, WarpMemory& memory, u8* table_room) {
     const Part part = *memory.part();
     const u64 number = memory.piece;
+    if (part.codec == PACKED_CODEC) {
+        __syncwarp();
+        if (lane_id() == 0) memory.piece += warps_in_group();
+        return __syncwarp();
+    }
     const Cut cut = p.cuts != 0 ? at<const Cut>(p.cuts)[number] : whole_stripe(part, number - part.first_stripe);
     __syncwarp();
-    if (lane_id() == 0) memory.piece += warps_in_group(), memory.first_value = cut.stripe * STRIPE_VALUES;
+    if (lane_id() == 0) memory.piece += warps_in_group(), memory.first_value = cut.stripe << part.stripe_log;
     __syncwarp();
     const Piece piece(p, part, cut, number);
     const PagedTable& table = part.table;

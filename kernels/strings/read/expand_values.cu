@@ -3,6 +3,13 @@
 // values were decoded straight to the output.
 #include "strings/read/reading.cuh"
 
+// The decoded bytes of `row` of the result, which has that `value` of `part`.
+DEVICE Text text_of_row(const RowsParams& p, const Part& part, u64 row, u32 value) {
+    if (p.slots == 0 || value == NO_VALUE) return decoded_value(p.values, part, value);
+    const uint2 span = at<const uint2>(p.slot_spans)[row];
+    return {p.slots + row * p.slot_len + span.x, span.y};
+}
+
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS) measure_expansion(const RowsParams p) {
     const Stamper stamper(p.call.stamps);
     const bool has_values = state_of(p.call).first_bad_stripe == NO_FAULT;
@@ -10,7 +17,7 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) measure_expansion(co
     measure_share(p.call, p.output, p.lens, has_values ? rows_to_read(p.picker) : 0, [&](u64 row, bool is_row) {
         if (!is_row) return RowSize{0, true};
         const u32 value = at<u32>(p.findings)[row] = finder.find_value(row);
-        return RowSize{decoded_value(p.values, *finder.part, value).len, value == NO_VALUE};
+        return RowSize{text_of_row(p, *finder.part, row, value).len, value == NO_VALUE};
     });
 }
 
@@ -105,7 +112,7 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) expand_values(const 
         finder.find_row(p.is_whole_column ? first : min(row, end - 1));
         const Part &part = *finder.part, &next = finder.part[1];
         if (p.is_whole_column) end = min(end, next.first_row);
-        const Text value = decoded_value(p.values, part, row < end ? at<const u32>(p.findings)[row] : NO_VALUE);
+        const Text value = text_of_row(p, part, row, row < end ? at<const u32>(p.findings)[row] : NO_VALUE);
         const u64 to = place_row(p.output, row, row < end, value.len, start);
         // Nothing else has checked that the rows come to the length that the part states.
         if (p.is_whole_column && end == next.first_row && start != next.first_byte) {
@@ -128,7 +135,7 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) copy_huge_rows(const
         for (u64 byte = start, row = row_at(byte);; byte = end - 1, row = row_at(byte)) {
             const u64 row_start = start_of_decoded(output, row), from = max(row_start, start);
             finder.find_row(row);
-            const Text value = decoded_value(p.values, *finder.part, at<const u32>(p.findings)[row]);
+            const Text value = text_of_row(p, *finder.part, row, at<const u32>(p.findings)[row]);
             const u64 to = min(row_start + value.len, end);
             if (value.len >= HUGE_LEN && needs_copy(p, *finder.part)) warp_copy(output.bytes + from, value.address + (from - row_start), to - from);
             if (to == end) break;

@@ -12,6 +12,7 @@ extern "C" __global__ void __launch_bounds__(SCAN_THREADS) scan_warp_sums(const 
 // Returns the fault in the first bad value of `stripe`. If every value is good, the fault is that the stripe's
 // stated length is wrong. Each thread checks one value, and all threads must call.
 DEVICE u32 name_fault(const Part& part, u64 stripe) {
+    if (part.codec != CODED_CODEC) return (part.codec == EDITS_CODEC ? BAD_SCRIPT : BAD_DECODED_LENGTH) << 8;
     __shared__ u32 first_fault;
     if (threadIdx.x == 0) first_fault = STRIPE_VALUES << 16 | BAD_DECODED_LENGTH << 8;
     __syncthreads();

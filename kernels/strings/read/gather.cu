@@ -70,14 +70,6 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS, DECODING_GROUPS) mea
     });
 }
 
-// Decodes one long row with the whole warp. All lanes must call, with the same arguments.
-DEVICE void decode_long(const RowsParams& p, const Pick& pick, Staging& staging, u64 output) {
-    const Part& part = at<const Part>(p.call.parts)[pick.part];
-    if (part.table.pages == 0) return warp_copy(output, part.data + part.codes + pick.code_start, pick.len);
-    PagedReader codes = read_span(part, span_of(pick));
-    decode_run(GlobalTable(part.table), staging, codes, output, pick.len, [](const Window&) {});
-}
-
 // The second pass writes the offsets and the bytes, unless the first found a fault or they do not fit.
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS, DECODING_GROUPS) decode_picks(const RowsParams p) {
     __shared__ Staging staging[GROUP_WARPS];
@@ -98,7 +90,8 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS, DECODING_GROUPS) dec
         // A long row's pick is loaded again and not shuffled, so that `pick` holds no registers while it is decoded.
         for_each_lane(is_long(pick), [&](u32 lane) {
             const Pick theirs = at<const Pick>(p.findings)[first + lane];
-            decode_long(p, theirs, staging[warp_in_group()], __shfl_sync(ALL_LANES, output, lane));
+            const Part& part = at<const Part>(p.call.parts)[theirs.part];
+            decode_span(part, span_of(theirs), staging[warp_in_group()], __shfl_sync(ALL_LANES, output, lane), theirs.len);
         });
     }
 }

@@ -96,8 +96,13 @@ struct DecodeParams {
     u64 pieces;
     u64 cuts;
     u64 cut_lens;
+    u64 scripts;
+    u64 script_lens;
+    u64 stripes;
     u32 cut_log;
     u32 shared_entries;
+    u32 unpacking_groups;
+    u32 unused;
 };
 
 struct Mask {
@@ -134,6 +139,9 @@ struct RowsParams {
     RowsOutput output;
     Values values;
     u64 findings;
+    u64 slots;
+    u64 slot_len;
+    u64 slot_spans;
     WarpSums lens;
     u32 is_whole_column;
     u32 has_huge_values;

@@ -70,6 +70,13 @@ DEVICE PagedReader read_span(const Part& part, CodeSpan span) {
     return PagedReader(part.data + part.codes + span.start, span.end - span.start, part.table.pages, part.table.flip);
 }
 
+// Decodes the codes in `span`, which have been measured as `len` bytes. All lanes must call, with the same arguments.
+DEVICE void decode_span(const Part& part, CodeSpan span, Staging& staging, u64 output, u32 len) {
+    if (part.table.pages == 0) return warp_copy(output, part.data + part.codes + span.start, len);
+    PagedReader codes = read_span(part, span);
+    decode_run(GlobalTable(part.table), staging, codes, output, len, [](const Window&) {});
+}
+
 // As `measure_value`, with the whole warp. `fault` only tells whether there is one. All lanes must call.
 DEVICE Measured measure_span(const Part& part, CodeSpan span) {
     if (part.table.pages == 0) return {span.end - span.start, 0};

@@ -4,7 +4,7 @@
 // rows. After a prefix sum over the warps, the second pass knows where each row goes.
 #pragma once
 #include "common/call.cuh"
-#include "strings/part.cuh"
+#include "strings/row_map.cuh"
 #include "strings/read/layout.cuh"
 
 constexpr u64 NO_FAULT = ~0ull;
@@ -29,7 +29,7 @@ DEVICE const Part* part_of_stripe(const Reading& call, u64 stripe) {
 
 // Records only the stripe of a value with bad codes. `finish_reading` reads that stripe again to name the fault.
 DEVICE void note_bad_value(const Reading& call, const Part& part, u32 value) {
-    atomicMin(&state_of(call).first_bad_stripe, part.first_stripe + value / STRIPE_VALUES);
+    atomicMin(&state_of(call).first_bad_stripe, part.first_stripe + (value >> part.stripe_log));
 }
 
 // Adds each lane's `count` to the call's count of null or matching rows. All lanes must call.
@@ -182,6 +182,16 @@ DEVICE Text decoded_value(const Values& values, u64 number) {
 // As that, for a `value` of `part`. `NO_VALUE` is empty.
 DEVICE Text decoded_value(const Values& values, const Part& part, u32 value) {
     return value == NO_VALUE ? Text{values.bytes, 0} : decoded_value(values, part.first_value + value);
+}
+
+// Where the values of a part go, which is scratch unless they are also the rows of a whole column.
+DEVICE u64 output_of(const DecodeParams& p, const Part& part) {
+    return p.row_bytes != 0 && is_direct(part) ? p.row_bytes + part.first_byte : p.values.bytes + part.first_value_byte;
+}
+
+// Where in scratch the scripts of a `block` of edits go. Each block has room for the most that it can need.
+DEVICE u64 scripts_of(const DecodeParams& p, const Part& part, u32 block) {
+    return p.scripts + max_scripts_len(part.first_value + (block << part.stripe_log), part.first_value_byte + block_entry(part, block).y);
 }
 
 // The `text` of another lane. All lanes must call.

@@ -51,6 +51,18 @@ const EVERY_KERNEL: &[(&str, Input)] = &[
     ("like-strings --codec fsst --dictionary true --nulls --predicate long-like", SHORT),
     ("take-strings --dictionary true --nulls", SHORT),
     ("filter-strings --codec fsst --wide-offsets", SHORT),
+    ("decode-strings --codec edits", SHORT),
+    ("decode-strings --codec packed --dictionary true --spread coarse", SHORT),
+    ("take-strings --codec edits --spread fine", SHORT),
+    ("range-strings --nulls", SHORT),
+    ("like-among-strings --codec edits --predicate ilike --spread coarse", SHORT),
+    ("like-among-strings --predicate compound --nulls", SHORT),
+    ("view-strings --nulls", SHORT),
+    ("dictionary-strings --dictionary true", SHORT),
+    ("measure-strings", SHORT),
+    ("hash-strings", SHORT),
+    ("load-strings --train --nulls", SHORT),
+    ("save-strings", SHORT),
 ];
 const DAMAGED_FRAMES: usize = 40;
 
@@ -70,7 +82,7 @@ const FRAMES_AT_THE_MIDDLE_SIZE: [&str; 9] = [
     "compress --host",
     "decompress --pinned",
 ];
-const COLUMNS_AT_THE_MIDDLE_SIZE: [&str; 8] = [
+const COLUMNS_AT_THE_MIDDLE_SIZE: [&str; 12] = [
     "encode-rows",
     "decode-rows",
     "encode-strings --nulls",
@@ -79,6 +91,10 @@ const COLUMNS_AT_THE_MIDDLE_SIZE: [&str; 8] = [
     "like-strings --train --predicate contains",
     "take-strings --codec fsst",
     "filter-strings --train --nulls",
+    "decode-strings --codec edits",
+    "like-among-strings --codec edits --predicate ilike",
+    "hash-strings --train",
+    "load-strings --train",
 ];
 /// Kernels of different calls overlap only if the calls are on different streams.
 const STREAMS: usize = 4;

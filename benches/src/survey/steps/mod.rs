@@ -75,6 +75,11 @@ pub const STEPS: &[Step] = &[
     cases("frames", "Times frames of each size, level and batch", timings::frames),
     cases("rows", "Times plain FSST columns", timings::rows),
     cases("strings", "Times strings", timings::strings),
+    cases(
+        "engine-strings",
+        "Times ranges, views, hashes, loading and saving",
+        timings::engine_strings,
+    ),
     cases("host", "Times frames from host memory", timings::host),
     slow(cases("nvcomp", "Times nvCOMP's codecs", timings::nvcomp)),
     slow(cases("ncu", "Hardware counters, from Nsight Compute", profile::comments)),

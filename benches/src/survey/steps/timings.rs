@@ -12,8 +12,8 @@ use crate::gpu::Workload;
 use crate::gpu::nvcomp::{CODECS, Codec, Nvcomp, PATH_VARIABLE};
 use crate::harness::{Contender, race};
 use crate::peers::gpu::{
-    self, HOST, PINNED, READY, ROWS, SMALL_SEGMENTS, STRINGS, TRAINED, Timing, device_copy,
-    upload_copies,
+    self, ENGINE_STRINGS, HOST, PINNED, READY, ROWS, SMALL_SEGMENTS, STRINGS, TRAINED, Timing,
+    device_copy, upload_copies,
 };
 use crate::survey::event::Event;
 use crate::survey::inputs::Input;
@@ -63,6 +63,10 @@ pub fn rows(worker: &Worker, serve: Serve) -> Result<()> {
 
 pub fn strings(worker: &Worker, serve: Serve) -> Result<()> {
     serve(at_each_size(worker, &STRINGS, &LENS[..2])?)
+}
+
+pub fn engine_strings(worker: &Worker, serve: Serve) -> Result<()> {
+    serve(at_each_size(worker, &ENGINE_STRINGS, &LENS[..1])?)
 }
 
 pub fn host(worker: &Worker, serve: Serve) -> Result<()> {

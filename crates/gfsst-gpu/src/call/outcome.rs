@@ -73,6 +73,7 @@ impl Outcome {
             layout::UNKNOWN_CODE => Corruption::UnknownCode(self.detail as u8),
             layout::DANGLING_ESCAPE => Corruption::DanglingEscape,
             layout::BAD_DECODED_LENGTH => Corruption::DecodedLength,
+            layout::BAD_SCRIPT => Corruption::Script,
             _ => return None,
         })
     }

@@ -80,6 +80,7 @@ shared! {
         const UNKNOWN_CODE = 12;
         const DANGLING_ESCAPE = 13;
         const BAD_DECODED_LENGTH = 14;
+        const BAD_SCRIPT = 15;
     }
 
     /// See `encode_table.rs`.

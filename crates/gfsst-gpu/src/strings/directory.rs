@@ -9,9 +9,14 @@ use gfsst_codec::codebook::ESCAPE;
 use gfsst_codec::wide::decoder_of;
 use gfsst_core::Result;
 use gfsst_strings::Codec;
-use gfsst_strings::format::{Outline, STRIPE_VALUES, Section, Table, ValueTable, index_width};
+use gfsst_strings::format::{
+    BitmapShape, Outline, STRIPE_VALUES, Section, Table, ValueTable, index_width,
+};
 
-use super::layout::{MAX_WIDE_LEN, PagedTable, Part, RankBitmap};
+use super::layout::{
+    CHUNK_BUCKETS, CODED_CODEC, EDITS_CODEC, MAX_WIDE_LEN, PACKED_CODEC, PagedTable, Part,
+    RankBitmap,
+};
 use super::load::layout::{PrepareParams, Unevenness};
 use crate::call::reserve;
 use crate::common::layout::MAX_GROUP_THREADS;
@@ -79,10 +84,21 @@ impl PlacedPart {
     pub fn layout(&self) -> Part {
         let (outline, sections) = (&self.outline, self.outline.sections());
         let start = |section: Section| sections[section as usize].start as u32;
-        let bitmap = |section, len, ones| RankBitmap {
-            start: start(section),
-            bits: len as u32,
-            ones: ones as u32,
+        let [valid, runs, firsts] = outline.bitmaps();
+        let bitmap = |section, shape: BitmapShape| {
+            let (bits, ones) = (shape.len as u32, shape.ones as u32);
+            let mut bitmap = RankBitmap { start: start(section), bits, ones, ..Zeroable::zeroed() };
+            // A list is Elias–Fano coded exactly if that makes it smaller.
+            if shape.stored_len() < (BitmapShape { may_be_sparse: false, ..shape }).stored_len() {
+                bitmap.low_bits = (bits / ones.min(bits - ones)).ilog2();
+                bitmap.sparse_chunks = ((bits - 1) >> bitmap.low_bits) / CHUNK_BUCKETS as u32 + 1;
+            }
+            bitmap
+        };
+        let codec = match outline.codec {
+            Codec::Packed => PACKED_CODEC,
+            Codec::Edits => EDITS_CODEC,
+            _ => CODED_CODEC,
         };
         Part {
             data: self.start as u64,
@@ -95,12 +111,24 @@ impl PlacedPart {
             indices: start(Section::Indices),
             index_width: index_width(outline.values) as u32,
             values: outline.values as u32,
-            valid: bitmap(Section::Valid, outline.rows, outline.valid),
-            runs: bitmap(Section::Runs, outline.valid, outline.runs),
-            firsts: bitmap(Section::Firsts, outline.runs, outline.firsts),
+            index_groups: outline.index_planes.map_or(0, |_| start(Section::IndexGroups)),
+            codec: codec as u32,
+            stripe_log: stripe_values(outline).ilog2(),
+            blocks: start(Section::Blocks),
+            misfits: start(Section::Misfits),
+            misfit_bytes: start(Section::MisfitBytes),
+            misfit_count: outline.misfits as u32,
+            valid: bitmap(Section::Valid, valid),
+            runs: bitmap(Section::Runs, runs),
+            firsts: bitmap(Section::Firsts, firsts),
             ..Zeroable::zeroed()
         }
     }
+}
+
+/// The values in each stripe of a part, where a block of edits counts as a stripe.
+fn stripe_values(outline: &Outline) -> usize {
+    if outline.codec == Codec::Edits { outline.block_values } else { STRIPE_VALUES }
 }
 
 /// The sums and maxima over some consecutive parts that calls are sized by.
@@ -112,6 +140,7 @@ pub struct Totals {
     pub stripes: usize,
     pub values: usize,
     pub values_len: u64,
+    /// The codes that tables decode, which leaves out packed parts.
     pub code_len: u64,
     /// The entries from the first table that the parts use to the end of the last.
     pub first_entry: usize,
@@ -120,6 +149,10 @@ pub struct Totals {
     pub most_entries: usize,
     /// Whether some part is not direct, so that rows must be copied from its values.
     pub has_repeats: bool,
+    /// Whether some part is packed, whether some is not, and whether some is of edits.
+    pub has_packed: bool,
+    pub has_codes: bool,
+    pub has_edits: bool,
 }
 
 impl Totals {
@@ -143,16 +176,28 @@ impl Totals {
         self.rows += outline.rows;
         self.nulls += outline.rows - outline.valid;
         self.decoded_len += outline.decoded_len;
-        self.stripes += outline.values.div_ceil(STRIPE_VALUES);
+        self.stripes += outline.values.div_ceil(stripe_values(outline));
         self.values += outline.values;
         self.values_len += outline.values_len as u64;
-        self.code_len += outline.code_len as u64;
+        match outline.codec {
+            Codec::Packed => self.has_packed = true,
+            codec => {
+                self.code_len += outline.code_len as u64;
+                self.has_codes = true;
+                self.has_edits |= codec == Codec::Edits;
+            }
+        }
         self.has_repeats |= !outline.is_direct();
     }
 
     /// Whether each row is the value of its own number.
     pub fn rows_are_values(&self) -> bool {
         !self.has_repeats && self.nulls == 0
+    }
+
+    /// Whether each value has codes of its own, which a lane can test or decode where they lie.
+    pub fn are_values_coded(&self) -> bool {
+        !self.has_packed && !self.has_edits
     }
 
     /// `part`, as the one that follows the parts with these totals.
@@ -217,15 +262,6 @@ impl Directory {
         self.clear();
         if placed.is_empty() {
             return Ok(());
-        }
-        let is_new = |outline: &Outline| {
-            matches!(outline.codec, Codec::Edits | Codec::Packed)
-                || outline.has_sparse_bitmaps
-                || outline.index_planes.is_some()
-        };
-        if let Some(part) = placed.iter().find(|part| is_new(&part.outline)) {
-            let what = format!("the encoding {} on a GPU", part.outline.info().encoding);
-            return Err(gfsst_core::Error::Unsupported { what });
         }
         let owners = placed.iter().enumerate().filter(|(number, part)| part.table.owner == *number);
         let entries: usize = owners.map(|(_, part)| part.table.entries()).sum();

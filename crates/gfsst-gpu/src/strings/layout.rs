@@ -1,5 +1,6 @@
 //! The constants and structs that the host shares with all kernels for strings.
 
+use gfsst_codec::edits;
 use gfsst_strings::format;
 
 use crate::common::shared::shared;
@@ -13,6 +14,16 @@ shared! {
         const RANK_BLOCK_LEN = format::RANK_BLOCK_LEN;
         const MAX_VALUES_LEN = format::MAX_VALUES_LEN;
         const MAX_WIDE_LEN = 16;
+        const MAX_BLOCK_VALUES = edits::MAX_BLOCK_VALUES;
+        const MAX_BLOCK_LEN = edits::MAX_BLOCK_LEN;
+        /// The buckets in a chunk of an Elias–Fano coded list.
+        const CHUNK_BUCKETS = 64;
+
+        // How a part stores its values. Plain text, FSST and wide tables all give each value codes of its own.
+        const CODED_CODEC = 0;
+        const PACKED_CODEC = 1;
+        const EDITS_CODEC = 2;
+
         /// The length in a [`PagedTable`] of an FSST code that has no symbol.
         const UNKNOWN_ENTRY_LEN = 255;
     }
@@ -31,6 +42,8 @@ shared! {
     ///
     /// Plain text has no pages. FSST has one, for the escaped bytes: its `flip` of 255 turns the
     /// escape into 0.
+    ///
+    /// A packed part has the room of a table with no pages, and keeps its pattern there instead.
     struct PagedTable {
         /// For each entry, its symbol padded to sixteen bytes, and the symbol's length.
         symbols: u64,
@@ -48,6 +61,9 @@ shared! {
         /// How many bits it has, and how many of them are set.
         bits: u32,
         ones: u32,
+        /// If it is Elias–Fano coded, its chunks and the low bits of each position. Otherwise zeros.
+        sparse_chunks: u32,
+        low_bits: u32,
     }
 
     /// A part whose layout has been checked. A sentinel follows the last part of a column. It has only
@@ -76,7 +92,18 @@ shared! {
         /// The dictionary indices, and the bits in each.
         indices: u32,
         index_width: u32,
+        /// Where the entries of groups of indices start, or zero if all indices have that width.
+        index_groups: u32,
         values: u32,
+        codec: u32,
+        /// The base-two logarithm of the values in a stripe, or in a block of edits, which counts as one.
+        stripe_log: u32,
+        /// Where the entries of blocks start, those of the values that fit no packing, and their bytes.
+        blocks: u32,
+        misfits: u32,
+        misfit_bytes: u32,
+        misfit_count: u32,
+        unused: u32,
         valid: RankBitmap,
         runs: RankBitmap,
         firsts: RankBitmap,

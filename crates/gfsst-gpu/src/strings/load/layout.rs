@@ -19,6 +19,10 @@ shared! {
         longest_stripe: u32,
         /// No value has more bytes of codes.
         longest_value: u32,
+        /// The most scratch that it takes to decode one value alone.
+        slot_len: u32,
+        /// The most decoded bytes in a stripe of a packed part.
+        longest_unpacked: u32,
     }
 
     /// The parameters for making a column ready to be read.
@@ -53,8 +57,11 @@ shared! {
     /// What a part's outline says that its sections must agree with.
     struct PartLimits {
         values_len: u32,
-        code_len: u32,
+        /// Where the lengths of groups or blocks may end at the latest.
+        lengths_end: u32,
         planes: u32,
+        index_planes: u32,
+        misfit_len: u32,
         unused: u32,
     }
 
@@ -76,6 +83,8 @@ impl Unevenness {
         Self {
             longest_stripe: self.longest_stripe.max(other.longest_stripe),
             longest_value: self.longest_value.max(other.longest_value),
+            slot_len: self.slot_len.max(other.slot_len),
+            longest_unpacked: self.longest_unpacked.max(other.longest_unpacked),
         }
     }
 }

@@ -5,12 +5,13 @@
 //! each part's head and table.
 
 use std::io;
+use std::ops::Range;
 
 use gfsst_core::{Corruption, Error, Result};
 use gfsst_strings::format::{
-    Outline, PAGE_LEN, ValueTable, outlines, part_offsets, saved_without_data,
+    Outline, PAGE_LEN, Section, ValueTable, outlines, part_offsets, saved_without_data,
 };
-use gfsst_strings::{ReadAt, Strings};
+use gfsst_strings::{Codec, ReadAt, Strings};
 
 use super::layout::{
     CHECKING_GROUPS, CheckParams, PagesParams, PartLimits, PartMove, UncheckedPart,
@@ -198,7 +199,7 @@ unsafe fn copy_and_check(
         moves.add(outline, record + outline.head_len() as u64, target)?;
         transfer.add(record, Some(0..outline.head_len()));
         // The table that is checked is the copy, which is the one that kernels will read.
-        transfer.add(target, Some(0..outline.table_len));
+        transfer.add(target, [0..outline.table_len, last_group_entry(outline)]);
         *unchecked = UncheckedPart { part: placed.layout(), limits: limits_of(outline) };
         unchecked.part.data = target;
     }
@@ -225,6 +226,7 @@ unsafe fn copy_and_check(
         let corrupt = |offset, cause| Error::Corrupt { offset, cause };
         let (head, rest) = staged.split_at(outline.head_len());
         let (saved_table, rest) = rest.split_at(outline.table_len);
+        let (last_entry, rest) = rest.split_at(last_group_entry(outline).len());
         staged = rest;
         let stated = outline.check_head(head, *offset)?;
         if let Some(page) =
@@ -238,17 +240,40 @@ unsafe fn copy_and_check(
         let loaded = ValueTable::from_bytes(outline.codec, saved_table)
             .ok_or(corrupt(*offset, Corruption::Table))?;
         *table = tables.note(number, &loaded);
-        if faults[number] != 0 {
+        if faults[number] != 0 || !has_room_for_units(outline, &loaded, last_entry) {
             return Err(corrupt(*offset, Corruption::Offsets));
         }
     }
     Ok(())
 }
 
+/// Where the entry lies that says where the last group of values ends. Edits have none.
+fn last_group_entry(outline: &Outline) -> Range<usize> {
+    let groups = &outline.sections()[Section::Groups as usize];
+    groups.end - groups.len().min(size_of::<[u32; 2]>())..groups.end
+}
+
+/// Whether the codes of a packed part hold all units, up to where the `last_entry` of its groups says that they end.
+fn has_room_for_units(outline: &Outline, table: &ValueTable, last_entry: &[u8]) -> bool {
+    let (ValueTable::Packed(packing), Some(&end)) = (table, last_entry.first_chunk()) else {
+        return true;
+    };
+    let symbols = u32::from_le_bytes(end) as usize * packing.unit_len();
+    outline.values == 0
+        || symbols <= outline.values_len && packing.stream_len(symbols) <= outline.code_len as u64
+}
+
 fn limits_of(outline: &Outline) -> PartLimits {
     PartLimits {
         values_len: outline.values_len as u32,
-        code_len: outline.code_len as u32,
+        // The lengths of packed values count units, whose size only the table tells.
+        lengths_end: if outline.codec == Codec::Packed {
+            outline.values_len
+        } else {
+            outline.code_len
+        } as u32,
+        index_planes: outline.index_planes.unwrap_or(0) as u32,
+        misfit_len: outline.misfit_len as u32,
         planes: outline.planes as u32,
         unused: 0,
     }

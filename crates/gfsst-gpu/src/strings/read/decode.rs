@@ -1,20 +1,26 @@
 //! Decodes all values of a call's parts, end to end. Every other way to read many rows starts here.
 
 use bytemuck::Zeroable;
+use gfsst_codec::edits::max_scripts_len;
 use gfsst_core::Result;
 
 use super::launch::Launcher;
-use super::layout::{Cut, DecodeParams, MAX_STRIPE_WARPS, STRIPE_WARP_LEN, Values};
+use super::layout::{Cut, DecodeParams, MAX_STRIPE_WARPS, RowsParams, STRIPE_WARP_LEN, Values};
 use super::scope::Scope;
 use crate::call::Carver;
 use crate::common::layout::{Offsets, WARP_LANES};
 use crate::driver::{Kernel, Module, module};
 use crate::strings::directory::{ENTRY_LEN, Totals};
+use crate::strings::layout::STRIPE_VALUES;
 use crate::{Gpu, tuning};
 
 static STRIPES: Module = module!("decode_stripes");
 static MEASURE_CUTS: Kernel<DecodeParams> = Kernel::new(&STRIPES, "measure_cuts");
 static DECODE_STRIPES: Kernel<DecodeParams> = Kernel::new(&STRIPES, "decode_stripes");
+static OTHERS: Module = module!("decode_others");
+static APPLY_EDITS: Kernel<DecodeParams> = Kernel::new(&OTHERS, "apply_edits");
+static UNPACK_STRIPES: Kernel<DecodeParams> = Kernel::new(&OTHERS, "unpack_stripes");
+pub static DECODE_TO_SLOTS: Kernel<RowsParams> = Kernel::new(&OTHERS, "decode_to_slots");
 
 /// Kernels load whole vectors, and so read up to this far before the first decoded value and after the last.
 const VALUE_PADDING: usize = 32;
@@ -25,16 +31,31 @@ const NO_CUTS: u32 = 63;
 
 /// Lays out the scratch for decoding the values of `scope`, and returns parameters that name only that.
 pub fn carve(scope: &Scope, carver: &mut Carver) -> DecodeParams {
-    let Totals { stripes, code_len, .. } = scope.totals;
-    let longest = scope.unevenness.longest_stripe.into();
+    let Totals { stripes, code_len, has_edits, values, values_len, .. } = scope.totals;
+    // The length of scripts is not stored, so they need the pass that measures cuts.
+    let longest = if has_edits { u64::MAX } else { scope.unevenness.longest_stripe.into() };
     let cut_log = tuning::cut_log(scope.gpu(), stripes, code_len, longest).unwrap_or(NO_CUTS);
     let pieces = stripes + (code_len >> cut_log) as usize;
-    let mut params = DecodeParams { pieces: pieces as u64, cut_log, ..Zeroable::zeroed() };
+    let mut params = DecodeParams {
+        pieces: pieces as u64,
+        stripes: stripes as u64,
+        cut_log,
+        ..Zeroable::zeroed()
+    };
     if cut_log != NO_CUTS {
         params.cuts = carver.take::<Cut>(pieces);
         params.cut_lens = carver.take::<u32>(pieces);
     }
+    if has_edits {
+        params.scripts = carve_padded(carver, max_scripts_len(values, values_len as usize));
+        params.script_lens = carver.take::<u32>(stripes);
+    }
     params
+}
+
+/// Lays out scratch for `len` decoded bytes.
+pub fn carve_padded(carver: &mut Carver, len: usize) -> u64 {
+    carver.take::<u8>(len.saturating_add(2 * VALUE_PADDING)).saturating_add(VALUE_PADDING as u64)
 }
 
 /// Lays out scratch for the offsets of the values of `scope`.
@@ -47,11 +68,8 @@ pub fn carve_offsets(scope: &Scope, carver: &mut Carver) -> Offsets {
 
 /// Lays out scratch for the values of `scope`, with their offsets.
 pub fn carve_values(scope: &Scope, carver: &mut Carver) -> Values {
-    let padded = carver.take::<u8>(scope.totals.values_len as usize + 2 * VALUE_PADDING);
-    Values {
-        bytes: padded.saturating_add(VALUE_PADDING as u64),
-        offsets: carve_offsets(scope, carver),
-    }
+    let bytes = carve_padded(carver, scope.totals.values_len as usize);
+    Values { bytes, offsets: carve_offsets(scope, carver) }
 }
 
 /// # Safety
@@ -59,17 +77,40 @@ pub fn carve_values(scope: &Scope, carver: &mut Carver) -> Values {
 /// `params` must be from [`carve`]. The memory that has been added to it must have room for all
 /// values, or rows, of the scope's parts, and be lent to the call or outlast it.
 pub unsafe fn launch(launcher: &mut Launcher, params: DecodeParams) -> Result<()> {
-    let (gpu, pieces) = (launcher.call.gpu, params.pieces as usize);
-    let (warps, entries) = divide_shared_memory(gpu, &launcher.scope.totals);
-    let with_call = |call| DecodeParams { call, shared_entries: entries as u32, ..params };
-    if params.cuts != 0 {
-        // SAFETY: it writes one cut for each piece, which the scratch has room for.
-        unsafe { launcher.launch(&MEASURE_CUTS, pieces, with_call) }?;
+    let (gpu, scope) = (launcher.call.gpu, launcher.scope);
+    let Totals { stripes, has_codes, has_edits, has_packed, .. } = scope.totals;
+    let (warps, entries) = divide_shared_memory(gpu, &scope.totals);
+    let unpacking_groups =
+        tuning::unpacking_groups(gpu, stripes, scope.unevenness.longest_unpacked as usize);
+    let with_call = |call| DecodeParams {
+        call,
+        shared_entries: entries as u32,
+        unpacking_groups: unpacking_groups as u32,
+        ..params
+    };
+    // SAFETY: the layout has been checked, the scratch has room for each piece and for any scripts,
+    // and no stripe is written past its stated length.
+    unsafe {
+        // Packed parts alone would leave `decode_stripes` nothing to do but set the validity.
+        if has_codes || params.all_valid != 0 {
+            let pieces = params.pieces as usize;
+            launcher.launch(&MEASURE_CUTS, if params.cuts == 0 { 0 } else { pieces }, with_call)?;
+            let shape = (tuning::stripe_groups(gpu, pieces), warps * WARP_LANES);
+            let shared_len = warps * STRIPE_WARP_LEN + entries * ENTRY_LEN;
+            launcher.launch_with_shared(&DECODE_STRIPES, shape, shared_len, with_call)?;
+        }
+        if has_edits {
+            launcher.launch(&APPLY_EDITS, stripes, with_call)?;
+        }
+        if has_packed {
+            launcher.launch_groups(
+                &UNPACK_STRIPES,
+                (stripes * unpacking_groups, STRIPE_VALUES),
+                with_call,
+            )?;
+        }
     }
-    let shape = (tuning::stripe_groups(gpu, pieces), warps * WARP_LANES);
-    let shared_len = warps * STRIPE_WARP_LEN + entries * ENTRY_LEN;
-    // SAFETY: the layout has been checked, and no stripe is written past its stated length.
-    unsafe { launcher.launch_with_shared(&DECODE_STRIPES, shape, shared_len, with_call) }
+    Ok(())
 }
 
 /// Divides a group's shared memory between its warps and a table. Returns the warps, and the entries

@@ -81,10 +81,20 @@ impl<'a, 'b> Launcher<'a, 'b> {
         warps: usize,
         params: impl FnOnce(Reading) -> P,
     ) -> Result<()> {
-        let groups = warps.div_ceil(GROUP_WARPS);
+        // SAFETY: the caller's promise.
+        unsafe { self.launch_groups(kernel, (warps.div_ceil(GROUP_WARPS), GROUP_THREADS), params) }
+    }
+
+    /// Launches `groups` of `threads`.
+    pub unsafe fn launch_groups<P: Pod>(
+        &mut self,
+        kernel: &Kernel<P>,
+        (groups, threads): (usize, usize),
+        params: impl FnOnce(Reading) -> P,
+    ) -> Result<()> {
         let params = params(self.reading(groups));
         // SAFETY: the caller's promise.
-        unsafe { self.call.stream.launch_groups(kernel, groups, GROUP_THREADS, &params) }
+        unsafe { self.call.stream.launch_groups(kernel, groups, threads, &params) }
     }
 
     /// Launches `groups` of `threads`, each with `shared_len` bytes of dynamic shared memory.

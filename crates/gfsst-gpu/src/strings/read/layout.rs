@@ -149,10 +149,17 @@ shared! {
         /// Scratch for a [`Cut`] and a copy of its `len` for each piece, or null if pieces are whole stripes.
         cuts: u64,
         cut_lens: u64,
+        /// Scratch for the scripts of edits, and for their length in each stripe. Null if there are none.
+        scripts: u64,
+        script_lens: u64,
+        stripes: u64,
         /// The base-two logarithm of the length at which codes are cut, or 63 if they are not.
         cut_log: u32,
         /// The most entries that a table may have to be kept in shared memory.
         shared_entries: u32,
+        /// The groups that share each stripe of a packed part.
+        unpacking_groups: u32,
+        unused: u32,
     }
 
     /// A row is selected if both of its bits are set, and its byte is not zero. Any of the three may be null.
@@ -200,6 +207,11 @@ shared! {
         values: Values,
         /// Scratch for what the first pass finds: each row's [`Pick`] or value, or each value's hash.
         findings: u64,
+        /// If each row is decoded alone: a slot of `slot_len` bytes for each, and the start and the
+        /// length of its bytes there. Otherwise null.
+        slots: u64,
+        slot_len: u64,
+        slot_spans: u64,
         lens: WarpSums,
         is_whole_column: u32,
         /// Whether `copy_huge_rows` follows.

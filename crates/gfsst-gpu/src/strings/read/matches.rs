@@ -49,13 +49,14 @@ pub fn carve(
     params.program.address = carver.take::<u64>(predicate.words.len());
     let open_states = params.program.states as usize - FIRST_OPEN_STATE;
     // Only an automaton gains from decoded values, since the other tests stop at the first difference.
-    if open_states == 0 || !tuning::is_too_long_for_a_lane(longest, totals.code_len) {
+    let is_uneven = open_states > 0 && tuning::is_too_long_for_a_lane(longest, totals.code_len);
+    if totals.are_values_coded() && !is_uneven {
         params.symbol_steps = carver.take::<u8>(open_states * totals.entries);
         params.entries = totals.entries as u64;
         return (params, None);
     }
     (params.values, params.values_len) = (decode::carve_values(scope, carver), totals.values_len);
-    if tuning::may_be_huge(longest) {
+    if open_states > 0 && tuning::may_be_huge(longest) {
         params.chunk_maps = carver.take::<[u8; MAX_STATES]>(totals.values_len as usize / CHUNK_LEN);
     }
     (params, Some(DecodeParams { values: params.values, ..decode::carve(scope, carver) }))

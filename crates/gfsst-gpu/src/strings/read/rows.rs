@@ -37,6 +37,8 @@ enum Route {
     Values,
     /// Each row is decoded from its own codes.
     Gather,
+    /// A warp decodes each row to a slot in scratch, whatever its codec, and it is copied from there.
+    Slots,
     /// All values are decoded to scratch, and copied from there to their rows.
     Expand,
     /// All values are decoded, and each row gets an item of fixed size.
@@ -48,13 +50,29 @@ impl Route {
     fn choose(scope: &Scope, selection: &Selection, form: Form, rows: usize) -> Self {
         let totals = &scope.totals;
         let is_dense = selection.mask().is_none() && tuning::gathers_densely(rows, totals.values);
-        let is_uneven = tuning::is_too_long_for_a_warp(scope.longest_value(), totals.code_len);
+        let is_uneven =
+            tuning::is_too_long_for_a_warp(scope.longest_value(), totals.values_len / 4);
         match (form, selection.is_whole(scope)) {
             (Form::Offsets, true) if totals.rows_are_values() => Self::Values,
             (Form::Offsets, is_whole) if is_whole || is_dense || is_uneven => Self::Expand,
-            (Form::Offsets, _) => Self::Gather,
+            (Form::Offsets, _) if totals.are_values_coded() => Self::Gather,
+            (Form::Offsets, _)
+                if tuning::fills_few_slots(
+                    rows,
+                    scope.unevenness.slot_len.into(),
+                    totals.values,
+                    totals.values_len,
+                ) =>
+            {
+                Self::Slots
+            }
+            (Form::Offsets, _) => Self::Expand,
             _ => Self::Describe,
         }
+    }
+
+    fn decodes_all_values(self) -> bool {
+        !matches!(self, Self::Gather | Self::Slots)
     }
 }
 
@@ -79,7 +97,7 @@ impl Plan {
             writing.picker.indices =
                 Offsets { address: carver.take::<u64>(rows), width: 8, unused: 0 };
         }
-        if route != Route::Gather {
+        if route.decodes_all_values() {
             decoding = decode::carve(scope, carver);
         }
         if route != Route::Values {
@@ -87,7 +105,7 @@ impl Plan {
         }
         writing.findings = match (route, form) {
             (Route::Gather, _) => carver.take::<Pick>(rows),
-            (Route::Expand, _) => carver.take::<u32>(rows),
+            (Route::Expand | Route::Slots, _) => carver.take::<u32>(rows),
             (_, Form::Hashes { .. }) => carver.take::<u64>(totals.values),
             _ => 0,
         };
@@ -96,6 +114,11 @@ impl Plan {
             route == Route::Expand && selection.is_whole(scope) && !totals.has_repeats;
         match (route, form) {
             (Route::Values | Route::Gather, _) | (_, Form::Dictionary) => {}
+            (Route::Slots, _) => {
+                writing.slot_len = scope.unevenness.slot_len.into();
+                writing.slots = decode::carve_padded(carver, rows * writing.slot_len as usize);
+                writing.slot_spans = carver.take::<[u32; 2]>(rows);
+            }
             _ if form == Form::Views || are_rows_in_place => {
                 writing.values.offsets = decode::carve_offsets(scope, carver);
             }
@@ -171,7 +194,7 @@ pub unsafe fn launch(
         (_, Form::Views) => params.values.bytes = output.bytes,
         _ => {}
     }
-    if route != Route::Gather {
+    if route.decodes_all_values() {
         let row_bytes = if route == Route::Expand && is_whole { output.bytes } else { 0 };
         let all_valid = if route == Route::Values { output.validity } else { 0 };
         // SAFETY: each place is either scratch of the plan, or has room for the form's known length.
@@ -221,13 +244,20 @@ unsafe fn write_text(
         Route::Gather => (&MEASURE_PICKS, &DECODE_PICKS),
         _ => (&MEASURE_EXPANSION, &EXPAND_VALUES),
     };
+    if route == Route::Slots {
+        let rows = params.picker.room as usize;
+        // SAFETY: it checks each index and each code, and writes only within the row's slot.
+        unsafe {
+            launcher.launch(&decode::DECODE_TO_SLOTS, rows, |call| RowsParams { call, ..*params })
+        }?;
+    }
     // SAFETY: it checks each index and each code, and writes only scratch and validity.
     unsafe { launcher.launch_and_scan(measure, lens, |call| RowsParams { call, ..*params }) }?;
     if let Some(allocator) = allocator {
         let len = allocator.wait_for_total(lens)?;
         allocator.allocate_bytes(&mut params.output, len)?;
     }
-    let copies = params.values.bytes != 0;
+    let copies = (params.values.bytes | params.slots) != 0;
     let has_huge_values = copies && tuning::may_be_huge(scope.longest_value());
     let with_call = |call| RowsParams { call, has_huge_values: has_huge_values.into(), ..*params };
     // SAFETY: rows are written only if all have passed those checks, and the result fits.

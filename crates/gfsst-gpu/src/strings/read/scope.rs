@@ -38,7 +38,7 @@ impl<'a> Scope<'a> {
 
     /// The most codes that a value can have.
     pub fn longest_value(&self) -> u64 {
-        self.totals.code_len.min(self.unevenness.longest_value.into())
+        (2 * self.totals.values_len).min(self.unevenness.longest_value.into())
     }
 
     /// Whether it has all rows of its parts.

@@ -57,14 +57,14 @@ fn assert_holds(strings: &Strings, rows: &Rows, rng: &mut Rng) {
 #[test]
 fn every_encoding_gives_its_rows() {
     let mut encodings = std::collections::BTreeSet::new();
-    for seed in 0..60 {
+    for seed in 0..90 {
         let mut rng = Rng::with_seed(seed);
         let (rows, strings) = random_column(&mut rng);
         encodings.extend(strings.parts().map(|part| part.encoding.to_string()));
         assert_holds(&strings, &rows, &mut rng);
     }
-    // Three layouts in three codecs, constant and all-null.
-    assert_eq!(encodings.len(), 11, "{encodings:?}");
+    // Three layouts in five codecs, constant and all-null.
+    assert_eq!(encodings.len(), 17, "{encodings:?}");
 }
 
 #[test]
@@ -134,6 +134,26 @@ fn windows_that_outgrow_the_staging_area_give_their_rows() {
 }
 
 #[test]
+fn compact_maps_give_their_rows() {
+    // Long runs and clustered nulls make sparse bitmaps, and values that stay in use for a while make groups of indices.
+    let (mut rng, mut kinds) = (Rng::with_seed(8), [0, 0]);
+    for most_run in [1, 3, 30, 60, 400] {
+        let mut rows = Rows::new();
+        while rows.len() < 12_000 {
+            let value = (rows.len() / 300 + rng.usize(..4)).to_string().into_bytes();
+            let is_null = (2000..2300).contains(&rows.len()) || rng.u8(..100) == 0;
+            rows.extend(vec![(!is_null).then_some(value); rng.usize(1..=most_run)]);
+        }
+        let strings = encode(&rows, &Options::default());
+        let outline = gfsst_strings::format::outlines(&strings).next().unwrap();
+        kinds[0] += usize::from(outline.has_sparse_bitmaps);
+        kinds[1] += usize::from(outline.index_planes.is_some());
+        assert_holds(&strings, &rows, &mut rng);
+    }
+    assert!(kinds.iter().all(|&count| count > 1), "{kinds:?}");
+}
+
+#[test]
 fn huge_values_among_short_ones_give_their_rows() {
     let mut rng = Rng::with_seed(7);
     // Escapes only leave no place at which to cut the codes.
@@ -142,7 +162,7 @@ fn huge_values_among_short_ones_give_their_rows() {
     for (number, place) in [0, 31, 32, 33, 512, 704].into_iter().enumerate() {
         rows.insert(place, Some(huge[number % huge.len()].clone()));
     }
-    for (codec, dictionary) in CODECS.into_iter().zip([true, false, true]) {
+    for (codec, dictionary) in CODECS.into_iter().zip([true, false, true, false, false]) {
         let options = Options::default().with_codec(codec).with_dictionary(dictionary);
         assert_holds(&encode(&rows, &options), &rows, &mut rng);
     }

@@ -6,13 +6,10 @@ use gfsst_gpu::{
     Corruption, DeviceBuffer, DeviceReader, DeviceRowsMut, DeviceStrings, Error, Gpu, Result,
     Selection, Stream,
 };
-use gfsst_strings::{Codec, Options, Predicate, Strings};
-use gfsst_testkit::{
-    Outline, Rows, forge_strings, random_rows, reference_rows, reseal_strings, sentences,
-    split_records,
-};
+use gfsst_strings::{Bitmap, Codec, Decoded, Options, Predicate, Strings};
+use gfsst_testkit::{Outline, Rows, forge_strings, reseal_strings, sentences, split_records};
 
-use super::{CODECS, Output, Uploaded, bytes_in, encode};
+use super::{CODECS, Output, Uploaded, bytes_in, encode, rows_for, rows_of};
 use crate::{gpu, upload, with_each_spread};
 
 #[test]
@@ -33,12 +30,12 @@ fn damage_is_found_on_upload() -> Result<()> {
 #[test]
 fn a_forgery_is_refused_exactly_when_the_cpu_refuses_it() -> Result<()> {
     let (mut on_upload, mut on_decoding, mut read) = (0, 0, 0);
-    for seed in 0..24 {
+    for seed in 0..30 {
         force_spread(Some([Spread::Fine, Spread::Coarse][seed as usize % 2]));
         let mut rng = Rng::with_seed(seed);
-        let rows = random_rows(&mut rng, [3, 140, 600][seed as usize / 3 % 3]);
-        let options =
-            Options::default().with_dictionary(rng.bool()).with_codec(CODECS[seed as usize % 3]);
+        let codec = CODECS[seed as usize % CODECS.len()];
+        let rows = rows_for(codec, &mut rng, [3, 140, 600][seed as usize / CODECS.len() % 3]);
+        let options = Options::default().with_dictionary(rng.bool()).with_codec(codec);
         let saved = encode(&rows, &options).to_bytes()?;
         for _ in 0..40 {
             let forged = forge_strings(&mut rng, split_records(&saved)[0]);
@@ -47,13 +44,16 @@ fn a_forgery_is_refused_exactly_when_the_cpu_refuses_it() -> Result<()> {
                 continue;
             }
             // The device does not use the bounds, which `check` would also hold against the part.
-            let is_sound = strings.decode::<i64>().is_ok();
+            let expected =
+                strings.decode::<i64>().ok().map(|Decoded { bytes, offsets, validity, .. }| {
+                    rows_of(&bytes, &offsets, validity.as_ref().map(Bitmap::as_bytes))
+                });
             let on_device = upload(&forged, 0);
             let loaded = DeviceStrings::load(gpu(), Stream::DEFAULT, on_device.slice(..)?);
             let uploaded = Uploaded::new(&strings);
             assert_eq!(loaded.as_ref().err(), uploaded.as_ref().err(), "seed {seed}");
             let Ok(mut column) = uploaded else {
-                assert!(!is_sound, "seed {seed}");
+                assert!(expected.is_none(), "seed {seed}");
                 on_upload += 1;
                 continue;
             };
@@ -61,8 +61,7 @@ fn a_forgery_is_refused_exactly_when_the_cpu_refuses_it() -> Result<()> {
                 ((0..strings.len() as i64).step_by(9).collect(), Predicate::Like("%e_%"));
             let (decoded, taken, found) =
                 (column.decode_all(), column.take(&some, 1 << 17), column.matches(like));
-            if is_sound {
-                let rows = reference_rows(&forged);
+            if let Some(rows) = expected {
                 assert!(
                     decoded? == rows && taken?.iter().eq(rows.iter().step_by(9)),
                     "seed {seed}"

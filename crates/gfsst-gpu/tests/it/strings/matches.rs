@@ -62,7 +62,7 @@ fn patterns_match_what_they_do_on_the_cpu() -> Result<()> {
     patterns.extend(["a".repeat(127), "_".repeat(128) + "%", "%a".repeat(140)]);
     patterns
         .extend((0..50).map(|_| (0..rng.usize(1..9)).map(|_| TOKENS[rng.usize(..11)]).collect()));
-    for (codec, spread) in CODECS.into_iter().zip([None, Some(Spread::Coarse), None]) {
+    for (codec, spread) in CODECS.into_iter().zip([None, Some(Spread::Coarse), None, None]) {
         force_spread(spread);
         let strings = encode(&rows, &Options::default().with_codec(codec));
         let mut column = Uploaded::new(&strings)?;

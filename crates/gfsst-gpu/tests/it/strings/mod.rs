@@ -7,6 +7,7 @@ mod forms;
 mod matches;
 mod queued;
 mod saved;
+mod shapes;
 
 use fastrand::Rng;
 use gfsst_gpu::{
@@ -14,12 +15,13 @@ use gfsst_gpu::{
     Selection, Stream,
 };
 use gfsst_strings::{Bitmap, Codec, Options, Predicate, Strings};
-use gfsst_testkit::{Rows, random_rows};
+use gfsst_testkit::Rows;
 
 pub use self::arrow::Foreign;
+use self::shapes::rows_for;
 use crate::{UNTOUCHED, gpu, upload};
 
-const CODECS: [Codec; 3] = [Codec::Plain, Codec::Fsst, Codec::Wide];
+const CODECS: [Codec; 5] = [Codec::Plain, Codec::Fsst, Codec::Wide, Codec::Edits, Codec::Packed];
 
 fn encode(rows: &Rows, options: &Options) -> Strings {
     Strings::encode_iter(rows.iter().map(Option::as_ref), options).unwrap()
@@ -30,9 +32,9 @@ fn random_column(rng: &mut Rng) -> (Rows, Strings) {
     let (mut all, mut columns) = (Rows::new(), Vec::new());
     for _ in 0..[1, 1, 2, 5][rng.usize(..4)] {
         let count = [1, 31, 128, 513, 1500][rng.usize(..5)];
-        let rows = random_rows(rng, count);
-        let options =
-            Options::default().with_dictionary(rng.bool()).with_codec(CODECS[rng.usize(..3)]);
+        let codec = CODECS[rng.usize(..CODECS.len())];
+        let rows = rows_for(codec, rng, count);
+        let options = Options::default().with_dictionary(rng.bool()).with_codec(codec);
         columns.push(encode(&rows, &options));
         all.extend(rows);
     }

@@ -14,7 +14,7 @@ use crate::{gpu, upload};
 #[test]
 fn a_filter_follows_its_predicate_with_no_wait_and_no_allocation() -> Result<()> {
     let (rows, like) = (sentences(1, 2000, 28), Predicate::Like("%a_b%"));
-    let strings = encode(&rows, &Options::default());
+    let strings = encode(&rows, &Options::default().with_quick_rows(true));
     let kept: Rows = strings.matches(like)?.ones().map(|row| rows[row].clone()).collect();
     let Uploaded { strings, mut reader } = Uploaded::new(&strings)?;
     let (stream, mut mask) = (OwnedStream::new(gpu())?, DeviceBuffer::new(gpu(), 250)?);
@@ -53,7 +53,8 @@ fn launches_and_waits_do_not_grow_with_the_rows() -> Result<()> {
     let rows = sentences(2, 600, 14);
     let twice = [rows.clone(), rows.clone()].concat();
     for (rows, launches_for_all) in [(rows, 3), (twice, 6)] {
-        let Uploaded { strings, mut reader } = Uploaded::new(&encode(&rows, &Options::default()))?;
+        let Uploaded { strings, mut reader } =
+            Uploaded::new(&encode(&rows, &Options::default().with_quick_rows(true)))?;
         let mut output = Output::<i64>::new(5000, 70_000, 0);
         let mut calls = |selection| {
             let (result, counts) =
@@ -76,7 +77,7 @@ fn a_read_does_not_wait_for_one_on_another_stream() {
     gfsst_emulator::run_alone(|| {
         let rows = vec![Some(b"north".to_vec()); 8];
         let Uploaded { strings, reader: mut slow } =
-            Uploaded::new(&encode(&rows, &Options::default())).unwrap();
+            Uploaded::new(&encode(&rows, &Options::default().with_quick_rows(true))).unwrap();
         let [first, second] = [(); 2].map(|()| OwnedStream::new(gpu()).unwrap());
         let (like, stalled, mut mask) = (Predicate::Like("n%"), upload(&[0], 0), upload(&[0], 0));
         // SAFETY: the buffer outlives the call, and the emulator runs nothing beside the host.
