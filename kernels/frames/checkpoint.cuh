@@ -10,7 +10,7 @@
 // An offset of zero stands for no guess.
 struct Checkpoint {
     u64 offset;
-    Tally tally;
+    FrameTally tally;
 };
 
 // Searching this many bytes takes about as long as stepping back over one index, which is two dependent loads.
@@ -54,7 +54,7 @@ DEVICE Checkpoint checkpoint_in_index(Span file, u64 start, u64 entries, u32 cou
     const Header before = start < HEADER_LEN ? Header{} : StoredHeader::fields_at(file.address + start - HEADER_LEN);
     const u64 raw_pos = StoredHeader::fields_at(entries + count * HEADER_LEN).raw_pos;
     const u32 earlier_chain = before.kind == KIND_MORE ? before.meta_crc : 0;
-    return {start + listed_len(entries, count), Tally::of_entries(entries, count, raw_pos, earlier_chain)};
+    return {start + listed_len(entries, count), FrameTally::of_entries(entries, count, raw_pos, earlier_chain)};
 }
 
 // Whether the file is one frame of at most `FEW_ITEMS` records. It must have at least a kilobyte. All loads are issued

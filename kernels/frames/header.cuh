@@ -163,11 +163,11 @@ DEVICE u32 warp_chain(u64 headers, u32 count, u32 before) {
 
 // A running summary of a frame's records. It determines the headers of the next index, and of the `MORE` or `END`
 // record after that.
-struct Tally {
+struct FrameTally {
     u64 raw_pos = 0;
     u32 entries = 0, index_chain = 0, frame_chain = 0;
 
-    DEVICE bool operator==(const Tally& other) const {
+    DEVICE bool operator==(const FrameTally& other) const {
         return raw_pos == other.raw_pos && entries == other.entries && index_chain == other.index_chain &&
                frame_chain == other.frame_chain;
     }
@@ -182,7 +182,7 @@ struct Tally {
     // The tally after the first `count` entries of an index. `raw_pos` is the decoded position there, and
     // `earlier_chain` the frame's chained checksum before the first entry. All lanes must call, with the same
     // arguments.
-    static DEVICE Tally of_entries(u64 entries, u32 count, u64 raw_pos, u32 earlier_chain) {
+    static DEVICE FrameTally of_entries(u64 entries, u32 count, u64 raw_pos, u32 earlier_chain) {
         const u32 chain = warp_chain(entries, count, 0);
         return {raw_pos, count, chain, earlier_chain == 0 ? chain : warp_chain(entries, count, earlier_chain)};
     }

@@ -18,14 +18,14 @@ struct Fault {
 
 // Checks that a file's records come in a valid order.
 struct Sequence {
-    Tally tally;
+    FrameTally tally;
     u32 previous_kind = 0;
 
     // Takes the next header, and returns whether it may come here. Lanes meet different kinds of record at the same
     // time, so it computes the answer for every kind and selects one, with no branch.
     DEVICE bool accept(const StoredHeader& stored, const Header& header) {
         const bool is_index = header.kind == KIND_INDEX, closes_index = header.kind == KIND_MORE || header.kind == KIND_END;
-        Tally added = tally, closed = tally;
+        FrameTally added = tally, closed = tally;
         added.add(terms, stored);
         const bool fits_as_item = (header.raw_pos == tally.raw_pos) & (tally.entries < MAX_INDEX_ENTRIES);
         const bool is_expected = is_index       ? header == tally.index_header()

@@ -80,7 +80,7 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) write_indexes(const 
             record = layout.record + HEADER_LEN + meta_len(last, layout) + layout.blocks_len;
             raw_len = last.raw_pos + last.raw_len;
         }
-        Tally tally = Tally::of_entries(headers, count, raw_len, earlier_chain);
+        FrameTally tally = FrameTally::of_entries(headers, count, raw_len, earlier_chain);
         earlier_chain = tally.frame_chain;
         const Header index = tally.index_header(), closing = tally.close(next == end ? KIND_END : KIND_MORE);
         const StoredHeader stored_index = StoredHeader::of(index), stored_closing = StoredHeader::of(closing);

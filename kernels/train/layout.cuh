@@ -70,8 +70,8 @@ struct SampledColumn {
 };
 
 struct ColumnSampleParams {
-    SampledColumn first;
-    u64 others;
+    SampledColumn only;
+    u64 listed;
     u64 chunks;
     u64 spans;
     u64 has_bad_offsets;

@@ -3,17 +3,18 @@
 #include "train/text.cuh"
 
 // Each group copies one range of a column's sample, and each thread one byte of it. A column's groups also share the
-// work of checking its offsets.
+// work of checking its offsets, unless it is listed.
 extern "C" __global__ void __launch_bounds__(CHUNK_LEN) sample_column(const ColumnSampleParams p) {
     const u32 number = blockIdx.x / p.groups, group = blockIdx.x % p.groups;
-    const SampledColumn column = number == 0 ? p.first : at<const SampledColumn>(p.others)[number - 1];
+    const bool is_listed = p.listed != 0;
+    const SampledColumn column = is_listed ? at<const SampledColumn>(p.listed)[number] : p.only;
     const Offsets offsets = column.offsets;
     const u64 first = load_offset(offsets, 0), last = load_offset(offsets, column.rows);
     const u64 thread = u64(group) * CHUNK_LEN + threadIdx.x;
-    bool is_bad = first > last || last > column.input_len;
+    bool is_bad = !is_listed && (first > last || last > column.input_len);
     const u64 len = is_bad ? 0 : last - first;
 #pragma unroll 4
-    for (u64 row = thread; row < column.rows; row += u64(p.groups) * CHUNK_LEN) {
+    for (u64 row = thread; row < column.rows && !is_listed; row += u64(p.groups) * CHUNK_LEN) {
         is_bad |= load_offset(offsets, row) > load_offset(offsets, row + 1);
     }
     if (__syncthreads_or(is_bad) && threadIdx.x == 0) *at<u32>(p.has_bad_offsets) = 1;

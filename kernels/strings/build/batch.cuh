@@ -18,6 +18,18 @@ DEVICE u32 warp_reduce(u32 value, Join join) {
     return value;
 }
 
+constexpr u64 GOLDEN = 0x9E3779B97F4A7C15;
+
+// Hashes `word`, which is at byte `place` of its row, by folding its product with a random seed.
+DEVICE u64 scramble(const u64 (&seeds)[2], u64 word, u32 place) {
+    const u64 a = word ^ seeds[0], b = seeds[1] + place * GOLDEN;
+    return a * b ^ __umul64hi(a, b);
+}
+
+// Loads what other threads may be changing with atomics.
+template <class T>
+DEVICE T load_latest(const T& shared_by_threads) { return *const_cast<const volatile T*>(&shared_by_threads); }
+
 DEVICE bool is_valid(const Bits& validity, u64 row) {
     const u64 bit = validity.first + row;
     return at<const u8>(validity.address)[bit / 8] >> bit % 8 & 1;

@@ -80,10 +80,10 @@ extern "C" __global__ void __launch_bounds__(SCAN_THREADS) cut_parts(const Build
         if (lane_id() == 0) {
             Draft& draft = drafts[part];
             draft.first_row = row, draft.first_byte = byte, draft.first_work = byte + row + u64(part) * PART_SWITCH_WORK;
-            draft.text = {p.input, offsets_from(p.offsets, row), draft.rows = end - row, low_half(len)};
+            draft.coded = draft.text = {p.input, offsets_from(p.offsets, row), draft.rows = end - row, low_half(len)};
             draft.drops_bytes = load_offset(p.offsets, end) - load_offset(p.offsets, row) != len;
             // The draft was cleared, which leaves it a job that copies its values.
-            if (len >= p.least_len_for_job) draft.job = p.job;
+            if (len >= p.rules.least_len_for_job) draft.job = p.rules.job;
         }
         row = end, byte += len;
     }

@@ -38,12 +38,32 @@ DEVICE u32 copy_plain(const LaneWork& work) {
     return work.len();
 }
 
+// How a thread block divides its shared memory for one job: rings for the warps that encode, and then the table.
+struct SharedPlan {
+    // A large trie leaves room for fewer warps than the block has, and the others then idle.
+    u32 warps = warps_in_group();
+    u32 table_len = 0;
+
+    DEVICE SharedPlan(const BuildParams& p, const Job& job) {
+        const u32 trie_len = job.cells * SharedTrie::CELL_LEN;
+        if (job.method == FSST) table_len = sizeof(EncodeTable);
+        if (job.method == WIDE_GREEDY && trie_len + min(warps, LEAST_ENCODING_WARPS) * RINGS_LEN <= p.shared_len) table_len = trie_len;
+        warps = min(warps, (p.shared_len - table_len) / RINGS_LEN);
+    }
+};
+
 // Returns the length of the lane's codes. All threads of the group must call.
-DEVICE u32 encode_work(const Job& job, const LaneWork& work) {
-    const u32 rings_len = warps_in_group() * RINGS_LEN, cells = job.cells, method = job.method, pages = job.pages;
-    Rings& rings = reinterpret_cast<Rings*>(dynamic_shared(rings_len))[warp_in_group()];
-    const GlobalTrie trie{at<const uint2>(job.table)};
+DEVICE u32 encode_work(const Job& job, const SharedPlan& plan, const LaneWork& work) {
+    const u32 rings_len = plan.warps * RINGS_LEN, method = job.method, pages = job.pages;
     if (method == COPY) return copy_plain(work);
+    u8* const shared = dynamic_shared(rings_len + plan.table_len);
+    const GlobalTrie trie{at<const uint2>(job.table)};
+    const bool is_near = method == WIDE_GREEDY && plan.table_len != 0;
+    const SharedTrie near_trie(reinterpret_cast<u32*>(shared + rings_len), trie.cells, is_near ? job.cells : 0);
+    __syncthreads();
+    if (warp_in_group() >= plan.warps) return 0;
+
+    Rings& rings = reinterpret_cast<Rings*>(shared)[warp_in_group()];
     if (method == WIDE_SHORTEST) {
         RowEdges edges = work.edges(0);
         return encode_shortest(trie, pages, rings, at<const u8>(work.address()), at<u8>(work.slot), edges);
@@ -51,16 +71,13 @@ DEVICE u32 encode_work(const Job& job, const LaneWork& work) {
     SpanReader input(rings, work.address(), work.len(), {TextReader(work.values).begin, work.values.len});
     SlotWriter output(rings, work.slot, round_up(2 * work.len(), SECTOR_LEN));
     RowEdges edges = work.edges(input.begin);
-    if (method == WIDE_IN_GLOBAL) return encode_greedily(trie, pages, input, output, edges);
-    u8* table =
-        dynamic_shared(rings_len + (method == FSST ? sizeof(EncodeTable) : cells * SharedTrie::CELL_LEN)) + rings_len;
     if (method == FSST) {
-        load_shared(*reinterpret_cast<EncodeTable*>(table), at<const EncodeTable>(job.table), blockDim.x);
-        return encode_span(*reinterpret_cast<EncodeTable*>(table), input, output, edges);
+        // The launch leaves room for this table beside the rings of all warps, so none has left.
+        EncodeTable& table = *reinterpret_cast<EncodeTable*>(shared + rings_len);
+        load_shared(table, at<const EncodeTable>(job.table), blockDim.x);
+        return encode_span(table, input, output, edges);
     }
-    const SharedTrie near_trie(reinterpret_cast<u32*>(table), trie.cells, cells);
-    __syncthreads();
-    return encode_greedily(near_trie, pages, input, output, edges);
+    return is_near ? encode_greedily(near_trie, pages, input, output, edges) : encode_greedily(trie, pages, input, output, edges);
 }
 
 extern "C" __global__ void __launch_bounds__(MOST_ENCODING_WARPS * WARP_LANES) encode_values(const BuildParams p) {
@@ -70,18 +87,19 @@ extern "C" __global__ void __launch_bounds__(MOST_ENCODING_WARPS * WARP_LANES) e
     u32 number = warp_find(p.draft_count, from - (from != 0), [&](u32 part) { return drafts[part].first_work; });
     for (; drafts[number].rows != 0 && drafts[number].first_work < to; number++) {
         const DraftPart part(p, number);
-        const Text values = part.values();
+        const Text values = part.draft.coded;
+        const SharedPlan plan(p, part.draft.job);
         const u64 first = load_offset(values.offsets, 0), first_work = part.draft.first_work;
         const u32 high = min(to - first_work, u64(values.len + values.count));
         const u32 low = min(max(from, first_work) - first_work, u64(high));
-        const u32 lane_share = divide_up(high - low, blockDim.x);
+        const u32 lane_share = divide_up(high - low, plan.warps * WARP_LANES);
         const auto piece_of = [&](u32 thread) {
             return first_piece_from(values.offsets, values.count, first + min(low + thread * lane_share, high));
         };
         const u64 lane = u64(blockIdx.x + number) * blockDim.x + threadIdx.x;
         const PieceStart begin = piece_of(threadIdx.x), end = piece_of(threadIdx.x + 1);
         const u64 slot = slot_address(p.slots, lane, part.draft.first_byte + begin.byte - first);
-        const u32 size = encode_work(part.draft.job, {values, {part.share_of(p.ends), 4, 0}, begin, end, slot});
+        const u32 size = encode_work(part.draft.job, plan, {values, {part.share_of(p.ends), 4, 0}, begin, end, slot});
 
         const u32 through = warp_inclusive_sum(size);
         at<LaneSpan>(p.spans)[lane] = {slot, part.draft.first_row + number + begin.row, u32(end.row - begin.row), size,
@@ -130,8 +148,14 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) measure_lengths(cons
     u32 planes = 0;
 #pragma unroll
     for (u32 group = 0; group < BATCH_GROUPS; group++) planes += GroupLengths(batch, group, values.count).width;
+    // A part whose codec was left open is stored plain if that is smaller, with the planes of its values' own lengths.
+    u32 plain_planes = 0;
+    if (batch.draft.stage == STAGE_OPEN) {
+#pragma unroll
+        for (u32 group = 0; group < BATCH_GROUPS; group++) plain_planes += GroupLengths(batch, group, values.count, values.offsets).width;
+    }
     if (lane_id() != 0) return;
-    batch.tally(PLANES) = {planes, 0};
+    batch.tally(PLANES) = {planes, plain_planes};
     const u64 start = load_offset(values.offsets, min(batch.first, values.count));
     at<u32>(p.stripes)[batch.place] = start - load_offset(values.offsets, 0);
 }

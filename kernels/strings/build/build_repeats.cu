@@ -1,17 +1,6 @@
 // Estimates how much of each part repeats, and builds its dictionary. The twins of `build/estimate.rs` and
 // `build/distinct.rs` in gfsst-strings.
-#include "strings/build/batch.cuh"
-
-constexpr u64 GOLDEN = 0x9E3779B97F4A7C15;
-
-// Hashes `word`, which is at byte `place` of its row, by folding its product with a random seed.
-DEVICE u64 scramble(const BuildParams& p, u64 word, u32 place) {
-    const u64 a = word ^ p.seeds[0], b = p.seeds[1] + place * GOLDEN;
-    return a * b ^ __umul64hi(a, b);
-}
-
-template <class T>
-DEVICE T load_latest(const T& shared_by_groups) { return *const_cast<const volatile T*>(&shared_by_groups); }
+#include "strings/build/dictionary_choice.cuh"
 
 DEVICE u64 sample_hash(const TextReader& text, Row row) {
     const u32 last = row.len - min(row.len, 8u);
@@ -20,10 +9,13 @@ DEVICE u64 sample_hash(const TextReader& text, Row row) {
 }
 
 // Adds `key` to the part's set of sampled hashes, and says whether it is new.
-DEVICE bool insert_hash(const BuildParams& p, Guess& guess, u64 key) {
-    const u32 mask = guess.slot_mask, home = scramble(p, key, 0);
+DEVICE bool insert_hash(const DraftPart& part, u64 key) {
+    Guess& guess = part.draft.guess;
+    // Each set has twice the slots that it may need, rounded up to a power of two. Neither bound leaves it less room.
+    u64* hashes = at<u64>(part.p.guessed_hashes) + min(4 * part.draft.first_row, u64(part.number) * 2 * MOST_HASHES);
+    const u32 mask = (2 << (32 - __clz(min(part.draft.text.count, MOST_HASHES) - 1))) - 1, home = scramble(part.p.seeds, key, 0);
     for (u32 tried = 0; tried <= mask; tried++) {
-        const u64 old = atomicCAS(at<u64>(guess.hashes) + (home + tried & mask), 0ull, key);
+        const u64 old = atomicCAS(hashes + (home + tried & mask), 0ull, key);
         if (old == 0 || old == key) return old == 0;
         if (tried % 32 == 31 && load_latest(guess.is_full)) break;
     }
@@ -34,12 +26,13 @@ DEVICE bool insert_hash(const BuildParams& p, Guess& guess, u64 key) {
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS) guess_repeats(const BuildParams p) {
     const Batch batch(p, p.split_log);
     Guess& guess = batch.draft.guess;
-    if (!batch.exists() || guess.hashes == 0 || batch.index % guess.stride != 0) return;
+    const Sampling sampling(p, batch.draft.text.count);
+    if (!batch.exists() || batch.index % sampling.stride != 0) return;
     const TextReader text(batch.draft.text);
     const u32 first = batch.row(batch.first_step) - lane_id(), end = min(first + batch.share * WARP_LANES, text.count);
     if (first >= end) return;
-    const u64 highest = guess.highest;
-    const u32 passed_over = batch.first_step == 0 ? (guess.stride - 1) * BATCH_ROWS : 0;
+    const u64 highest = ~0ull / sampling.scale;
+    const u32 passed_over = batch.first_step == 0 ? (sampling.stride - 1) * BATCH_ROWS : 0;
     u64 last = first == 0 ? 0 : sample_hash(text, text.row(first - passed_over - 1));
     u32 runs = 0, values = 0, values_len = 0;
     for (u32 step = batch.first_step; step < batch.end_step(text.count); step++) {
@@ -48,7 +41,7 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) guess_repeats(const 
         const bool starts_run = batch.row(step) < text.count && hash != (lane_id() == 0 ? last : before);
         last = from_last_lane(hash);
         runs += starts_run;
-        if (starts_run && hash <= highest && insert_hash(p, guess, join_halves(row.len + 1, hash >> 26))) {
+        if (starts_run && hash <= highest && insert_hash(batch, join_halves(row.len + 1, hash >> 26))) {
             values++, values_len += row.len;
         }
     }
@@ -109,8 +102,8 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) hash_rows(const Buil
         const u32 number = batch.row(step);
         const Row row = text.row(number);
         const u64 sum =
-            sum_words(row, row, [&](Row row, Row, u32 place) { return scramble(p, text.word(row, place), place); });
-        const u64 hash = scramble(p, sum, row.len);
+            sum_words(row, row, [&](Row row, Row, u32 place) { return scramble(p.seeds, text.word(row, place), place); });
+        const u64 hash = scramble(p.seeds, sum, row.len);
         const u32 mine = (low_half(hash) & TAG_BITS) | number;
         u32 slot = __umulhi(high_half(hash), 2 * text.count);
         const auto move_on = [&] { slot = slot + 1 == 2 * text.count ? 0 : slot + 1; };

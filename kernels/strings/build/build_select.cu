@@ -66,7 +66,7 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) select_valid_rows(co
     const Text rows = {p.input, offsets_from(p.offsets, draft.first_row), draft.rows, 0};
     const u64 bytes = draft.drops_bytes ? p.text_bytes + draft.first_byte : 0;
     const Text text = select_rows(batch, VALID, rows, p.text_offsets, bytes, [](u32, u32) {});
-    if (batch.is_leader()) draft.text = text;
+    if (batch.is_leader()) draft.coded = draft.text = text;
 }
 
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS) select_distinct_rows(const BuildParams p) {

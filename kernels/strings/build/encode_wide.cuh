@@ -1,37 +1,8 @@
 // Encodes each lane's span under a wide table, by walking its trie a byte at a time.
-// gfsst-codec's `wide/trie.rs` explains the trie.
 #pragma once
 #include "common/encode.cuh"
 #include "common/pieces.cuh"
-#include "strings/build/layout.cuh"
-
-// A node of either trie below. All zeros is the root.
-struct Node {
-    // The label in bits 0-7, and the rewind in bits 8-15. It counts bits, and is zero or negative.
-    u32 fields;
-    u32 rest;
-
-    // Only the low eight bits of `byte` count.
-    DEVICE bool has_label(u32 byte) const { return ((fields ^ byte) & 0xff) == 0; }
-
-    // Where the longest symbol on the way ends, if the walk has come to `position`.
-    DEVICE u32 rewound(u32 position) const { return dot_signed_bytes(fields, 0x100, position); }
-};
-
-// The cells as the host wrote them. `rest` is the base.
-struct GlobalTrie {
-    const uint2* const cells;
-
-    // The cell where `parent` would have its child.
-    DEVICE Node child(Node parent, u32 byte) const {
-        const uint2 cell = __ldg(cells + add_byte<0, 1>(byte, parent.rest));
-        return {cell.x, cell.y};
-    }
-
-    static DEVICE Node root_unless(bool keeps, Node node) { return {keeps ? node.fields : 0, keeps ? node.rest : 0}; }
-
-    DEVICE u32 code(Node node, bool) const { return node.fields >> 16; }
-};
+#include "strings/build/trie.cuh"
 
 // A word for each cell, with the base in its high half, and then each cell's code. `rest` is the word's address.
 struct SharedTrie : Shared {
@@ -59,8 +30,6 @@ struct SharedTrie : Shared {
     // Lanes that need no code all read the same one, which conflicts with few.
     DEVICE u32 code(Node node, bool is_needed) const { return load16(codes + (is_needed ? node.rest : start) / 2); }
 };
-
-DEVICE u32 wide_code_len(u32 code, u32 pages) { return (code & 0xff) < pages ? 2 : 1; }
 
 // Steps between two checks for the end of a row. A lane that reaches one idles until the next check.
 constexpr u32 WALK_STEPS = 8;

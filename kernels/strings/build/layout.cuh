@@ -8,6 +8,7 @@ constexpr u32 EXTREME_LEN = 65;
 constexpr u32 BATCH_ROWS = 512;
 constexpr u32 BATCH_STEPS = 16;
 constexpr u32 MOST_ENCODING_WARPS = 24;
+constexpr u32 LEAST_ENCODING_WARPS = 8;
 constexpr u32 PART_SWITCH_WORK = 131072;
 constexpr u32 RINGS_LEN = 6400;
 constexpr u32 VALID = 0;
@@ -17,11 +18,36 @@ constexpr u32 PLANES = 3;
 constexpr u32 TALLIES = 4;
 constexpr u32 COPY = 0;
 constexpr u32 FSST = 1;
-constexpr u32 WIDE_IN_SHARED = 2;
-constexpr u32 WIDE_IN_GLOBAL = 3;
-constexpr u32 WIDE_SHORTEST = 4;
+constexpr u32 WIDE_GREEDY = 2;
+constexpr u32 WIDE_SHORTEST = 3;
+constexpr u32 STAGE_CHOSEN = 0;
+constexpr u32 STAGE_OPEN = 1;
+constexpr u32 STAGE_WIDE = 2;
+constexpr u32 STAGE_FSST = 3;
+constexpr u32 RIVAL_TRIAL = 0;
+constexpr u32 WIDE_TRIAL = 1;
+constexpr u32 NEVER = 0;
+constexpr u32 ALWAYS = 1;
+constexpr u32 IF_IT_PAYS = 2;
 constexpr u32 BAD_OFFSET = 1;
 constexpr u32 LONG_ROW = 2;
+constexpr u32 SLOT_ROOM = 1024;
+constexpr u32 FSST_RECORD_LEN = 2336;
+constexpr u32 SLOT_LEN = 512;
+constexpr u32 MAX_FSST_LEN = 8;
+constexpr u32 KIND_TABLE = 5;
+constexpr u32 KIND_WIDE_TABLE = 7;
+constexpr u32 KEPT_HASHES = 4096;
+constexpr u32 MOST_SCALE = 64;
+constexpr u32 MOST_HASHES = 65536;
+constexpr u32 FAST_ROWS = 16384;
+constexpr u32 FAST_STRIDE = 8;
+constexpr u32 INDEX_SPARE_LEN = 3;
+constexpr u32 WORTH_COUNTING = 16;
+constexpr u32 WORTH_KEEPING = 32;
+constexpr u32 WORTH_WIDE = 16;
+constexpr u32 LEAST_FOR_TABLE = 128;
+constexpr u32 TRIAL_LEN = 16384;
 
 struct Text {
     u64 bytes;
@@ -36,10 +62,6 @@ struct Tally {
 };
 
 struct Guess {
-    u64 hashes;
-    u64 highest;
-    u32 slot_mask;
-    u32 stride;
     Tally rows;
     Tally values;
     u32 runs;
@@ -58,6 +80,18 @@ struct Job {
     u32 cells;
     u32 pages;
     u32 has_dictionary;
+    u32 saved_len;
+    u32 unused;
+};
+
+struct Rules {
+    Job job;
+    u32 least_len_for_job;
+    u32 stage;
+    u32 least_len_for_trial;
+    u32 dictionary;
+    u32 is_fast;
+    u32 unused;
 };
 
 struct ExtremeIndices {
@@ -76,11 +110,17 @@ struct Draft {
     u64 first_work;
     Text text;
     Text dictionary;
+    Text coded;
     Tally tallies[4];
     Guess guess;
     Job job;
     ValuePrefix extremes[2];
     Part target;
+    u32 stage;
+    u32 tries_wide;
+    u32 trial_lens[2];
+    u32 effort_len;
+    u32 unused;
     u32 rows;
     u32 drops_bytes;
     u32 wants_dictionary;
@@ -106,12 +146,12 @@ struct BuildParams {
     u64 call;
     u64 fault;
     u64 seeds[2];
-    Job job;
+    Rules rules;
     u64 drafts;
     u32 draft_count;
     u32 batches;
     u32 split_log;
-    u32 least_len_for_job;
+    u32 shared_len;
     u64 kept_lens;
     u64 tallies;
     u64 words;
@@ -119,9 +159,13 @@ struct BuildParams {
     u64 text_offsets;
     u64 dictionary_bytes;
     u64 dictionary_offsets;
+    u64 guessed_hashes;
     u64 hash_slots;
     u64 row_slots;
     u64 indices;
+    u64 fsst_columns;
+    u64 fsst_tables;
+    u64 fsst_records;
     u64 slots;
     u64 spans;
     u64 warp_codes;

@@ -24,13 +24,18 @@ struct GroupLengths {
     u32 excess[GROUP_STEPS];
 
     // For `group` of `batch`, in a part with `count` values. All lanes must call.
-    DEVICE GroupLengths(const Batch& batch, u32 group, u32 count) {
-        const u32* ends = at<const u32>(batch.share_of(batch.p.ends));
-        start = ends[min(batch.first + group * GROUP_VALUES, count)];
+    DEVICE GroupLengths(const Batch& batch, u32 group, u32 count)
+        : GroupLengths(batch, group, count, {batch.share_of(batch.p.ends), sizeof(u32), 0}) {}
+
+    // The same for the lengths between any `offsets`.
+    DEVICE GroupLengths(const Batch& batch, u32 group, u32 count, const Offsets& offsets) {
+        // Lengths are below 4 GiB, so the low halves of wide offsets are enough.
+        const auto end_of = [&](u32 value) { return *at<const u32>(offsets.address + u64(min(value, count)) * offsets.width); };
+        start = end_of(batch.first + group * GROUP_VALUES);
 #pragma unroll
         for (u32 step = 0; step < GROUP_STEPS; step++) {
             const u32 value = batch.row(group * GROUP_STEPS + step);
-            excess[step] = ends[min(value + 1, count)] - ends[min(value, count)];
+            excess[step] = end_of(value + 1) - end_of(value);
             if (value < count) least = min(least, excess[step]);
         }
         least = warp_reduce(least, [](u32 a, u32 b) { return min(a, b); });

@@ -24,6 +24,7 @@ pub use self::encode::{ByteCell, WideEncoder};
 pub use self::naive::NaiveWide;
 pub use self::parse::Parse;
 pub use self::train::{Effort, Sample, Sampler, constants};
+pub use self::trie::UNUSED_BASE;
 use crate::Level;
 use crate::arch::Isa;
 

@@ -94,9 +94,9 @@ shared! {
     }
 
     struct ColumnSampleParams {
-        /// Most calls have only one, which then needs no copy.
-        first: SampledColumn,
-        others: u64,
+        /// One column, or else the address of several whose offsets have been checked.
+        only: SampledColumn,
+        listed: u64,
         /// For each column: room for the chunks of a whole sample, and a `Span` for all its rows.
         chunks: u64,
         spans: u64,

@@ -7,9 +7,8 @@ mod tables;
 
 use gfsst_core::Level;
 
-pub use self::column::ColumnTrainer;
+pub use self::column::ListedColumns;
 pub use self::cuts::queue_cuts;
-pub use self::layout::SampledColumn;
 pub use self::tables::Training;
 
 /// Whether the device trains at `level`. The rounds of `Best` do not fit its shared memory.

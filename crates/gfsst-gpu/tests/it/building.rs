@@ -209,6 +209,59 @@ fn a_sample_of_a_long_text_gives_the_cpus_wide_table() {
 }
 
 #[test]
+fn the_device_trains_the_cpus_wide_table_on_any_text() {
+    let options = Options::default().with_dictionary(false).with_codec(Codec::Wide);
+    let options = options.with_quick_rows(true);
+    // Many words with many first bytes fill the largest table, and give its trie nodes of every size.
+    let letters: Vec<u8> = noise(27, 60_000).iter().map(|byte| 0x80 | byte & 0x3F).collect();
+    let words = letters.chunks(7).map(|word| Some([word, b" "].concat())).collect();
+    let sentences = repeat(27, &words, 300_000, 1);
+    let sentence =
+        |words: &[Option<Vec<u8>>]| Some(words.iter().flatten().flatten().copied().collect());
+    let characters = ['é', '語', ' ', 'я', ','];
+    let mut rng = Rng::with_seed(27);
+    let foreign: String = (0..30_000).map(|_| characters[rng.usize(..characters.len())]).collect();
+    let columns: [Rows; 6] = [
+        sentences.chunks(9).map(sentence).collect(),
+        cut(28, foreign.as_bytes(), 700),
+        cut(29, &noise(29, 90_000), 3),
+        vec![Some(vec![0; 70_000]), Some(vec![]), Some(vec![255; 1023])],
+        vec![Some(b"x".to_vec())],
+        vec![Some(Vec::new()); 3],
+    ];
+    let rows = &columns[0];
+    let table =
+        WideTable::train_rows(rows.len(), |row| rows[row].as_deref().unwrap(), Level::Default);
+    assert!(table.len() > 4080, "{table:?}");
+    for rows in &columns {
+        assert_eq!(check(rows, &options), [Encoding::Direct(Codec::Wide)]);
+    }
+}
+
+#[test]
+fn a_build_waits_three_times_whatever_it_chooses() {
+    let words = cut(30, &text(30, 12_000), 40);
+    let columns = [
+        cut(30, &text(30, 60_000), 90),
+        cut(31, &noise(31, 20_000), 30),
+        repeat(32, &words, 3000, 2),
+    ];
+    let levels = [Level::Fast, Level::Default].map(|level| Options::default().with_level(level));
+    for options in levels.into_iter().chain([Options::default().with_wide_table(wide_table(30))]) {
+        let options = options.with_quick_rows(true);
+        let mut builder = builder(&options);
+        for rows in columns.iter().flat_map(|rows| [rows.clone(), with_nulls(33, rows.clone(), 50)])
+        {
+            let column = Column::<i32>::new(&rows, b"junk");
+            let (built, counts) = count_calls(|| builder.encode(Stream::DEFAULT, column.rows()));
+            assert_eq!(counts.waits, 3, "{options:?}");
+            assert!(counts.downloaded < 8 << 10, "{counts:?}");
+            assert_same(built, &rows, &options);
+        }
+    }
+}
+
+#[test]
 fn the_fast_level_samples_the_cpus_rows() {
     // Only the blocks that it looks at repeat.
     let row =

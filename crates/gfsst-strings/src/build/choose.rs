@@ -12,15 +12,15 @@ use crate::{Codec, Level, Options};
 
 /// A dictionary slows encoding and decoding. Below level best, one is made only if the estimate says
 /// that it saves one byte in this many.
-const WORTH_COUNTING: usize = 16;
+pub const WORTH_COUNTING: usize = 16;
 /// Once made, a dictionary is kept if it saves one byte in this many.
-const WORTH_KEEPING: usize = 32;
+pub const WORTH_KEEPING: usize = 32;
 /// No table pays for fewer bytes of values than this.
-const LEAST_FOR_TABLE: usize = 128;
+pub const LEAST_FOR_TABLE: usize = 128;
 /// No wide table clearly beats FSST on fewer bytes of values than this.
-const LEAST_FOR_WIDE: usize = 8 << 10;
+pub const LEAST_FOR_WIDE: usize = 8 << 10;
 /// A shared wide table is used without a trial on values of this many times its own length.
-const SURE_TO_REPAY: usize = 8;
+pub const SURE_TO_REPAY: usize = 8;
 
 /// Edits make rows slower to read, so they are chosen only if a sample says that they save one byte in this many.
 const WORTH_EDITING: usize = 8;
@@ -56,8 +56,8 @@ pub trait Facts: Sync {
     /// Makes the dictionary, which may have about `expected` values.
     fn repeats(&self, expected: usize) -> Result<Repeats, Self::Error>;
 
-    /// Whether [`wide_that_pays`](super::way::wide_that_pays) gives a table.
-    fn wide_pays(&self, has_dictionary: bool) -> Result<bool, Self::Error>;
+    /// Whether the wide table of `choice` [pays](super::way::wide_pays).
+    fn wide_pays(&self, choice: Choice) -> Result<bool, Self::Error>;
 
     /// What a sample says of storing the values as edits, or `None` if that cannot pay.
     fn near_repeats(&self, has_dictionary: bool) -> Result<Option<NearRepeats>, Self::Error>;
@@ -209,13 +209,8 @@ fn choose_way<F: Facts>(
 ) -> Result<Choice, F::Error> {
     let choice = |way| Choice { has_dictionary, way };
     let (_, len) = facts.values(has_dictionary);
-    // The bytes that depend on the codec.
-    let stored_len = |way| {
-        let outline = facts.outline(choice(way))?;
-        Ok(outline.table_len + outline.code_len + PLANE_LEN * outline.planes)
-    };
     let first_smallest = |ways: Vec<Way>| {
-        let lens = facts.each(ways, |way| Ok((way, stored_len(way)?)))?;
+        let lens = facts.each(ways, |way| Ok((way, stored_len(&facts.outline(choice(way))?))))?;
         Ok(lens.into_iter().min_by_key(|&(_, len)| len).expect("there is always a way").0)
     };
     Ok(choice(match given_way(options, level) {
@@ -223,9 +218,18 @@ fn choose_way<F: Facts>(
             if len < least_len_for_fixed_table(options) { Way::Plain } else { way }
         }
         Some(way @ Way::Ready(_)) if len < SURE_TO_REPAY * options.wide_table_len => {
+            let may_repay = len > options.wide_table_len;
+            if level != Level::Best {
+                return Ok(choice(choose_by_trial(
+                    facts,
+                    has_dictionary,
+                    level,
+                    may_repay.then_some(way),
+                )?));
+            }
             let mut ways = vec![Way::Plain];
             ways.extend((len >= LEAST_FOR_TABLE).then_some(Way::Fsst(level)));
-            ways.extend((len > options.wide_table_len).then_some(way));
+            ways.extend(may_repay.then_some(way));
             first_smallest(ways)?
         }
         Some(way) => way,
@@ -237,13 +241,42 @@ fn choose_way<F: Facts>(
         }
         None => {
             let tries_wide = level != Level::Fast && len >= LEAST_FOR_WIDE;
-            let is_wide = tries_wide && facts.wide_pays(has_dictionary)?;
-            let way = if is_wide { Way::PAYING_WIDE } else { Way::Fsst(level) };
-            if stored_len(way)? < len - len / 32 {
-                way
-            } else {
-                first_smallest(vec![Way::Plain, way])?
-            }
+            choose_by_trial(facts, has_dictionary, level, tries_wide.then_some(Way::PAYING_WIDE))?
         }
     }))
+}
+
+/// Chooses a `wide` way if a sample says that it pays, and else FSST; but plain values if those prove smaller.
+fn choose_by_trial<F: Facts>(
+    facts: &F,
+    has_dictionary: bool,
+    level: Level,
+    wide: Option<Way>,
+) -> Result<Way, F::Error> {
+    let choice = |way| Choice { has_dictionary, way };
+    let (_, len) = facts.values(has_dictionary);
+    let way = match wide {
+        _ if len < LEAST_FOR_TABLE => return Ok(Way::Plain),
+        Some(wide) if facts.wide_pays(choice(wide))? => wide,
+        _ => Way::Fsst(level),
+    };
+    let coded = facts.outline(choice(way))?;
+    let is_plain =
+        may_be_plain(&coded) && is_plain_smaller(&coded, facts.outline(choice(Way::Plain))?.planes);
+    Ok(if is_plain { Way::Plain } else { way })
+}
+
+/// The bytes of a part that depend on its codec.
+fn stored_len(outline: &Outline) -> usize {
+    outline.table_len + outline.code_len + PLANE_LEN * outline.planes
+}
+
+/// Whether a table has saved so little on the values of a `coded` part that they are compared with plain ones.
+fn may_be_plain(coded: &Outline) -> bool {
+    stored_len(coded) >= coded.values_len - coded.values_len / 32
+}
+
+/// Whether the values of a `coded` part are stored plain instead, where their lengths take `plain_planes`.
+pub fn is_plain_smaller(coded: &Outline, plain_planes: usize) -> bool {
+    may_be_plain(coded) && coded.values_len + PLANE_LEN * plain_planes <= stored_len(coded)
 }

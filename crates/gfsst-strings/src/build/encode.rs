@@ -16,7 +16,7 @@ use super::packing::Candidate;
 use super::scripts::{NearRepeats, Scripted, block_values};
 use super::text::{Text, Validity};
 use super::values::EncodedValues;
-use super::way::{Way, rival_len, wide_that_pays};
+use super::way::{Way, rival_len, wide_pays};
 use crate::jobs::try_map;
 use crate::part::{Outline, Part};
 use crate::{Error, Level, Options, Result};
@@ -150,13 +150,18 @@ impl Facts for Trials<'_> {
         rival_len(&mut Sampler::new(text.bytes, text.offsets), self.rival(has_dictionary))
     }
 
-    fn wide_pays(&self, has_dictionary: bool) -> Result<bool> {
-        let text = self.text(has_dictionary);
-        let rival_len = self.rival_len(has_dictionary)?;
-        let wide = wide_that_pays(&mut Sampler::new(text.bytes, text.offsets), rival_len)?;
-        let Some(wide) = wide else { return Ok(false) };
+    fn wide_pays(&self, choice: Choice) -> Result<bool> {
+        let text = self.text(choice.has_dictionary);
+        let mut sampler = Sampler::new(text.bytes, text.offsets);
+        let wide = match choice.way.ready_encoder(self.options) {
+            Some(ready) => ready,
+            None => choice.way.train_wide(&mut sampler)?,
+        };
+        if !wide_pays(&mut sampler, &wide, self.rival_len(choice.has_dictionary)?)? {
+            return Ok(false);
+        }
         let values = EncodedValues::new(text, &wide, self.pool)?;
-        lock(&self.encoded).push((Choice { has_dictionary, way: Way::PAYING_WIDE }, values));
+        lock(&self.encoded).push((choice, values));
         Ok(true)
     }
 

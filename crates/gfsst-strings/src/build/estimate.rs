@@ -15,18 +15,18 @@ use super::text::Text;
 use crate::{Level, Result};
 
 /// The hashes that are kept if all rows differ, which gives an error of about 1.5%.
-const KEPT_HASHES: usize = 4096;
+pub const KEPT_HASHES: usize = 4096;
 /// At least one hash in this many is kept, so the error is smaller still in a large part, where a
 /// needless dictionary costs the most.
-const MOST_SCALE: usize = 64;
+pub const MOST_SCALE: usize = 64;
 /// Room for the sampled hashes of one part: twice the expected count, so only crafted input overflows it.
 pub const MOST_HASHES: usize = 2 * PART_ROWS / MOST_SCALE;
 /// Level fast reads or skips rows in blocks of this many.
 pub const BLOCK_ROWS: usize = 512;
 /// Level fast reads about this many rows of a part, or all of a smaller one.
-const FAST_ROWS: usize = 16 << 10;
+pub const FAST_ROWS: usize = 16 << 10;
 /// It still reads at least one block in this many.
-const FAST_STRIDE: usize = 8;
+pub const FAST_STRIDE: usize = 8;
 
 /// How many bytes ahead the text is prefetched.
 const AHEAD: usize = 4096;

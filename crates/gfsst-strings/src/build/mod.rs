@@ -36,19 +36,19 @@ use crate::{Bitmap, Error, Offset, Options, Result, Strings};
 /// What another backend needs to make the same parts.
 pub mod shared {
     pub use super::assemble::{Sizes, join_constants};
-    pub use super::choose::{Choice, Facts, choose, fixed_choice, least_len_for_fixed_table};
+    pub use super::choose::{
+        Choice, LEAST_FOR_TABLE, LEAST_FOR_WIDE, SURE_TO_REPAY, WORTH_COUNTING, WORTH_KEEPING,
+        fixed_choice, is_plain_smaller, least_len_for_fixed_table,
+    };
     pub use super::distinct::Repeats;
-    pub use super::estimate::{BLOCK_ROWS, MOST_HASHES, Sampling};
+    pub use super::estimate::{
+        BLOCK_ROWS, FAST_ROWS, FAST_STRIDE, KEPT_HASHES, MOST_HASHES, MOST_SCALE,
+    };
     pub use super::scripts::NearRepeats;
-    pub use super::way::{TRIAL_LEN, WORTH_WIDE, Way, rival_len, wide_that_pays};
+    pub use super::way::{TRIAL_LEN, WORTH_WIDE, Way};
     pub use super::{PART_LEN, PART_ROWS, bad_offset, long_row};
     pub use crate::jobs::try_map;
-    pub use gfsst_codec::rows::Encoder;
-
-    /// The threads that `options` ask for.
-    pub fn threads_of(options: &crate::Options) -> usize {
-        options.threads
-    }
+    pub use crate::part::indices::SPARE_LEN as INDEX_SPARE_LEN;
 
     /// The level that `options` ask for.
     pub fn level_of(options: &crate::Options) -> crate::Level {

@@ -33,7 +33,7 @@ pub enum Way {
 }
 
 impl Way {
-    /// The table that [`wide_that_pays`] tries.
+    /// The wide table that the default level tries.
     pub const PAYING_WIDE: Self = Self::Wide(Level::Default);
     /// The level of the FSST table that [`Self::PAYING_WIDE`] must beat. The quickest table stands in
     /// for the default one, which is a few percent better but slower to train.
@@ -86,12 +86,11 @@ impl Way {
     }
 }
 
-/// The encoder of [`Way::PAYING_WIDE`] from a new `sampler`, if it clearly beats the [`rival_len`].
-pub fn wide_that_pays(sampler: &mut Sampler, rival_len: usize) -> Result<Option<Encoder>> {
-    let wide = Way::PAYING_WIDE.train_wide(sampler)?;
+/// Whether `wide` clearly beats the [`rival_len`] on the text of `sampler`.
+pub fn wide_pays(sampler: &mut Sampler, wide: &Encoder, rival_len: usize) -> Result<bool> {
     let len = sampler.total_len();
-    let wide_len = expected_len(&wide, sampler.trial(TRIAL_LEN), len)? as usize;
-    Ok((wide_len < rival_len - rival_len / WORTH_WIDE).then_some(wide))
+    let wide_len = expected_len(wide, sampler.trial(TRIAL_LEN), len)? as usize;
+    Ok(wide_len < rival_len - rival_len / WORTH_WIDE)
 }
 
 /// The bytes that the text of `sampler` is expected to take under the FSST table `rival`.

@@ -21,6 +21,14 @@ pub static HASH_ROWS: Kernel<BuildParams> = Kernel::new(&REPEATS, "hash_rows");
 pub static MARK_REPEATS: Kernel<BuildParams> = Kernel::new(&REPEATS, "mark_repeats");
 pub static SUM_REPEATS: Kernel<BuildParams> = Kernel::new(&REPEATS, "sum_repeats");
 
+static CHOOSE: Module = module!("build_choose");
+pub static PLAN_DICTIONARIES: Kernel<BuildParams> = Kernel::new(&CHOOSE, "plan_dictionaries");
+pub static CHOOSE_VALUES: Kernel<BuildParams> = Kernel::new(&CHOOSE, "choose_values");
+pub static TRY_RIVAL: Kernel<BuildParams> = Kernel::new(&CHOOSE, "try_rival");
+pub static TRY_WIDE: Kernel<BuildParams> = Kernel::new(&CHOOSE, "try_wide");
+pub static CHOOSE_TABLE: Kernel<BuildParams> = Kernel::new(&CHOOSE, "choose_table");
+pub static ASSIGN_WORK: Kernel<BuildParams> = Kernel::new(&CHOOSE, "assign_work");
+
 static ENCODE: Module = module!("build_encode");
 pub static ENCODE_VALUES: Kernel<BuildParams> = Kernel::new(&ENCODE, "encode_values");
 pub static SUM_CODES: Kernel<BuildParams> = Kernel::new(&ENCODE, "sum_codes");

@@ -3,18 +3,22 @@
 use std::hash::{BuildHasher, RandomState};
 
 use bytemuck::Zeroable;
-use gfsst_core::Result;
-use gfsst_strings::backend::{MOST_HASHES, Sampling, bad_offset, long_row};
+use gfsst_core::{Level, Result};
+use gfsst_strings::backend::{bad_offset, long_row};
 
 use super::kernels::*;
 use super::layout::*;
+use super::wide::{WIDE_TABLE_LEN, WideTraining};
 use crate::call::Carver;
-use crate::common::layout::{GROUP_THREADS, LaneSpan, SCAN_THREADS, SECTOR_LEN, WARP_LANES};
+use crate::common::layout::{
+    EncodeTable, GROUP_THREADS, LaneSpan, SCAN_THREADS, SECTOR_LEN, WARP_LANES,
+};
 use crate::common::tables::Resident;
 use crate::driver::{Allocation, Completion, Kernel, Mirror, Pinned};
 use crate::strings::DeviceRows;
 use crate::strings::directory::PlacedPart;
 use crate::strings::rows::Bitmap;
+use crate::train::ListedColumns;
 use crate::{Gpu, Stream, tuning};
 
 /// Bytes that one thread block of `fill_words` sets.
@@ -33,6 +37,9 @@ pub struct Workspace {
     for_nulls: Allocation,
     for_guesses: Allocation,
     for_dictionaries: Allocation,
+    for_fsst_tables: Allocation,
+    for_wide_tables: Allocation,
+    /// Wide tables are trained here too, before there are any codes.
     for_codes: Allocation,
 }
 
@@ -44,6 +51,7 @@ pub struct Launcher<'a> {
     kept_len: usize,
     /// An upper bound on the bytes that must be copied because null rows among them have bytes.
     moved_len: usize,
+    fsst: ListedColumns,
 }
 
 impl Workspace {
@@ -59,11 +67,13 @@ impl Workspace {
             for_nulls: Allocation::new(done),
             for_guesses: Allocation::new(done),
             for_dictionaries: Allocation::new(done),
+            for_fsst_tables: Allocation::new(done),
+            for_wide_tables: Allocation::new(done),
             for_codes: Allocation::new(done),
         }
     }
 
-    /// Starts on `rows`, of which there are `count`.
+    /// Starts on `rows`, of which there are `count`, under `rules`.
     ///
     /// # Safety
     ///
@@ -74,6 +84,7 @@ impl Workspace {
         stream: Stream<'a>,
         rows: DeviceRows,
         count: usize,
+        rules: Rules,
     ) -> Launcher<'a> {
         self.params = BuildParams {
             input: rows.bytes.address,
@@ -83,9 +94,10 @@ impl Workspace {
             rows: count as u64,
             call: self.params.call + 1,
             seeds: self.params.seeds,
+            rules,
             ..Zeroable::zeroed()
         };
-        Launcher { workspace: self, stream, kept_len: rows.bytes.len, moved_len: rows.bytes.len }
+        Launcher::new(self, stream, rows.bytes.len)
     }
 
     /// The parts as of the last download, which must have been waited for, or the fault in their rows.
@@ -120,7 +132,7 @@ impl Workspace {
             }
         }
         // These kernels read only scratch, so the input rows may be gone.
-        let launcher = Launcher { workspace: self, stream, kept_len: 0, moved_len: 0 };
+        let launcher = Launcher::new(self, stream, 0);
         launcher.send()?;
         launcher.by_batch(&START_PARTS)?;
         launcher.by_span(&WRITE_CODES)?;
@@ -128,10 +140,15 @@ impl Workspace {
     }
 }
 
-impl Launcher<'_> {
-    /// Checks the offsets and cuts the rows into parts, which start with `job` if they have at least
-    /// `least_len_for_job` bytes. Smaller ones start with plain values.
-    pub fn cut(&mut self, job: Job, least_len_for_job: usize) -> Result<()> {
+impl<'a> Launcher<'a> {
+    /// For rows with at most `len` bytes.
+    fn new(workspace: &'a mut Workspace, stream: Stream<'a>, len: usize) -> Self {
+        Self { workspace, stream, kept_len: len, moved_len: len, fsst: ListedColumns::default() }
+    }
+
+    /// Checks the offsets and cuts the rows into parts. They start with the job of the rules, or as plain
+    /// values if they are too short for it.
+    pub fn cut(&mut self) -> Result<()> {
         let Workspace { gpu, params: p, drafts, fault, checked, for_parts, .. } =
             &mut *self.workspace;
         let rows = p.rows as usize;
@@ -142,8 +159,6 @@ impl Launcher<'_> {
         fault.resize(1)?;
         let checked = checked.address(self.stream)?;
         *p = Carver::within(self.stream, for_parts, |carver| BuildParams {
-            job,
-            least_len_for_job: least_len_for_job as u32,
             fault: fault.address(0),
             drafts: drafts.address(0),
             draft_count: parts as u32 + 1,
@@ -183,30 +198,23 @@ impl Launcher<'_> {
         self.by_split_batch(&SELECT_VALID_ROWS)
     }
 
-    /// Estimates the repeats of each part that has a sampling, by counting the distinct hashes of its rows.
-    pub fn guess(&mut self, samplings: &[Option<Sampling>]) -> Result<()> {
-        let Workspace { drafts, for_guesses, .. } = &mut *self.workspace;
-        let mut len = 0;
-        for (draft, sampling) in drafts.iter_mut().zip(samplings) {
-            draft.guess = Zeroable::zeroed();
-            let Some(Sampling { stride, highest, .. }) = *sampling else { continue };
-            let slots = 2 * MOST_HASHES.min(draft.text.count as usize).next_power_of_two();
-            (draft.guess.hashes, draft.guess.slot_mask) = (len as u64, slots as u32 - 1);
-            (draft.guess.stride, draft.guess.highest) = (stride as u32, highest);
-            len += slots * size_of::<u64>();
+    /// Marks the parts that want a dictionary. If it `estimates`, that goes by the distinct hashes of their rows.
+    pub fn plan_dictionaries(&mut self, estimates: bool) -> Result<()> {
+        if estimates {
+            let Workspace { params: p, for_guesses, .. } = &mut *self.workspace;
+            let slots = (4 * p.rows as usize).min((p.draft_count as usize - 1) * 2 * MOST_HASHES);
+            p.guessed_hashes = for_guesses.reserve(self.stream, slots * size_of::<u64>())?;
+            // SAFETY: that is the memory just reserved.
+            unsafe { fill(self.stream, p.guessed_hashes, slots * size_of::<u64>(), 0) }?;
+            self.by_split_batch(&GUESS_REPEATS)?;
         }
-        let hashes = for_guesses.reserve(self.stream, len)?;
-        let guesses = drafts.iter_mut().zip(samplings).filter(|(_, sampling)| sampling.is_some());
-        guesses.for_each(|(draft, _)| draft.guess.hashes += hashes);
-        self.send()?;
-        self.fill(hashes, len, 0)?;
-        self.by_split_batch(&GUESS_REPEATS)
+        self.by_part(&PLAN_DICTIONARIES)
     }
 
-    /// Makes the dictionary of each part that is `wanted`. Call it at most once for an input.
-    pub fn find_repeats(&mut self, wanted: impl Iterator<Item = bool>) -> Result<()> {
+    /// Makes the dictionary of each part that wants one. Call it at most once for an input.
+    pub fn find_repeats(&mut self) -> Result<()> {
         let places = self.places();
-        let Workspace { params: p, drafts, for_dictionaries, .. } = &mut *self.workspace;
+        let Workspace { params: p, for_dictionaries, .. } = &mut *self.workspace;
         *p = Carver::within(self.stream, for_dictionaries, |carver| BuildParams {
             dictionary_bytes: carver.take::<u8>(self.kept_len),
             dictionary_offsets: carver.take::<u32>(places),
@@ -215,40 +223,82 @@ impl Launcher<'_> {
             indices: carver.take::<u32>(places),
             ..*p
         })?;
-        drafts.iter_mut().zip(wanted).for_each(|(draft, is)| draft.wants_dictionary = is.into());
-        self.send()?;
-        self.fill(self.workspace.params.hash_slots, places * size_of::<[u32; 2]>(), u32::MAX)?;
+        // SAFETY: that is the array just carved.
+        unsafe { fill(self.stream, p.hash_slots, places * size_of::<[u32; 2]>(), u32::MAX) }?;
         self.by_split_batch(&HASH_ROWS)?;
         self.by_batch(&MARK_REPEATS)?;
         self.by_group(&SUM_REPEATS, 2 * self.draft_count())?;
         self.by_split_batch(&SELECT_DISTINCT_ROWS)
     }
 
-    /// Gives each part its job, and returns the total work: a unit for each byte and each value.
-    pub fn assign(&mut self, jobs: &[Job]) -> Result<usize> {
-        let drafts = &mut self.workspace.drafts;
-        let mut work = 0;
-        for (draft, &job) in drafts.iter_mut().zip(jobs) {
-            (draft.job, draft.first_work) = (job, work);
-            let values = draft.values(job.has_dictionary != 0);
-            work += u64::from(values.len) + u64::from(values.count) + PART_SWITCH_WORK as u64;
+    /// Settles each part's values and its stage. Only if it `may_take_fsst` may the steps for FSST follow.
+    /// This and the steps below need the parts to have been waited for, and at least one of them.
+    pub fn choose_values(&mut self, may_take_fsst: bool) -> Result<()> {
+        let parts = self.draft_count() - 1;
+        let Workspace { params: p, for_fsst_tables, .. } = &mut *self.workspace;
+        if may_take_fsst {
+            let level = if p.rules.is_fast != 0 { Level::Fast } else { Level::Default };
+            (self.fsst, p.fsst_records) = Carver::within(self.stream, for_fsst_tables, |carver| {
+                let columns = ListedColumns::carve(carver, parts, level);
+                (columns, carver.take::<[u8; FSST_RECORD_LEN]>(parts))
+            })?;
+            (p.fsst_columns, p.fsst_tables) = (self.fsst.columns, self.fsst.tables);
         }
-        // Threads are assigned by units of work, so an empty last part still counts as one unit.
-        work -= PART_SWITCH_WORK as u64 - 1;
-        drafts[jobs.len()].first_work = work;
-        self.send().map(|()| work as usize)
+        self.by_part(&CHOOSE_VALUES)
     }
 
-    /// An upper bound on the work, for when the host has not seen the parts.
-    pub fn most_work(&self) -> usize {
-        self.kept_len.saturating_add(self.places())
+    /// Trains an FSST table for each part that the last choice has listed for one.
+    pub fn train_fsst(&self, level: Level) -> Result<()> {
+        // SAFETY: as in `by_batch`. The choice has listed every part, with no rows if it needs no table.
+        unsafe { self.fsst.queue(self.stream, level) }
     }
 
-    /// Encodes every part as its job says, with tables that take `table_len` of shared memory.
-    pub fn encode(&mut self, work: usize, table_len: usize) -> Result<()> {
+    /// Trains a wide table for each part whose stage asks for one. None has more than `longest` bytes.
+    pub fn train_wide(&mut self, longest: usize) -> Result<()> {
+        let parts = self.draft_count() - 1;
+        let Workspace { params: p, for_wide_tables, for_codes, .. } = &mut *self.workspace;
+        let tables = for_wide_tables.reserve(self.stream, parts * WIDE_TABLE_LEN)?;
+        let training = WideTraining { drafts: p.drafts, parts, longest, tables, seeds: p.seeds };
+        // SAFETY: as in `by_batch`.
+        unsafe { training.queue(self.stream, for_codes) }
+    }
+
+    /// Measures the quickest FSST table of each part on a sample, if its stage is open.
+    pub fn try_rival(&self) -> Result<()> {
+        self.by_trial_slot(&TRY_RIVAL)
+    }
+
+    /// Measures the wide table of each part that tries one, on the same sample.
+    pub fn try_wide(&self) -> Result<()> {
+        self.by_trial_slot(&TRY_WIDE)
+    }
+
+    /// Chooses between each part's wide table and FSST, and lists the parts that take FSST.
+    pub fn choose_table(&self) -> Result<()> {
+        self.by_part(&CHOOSE_TABLE)
+    }
+
+    /// Has the parts that `are_plain` copy their values. Their drafts must have just been waited for.
+    pub fn make_plain(&mut self, are_plain: impl Fn(&Draft) -> bool) -> Result<()> {
+        for draft in self.workspace.drafts.iter_mut().filter(|draft| are_plain(draft)) {
+            draft.job = Job { has_dictionary: draft.job.has_dictionary, ..Zeroable::zeroed() };
+        }
+        self.send()
+    }
+
+    /// Completes the jobs of the parts, and divides their work among the encoder's threads.
+    pub fn assign_work(&self) -> Result<()> {
+        self.by_group(&ASSIGN_WORK, self.draft_count())
+    }
+
+    /// Encodes every part as its job says.
+    pub fn encode(&mut self) -> Result<()> {
         let parts = self.draft_count();
+        // At most a unit for each byte and each value.
+        let work = self.kept_len.saturating_add(self.places());
         let Workspace { gpu, params: p, for_codes, .. } = &mut *self.workspace;
-        let most_warps = (tuning::shared_len(*gpu) - table_len) / RINGS_LEN;
+        let shared_len = tuning::shared_len(*gpu);
+        let most_warps = (shared_len - size_of::<EncodeTable>()) / RINGS_LEN;
         let (groups, warps) =
             tuning::value_encoders(*gpu, work, most_warps.min(MOST_ENCODING_WARPS));
         // A thread block makes one pass for each part that it meets.
@@ -259,9 +309,10 @@ impl Launcher<'_> {
             warp_codes: carver.take::<u64>(lanes / WARP_LANES),
             encoding_groups: groups as u32,
             encoding_warps: warps as u32,
+            shared_len: shared_len as u32,
             ..*p
         })?;
-        let (shape, shared_len) = ((groups, warps * WARP_LANES), warps * RINGS_LEN + table_len);
+        let shape = (groups, warps * WARP_LANES);
         // SAFETY: as in `by_batch`. Codes are at most twice their bytes.
         unsafe { self.stream.launch_with_shared(*gpu, &ENCODE_VALUES, shape, shared_len, p) }?;
         self.by_group(&SUM_CODES, self.draft_count())?;
@@ -289,6 +340,11 @@ impl Launcher<'_> {
         Ok(&drafts[..count])
     }
 
+    /// The parts as of the last wait.
+    pub fn drafts(&self) -> Result<&[Draft]> {
+        self.workspace.drafts()
+    }
+
     fn send(&self) -> Result<()> {
         self.workspace.drafts.upload(self.stream, 0..self.draft_count())
     }
@@ -300,14 +356,6 @@ impl Launcher<'_> {
     /// The length of an array with an entry for each row, and one more for each part.
     fn places(&self) -> usize {
         self.workspace.params.rows as usize + self.draft_count()
-    }
-
-    /// Sets the words in `len` bytes of scratch, which has room up to the next multiple of 16.
-    fn fill(&self, address: u64, len: usize, word: u32) -> Result<()> {
-        let params = FillParams { address, vectors: len.div_ceil(16) as u64, word: word.into() };
-        let groups = len.div_ceil(FILL_LEN);
-        // SAFETY: callers name the workspace's own memory.
-        unsafe { self.stream.launch_groups(&FILL_WORDS, groups, GROUP_THREADS, &params) }
     }
 
     fn by_batch(&self, kernel: &Kernel<BuildParams>) -> Result<()> {
@@ -331,14 +379,33 @@ impl Launcher<'_> {
         unsafe { self.stream.launch(kernel, warps * WARP_LANES, p) }
     }
 
+    /// Launches a thread for each draft.
+    fn by_part(&self, kernel: &Kernel<BuildParams>) -> Result<()> {
+        let warps = self.draft_count().div_ceil(WARP_LANES);
+        // SAFETY: as in `by_batch`.
+        unsafe { self.stream.launch(kernel, warps, &self.workspace.params) }
+    }
+
+    /// Launches a thread block for each slot of the sample that a part's tables are compared on.
+    fn by_trial_slot(&self, kernel: &Kernel<BuildParams>) -> Result<()> {
+        let groups = (self.draft_count() - 1) * (TRIAL_LEN / SLOT_LEN);
+        // SAFETY: as in `by_batch`.
+        unsafe { self.stream.launch_groups(kernel, groups, GROUP_THREADS, &self.workspace.params) }
+    }
+
     fn by_group(&self, kernel: &Kernel<BuildParams>, groups: usize) -> Result<()> {
         // SAFETY: as in `by_batch`.
         unsafe { self.stream.launch_groups(kernel, groups, SCAN_THREADS, &self.workspace.params) }
     }
 }
 
-impl Draft {
-    pub fn values(&self, has_dictionary: bool) -> Text {
-        if has_dictionary { self.dictionary } else { self.text }
-    }
+/// Queues the setting of every word in the `len` bytes at `address`.
+///
+/// # Safety
+///
+/// They must be writable until that has ended, up to the next multiple of 16.
+pub unsafe fn fill(stream: Stream, address: u64, len: usize, word: u32) -> Result<()> {
+    let params = FillParams { address, vectors: len.div_ceil(16) as u64, word: word.into() };
+    // SAFETY: the caller's promise.
+    unsafe { stream.launch_groups(&FILL_WORDS, len.div_ceil(FILL_LEN), GROUP_THREADS, &params) }
 }

@@ -1,5 +1,8 @@
 //! What the kernels that build strings share with the host.
 
+use gfsst_codec::frame::{HEADER_LEN, Kind};
+use gfsst_codec::geometry::padded;
+use gfsst_codec::{codebook, wide};
 use gfsst_strings::{backend, format};
 
 use crate::common::layout::{Offsets, WARP_LANES};
@@ -16,6 +19,8 @@ shared! {
         const BATCH_ROWS = STRIPE_VALUES;
         const BATCH_STEPS = BATCH_ROWS / WARP_LANES;
         const MOST_ENCODING_WARPS = 24;
+        /// With fewer warps, the multiprocessor idles for longer than a trie in shared memory saves.
+        const LEAST_ENCODING_WARPS = 8;
         /// What it costs a thread block to load the next part's table, in units of work.
         const PART_SWITCH_WORK = 128 << 10;
         /// The shared memory of a warp of the encoder.
@@ -23,6 +28,7 @@ shared! {
 
         // What is tallied for each batch: the rows that are not null, those that are the first of their
         // value, those that start a run, and the planes of lengths. The first three have a bit for each row.
+        // The last has, in place of bytes, the planes that plain values would need.
         const VALID = 0;
         const FIRSTS = 1;
         const RUNS = 2;
@@ -32,13 +38,50 @@ shared! {
         // The values of `Job::method`.
         const COPY = 0;
         const FSST = 1;
-        const WIDE_IN_SHARED = 2;
-        const WIDE_IN_GLOBAL = 3;
-        const WIDE_SHORTEST = 4;
+        const WIDE_GREEDY = 2;
+        const WIDE_SHORTEST = 3;
+
+        // The values of `Draft::stage`: the part's job is settled; trials choose its codec; or it takes
+        // the wide or the FSST table that is trained for it.
+        const STAGE_CHOSEN = 0;
+        const STAGE_OPEN = 1;
+        const STAGE_WIDE = 2;
+        const STAGE_FSST = 3;
+
+        // The places in `Draft::trial_lens`.
+        const RIVAL_TRIAL = 0;
+        const WIDE_TRIAL = 1;
+
+        // The values of `Rules::dictionary`.
+        const NEVER = 0;
+        const ALWAYS = 1;
+        const IF_IT_PAYS = 2;
 
         // The values of `Fault::kind`.
         const BAD_OFFSET = 1;
         const LONG_ROW = 2;
+
+        /// The pieces that start in a slot of a sample have fewer bytes than this.
+        const SLOT_ROOM = 2 * SLOT_LEN;
+        /// The room for the saved form of an FSST table.
+        const FSST_RECORD_LEN = HEADER_LEN + padded(codebook::MAX_SYMBOLS * (1 + MAX_FSST_LEN));
+
+        // gfsst-codec and gfsst-strings explain the rest.
+        const SLOT_LEN = wide::constants::SLOT_LEN;
+        const MAX_FSST_LEN = codebook::MAX_SYMBOL_LEN;
+        const KIND_TABLE = Kind::TABLE.0 as usize;
+        const KIND_WIDE_TABLE = Kind::WIDE_TABLE.0 as usize;
+        const KEPT_HASHES = backend::KEPT_HASHES;
+        const MOST_SCALE = backend::MOST_SCALE;
+        const MOST_HASHES = backend::MOST_HASHES;
+        const FAST_ROWS = backend::FAST_ROWS;
+        const FAST_STRIDE = backend::FAST_STRIDE;
+        const INDEX_SPARE_LEN = backend::INDEX_SPARE_LEN;
+        const WORTH_COUNTING = backend::WORTH_COUNTING;
+        const WORTH_KEEPING = backend::WORTH_KEEPING;
+        const WORTH_WIDE = backend::WORTH_WIDE;
+        const LEAST_FOR_TABLE = backend::LEAST_FOR_TABLE;
+        const TRIAL_LEN = backend::TRIAL_LEN;
     }
 
     /// Rows of which none is null, and whose offsets rise.
@@ -56,13 +99,8 @@ shared! {
         len: u32,
     }
 
-    /// How to sample a part's rows for repeats, and the counts of that sample.
+    /// The counts of the sample by which a part's repeats are estimated.
     struct Guess {
-        /// A hash set of the sampled row hashes, with zero in an empty slot. Null if the part is not sampled.
-        hashes: u64,
-        highest: u64,
-        slot_mask: u32,
-        stride: u32,
         rows: Tally,
         values: Tally,
         runs: u32,
@@ -86,6 +124,23 @@ shared! {
         cells: u32,
         pages: u32,
         has_dictionary: u32,
+        saved_len: u32,
+        unused: u32,
+    }
+
+    /// What the options leave to the kernels that choose.
+    struct Rules {
+        /// The job of the options' wide table, or else one that copies. A part takes it without a trial
+        /// if it has at least `least_len_for_job` bytes of values.
+        job: Job,
+        least_len_for_job: u32,
+        /// The stage of any other part. If that is open, it tries a wide table from this many bytes on.
+        stage: u32,
+        least_len_for_trial: u32,
+        /// When a part gets a dictionary.
+        dictionary: u32,
+        is_fast: u32,
+        unused: u32,
     }
 
     /// The indices of the least and the greatest of some values.
@@ -110,6 +165,8 @@ shared! {
         /// Its rows that are not null, and the distinct ones.
         text: Text,
         dictionary: Text,
+        /// What its table is trained on and encodes.
+        coded: Text,
         tallies: Tally[TALLIES],
         guess: Guess,
         job: Job,
@@ -117,6 +174,14 @@ shared! {
         extremes: ValuePrefix[2],
         /// Where it is written. The address is null if it was a constant that joined the part before.
         target: Part,
+        /// How its table is found, and whether a wide one is tried if that is left open.
+        stage: u32,
+        tries_wide: u32,
+        /// The bytes of codes that its tables make of one sample.
+        trial_lens: u32[2],
+        /// Its wide table is trained as hard as a text of this length would be.
+        effort_len: u32,
+        unused: u32,
         rows: u32,
         /// Whether any null row has bytes.
         drops_bytes: u32,
@@ -148,15 +213,14 @@ shared! {
         fault: u64,
         /// Random, so that no input can be crafted to collide. No byte of the result depends on it.
         seeds: u64[2],
-        /// The job of every part, until the host assigns others.
-        job: Job,
+        rules: Rules,
         drafts: u64,
         draft_count: u32,
         batches: u32,
         /// The base-two logarithm of the warps that share a batch, in the kernels that let them.
         split_log: u32,
-        /// A part with fewer bytes than this starts with plain values instead of `job`.
-        least_len_for_job: u32,
+        /// The shared memory of a thread block of the encoder.
+        shared_len: u32,
 
         /// The bytes in rows that are not null, for each 512 rows of the column.
         kept_lens: u64,
@@ -169,11 +233,18 @@ shared! {
         text_offsets: u64,
         dictionary_bytes: u64,
         dictionary_offsets: u64,
+        /// For each part, a hash set of the sampled hashes of its rows, with zero in an empty slot.
+        guessed_hashes: u64,
         /// Two slots for each row, which hold a few bits of a value's hash and its first row.
         hash_slots: u64,
         /// Each row's slot, and for the first row of each value its dictionary index.
         row_slots: u64,
         indices: u64,
+
+        /// For each part, its text as the trainer of FSST tables takes it, that table, and its saved form.
+        fsst_columns: u64,
+        fsst_tables: u64,
+        fsst_records: u64,
 
         /// Where lanes write codes, a `LaneSpan` for each, and the length and then start for each warp.
         slots: u64,

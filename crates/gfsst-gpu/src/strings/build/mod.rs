@@ -1,69 +1,70 @@
 //! Makes a [`DeviceStrings`] from rows in device memory.
 //!
-//! Kernels cut the rows into parts, count and encode, always for all parts at once. The host makes
-//! the choices between them, with the CPU's own code, and lays out the result.
+//! Kernels cut the rows into parts, choose each part's encoding, train its table and encode it, always
+//! for all parts at once. `on_device.rs` has their order. The host only lays out the result.
 
-mod choices;
-mod download;
 mod kernels;
-mod known;
 mod launch;
 mod layout;
+mod on_device;
 mod on_host;
-mod tables;
+mod outline;
+mod ready_table;
+mod wide;
 
+use std::collections::HashMap;
 use std::fmt;
 
 use gfsst_core::{Error, Result};
-use gfsst_strings::backend::{Way, fixed_choice, join_constants};
-use gfsst_strings::format::ValueTable;
+use gfsst_strings::backend::{fixed_choice, join_constants};
 use gfsst_strings::{Options, Strings};
 
-use self::choices::Chooser;
-use self::known::Chosen;
 use self::launch::Workspace;
-use self::layout::COPY;
-use super::directory::{PlacedPart, RecentTables};
+use self::on_device::{Progress, queue_chosen, queue_fixed, rules_of};
+use self::ready_table::ReadyTable;
+use super::directory::{PlacedPart, TableUse};
 use super::{DeviceRows, DeviceStrings};
 use crate::driver::Completion;
 use crate::{Gpu, Stream};
 
 /// A context that encodes rows in device memory, to the bytes that [`Strings::encode`] gives them.
 ///
-/// Rows stay on the device. The host sees counts, and the samples that wide tables are trained on.
-/// The context keeps its scratch: twice the rows' bytes, once more for a dictionary, and once more if
-/// null rows have bytes. It stays usable after an error.
+/// Below level best, rows stay on the device and the host sees only counts. The context keeps its
+/// scratch: twice the rows' bytes, once more for a dictionary, once more if null rows have bytes, and a
+/// few megabytes for each table that it trains. It stays usable after an error.
 ///
 /// [`Strings::encode`]: gfsst_strings::Strings::encode
 pub struct DeviceBuilder {
     done: Completion,
     workspace: Workspace,
-    chooser: Chooser,
+    options: Options,
+    ready: Option<ReadyTable>,
     queued: Option<Queued>,
 }
 
 /// A column that awaits [`DeviceBuilder::finish`].
 enum Queued {
-    /// The choice for each part, or one choice for them all.
-    OnDevice(Vec<Chosen>),
+    Empty,
+    OnDevice(Progress),
     OnHost(Strings),
 }
 
 impl DeviceBuilder {
-    /// Makes a context for `options`, whose threads train tables on the host.
+    /// Makes a context for `options`, whose threads encode on the host at level best.
     ///
     /// # Errors
     ///
-    /// Fails if the driver does, or the threads cannot be started.
+    /// Fails if the driver does.
     pub fn new(gpu: Gpu, options: &Options) -> Result<Self> {
         let done = Completion::new(gpu)?;
-        let (workspace, chooser) = (Workspace::new(&done), Chooser::new(&done, options)?);
-        Ok(Self { done, workspace, chooser, queued: None })
+        let workspace = Workspace::new(&done);
+        let ready = ReadyTable::of(&done, options);
+        Ok(Self { done, workspace, options: options.clone(), ready, queued: None })
     }
 
     /// Encodes `rows`, after whatever is queued on `stream`. They are no longer needed on return.
     ///
-    /// The launches and waits depend on how much the options leave to choose, and not on the rows' number.
+    /// Below level best it waits three times, however many rows there are.
     ///
     /// # Errors
     ///
@@ -112,23 +113,25 @@ impl DeviceBuilder {
     }
 
     fn start(&mut self, stream: Stream, rows: DeviceRows, may_wait: bool) -> Result<()> {
-        let Self { done, workspace, chooser, queued } = self;
+        let Self { done, workspace, options, ready, queued } = self;
         *queued = None;
-        let (count, fixed) = (rows.count()?, fixed_choice(chooser.options()));
+        let count = rows.count()?;
         *queued = Some(stream.queue(done, rows.loans(), || {
             if rows.offsets.len == 0 {
-                return Ok(Queued::OnDevice(Vec::new()));
+                return Ok(Queued::Empty);
             }
-            if on_host::is_needed(chooser.options()) {
+            if on_host::is_needed(options) {
                 // SAFETY: the rows are lent, and have `count` rows.
-                let strings = unsafe { on_host::encode(stream, rows, count, chooser.options()) };
+                let strings = unsafe { on_host::encode(stream, rows, count, options) };
                 return strings.map(Queued::OnHost);
             }
+            let rules =
+                rules_of(options, ready.as_mut().map(|ready| ready.job(stream)).transpose()?);
             // SAFETY: the rows are lent until all that is queued here has ended.
-            let mut launcher = unsafe { workspace.open(stream, rows, count) };
-            match fixed {
-                Some(choice) if !may_wait => chooser.queue_fixed(&mut launcher, choice),
-                _ => chooser.queue_chosen(&mut launcher),
+            let mut launcher = unsafe { workspace.open(stream, rows, count, rules) };
+            match fixed_choice(options) {
+                Some(_) if !may_wait => queue_fixed(&mut launcher),
+                _ => queue_chosen(&mut launcher, &rules),
             }
             .map(Queued::OnDevice)
         })?);
@@ -141,21 +144,21 @@ impl DeviceBuilder {
         }
         stream.check(self.workspace.gpu)?;
         let none = || Error::InvalidArgument("no rows have been queued".into());
-        let chosen = match self.queued.take().ok_or_else(none)? {
-            Queued::OnDevice(chosen) => chosen,
+        let progress = match self.queued.take().ok_or_else(none)? {
+            Queued::Empty => None,
+            Queued::OnDevice(progress) => Some(progress),
             Queued::OnHost(encoded) => return strings.replace_with(stream, &self.done, &encoded),
         };
-        self.done.wait()?;
+        if progress != Some(Progress::Arrived) {
+            self.done.wait()?;
+        }
 
         let (mut parts, mut places, mut len) = (Vec::<PlacedPart>::new(), Vec::new(), 0);
-        let drafts = if chosen.is_empty() { &[] } else { self.workspace.drafts()? };
-        let (plain, mut tables) = (self.chooser.plain(), RecentTables::default());
-        for (number, draft) in drafts.iter().enumerate() {
-            let mut chosen = &chosen[number.min(chosen.len() - 1)];
-            if chosen.choice.way != Way::Plain && draft.job.method as usize == COPY {
-                chosen = &plain;
-            }
-            let outline = chosen.outline_with_bounds(draft);
+        let drafts = if progress.is_some() { self.workspace.drafts()? } else { &[] };
+        // The first part with each table, by the table's address.
+        let mut owners = HashMap::new();
+        for draft in drafts {
+            let outline = draft.outline();
             let is_same = || draft.continues_run != 0;
             let last = parts.last_mut();
             if last.is_some_and(|last| join_constants(&mut last.outline, &outline, is_same)) {
@@ -163,8 +166,8 @@ impl DeviceBuilder {
                 continue;
             }
             places.push(Some(parts.len()));
-            let (table, start) =
-                (tables.note(parts.len(), &ValueTable::Rows(chosen.table.table.clone())), len);
+            let owner = *owners.entry(draft.job.saved_table).or_insert(parts.len());
+            let (table, start) = (TableUse { pages: draft.job.pages as u8, owner }, len);
             len += outline.data_len();
             parts.push(PlacedPart { outline, table, start, offset: 0 });
         }
@@ -181,7 +184,8 @@ impl DeviceBuilder {
         })?;
         // SAFETY: the kernels write the layout that the CPU does.
         unsafe { strings.adopt(stream, &self.done, parts) }?;
-        self.done.wait()
+        // This spares the column's first read a wait, unless the call has already had its three.
+        if progress == Some(Progress::QueuedAgain) { Ok(()) } else { self.done.wait() }
     }
 }
 
