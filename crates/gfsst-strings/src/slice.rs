@@ -60,7 +60,7 @@ impl PartSlice {
         let part = self.part.store.without_cache().map_or_else(
             || self.part.clone(),
             |store| {
-                Arc::new(Part { outline: self.part.outline.clone(), store, table: OnceBox::new() })
+                Arc::new(Part::new(self.part.outline.clone(), store))
             },
         );
         Self { part, copy: self.copy.as_ref().map(|_| Arc::default()), ..self.clone() }

@@ -1,22 +1,15 @@
 //! Makes the values of a block from its scripts, and trusts nothing in them.
 
-use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use super::{
-    ALONE, COPY_REST, COPY_SUFFIX, ESCAPE, FIRST_MARKER, FROM_EARLIER, FROM_PREVIOUS,
-    MAX_BLOCK_VALUES, SKIP_AND_COPY, max_scripts_len,
-};
+use super::steps::{APPLY_SLACK, Bounds, CHUNK, distance_of, follow, markers_up_to};
+use super::{FROM_EARLIER, MAX_BLOCK_VALUES, max_scripts_len};
 use crate::arch::vectorised;
-use crate::bits::{places, top_bits};
+use crate::bits::places;
 use crate::memory::append;
 use crate::wide::WideDecoder;
 use crate::{Corruption, Error, Result};
 
-/// Bytes past its values that an output must have. Copies have a fixed size, and leave junk there.
-pub const APPLY_SLACK: usize = 64;
-/// Markers are looked for in this many bytes at a time, and the scripts are followed by as many zeros.
-const CHUNK: usize = 64;
 /// The most codes that are decoded before the length of the scripts is checked again.
 const MOST_CODES_AT_ONCE: usize = 16 << 10;
 
@@ -38,9 +31,7 @@ pub struct Block<'a> {
 pub struct Scripts {
     /// The scripts of the last block, or the first of them, and then a chunk of zeros.
     bytes: Vec<u8>,
-    /// Where each value lies in the output. They count from 1, and value 0 is the empty base of those
-    /// that stand alone. A byte can index this with no check.
-    bounds: [u32; 257],
+    bounds: Bounds,
 }
 
 impl Default for Scripts {
@@ -67,8 +58,8 @@ impl Scripts {
         let scripts = 0..self.bytes.len();
         append(&mut self.bytes, &[0; CHUNK])?;
         let count = self.apply(scripts, 0, output)?;
-        let is_whole = count == block.values && self.bounds[count + 1] as usize == block.len;
-        if is_whole { Ok(&self.bounds[1..=count + 1]) } else { Err(WRONG_LENGTH) }
+        let is_whole = count == block.values && self.bounds[count] as usize == block.len;
+        if is_whole { Ok(&self.bounds[..=count]) } else { Err(WRONG_LENGTH) }
     }
 
     /// As [`Self::decode`], for the values whose bits are set in `wanted`, of which there are some.
@@ -97,11 +88,11 @@ impl Scripts {
         while done < count {
             let first = done + (wanted >> done).trailing_zeros() as usize;
             let end = first + (wanted >> first).trailing_ones() as usize;
-            let written = self.bounds[done + 1];
-            self.bounds[done + 1..=first + 1].fill(written);
+            let written = self.bounds[done];
+            self.bounds[done..=first].fill(written);
             done = self.apply(starts[first] as usize..starts[end] as usize, first, output)?;
         }
-        Ok(&self.bounds[1..=count + 1])
+        Ok(&self.bounds[..=count])
     }
 
     /// The bytes of memory that it holds.
@@ -164,135 +155,12 @@ impl Scripts {
         if is_sound { Ok(()) } else { Err(WRONG_LENGTH) }
     }
 
-    /// Appends to `output` the values whose scripts lie in `range`, after the `count` that it has.
-    ///
-    /// Returns how many it has then.
+    /// As [`follow`].
     fn apply(&mut self, range: Range<usize>, count: usize, output: &mut [u8]) -> Result<usize> {
-        if !(ALONE..=FROM_EARLIER).contains(&self.bytes[range.start]) {
-            return Err(MALFORMED);
-        }
         let count = vectorised(
             #[inline(always)]
-            || follow_steps(&self.bytes, range, (&mut self.bounds, count), output),
+            || follow(&self.bytes, range, (&mut self.bounds, count), output),
         );
         count.ok_or(MALFORMED)
-    }
-}
-
-/// The loop of [`Scripts::apply`]. It has no branch on the kind of a step, which no processor could predict.
-#[inline(always)]
-fn follow_steps(
-    scripts: &[u8],
-    range: Range<usize>,
-    (bounds, mut count): (&mut [u32; 257], usize),
-    output: &mut [u8],
-) -> Option<usize> {
-    let (mut read, mut written) = (range.start, bounds[count + 1] as usize);
-    // The base's number, where the last copy ended in it, and where that copy ended in the value.
-    let (mut base, mut cursor, mut copied) = (0u8, 0, written);
-    for first in range.clone().step_by(CHUNK) {
-        let in_range = u64::MAX >> (first + CHUNK).saturating_sub(range.end);
-        for at in places(markers_up_to(u8::MAX, &scripts[first..]) & in_range) {
-            let at = first + at;
-            let literals = at.checked_sub(read)?;
-            copy_literals(scripts, read, literals, output, written)?;
-            written += literals;
-            let &[marker, second, third] = scripts.get(at..)?.first_chunk()?;
-            if marker == ESCAPE {
-                *output.get_mut(written)? = FIRST_MARKER.checked_add(second)?;
-                (read, written) = (at + 2, written + 1);
-                continue;
-            }
-            let step_len = STEP_LENS[usize::from(marker % 8)];
-            read = at + usize::from(step_len);
-
-            let starts_value = marker <= FROM_EARLIER;
-            bounds[usize::from(count as u8) + 1] = written as u32;
-            count += usize::from(starts_value);
-            let distance = distance_of(marker, second);
-            if (count > MAX_BLOCK_VALUES)
-                | (starts_value & (marker != ALONE) & (distance.wrapping_sub(1) >= count - 1))
-            {
-                return None;
-            }
-            let own_base = select_unpredictable(marker == ALONE, 0, count.wrapping_sub(distance));
-            base = select_unpredictable(starts_value, own_base as u8, base);
-            let [start, end] = [0, 1].map(|next| bounds[usize::from(base) + next] as usize);
-
-            let argument = usize::from(select_unpredictable(step_len == 3, third, second));
-            let in_step = cursor + (written - copied);
-            let mut from = select_unpredictable(starts_value, start, in_step);
-            from =
-                select_unpredictable(marker == SKIP_AND_COPY, cursor + usize::from(second), from);
-            from = select_unpredictable(marker == COPY_SUFFIX, end.wrapping_sub(argument), from);
-            let mut len = select_unpredictable(marker == ALONE, 0, argument);
-            len = select_unpredictable(marker == COPY_REST, end.wrapping_sub(in_step), len);
-            if (from < start) | (from > end) | (len > end.wrapping_sub(from)) {
-                return None;
-            }
-            copy_from_base(output, from, len, written)?;
-            written += len;
-            (cursor, copied) = (from + len, written);
-        }
-    }
-    let literals = range.end.checked_sub(read)?;
-    copy_literals(scripts, read, literals, output, written)?;
-    written += literals;
-    bounds[count + 1] = written as u32;
-    (written + APPLY_SLACK <= output.len()).then_some(count)
-}
-
-/// The bytes in a step with each marker, from [`ALONE`] to [`ESCAPE`].
-const STEP_LENS: [u8; 8] = [1, 2, 3, 2, 3, 2, 1, 2];
-
-/// How far back the base lies of a script that starts with these two bytes, or 0 if it has none.
-#[inline(always)]
-fn distance_of(marker: u8, second: u8) -> usize {
-    select_unpredictable(marker == FROM_EARLIER, second, u8::from(marker == FROM_PREVIOUS)).into()
-}
-
-/// A bit for each byte in the first chunk of `bytes`, set if it is a marker no greater than `last`.
-#[inline(always)]
-fn markers_up_to(last: u8, bytes: &[u8]) -> u64 {
-    let mut is_marker = [0; CHUNK];
-    for (is_marker, &byte) in is_marker.iter_mut().zip(&bytes[..CHUNK]) {
-        *is_marker = u8::from((FIRST_MARKER..=last).contains(&byte)).wrapping_neg();
-    }
-    top_bits(&is_marker)
-}
-
-/// Copies `len` bytes and some junk. Most are few, and one copy of a fixed size spares a branch.
-#[inline(always)]
-fn copy_literals(
-    scripts: &[u8],
-    from: usize,
-    len: usize,
-    output: &mut [u8],
-    to: usize,
-) -> Option<()> {
-    const SIZE: usize = 32;
-    let mut done = 0;
-    loop {
-        let chunk = scripts.get(from + done..from + done + SIZE)?;
-        output.get_mut(to + done..to + done + SIZE)?.copy_from_slice(chunk);
-        done += SIZE;
-        if done >= len {
-            return Some(());
-        }
-    }
-}
-
-/// As [`copy_literals`], for bytes that lie before `to` in the output.
-#[inline(always)]
-fn copy_from_base(output: &mut [u8], from: usize, len: usize, to: usize) -> Option<()> {
-    const SIZE: usize = APPLY_SLACK;
-    let mut done = 0;
-    loop {
-        let chunk: [u8; SIZE] = output.get(from + done..from + done + SIZE)?.try_into().ok()?;
-        output.get_mut(to + done..to + done + SIZE)?.copy_from_slice(&chunk);
-        done += SIZE;
-        if done >= len {
-            return Some(());
-        }
     }
 }

@@ -12,11 +12,13 @@
 mod apply;
 mod bases;
 pub mod naive;
+mod steps;
 #[cfg(test)]
 mod tests;
 mod write;
 
-pub use self::apply::{APPLY_SLACK, Block, Scripts};
+pub use self::apply::{Block, Scripts};
+pub use self::steps::APPLY_SLACK;
 pub use self::write::{ScriptWriter, Tally};
 
 /// The most values in a block.

@@ -23,6 +23,8 @@ mod table;
 mod values;
 mod view;
 
+use std::ops::Range;
+
 pub use gfsst_codec::rows::Table;
 use once_cell::race::OnceBox;
 
@@ -53,12 +55,21 @@ pub struct Part {
     /// Loaded on first use, if the part [keeps it](Self::keeps_table). Threads race to load it, since
     /// a lock could stay held in a forked child.
     pub table: OnceBox<ValueTable>,
+    /// What [`Outline::sections`] and [`Outline::data_len`] give, which would be much of the work for one row.
+    sections: [Range<u32>; SECTION_COUNT],
+    data_len: usize,
 }
 
 impl Part {
+    /// A part whose table has not been loaded.
+    pub fn new(outline: Outline, store: Store) -> Self {
+        let sections = outline.sections().map(|section| section.start as u32..section.end as u32);
+        Self { sections, data_len: outline.data_len(), outline, store, table: OnceBox::new() }
+    }
+
     /// A part that was made here, from its `data` and the `table` that is stored there.
     pub fn built(outline: Outline, data: Vec<u8>, table: ValueTable) -> Self {
-        let part = Self { outline, store: Store::Built(data), table: OnceBox::new() };
+        let part = Self::new(outline, Store::Built(data));
         // An FSST table holds on to its large encoder, and is quick to load again without it.
         if part.keeps_table() && part.outline.codec != crate::Codec::Fsst {
             part.table.get_or_init(|| Box::new(table));

@@ -20,7 +20,7 @@ thread_local! {
 impl Part {
     /// Whether the part is large enough to keep its table once that is loaded.
     pub fn keeps_table(&self) -> bool {
-        self.outline.codec == Codec::Plain || self.outline.data_len() >= SMALL_PART_LEN
+        self.outline.codec == Codec::Plain || self.data_len >= SMALL_PART_LEN
     }
 
     /// The part's table from the bytes of its section, or `None` if they are malformed.

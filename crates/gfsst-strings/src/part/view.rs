@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use gfsst_codec::arch::prefetch;
 
-use super::{Outline, PAGE_LEN, Pages, Part, SECTION_COUNT, Section, Table, ValueTable};
+use super::{Outline, PAGE_LEN, Pages, Part, Section, Table, ValueTable};
 use crate::{Corruption, Error, Result};
 
 /// Pages that one row is likely to touch.
@@ -13,7 +13,6 @@ const ROW_PAGES: usize = 3;
 
 pub struct View<'a> {
     part: &'a Part,
-    sections: [Range<usize>; SECTION_COUNT],
     whole: Option<Cow<'a, [u8]>>,
     /// The pages that a scan was given. Without them, the view reads what it lacks from the part's store.
     given: Option<&'a Pages>,
@@ -29,7 +28,7 @@ impl<'a> View<'a> {
 
     /// Reads all data only if that is less than reading it for `rows` rows one by one.
     pub fn for_rows(part: &'a Part, rows: usize) -> Result<Self> {
-        let is_few = || rows * ROW_PAGES < part.outline.data_len().div_ceil(PAGE_LEN);
+        let is_few = || rows * ROW_PAGES < part.data_len.div_ceil(PAGE_LEN);
         Self::new(part, part.store.is_at_hand() || !is_few())
     }
 
@@ -40,16 +39,15 @@ impl<'a> View<'a> {
 
     /// A view of only the `given` pages, which does no I/O.
     pub fn of_pages(part: &'a Part, given: &'a Pages, table: Option<&'a ValueTable>) -> Self {
-        let (sections, table) = (part.outline.sections(), table.map(Cow::Borrowed));
-        let whole = given.start().filter(|start| start.len() == part.outline.data_len());
-        Self { part, sections, whole: whole.map(Cow::Borrowed), given: Some(given), table }
+        let table = table.map(Cow::Borrowed);
+        let whole = given.start().filter(|start| start.len() == part.data_len);
+        Self { part, whole: whole.map(Cow::Borrowed), given: Some(given), table }
     }
 
     #[inline]
     fn of_store(part: &'a Part, is_whole: bool) -> Result<Self> {
-        let whole = is_whole.then(|| part.store.read(&part.outline, 0..part.outline.data_len()));
-        let sections = part.outline.sections();
-        Ok(Self { part, sections, whole: whole.transpose()?, given: None, table: None })
+        let whole = is_whole.then(|| part.store.read(&part.outline, 0..part.data_len));
+        Ok(Self { part, whole: whole.transpose()?, given: None, table: None })
     }
 
     fn new(part: &'a Part, is_whole: bool) -> Result<Self> {
@@ -97,7 +95,8 @@ impl<'a> View<'a> {
 
     #[inline]
     pub fn cursor(&self, section: Section) -> Cursor<'_> {
-        let section = self.sections[section as usize].clone();
+        let Range { start, end } = self.part.sections[section as usize];
+        let section = start as usize..end as usize;
         let window = self.whole.as_ref().map_or(&[][..], |whole| &whole[section.clone()]);
         Cursor { view: self, section, window: window.into(), start: 0 }
     }

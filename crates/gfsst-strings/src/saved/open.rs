@@ -82,7 +82,7 @@ fn read_index(source: &Source, end: u64, parts: &mut Vec<Part>) -> Result<u64> {
         outline.lacks_newline &= is_last;
         start = start.checked_sub(outline.record_len() as u64).ok_or(bad_index(offset))?;
         let store = Store::saved(source.clone(), start);
-        parts.push(Part { outline, store, table: Default::default() });
+        parts.push(Part::new(outline, store));
     }
     Ok(start)
 }

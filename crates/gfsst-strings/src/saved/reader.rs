@@ -86,7 +86,7 @@ impl<R: Read> Reader<R> {
         self.index.add(&record)?;
         let store = Store::saved(Source::Shared(record.into(), offset), offset);
         outline.lacks_newline = outline.lacks_newline && !self.is_part_next()?;
-        Strings::new(vec![Part { outline, store, table: Default::default() }], self.pool.clone())
+        Strings::new(vec![Part::new(outline, store)], self.pool.clone())
     }
 
     /// Reads the next header ahead, to learn whether the column goes on.
