@@ -1,33 +1,38 @@
-//! The suite `strings`, with more peers: fsst-rs, Parquet, zstd and lz4.
+//! The suite `strings`, with single rows, a search, and more peers: fsst-rs, Parquet, zstd and lz4.
 //!
 //! These compress and decode a whole column, and take no rows. All but Parquet store the rows'
 //! lengths beside their bytes, and rebuild the offsets from those.
 
-use std::sync::Arc;
-
 use anyhow::Result;
-use arrow_array::cast::AsArray;
-use arrow_array::{ArrayRef, BinaryArray, RecordBatch};
-use parquet::arrow::ArrowWriter;
-use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
-use parquet::basic::{Compression, ZstdLevel};
-use parquet::file::properties::WriterProperties;
+use gfsst_strings::Options;
 
-use super::Settings;
 use super::codes::TABLE_HEADER_LEN;
 use super::frames::{Direction, lz4_codec};
+use super::lookups::{self, CONTAINS, Search};
 use super::rows::{BYTES_PER_CALL, Plain};
+use super::{Settings, parquet, strings};
 use crate::data::Dataset;
 use crate::harness::Contender;
 
-const COMPRESS: &str = "compress-strings";
-const DECODE: &str = "decode-strings";
+pub(super) const COMPRESS: &str = "compress-strings";
+pub(super) const DECODE: &str = "decode-strings";
 
 pub(super) fn contenders<'a>(data: &'a Dataset, settings: &Settings) -> Result<Vec<Contender<'a>>> {
-    let mut all = super::strings::contenders(data, settings)?;
-    if !all.is_empty() && settings.with_peers {
+    let mut all = strings::contenders(data, settings)?;
+    if all.is_empty() {
+        return Ok(all);
+    }
+    let options = Options::default().with_threads(1);
+    for &level in &settings.levels {
+        let options = options.clone().with_level(level);
+        all.push(lookups::contender("gfsst-cpu", data, &options)?.with_level(level));
+    }
+    if settings.with_peers {
+        let quick = options.with_quick_rows(true);
+        all.push(strings::ours("gfsst-quick-rows", data, &quick)?);
+        all.push(lookups::contender("gfsst-quick-rows", data, &quick)?);
         let (mut compressor, mut decompressor) =
-            (zstd::bulk::Compressor::new(1)?, zstd::bulk::Decompressor::new()?);
+            (zstd::bulk::Compressor::new(3)?, zstd::bulk::Decompressor::new()?);
         let zstd = general(
             "zstd",
             data,
@@ -35,39 +40,11 @@ pub(super) fn contenders<'a>(data: &'a Dataset, settings: &Settings) -> Result<V
             move |from, to| Ok(decompressor.decompress_to_buffer(from, to)?),
         );
         let (compress, decompress) = lz4_codec(64 << 10);
-        all.extend([
-            fsst_rs(data),
-            parquet(data)?,
-            zstd,
-            general("lz4", data, compress, decompress),
-        ]);
+        all.push(fsst_rs(data));
+        all.extend(parquet::contenders(data)?);
+        all.extend([zstd, general("lz4", data, compress, decompress)]);
     }
     Ok(all)
-}
-
-/// Parquet in its default settings but for zstd, in memory, from and to a binary array.
-fn parquet<'a>(data: &Dataset) -> Result<Contender<'a>> {
-    let input = Plain::new(data.rows());
-    let array = BinaryArray::from_iter_values((0..input.len()).map(|row| input.row(row)));
-    let batch = RecordBatch::try_from_iter([("rows", Arc::new(array) as ArrayRef)])?;
-    let zstd = Compression::ZSTD(ZstdLevel::default());
-    let properties = WriterProperties::builder().set_compression(zstd).build();
-    Ok(Contender::new("parquet+zstd", move |round| {
-        let len = input.bytes.len();
-        let file = round.time(COMPRESS, len, || {
-            let file = Vec::with_capacity(len);
-            let mut writer = ArrowWriter::try_new(file, batch.schema(), Some(properties.clone()))?;
-            writer.write(&batch)?;
-            writer.into_inner()
-        })?;
-        round.set_ratio(len, file.len());
-        let file = bytes::Bytes::from(file);
-        let batches = round.time(DECODE, len, || -> Result<Vec<RecordBatch>> {
-            Ok(ParquetRecordBatchReader::try_new(file, 8192)?.collect::<Result<_, _>>()?)
-        })?;
-        let rows = batches.iter().flat_map(|batch| batch.column(0).as_binary::<i32>()).flatten();
-        round.check(|| input.ensure_same(&Plain::new(rows)))
-    }))
 }
 
 /// fsst-rs with its training, decoding all rows in one call. Their lengths count at their bit width.
@@ -115,20 +92,25 @@ fn general<'a>(
     let (len, lens) = (input.bytes.len(), Lengths::of(&input));
     let mut packed = vec![0; 2 * (len + lens.bytes.len()) + (1 << 20)];
     let mut output = Plain { bytes: vec![0; len], offsets: Vec::new() };
-    let mut found_lens = lens.bytes.clone();
+    let (mut found_lens, search) = (lens.bytes.clone(), Search::new(&input));
     Contender::new(name, move |round| {
         let (middle, end) = round.time(COMPRESS, len, || -> Result<_> {
             let middle = compress(&input.bytes, &mut packed)?;
             Ok((middle, middle + compress(&lens.bytes, &mut packed[middle..])?))
         })?;
         round.set_ratio(len, end);
-        round.time(DECODE, len, || {
+        let mut decode = |output: &mut Plain| {
             decompress(&packed[..middle], &mut output.bytes)?;
             decompress(&packed[middle..end], &mut found_lens)?;
             lens.sum(&found_lens, &mut output.offsets);
             anyhow::Ok(())
+        };
+        round.time(DECODE, len, || decode(&mut output))?;
+        round.check(|| input.ensure_same(&output))?;
+        let found = round.time(CONTAINS, len, || {
+            decode(&mut output).map(|()| search.count(&output.bytes, &output.offsets))
         })?;
-        round.check(|| input.ensure_same(&output))
+        round.check(|| search.ensure_count(found))
     })
 }
 

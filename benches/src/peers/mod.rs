@@ -10,6 +10,10 @@ mod columns;
 mod filters;
 mod frames;
 pub(crate) mod gpu;
+#[cfg(feature = "parquet")]
+mod lookups;
+#[cfg(feature = "parquet")]
+mod parquet;
 #[cfg(feature = "arrow")]
 mod queries;
 mod rows;
@@ -57,7 +61,7 @@ pub(crate) const SUITES: &[(&str, Suite)] = &[
     ("rows", rows::contenders),
     // Strings: compressing with training, decoding with offsets, and taking rows.
     ("strings", strings::contenders),
-    // The same, also against fsst-rs, Parquet, zstd and lz4.
+    // The same, with single rows and a search, and also against fsst-rs, Parquet, zstd and lz4.
     #[cfg(feature = "parquet")]
     ("columns", columns::contenders),
     // Filters on columns.

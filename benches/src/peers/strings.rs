@@ -25,9 +25,7 @@ pub(super) fn contenders<'a>(data: &'a Dataset, settings: &Settings) -> Result<V
     for &level in &settings.levels {
         for &threads in &settings.threads {
             let options = Options::default().with_level(level).with_threads(threads);
-            let codec =
-                OurStrings { strings: Strings::encode_iter([None::<&[u8]>], &options)?, options };
-            let contender = contender("gfsst-cpu", OPERATIONS, data, codec);
+            let contender = ours("gfsst-cpu", data, &options)?;
             contenders.push(contender.with_level(level).with_threads(threads));
         }
     }
@@ -40,6 +38,12 @@ pub(super) fn contenders<'a>(data: &'a Dataset, settings: &Settings) -> Result<V
         contenders.push(contender("onpair", OPERATIONS, data, OnPair::default()));
     }
     Ok(contenders)
+}
+
+/// [`Strings`] under `options`.
+pub(super) fn ours<'a>(name: &str, data: &Dataset, options: &Options) -> Result<Contender<'a>> {
+    let strings = Strings::encode_iter([None::<&[u8]>], options)?;
+    Ok(contender(name, OPERATIONS, data, OurStrings { strings, options: options.clone() }))
 }
 
 struct OurStrings {

@@ -94,7 +94,8 @@ fn is_training(result: &Measurement) -> bool {
 }
 
 fn is_in_ms(result: &Measurement) -> bool {
-    is_training(result) || result.case.operation.starts_with("take")
+    is_training(result)
+        || ["take", "get"].iter().any(|&name| result.case.operation.starts_with(name))
 }
 
 /// GB/s, to two digits at least.

@@ -59,9 +59,7 @@ impl PartSlice {
     pub fn uncached(&self) -> Self {
         let part = self.part.store.without_cache().map_or_else(
             || self.part.clone(),
-            |store| {
-                Arc::new(Part::new(self.part.outline.clone(), store))
-            },
+            |store| Arc::new(Part::new(self.part.outline.clone(), store)),
         );
         Self { part, copy: self.copy.as_ref().map(|_| Arc::default()), ..self.clone() }
     }

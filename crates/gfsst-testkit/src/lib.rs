@@ -5,6 +5,7 @@
 
 mod forge;
 mod inputs;
+mod machine;
 mod outline;
 mod record;
 mod reference;
@@ -14,9 +15,13 @@ mod scarce;
 mod strings;
 mod table;
 mod unusual;
+mod values;
 
 pub use forge::{Item, Segment, forge};
 pub use inputs::{edge_lengths, hard_inputs, noise, text};
+pub use machine::{
+    IDENTIFIER_KINDS, identifiers, log_lines, near_repeats, short_runs, with_odd_rows,
+};
 pub use outline::{Outline, forge_strings, reseal_strings};
 pub use record::{decoded_len_within, split_records};
 pub use reference::reference_decode;
@@ -26,3 +31,4 @@ pub use scarce::{Allocated, Scarce, measure_memory, refuse_each};
 pub use strings::reference_rows;
 pub use table::reseal_table;
 pub use unusual::{Example, unusual_files};
+pub use values::{apply_edits, unpacker};

@@ -140,8 +140,8 @@ fn reseal_part(file: &mut &[u8], is_version_2: bool) -> Option<(Vec<u8>, Vec<u8>
         (VERSION_1_OUTLINE_LEN, version_1_head_len(record.len())?, 64)
     };
     let (head, data) = record.split_at_mut(head_len);
-    // Values that are not plain have a table, which comes first.
-    if *head.get(codec_at)? != 0 {
+    // Values that are neither plain nor packed have a table that is a record, and it comes first.
+    if ![0, 3].contains(head.get(codec_at)?) {
         reseal_record(data);
     }
     let checksums = head.get_mut(outline_end..)?.chunks_exact_mut(4);

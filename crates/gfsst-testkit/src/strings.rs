@@ -2,6 +2,7 @@
 
 use crate::outline::{self, Outline, PART};
 use crate::record::*;
+use crate::values::{apply_edits, unpacker};
 
 /// The rows of undamaged saved strings. It checks nothing, and may panic on anything else.
 pub fn reference_rows(file: &[u8]) -> Vec<Option<Vec<u8>>> {
@@ -10,37 +11,36 @@ pub fn reference_rows(file: &[u8]) -> Vec<Option<Vec<u8>>> {
 }
 
 fn part_rows(record: &[u8]) -> Vec<Option<Vec<u8>>> {
-    let ([rows, valid, runs, firsts, values, codec], sections) = match record[4] {
+    let ([rows, valid, runs, firsts, values, codec, flags], sections) = match record[4] {
         1 => version_1_sections(record),
         _ => {
             let part = Outline::of_part(record);
             let valid = part.rows - part.nulls;
             let runs = valid - part.repeats;
-            let counts = [part.rows, valid, runs, runs - part.indices, part.values, part.codec];
+            let counts =
+                [part.rows, valid, runs, runs - part.indices, part.values, part.codec, part.flags];
             let section = |tag| part.sections.get(&tag).cloned().unwrap_or_default();
-            (counts, (0..9).map(section).collect())
+            (counts, (0..13).map(section).collect())
         }
     };
-    let [table, codes, groups, planes, _stripes, bitmaps @ .., indices] =
-        std::array::from_fn::<_, 9, _>(|tag| &sections[tag][..]);
-    let is_valid = rank_bitmap(bitmaps[0], rows, valid);
-    let starts_run = rank_bitmap(bitmaps[1], valid, runs);
-    let is_first = rank_bitmap(bitmaps[2], runs, firsts);
+    let section = |tag: usize| sections.get(tag).map_or(&[][..], Vec::as_slice);
+    let is_sparse = flags & 2 == 2;
+    let is_valid = rank_bitmap(section(5), rows, valid, is_sparse);
+    let starts_run = rank_bitmap(section(6), valid, runs, is_sparse);
+    let is_first = rank_bitmap(section(7), runs, firsts, is_sparse);
+    let values = values_of(codec, values, std::array::from_fn(section));
 
-    let decode = decoder(codec, table);
-    let mut start = 0;
-    let values: Vec<Vec<u8>> = (0..values)
-        .map(|value| {
-            let [entry, next] = [1, 3].map(|at| word(groups, 2 * (value / 128) + at));
-            let bits = (entry >> 8..next >> 8).map(|plane| bit(planes, 128 * plane + value % 128));
-            let len = entry % 256 + bits.rfold(0, |len, bit| 2 * len + bit);
-            start = if value % 128 == 0 { word(groups, 2 * (value / 128)) } else { start } + len;
-            decode(&codes[start - len..start])
-        })
-        .collect();
-
+    let (indices, groups) = (section(8), section(9));
     let width: usize = (0..).find(|&width| values.len() <= 1 << width).unwrap();
-    let index_at = |place: usize| (0..width).map(|k| bit(indices, place * width + k) << k).sum();
+    let index_at = |place: usize| {
+        if groups.is_empty() {
+            return bits(indices, place * width, width);
+        }
+        let [least, first_plane, _, end] =
+            [0, 1, 2, 3].map(|at| word(groups, 2 * (place / 128) + at));
+        let width = end - first_plane;
+        least + bits(indices, 128 * first_plane + place % 128 * width, width)
+    };
     let mut stored = (0..).map(index_at);
     let mut new = 0..;
     let mut of_runs =
@@ -55,8 +55,46 @@ fn part_rows(record: &[u8]) -> Vec<Option<Vec<u8>>> {
         .collect()
 }
 
+/// The `count` values in the `sections` of a part with `codec`.
+fn values_of(codec: usize, count: usize, sections: [&[u8]; 13]) -> Vec<Vec<u8>> {
+    let [table, codes, groups, planes, .., blocks, misfits, misfit_bytes] = sections;
+    if codec == 4 {
+        let decode = decoder(2, table);
+        let codes_of = |block: usize| &codes[word(blocks, 2 * block)..word(blocks, 2 * block + 2)];
+        return (0..blocks.len() / 8 - 1)
+            .flat_map(|block| apply_edits(&decode(codes_of(block))))
+            .collect();
+    }
+    let mut end = 0;
+    let spans = (0..count).map(|value| {
+        let [entry, next] = [1, 3].map(|at| word(groups, 2 * (value / 128) + at));
+        let bits = (entry >> 8..next >> 8).map(|plane| bit(planes, 128 * plane + value % 128));
+        let start = if value % 128 == 0 { word(groups, 2 * (value / 128)) } else { end };
+        end = start + entry % 256 + bits.rfold(0, |len, bit| 2 * len + bit);
+        start..end
+    });
+    if codec != 3 {
+        let decode = decoder(codec, table);
+        return spans.map(|span| decode(&codes[span])).collect();
+    }
+    let (unpack, entries) = (unpacker(table, codes), Vec::from_iter(0..misfits.len() / 8));
+    let misfit = |value: usize| {
+        let entry = entries.partition_point(|entry| word(misfits, 2 * entry) < value);
+        if entry == entries.len() || word(misfits, 2 * entry) != value {
+            return Vec::new();
+        }
+        let start = if entry == 0 { 0 } else { word(misfits, 2 * entry - 1) };
+        misfit_bytes[start..word(misfits, 2 * entry + 1)].to_vec()
+    };
+    let value = |(value, span): (usize, std::ops::Range<usize>)| match span.len() {
+        0 => misfit(value),
+        units => unpack(span.start, units),
+    };
+    spans.enumerate().map(value).collect()
+}
+
 /// The counts that [`part_rows`] needs, and the nine sections, whose lengths follow from the counts.
-fn version_1_sections(record: &[u8]) -> ([usize; 6], Vec<Vec<u8>>) {
+fn version_1_sections(record: &[u8]) -> ([usize; 7], Vec<Vec<u8>>) {
     let rows = word(record, 3);
     let [valid, runs, firsts, values, _, table_len, code_len, planes, codec] =
         std::array::from_fn(|field| word(record, 8 + field));
@@ -75,18 +113,33 @@ fn version_1_sections(record: &[u8]) -> ([usize; 6], Vec<Vec<u8>>) {
     let mut data = &record[outline::version_1_head_len(record.len()).unwrap()..];
     let mut sections = Vec::from(lens.map(|len| data.split_off(..padded(len)).unwrap().to_vec()));
     sections.push(data.to_vec());
-    ([rows, valid, runs, firsts, values, codec], sections)
+    ([rows, valid, runs, firsts, values, codec, 0], sections)
 }
 
 /// The `len` bits of a rank bitmap, of which so many are `ones`.
-fn rank_bitmap(stored: &[u8], len: usize, ones: usize) -> Vec<bool> {
-    let listed = ones.min(len - ones);
-    if 4 * listed > 68 * len.div_ceil(512) {
+fn rank_bitmap(stored: &[u8], len: usize, ones: usize, is_sparse: bool) -> Vec<bool> {
+    let (listed, blocks_len) = (ones.min(len - ones), 68 * len.div_ceil(512));
+    let low_bits = (len / listed.max(1)).max(1).ilog2() as usize;
+    let chunks = len.div_ceil(64 << low_bits);
+    let start_of = |chunk, before| 32 * (chunks + 1) + 64 * chunk + (low_bits + 1) * before;
+    let mut found = vec![listed != ones; len];
+    if is_sparse && start_of(chunks, listed).div_ceil(8) + 8 < blocks_len.min(4 * listed) {
+        for chunk in 0..chunks {
+            let (before, members) =
+                (word(stored, chunk), word(stored, chunk + 1) - word(stored, chunk));
+            let start = start_of(chunk, before);
+            let unary = (0..64 + members).filter(|at| bit(stored, start + at) == 1);
+            for (member, at) in unary.enumerate() {
+                let low = bits(stored, start + 64 + members + member * low_bits, low_bits);
+                found[((64 * chunk + at - member) << low_bits) + low] = listed == ones;
+            }
+        }
+    } else if 4 * listed <= blocks_len {
+        (0..listed).for_each(|index| found[word(stored, index)] = listed == ones);
+    } else {
         return (0..len).map(|at| bit(&stored[68 * (at / 512) + 4..], at % 512) == 1).collect();
     }
-    let mut bits = vec![listed != ones; len];
-    (0..listed).for_each(|index| bits[word(stored, index)] = listed == ones);
-    bits
+    found
 }
 
 /// What turns a value's codes into its bytes.
@@ -133,4 +186,9 @@ fn word(bytes: &[u8], index: usize) -> usize {
 
 fn bit(bytes: &[u8], index: usize) -> usize {
     usize::from(bytes[index / 8] >> (index % 8) & 1)
+}
+
+/// The number in `width` bits from `start` on.
+fn bits(bytes: &[u8], start: usize, width: usize) -> usize {
+    (0..width).map(|k| bit(bytes, start + k) << k).sum()
 }

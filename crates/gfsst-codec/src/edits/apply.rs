@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::steps::{APPLY_SLACK, Bounds, CHUNK, distance_of, follow, markers_up_to};
+use super::steps::{APPLY_SLACK, CHUNK, Steps, distance_of, markers_up_to};
 use super::{FROM_EARLIER, MAX_BLOCK_VALUES, max_scripts_len};
 use crate::arch::vectorised;
 use crate::bits::places;
@@ -28,16 +28,11 @@ pub struct Block<'a> {
 }
 
 /// Working memory for decoding blocks.
+#[derive(Default)]
 pub struct Scripts {
     /// The scripts of the last block, or the first of them, and then a chunk of zeros.
     bytes: Vec<u8>,
-    bounds: Bounds,
-}
-
-impl Default for Scripts {
-    fn default() -> Self {
-        Self { bytes: Vec::new(), bounds: [0; _] }
-    }
+    steps: Steps,
 }
 
 impl Scripts {
@@ -57,9 +52,12 @@ impl Scripts {
         }
         let scripts = 0..self.bytes.len();
         append(&mut self.bytes, &[0; CHUNK])?;
-        let count = self.apply(scripts, 0, output)?;
-        let is_whole = count == block.values && self.bounds[count] as usize == block.len;
-        if is_whole { Ok(&self.bounds[..=count]) } else { Err(WRONG_LENGTH) }
+        self.steps.clear();
+        self.apply(scripts, output)?;
+        let bounds = self.steps.bounds();
+        let is_whole =
+            bounds.len() == block.values + 1 && bounds[block.values] as usize == block.len;
+        if is_whole { Ok(bounds) } else { Err(WRONG_LENGTH) }
     }
 
     /// As [`Self::decode`], for the values whose bits are set in `wanted`, of which there are some.
@@ -84,15 +82,15 @@ impl Scripts {
             let base = 1u128 << place >> distance_of(step[0], step[1]).min(127);
             (wanted, left) = (wanted | base, (left | base) & !(1 << place));
         }
-        let mut done = 0;
-        while done < count {
-            let first = done + (wanted >> done).trailing_zeros() as usize;
-            let end = first + (wanted >> first).trailing_ones() as usize;
-            let written = self.bounds[done];
-            self.bounds[done..=first].fill(written);
-            done = self.apply(starts[first] as usize..starts[end] as usize, first, output)?;
+        self.steps.clear();
+        while wanted != 0 {
+            let first = wanted.trailing_zeros();
+            let end = first + (wanted >> first).trailing_ones();
+            self.steps.skip_to(first as usize);
+            self.apply(starts[first as usize] as usize..starts[end as usize] as usize, output)?;
+            wanted &= u128::MAX.unbounded_shl(end);
         }
-        Ok(&self.bounds[..=count])
+        Ok(self.steps.bounds())
     }
 
     /// The bytes of memory that it holds.
@@ -155,12 +153,12 @@ impl Scripts {
         if is_sound { Ok(()) } else { Err(WRONG_LENGTH) }
     }
 
-    /// As [`follow`].
-    fn apply(&mut self, range: Range<usize>, count: usize, output: &mut [u8]) -> Result<usize> {
-        let count = vectorised(
+    /// As [`Steps::follow`].
+    fn apply(&mut self, range: Range<usize>, output: &mut [u8]) -> Result<()> {
+        let followed = vectorised(
             #[inline(always)]
-            || follow(&self.bytes, range, (&mut self.bounds, count), output),
+            || self.steps.follow(&self.bytes, range, output),
         );
-        count.ok_or(MALFORMED)
+        followed.ok_or(MALFORMED)
     }
 }

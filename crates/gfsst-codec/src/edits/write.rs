@@ -222,14 +222,23 @@ fn find_copy(value: Value, base: Value) -> Option<(usize, usize)> {
     let last_start = base.len.checked_sub(MIN_COPY_LEN)?;
     let starts = u64::MAX >> (WINDOW - 1).saturating_sub(last_start);
     // Three of a copy's bytes are compared with the whole window at once, which leaves few false hits.
-    let [firsts, middles, lasts] = [0, 3, 7].map(|at| *chunk_of::<WINDOW>(&base.bytes[at..]));
-    for (at, wanted) in value.bytes[..value.len].windows(MIN_COPY_LEN).enumerate() {
+    let firsts = *chunk_of::<WINDOW>(base.bytes);
+    let middles = *chunk_of::<WINDOW>(&base.bytes[3..]);
+    let lasts = *chunk_of::<WINDOW>(&base.bytes[7..]);
+    let hits_of = |wanted: &[u8]| {
         let mut hits = [0; WINDOW];
         for start in 0..WINDOW {
             let is_hit = (firsts[start] == wanted[0])
                 & (middles[start] == wanted[3])
                 & (lasts[start] == wanted[7]);
             hits[start] = u8::from(is_hit).wrapping_neg();
+        }
+        hits
+    };
+    for (at, wanted) in value.bytes[..value.len].windows(MIN_COPY_LEN).enumerate() {
+        let hits = hits_of(wanted);
+        if hits.iter().fold(0, |any, hit| any | hit) == 0 {
+            continue;
         }
         for start in places(top_bits(&hits) & starts) {
             if chunk_of::<MIN_COPY_LEN>(&base.bytes[start..]) == wanted {

@@ -48,26 +48,29 @@ impl Batch {
     fn start(&self, row: usize) -> usize {
         row.checked_sub(1).map_or(0, |before| self.ends[before])
     }
+}
 
-    /// Calls `found` with each row that holds the needle of `finder`.
-    ///
-    /// The rows are searched as one string, so short ones cost no call each.
-    pub(super) fn search(&self, finder: &Finder, mut found: impl FnMut(usize)) {
-        let (Self { bytes, ends }, len, mut row) = (self, finder.needle().len(), 0);
-        // A search starts only in a row that could hold the needle, which keeps the time linear.
-        while let Some(long_enough) =
-            (row..ends.len()).find(|&row| ends[row] - self.start(row) >= len)
-        {
-            let from = self.start(long_enough);
-            let Some(at) = finder.find(&bytes[from..]).map(|at| from + at) else { return };
-            // Find the row in which the hit ends. A hit that starts in an earlier row is false, and
-            // the search then restarts at this row.
-            row =
-                long_enough + ends[long_enough..].iter().take_while(|&&end| end < at + len).count();
-            if self.start(row) <= at {
-                found(row);
-                row += 1;
-            }
+/// Calls `found` with each row that holds the needle of `finder`. The rows lie in `bytes` from `first`
+/// on, up to each of `ends` in turn.
+///
+/// They are searched as one string, so short ones cost no call each.
+pub(super) fn search(
+    finder: &Finder,
+    (bytes, first, ends): (&[u8], usize, &[usize]),
+    mut found: impl FnMut(usize),
+) {
+    let start = |row: usize| row.checked_sub(1).map_or(first, |before| ends[before]);
+    let (bytes, len, mut row) = (&bytes[..start(ends.len())], finder.needle().len(), 0);
+    // A search starts only in a row that could hold the needle, which keeps the time linear.
+    while let Some(long_enough) = (row..ends.len()).find(|&row| ends[row] - start(row) >= len) {
+        let from = start(long_enough);
+        let Some(at) = finder.find(&bytes[from..]).map(|at| from + at) else { return };
+        // Find the row in which the hit ends. A hit that starts in an earlier row is false, and
+        // the search then restarts at this row.
+        row = long_enough + ends[long_enough..].iter().take_while(|&&end| end < at + len).count();
+        if start(row) <= at {
+            found(row);
+            row += 1;
         }
     }
 }

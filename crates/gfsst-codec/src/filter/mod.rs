@@ -21,6 +21,7 @@ use std::cmp::Ordering;
 use memchr::memmem::Finder;
 
 pub use self::alphabet::{Alphabet, Plain, Symbol};
+use self::batch::search;
 pub use self::batch::{Batch, Batches};
 use self::like::{Pattern, Shape};
 pub use self::like::{Token, continues_character, like_tokens};
@@ -28,7 +29,7 @@ use self::needle::{Needle, Order};
 use self::probe::{Edges, FAILS, PASSES, UNSURE, Verdicts};
 use crate::Result;
 use crate::arch::vectorised;
-use crate::bits::places;
+use crate::bits::{self, places};
 use crate::memory::resize;
 use crate::rows::Table;
 
@@ -210,6 +211,18 @@ impl Filter<'_> {
         if matches!(self.0, Test::Order(..)) {
             return Ok(());
         }
+        let (codes, bounds) = batch;
+        // Plain rows are searched where they lie, unless only some of them are wanted.
+        if let (Test::Search(finder, test, None), Table::Plain) = (&self.0, table)
+            && bits::count(&scratch.unsure) == bounds.len() - 1
+        {
+            search(finder, (codes, bounds[0], &bounds[1..]), |row| {
+                let passes =
+                    test.as_ref().is_none_or(|test| test(&codes[bounds[row]..bounds[row + 1]]));
+                rows[row / 64] |= u64::from(passes) << (row % 64);
+            });
+            return Ok(());
+        }
         scratch.batches.decode(table, batch, &scratch.unsure, |batch, numbers| {
             let mut note = |row: usize, passes: bool| {
                 rows[numbers[row] / 64] |= u64::from(passes) << (numbers[row] % 64)
@@ -226,7 +239,7 @@ impl Filter<'_> {
                 Test::Search(finder, test, fold) => {
                     fold.as_ref().map_or(Ok(()), |fold| fold(batch))?;
                     let matches = |row| test.as_ref().is_none_or(|passes| passes(batch.row(row)));
-                    batch.search(finder, |row| note(row, matches(row)));
+                    search(finder, (&batch.bytes, 0, &batch.ends), |row| note(row, matches(row)));
                 }
             }
             Ok(())

@@ -24,8 +24,9 @@ struct Pair {
     weight: [u16; 16],
     radix: [u16; 16],
     start: [u16; 16],
-    /// Where each step loads from, in its cycle.
-    offsets: [u32; 2],
+    /// Where the first step loads from in its cycle, and how much further on the second does.
+    offset: u32,
+    gap: u8,
 }
 
 /// Holding one proves that the CPU has AVX2.
@@ -53,7 +54,8 @@ impl Vectors {
         };
         let mut pairs = vec![Pair::default(); steps + 2];
         for (step, pair) in pairs.iter_mut().enumerate() {
-            pair.offsets = [step, step + 1].map(|step| recipe(8 * step).first_bit / 8);
+            pair.offset = recipe(8 * step).first_bit / 8;
+            pair.gap = (recipe(8 * step + 8).first_bit / 8 - pair.offset) as u8;
             (0..16).for_each(|lane| pair.set(lane, recipe(8 * step + lane)));
         }
         let rows = pattern.alphabets.chunks(16).map(|row| load(row, 0, 0)).collect();
@@ -74,16 +76,28 @@ impl Vectors {
         mut step: usize,
         output: &mut [u8],
     ) {
+        let (pairs, rows) = (&self.pairs[..], &self.rows[..]);
         for symbols in output.as_chunks_mut::<32>().0 {
             if step >= self.steps {
                 (cycle_start, step) = (cycle_start.wrapping_add(self.cycle_len), step - self.steps);
             }
-            let low = self.pairs[step].places(stream, cycle_start);
-            let high = self.pairs[step + 2].places(stream, cycle_start);
+            let [first, _, second] = &pairs[step..step + 3] else { unreachable!() };
+            let padded;
+            let start = cycle_start.wrapping_add(first.offset as usize);
+            let window: &[u8; 64] = match stream.get(start..).and_then(<[u8]>::first_chunk) {
+                Some(window) => window,
+                None => {
+                    padded = load(stream, start, 0);
+                    &padded
+                }
+            };
+            // The remainders change nothing, but show that the loads lie in the window.
+            let low = first.places(window, 0);
+            let high = second.places(window, (second.offset - first.offset) as usize % 32);
             let mut places =
                 _mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_packus_epi16(low, high));
             let mut found = _mm256_setzero_si256();
-            for &row in &self.rows {
+            for &row in rows {
                 // The sum sets the top bit of each place outside this row, for which a shuffle gives zero.
                 let in_row = _mm256_adds_epu8(places, _mm256_set1_epi8(0x70));
                 let row = _mm256_broadcastsi128_si256(must_cast(row));
@@ -100,7 +114,8 @@ impl Pair {
         (self.weight[lane], self.radix[lane], self.start[lane]) = (weight, radix, start.into());
         if width > 0 {
             // Eight symbols take at most 56 bits, and their first and last fields add at most 32.
-            let last_bit = first_bit + width - 1 - 8 * self.offsets[lane / 8];
+            let offset = self.offset + lane as u32 / 8 * u32::from(self.gap);
+            let last_bit = first_bit + width - 1 - 8 * offset;
             let byte = |back: u8| ((last_bit / 8) as u8).checked_sub(back).unwrap_or(NO_BYTE);
             self.last_bytes[lane] = u16::from_le_bytes([byte(1), byte(0)]);
             self.byte_before[lane] = u16::from_le_bytes([NO_BYTE, byte(2)]);
@@ -109,13 +124,14 @@ impl Pair {
         }
     }
 
-    /// The place of each of the 16 symbols among the alphabets.
+    /// The place of each of the 16 symbols among the alphabets. The first step loads from `start`.
     #[inline]
     #[target_feature(enable = "avx2")]
-    fn places(&self, stream: &[u8], cycle_start: usize) -> __m256i {
+    fn places(&self, window: &[u8; 64], start: usize) -> __m256i {
         let vector = |lanes: &[u16; 16]| pod_read_unaligned::<__m256i>(cast_slice(lanes));
-        let low: [u8; 16] = load(stream, cycle_start, self.offsets[0]);
-        let high: [u8; 16] = load(stream, cycle_start, self.offsets[1]);
+        let low: [u8; 16] = pod_read_unaligned(&window[start..][..16]);
+        let high: [u8; 16] =
+            pod_read_unaligned(&window[start + usize::from(self.gap % 16)..][..16]);
         let (bytes, shift) =
             (_mm256_set_m128i(must_cast(high), must_cast(low)), vector(&self.shift));
         let top = _mm256_mullo_epi16(_mm256_shuffle_epi8(bytes, vector(&self.last_bytes)), shift);

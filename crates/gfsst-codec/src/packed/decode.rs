@@ -91,7 +91,9 @@ impl Decoder {
 pub fn load<const N: usize>(stream: &[u8], cycle_start: usize, offset: u32) -> [u8; N] {
     #[cold]
     fn padded<const N: usize>(rest: &[u8]) -> [u8; N] {
-        std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0))
+        let mut padded = [0; N];
+        padded[..rest.len()].copy_from_slice(rest);
+        padded
     }
     let rest = stream.get(cycle_start.wrapping_add(offset as usize)..).unwrap_or_default();
     rest.first_chunk().copied().unwrap_or_else(|| padded(rest))

@@ -1,1 +1,113 @@
+use fastrand::Rng;
+use gfsst_testkit::{IDENTIFIER_KINDS, identifiers, mutate, noise, sentences, unpacker};
 
+use super::*;
+
+/// The stream of `values`, and the units of each.
+fn packed(packing: &Packing, values: &[&[u8]]) -> (Vec<u8>, Vec<usize>) {
+    let (mut packer, mut stream) = (Packer::new(packing), Vec::new());
+    let mut units = Vec::new();
+    for values in values.chunks(37) {
+        units.extend(values.iter().map(|value| packer.push(value).unwrap()));
+        packer.flush(&mut stream).unwrap();
+    }
+    packer.finish(&mut stream).unwrap();
+    (stream, units)
+}
+
+/// Checks that each decoder gives any stretch of the `units` in `stream` as the specification does.
+fn assert_unpacks(packing: &Packing, stream: &[u8], units: usize, rng: &mut Rng) {
+    let table = packing.to_bytes();
+    let all = unpacker(&table, stream)(0, units);
+    let all = &all[packing.shape().prefix.len()..][..units * packing.unit_len()];
+    for packing in Isa::supported().map(|isa| Packing::new(packing.shape().clone(), isa)) {
+        for round in 0..20 {
+            let start = if round == 0 { 0 } else { rng.usize(..all.len()) };
+            let end = if round < 2 { all.len() } else { rng.usize(start..=all.len()) };
+            let mut output = vec![0; end - start + UNPACK_SLACK];
+            let bytes = packing.bytes_of(start..end);
+            let own = &stream[bytes.start..if rng.bool() { bytes.end } else { stream.len() }];
+            packing.unpack(own, start..end, &mut output);
+            assert!(output[..end - start] == all[start..end], "{start}..{end} of {packing:?}");
+        }
+    }
+}
+
+#[test]
+fn identifiers_take_just_the_bits_that_they_need() {
+    // Eleven digits take three fields of ten bits and one of seven.
+    let bits: [fn(usize) -> usize; IDENTIFIER_KINDS] =
+        [|_| 124, |_| 258, |_| 37, |len| 4 * len, |len| 6 * len, |len| 6 * len];
+    for (kind, bits_of) in bits.into_iter().enumerate() {
+        let rows = identifiers(1, 1000, kind);
+        let values: Vec<_> = rows.iter().flatten().map(Vec::as_slice).collect();
+        let packing = train(&values).next().unwrap();
+        assert_eq!(Packing::from_bytes(&packing.to_bytes()).as_ref(), Some(&packing));
+        let (stream, units) = packed(&packing, &values);
+        let bits: usize = units.iter().map(|&units| bits_of(units)).sum();
+        assert!((bits..bits + 24).contains(&(8 * stream.len())), "kind {kind}: {packing:?}");
+
+        let (table, mut first) = (packing.to_bytes(), 0);
+        for (value, units) in values.iter().zip(units) {
+            assert_eq!(unpacker(&table, &stream)(first, units), *value);
+            first += units;
+        }
+        assert_eq!(packing.stream_len(first * packing.unit_len()), stream.len() as u64);
+        assert_unpacks(&packing, &stream, first, &mut Rng::with_seed(1));
+    }
+}
+
+#[test]
+fn every_number_of_every_radix_comes_back() {
+    for radix in 2..=128u8 {
+        let pattern = train::uniform_pattern((0..radix).collect()).unwrap();
+        let (len, numbers) = (pattern.positions.len() as u32, pattern.fields[0].combinations);
+        let shape = Shape { prefix: vec![], pattern, has_one_length: false, is_padded: false };
+        let digit = |number: u32, at| (number / u32::from(radix).pow(at) % u32::from(radix)) as u8;
+        let symbols: Vec<u8> =
+            (0..numbers).flat_map(|number| (0..len).map(move |at| digit(number, at))).collect();
+        let packing = Packing::new(shape, Isa::current());
+        let mut output = vec![0; symbols.len() + UNPACK_SLACK];
+        packing.unpack(&packed(&packing, &[&symbols]).0, 0..symbols.len(), &mut output);
+        assert!(output.starts_with(&symbols), "radix {radix}");
+    }
+}
+
+#[test]
+fn a_few_values_of_another_shape_do_not_widen_the_alphabets() {
+    for kind in 0..IDENTIFIER_KINDS {
+        let rows = identifiers(1, 1000, kind);
+        let mut values: Vec<_> = rows.iter().flatten().map(Vec::as_slice).collect();
+        let expected = train(&values).next();
+        let odd = [noise(1, values[0].len()), b"n/a".to_vec(), noise(2, 100)];
+        values.extend(odd.iter().map(Vec::as_slice).cycle().take(15));
+        let packing = train(&values).next().unwrap();
+        assert_eq!(packed(&packing, &[&odd[0], b"", &odd[2]]).1, [0; 3]);
+        assert_eq!(Some(packing), expected, "kind {kind}");
+    }
+}
+
+#[test]
+fn words_are_left_to_the_tables() {
+    let rows = sentences(1, 300, 70);
+    let values = rows.iter().flatten().enumerate().map(|(row, value)| &value[..20 + row % 50]);
+    assert_eq!(train(&values.collect::<Vec<_>>()).next(), None);
+}
+
+#[test]
+fn any_packing_that_loads_decodes_any_stream_alike_on_every_path() {
+    let mut loaded = 0;
+    for seed in 0..600 {
+        let mut rng = Rng::with_seed(seed);
+        let rows = identifiers(seed, 100, seed as usize);
+        let values: Vec<_> = rows.iter().flatten().map(Vec::as_slice).collect();
+        let mut table = train(&values).next().unwrap().to_bytes();
+        mutate(&mut rng, &mut table);
+        let Some(packing) = Packing::from_bytes(&table) else { continue };
+        assert_eq!(packing.to_bytes(), table);
+        let stream = noise(seed, packing.stream_len(40 * packing.unit_len()) as usize);
+        assert_unpacks(&packing, &stream, 40, &mut rng);
+        loaded += 1;
+    }
+    assert!((60..540).contains(&loaded), "{loaded}");
+}

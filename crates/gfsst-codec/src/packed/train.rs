@@ -150,7 +150,7 @@ fn of_several_lengths(values: &[&[u8]]) -> Option<Shape> {
 }
 
 /// The pattern of one field, whose positions all have `alphabet`.
-fn uniform_pattern(alphabet: Vec<u8>) -> Option<Pattern> {
+pub(super) fn uniform_pattern(alphabet: Vec<u8>) -> Option<Pattern> {
     let radix = Some(alphabet.len()).filter(|len| (2..=MAX_RADIX).contains(len))? as u8;
     let position = |at| Position { start: 0, radix, starts_field: at == 0 };
     Pattern::new(alphabet, (0..field_len(std::iter::repeat(radix))).map(position).collect())

@@ -40,8 +40,9 @@ fn a_part_records_the_bounds_of_its_own_rows_however_it_was_made() {
         let mut rows = sentences(seed, [1, 9, 600][seed as usize / 3 % 3], 30);
         rows.extend_from_within(..rng.usize(..rows.len()));
         rows.insert(0, None);
-        let options =
-            Options::default().with_dictionary(rng.bool()).with_codec(CODECS[seed as usize % 3]);
+        let options = Options::default()
+            .with_dictionary(rng.bool())
+            .with_codec(CODECS[seed as usize % CODECS.len()]);
         let strings = encode(&rows, &options);
         assert_bounds(&strings, &rows);
 

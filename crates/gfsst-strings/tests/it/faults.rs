@@ -75,14 +75,13 @@ fn a_false_length_is_corruption() {
 #[test]
 fn a_forgery_is_refused_or_reads_the_same_in_every_way() {
     let (mut refused, mut read) = (0, 0);
-    for seed in 0..60 {
+    for seed in 0..100 {
         let mut rng = Rng::with_seed(seed);
-        let rows = random_rows(&mut rng, [3, 140, 700][seed as usize / 3 % 3]);
-        let options =
-            Options::default().with_dictionary(rng.bool()).with_codec(CODECS[seed as usize % 3]);
+        let (rows, codec) = random_column(&mut rng, [3, 140, 700, 3000][seed as usize % 4]);
+        let options = Options::default().with_dictionary(rng.bool()).with_codec(codec);
         let saved = encode(&rows, &options).to_bytes().unwrap();
         let part = split_records(&saved)[0];
-        for _ in 0..150 {
+        for _ in 0..100 {
             let forged = forge_strings(&mut rng, part);
             let Ok(strings) = Strings::from_bytes(forged.clone()) else { continue };
             let strings = strings.with_limit(1 << 20);

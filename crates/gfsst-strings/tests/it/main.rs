@@ -4,6 +4,7 @@ mod bounds;
 mod choices;
 mod faults;
 mod lines;
+mod machine;
 mod memory;
 mod parts;
 mod queries;

@@ -15,9 +15,10 @@ fn every_call_gives_out_of_memory() {
         (0..150_000).map(|row| values[row * 7 % 20_000].clone().filter(|_| row % 3 > 0)).collect();
     let (bytes, offsets, validity) = flatten::<i64>(&rows, b"");
     let picks: Vec<_> = (0..rows.len()).rev().collect();
-    for dictionary in [false, true] {
+    for (codec, dictionary) in [(Codec::Plain, false), (Codec::Plain, true), (Codec::Packed, false)]
+    {
         let options =
-            Options::default().with_codec(Codec::Plain).with_dictionary(dictionary).with_threads(1);
+            Options::default().with_codec(codec).with_dictionary(dictionary).with_threads(1);
         refuse_each(|| Strings::encode(&bytes, &offsets, Some(&validity), &options));
         refuse_each(|| Strings::encode_iter(rows.iter().map(Option::as_ref), &options));
         let saved = encode(&rows, &options).to_bytes().unwrap();

@@ -11,7 +11,7 @@ fn joined_files_are_one_column() {
     let (mut rows, mut saved) = (Vec::new(), Vec::new());
     for (number, count) in [1000, 0, 1, 3001, 7, 0, 2500, 513].into_iter().enumerate() {
         let more = random_rows(&mut rng, count);
-        let options = Options::default().with_codec(CODECS[number % 3]);
+        let options = Options::default().with_codec(CODECS[number % CODECS.len()]);
         encode(&more, &options).write_to(&mut saved).unwrap();
         rows.extend(more);
     }

@@ -72,7 +72,7 @@ fn binary_rows_and_many_stripes_give_the_same_on_any_threads() {
         let mut rng = Rng::with_seed(seed);
         let rows = [random_rows(&mut rng, 3000), sentences(seed, 40_000, 21)].concat();
         let options =
-            Options::default().with_codec(CODECS[seed as usize % 3]).with_dictionary(seed % 2 == 0);
+            Options::default().with_codec(CODECS[seed as usize % 5]).with_dictionary(seed % 2 == 0);
         let mut strings = encode(&rows, &options);
         if seed % 4 >= 2 {
             strings = Strings::open(strings.to_bytes().unwrap()).unwrap();
@@ -86,11 +86,10 @@ fn binary_rows_and_many_stripes_give_the_same_on_any_threads() {
 #[test]
 fn a_forgery_gives_an_error_or_some_answer() {
     let (mut refused, mut answered) = (0, 0);
-    for seed in 0..45 {
+    for seed in 0..60 {
         let mut rng = Rng::with_seed(seed);
-        let rows = random_rows(&mut rng, [3, 140, 700][seed as usize / 3 % 3]);
-        let options =
-            Options::default().with_dictionary(rng.bool()).with_codec(CODECS[seed as usize % 3]);
+        let (rows, codec) = random_column(&mut rng, [3, 140, 700, 3000][seed as usize % 4]);
+        let options = Options::default().with_dictionary(rng.bool()).with_codec(codec);
         let saved = encode(&rows, &options).to_bytes().unwrap();
         let needle = rows.iter().flatten().next().cloned().unwrap_or_default();
         for _ in 0..60 {

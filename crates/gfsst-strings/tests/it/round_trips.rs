@@ -2,21 +2,21 @@
 
 use fastrand::Rng;
 use gfsst_strings::{Builder, Error, Level, Options, Strings, WideTable, Writer};
-use gfsst_testkit::{hard_inputs, reference_rows, reseal_strings};
+use gfsst_testkit::{hard_inputs, identifiers, log_lines, reference_rows, reseal_strings};
 
 use crate::rows::*;
 
 #[test]
 fn every_encoding_gives_its_rows_back() {
-    for seed in 0..150 {
+    for seed in 0..200 {
         let mut rng = Rng::with_seed(seed);
         let count = [0, 1, 2, 127, 128, 129, 512, 513, 2049, 5000][seed as usize % 10];
-        let rows = random_rows(&mut rng, count);
+        let (rows, codec) = random_column(&mut rng, count);
         let level = [Level::Fast, Level::Default, Level::Best]
             [rng.usize(..if count > 999 { 2 } else { 3 })];
         let mut options = Options::default().with_level(level);
         if rng.u8(..4) > 0 {
-            options = options.with_dictionary(rng.u8(..3) > 0).with_codec(CODECS[rng.usize(..3)]);
+            options = options.with_dictionary(rng.u8(..3) > 0).with_codec(codec);
         }
         let strings = encode(&rows, &options);
         let saved = strings.to_bytes().unwrap();
@@ -51,7 +51,11 @@ fn hard_inputs_come_back_as_one_row_and_as_many() {
 fn the_bytes_depend_on_neither_threads_nor_batches_nor_layout() {
     for seed in 0..6 {
         let mut rng = Rng::with_seed(seed);
-        let rows = random_rows(&mut rng, 60_000);
+        let rows = match seed {
+            0 => log_lines(seed, 30_000),
+            1 => identifiers(seed, 60_000, 5),
+            _ => random_rows(&mut rng, 60_000),
+        };
         let expected = encode(&rows, &Options::default().with_threads(1)).to_bytes().unwrap();
         let options = Options::default().with_threads(3);
         let (bytes, offsets, validity) = flatten::<i64>(&rows, b"");

@@ -3,8 +3,22 @@
 use fastrand::Rng;
 use gfsst_strings::{Bitmap, Codec, Decoded, Encoding, Offset, Options, Strings};
 pub use gfsst_testkit::{Rows, random_rows, sentences};
+use gfsst_testkit::{identifiers, near_repeats, short_runs, with_odd_rows};
 
-pub const CODECS: [Codec; 3] = [Codec::Plain, Codec::Fsst, Codec::Wide];
+pub const CODECS: [Codec; 5] =
+    [Codec::Plain, Codec::Fsst, Codec::Wide, Codec::Packed, Codec::Edits];
+
+/// `count` random rows and a random codec. Most of the time the rows are of a kind that suits the codec.
+pub fn random_column(rng: &mut Rng, count: usize) -> (Rows, Codec) {
+    let codec = CODECS[rng.usize(..CODECS.len())];
+    let rows = match (codec, rng.u8(..4)) {
+        (Codec::Packed, 1..) => identifiers(rng.u64(..), count, rng.usize(..)),
+        (Codec::Edits, 1..) => near_repeats(rng, count),
+        (_, 1) => short_runs(rng.u64(..), count),
+        _ => return (random_rows(rng, count), codec),
+    };
+    (with_odd_rows(rng, rows), codec)
+}
 
 pub fn encode(rows: &Rows, options: &Options) -> Strings {
     Strings::encode_iter(rows.iter().map(Option::as_ref), options).unwrap()

@@ -18,8 +18,8 @@ pub fn varied_column(rng: &mut Rng) -> (Strings, Rows) {
     let (mut parts, mut all) = (Vec::new(), Rows::new());
     for _ in 0..rng.usize(1..4) {
         let count = [3, 700, 5000][rng.usize(..3)];
-        let values =
-            if rng.bool() { random_rows(rng, count) } else { sentences(rng.u64(..), count, 42) };
+        let (values, codec) = random_column(rng, count);
+        let values = if rng.u8(..3) > 0 { values } else { sentences(rng.u64(..), count, 42) };
         let (null_odds, run) = ([0, 1, 128, 255][rng.usize(..4)], [1, 1, 9][rng.usize(..3)]);
         let mut rows: Rows = match rng.usize(..3) {
             0 => {
@@ -34,8 +34,7 @@ pub fn varied_column(rng: &mut Rng) -> (Strings, Rows) {
                     .map(|_| Some((0..rng.usize(..30_000)).map(|_| rng.u8(b'a'..b'k')).collect())),
             );
         }
-        let options =
-            Options::default().with_codec(CODECS[rng.usize(..3)]).with_dictionary(rng.bool());
+        let options = Options::default().with_codec(codec).with_dictionary(rng.bool());
         parts.push(encode(&rows, &options));
         all.extend(rows);
     }

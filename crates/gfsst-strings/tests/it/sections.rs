@@ -30,9 +30,9 @@ fn assert_unsupported(file: &[u8], feature: &str) {
 #[test]
 fn what_is_required_and_unknown_is_unsupported() {
     let (_, part) = sample();
-    assert_unsupported(&Outline { codec: 3, ..part.clone() }.to_file(), "codec 3");
+    assert_unsupported(&Outline { codec: 5, ..part.clone() }.to_file(), "codec 5");
     assert_unsupported(&Outline { flags: 0x201, ..part.clone() }.to_file(), "flags 0x200");
-    for tag in [9, 63, 64, 127] {
+    for tag in [13, 63, 64, 127] {
         // A new section may stand in for one of today's, so the others need not add up.
         let mut part = with_section(part.clone(), tag, vec![7; 40]);
         part.sections.remove(&2);

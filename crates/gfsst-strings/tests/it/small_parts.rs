@@ -58,7 +58,7 @@ fn a_shared_table_is_stored_only_where_it_repays_its_size() {
         seen.extend(encodings(&strings));
     }
     seen.dedup();
-    assert_eq!(seen, CODECS.map(Encoding::Direct));
+    assert_eq!(seen, [Codec::Plain, Codec::Fsst, Codec::Wide].map(Encoding::Direct));
 
     let untrained = encode(&rows[..128].to_vec(), &shared.with_dictionary(false));
     assert_eq!(encodings(&untrained), [Encoding::Direct(Codec::Plain)]);

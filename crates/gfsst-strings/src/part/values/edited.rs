@@ -4,7 +4,6 @@ use std::cell::Cell;
 use std::ops::Range;
 
 use gfsst_codec::edits::{APPLY_SLACK, Block, MAX_BLOCK_LEN, Scripts, max_scripts_len};
-use gfsst_codec::filter::Batch;
 use gfsst_codec::memory::{append, reserve, resize};
 use gfsst_codec::wide::{WideDecoder, decoder_of};
 
@@ -120,10 +119,7 @@ impl<'a> Edited<'a> {
             ends.extend(
                 bounds[first + 1..].iter().map(|&end| base + (end - bounds[first]) as usize),
             );
-            output.write(bytes.len(), 0, |room| {
-                room.copy_from_slice(bytes);
-                Ok(())
-            })?;
+            output.append(bytes)?;
         }
         Ok(count)
     }
@@ -140,7 +136,13 @@ impl<'a> Edited<'a> {
     /// Appends about `most` bytes of the first values of `indices`, and says how many.
     ///
     /// They are sorted first, so that each block is decoded once for all of them.
-    pub fn gather(&mut self, indices: &[u32], most: usize, batch: &mut Batch) -> Result<usize> {
+    pub fn gather(
+        &mut self,
+        indices: &[u32],
+        most: usize,
+        output: &mut impl Output,
+        ends: &mut Vec<usize>,
+    ) -> Result<usize> {
         let Outline { values, values_len, block_values, .. } = *self.blocks.outline;
         let indices = &indices[..indices.len().min(1 + most / (1 + values_len / values.max(1)))];
         let Self { table, blocks, codes, scratch } = self;
@@ -172,11 +174,11 @@ impl<'a> Edited<'a> {
         }
 
         // One long value may be asked for many times, so the average length is no limit.
-        let (mut count, limit) = (0, batch.bytes.len().saturating_add(most.saturating_mul(2)));
-        reserve(&mut batch.ends, spans.len())?;
-        while count < spans.len() && (count == 0 || batch.bytes.len() <= limit) {
-            append(&mut batch.bytes, &distinct[spans[count].clone()])?;
-            batch.ends.push(batch.bytes.len());
+        let (mut count, limit) = (0, output.written().saturating_add(most.saturating_mul(2)));
+        reserve(ends, spans.len())?;
+        while count < spans.len() && (count == 0 || output.written() <= limit) {
+            output.append(&distinct[spans[count].clone()])?;
+            ends.push(output.written());
             count += 1;
         }
         Ok(count)

@@ -16,7 +16,7 @@ use self::coded::Coded;
 pub use self::coded::{SHORT_LEN, copy_value};
 use self::edited::Edited;
 pub use self::edited::{BLOCK_ENTRY_LEN, Blocks};
-use self::output::{Output, Place};
+use self::output::{Output, Place, Reused};
 use self::packed::Packed;
 pub use self::packed::{MISFIT_ENTRY_LEN, Misfits, symbols_of};
 use super::{STRIPE_VALUES, Section, ValueTable, View, u32_at};
@@ -32,8 +32,23 @@ pub struct Values<'a> {
 
 enum Reader<'a> {
     Coded(Coded<'a>),
-    /// The batch holds the values that were last decoded for a query, with a zero before their ends.
-    Decoding(Decoder<'a>, Batch),
+    Decoding(Decoder<'a>, Decoded),
+}
+
+/// The values that were last decoded for a query.
+#[derive(Default)]
+struct Decoded {
+    bytes: Reused,
+    bounds: Vec<usize>,
+}
+
+impl Decoded {
+    fn restart(&mut self) -> &mut Self {
+        self.bytes.clear();
+        self.bounds.clear();
+        self.bounds.push(0);
+        self
+    }
 }
 
 /// A reader of values that have no codes of their own.
@@ -45,7 +60,7 @@ enum Decoder<'a> {
 impl<'a> Values<'a> {
     #[inline(always)]
     pub fn new(view: &'a View) -> Self {
-        let decoding = |decoder| Reader::Decoding(decoder, Batch::default());
+        let decoding = |decoder| Reader::Decoding(decoder, Decoded::default());
         let reader = match view.value_table() {
             ValueTable::Rows(table) => Reader::Coded(Coded::new(view, table)),
             ValueTable::Edits(table) => decoding(Decoder::Edited(Edited::new(view, table))),
@@ -162,7 +177,9 @@ impl<'a> Values<'a> {
     pub fn gather(&mut self, indices: &[u32], most: usize, batch: &mut Batch) -> Result<usize> {
         let count = match &mut self.reader {
             Reader::Coded(coded) => coded.gather(indices, most, batch),
-            Reader::Decoding(decoder, _) => decoder.gather(indices, text_for(most), batch),
+            Reader::Decoding(decoder, _) => {
+                decoder.gather(indices, text_for(most), &mut batch.bytes, &mut batch.ends)
+            }
         };
         in_part(self.view, count)
     }
@@ -185,9 +202,12 @@ impl<'a> Values<'a> {
     ) -> Result<()> {
         let visited = match &mut self.reader {
             Reader::Coded(coded) => coded.with_codes(indices, most, visit),
-            Reader::Decoding(decoder, batch) => decoder
-                .gather(indices, text_for(most), restarted(batch))
-                .and_then(|_| visit(&batch.bytes, &batch.ends)),
+            Reader::Decoding(decoder, decoded) => {
+                let Decoded { bytes, bounds } = decoded.restart();
+                decoder
+                    .gather(indices, text_for(most), bytes, bounds)
+                    .and_then(|_| visit(bytes.bytes(), bounds))
+            }
         };
         in_part(self.view, visited)
     }
@@ -200,9 +220,11 @@ impl<'a> Values<'a> {
     ) -> Result<()> {
         let visited = match &mut self.reader {
             Reader::Coded(coded) => coded.with_run(values, visit),
-            Reader::Decoding(decoder, batch) => {
-                let Batch { bytes, ends } = restarted(batch);
-                decoder.append_all(values, bytes, ends).and_then(|()| visit(bytes, ends))
+            Reader::Decoding(decoder, decoded) => {
+                let Decoded { bytes, bounds } = decoded.restart();
+                decoder
+                    .append_all(values, bytes, bounds)
+                    .and_then(|()| visit(bytes.bytes(), bounds))
             }
         };
         in_part(self.view, visited)
@@ -236,10 +258,16 @@ impl Decoder<'_> {
         Ok(())
     }
 
-    fn gather(&mut self, indices: &[u32], most: usize, batch: &mut Batch) -> Result<usize> {
+    fn gather(
+        &mut self,
+        indices: &[u32],
+        most: usize,
+        output: &mut impl Output,
+        ends: &mut Vec<usize>,
+    ) -> Result<usize> {
         match self {
-            Self::Edited(edited) => edited.gather(indices, most, batch),
-            Self::Packed(packed) => packed.gather(indices, most, batch),
+            Self::Edited(edited) => edited.gather(indices, most, output, ends),
+            Self::Packed(packed) => packed.gather(indices, most, output, ends),
         }
     }
 }
@@ -247,13 +275,6 @@ impl Decoder<'_> {
 /// The bytes of text that go with about `codes` bytes of codes.
 fn text_for(codes: usize) -> usize {
     codes.saturating_mul(TEXT_PER_CODE)
-}
-
-/// Leaves `batch` with no values, and with the zero that makes its ends their bounds.
-fn restarted(batch: &mut Batch) -> &mut Batch {
-    batch.clear();
-    batch.ends.push(0);
-    batch
 }
 
 /// Turns an error about codes into one that gives the offset of their part.

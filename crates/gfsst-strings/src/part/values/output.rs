@@ -1,6 +1,6 @@
 //! Where values are decoded to, by decoders that leave some junk after what they write.
 
-use gfsst_codec::memory::{resize, zeroed};
+use gfsst_codec::memory::{append, resize, zeroed};
 
 use crate::{Corruption, Error, Result};
 
@@ -17,12 +17,26 @@ pub trait Output {
         slack: usize,
         fill: impl FnOnce(&mut [u8]) -> Result<()>,
     ) -> Result<()>;
+
+    /// Appends `bytes`.
+    #[inline(always)]
+    fn append(&mut self, bytes: &[u8]) -> Result<()> {
+        self.write(bytes.len(), 0, |room| {
+            room.copy_from_slice(bytes);
+            Ok(())
+        })
+    }
 }
 
 impl Output for Vec<u8> {
     #[inline(always)]
     fn written(&self) -> usize {
         self.len()
+    }
+
+    #[inline(always)]
+    fn append(&mut self, bytes: &[u8]) -> Result<()> {
+        append(self, bytes)
     }
 
     #[inline(always)]
@@ -37,6 +51,44 @@ impl Output for Vec<u8> {
         let filled = fill(&mut self[start..]);
         self.truncate(start + len);
         filled
+    }
+}
+
+/// Memory that is written over from its start again and again, and so is cleared only as it grows.
+#[derive(Default)]
+pub struct Reused {
+    bytes: Vec<u8>,
+    written: usize,
+}
+
+impl Reused {
+    pub fn clear(&mut self) {
+        self.written = 0;
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes[..self.written]
+    }
+}
+
+impl Output for Reused {
+    fn written(&self) -> usize {
+        self.written
+    }
+
+    #[inline(always)]
+    fn write(
+        &mut self,
+        len: usize,
+        slack: usize,
+        fill: impl FnOnce(&mut [u8]) -> Result<()>,
+    ) -> Result<()> {
+        let room = self.written..self.written + len + slack;
+        if self.bytes.len() < room.end {
+            resize(&mut self.bytes, room.end, 0)?;
+        }
+        self.written += len;
+        fill(&mut self.bytes[room])
     }
 }
 

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use gfsst_codec::arch::vectorised;
-use gfsst_codec::filter::Batch;
 use gfsst_codec::memory::{append, reserve};
 use gfsst_codec::packed::{Packing, UNPACK_SLACK};
 
@@ -153,11 +152,7 @@ impl<'a> Packed<'a> {
                 continue;
             }
             self.append_fitting(start, done..place, output, ends)?;
-            let misfit = self.misfit_bytes.get(span)?;
-            output.write(misfit.len(), 0, |room| {
-                room.copy_from_slice(misfit);
-                Ok(())
-            })?;
+            output.append(self.misfit_bytes.get(span)?)?;
             ends.push(output.written());
             done = place + 1;
             if output.written() > limit {
@@ -169,7 +164,7 @@ impl<'a> Packed<'a> {
 
     /// Appends the bytes of `value`.
     #[inline]
-    pub fn get(&mut self, value: usize, bytes: &mut Vec<u8>) -> Result<()> {
+    pub fn get(&mut self, value: usize, output: &mut impl Output) -> Result<()> {
         let (start, units) = vectorised(
             #[inline(always)]
             || {
@@ -182,32 +177,38 @@ impl<'a> Packed<'a> {
             return if span == (0..0) {
                 Ok(())
             } else {
-                append(bytes, self.misfit_bytes.get(span)?)
+                output.append(self.misfit_bytes.get(span)?)
             };
         }
         let packing = self.stream.packing;
         if packing.is_bare() {
-            return self.stream.unpack(start, units, bytes);
+            return self.stream.unpack(start, units, output);
         }
         let [prefix, padding] = packing.affixes(units.wrapping_mul(packing.unit_len()));
-        append(bytes, prefix)?;
-        self.stream.unpack(start, units, bytes)?;
-        append(bytes, padding)
+        output.append(prefix)?;
+        self.stream.unpack(start, units, output)?;
+        output.append(padding)
     }
 
     /// Appends about `most` bytes of the first values of `indices`, and says how many.
-    pub fn gather(&mut self, indices: &[u32], most: usize, batch: &mut Batch) -> Result<usize> {
-        let (before, limit) = (batch.ends.len(), batch.bytes.len().saturating_add(most));
+    pub fn gather(
+        &mut self,
+        indices: &[u32],
+        most: usize,
+        output: &mut impl Output,
+        ends: &mut Vec<usize>,
+    ) -> Result<usize> {
+        let (before, limit) = (ends.len(), output.written().saturating_add(most));
         for &index in indices {
             if index != NULL {
-                self.get(index as usize, &mut batch.bytes)?;
+                self.get(index as usize, output)?;
             }
-            append(&mut batch.ends, &[batch.bytes.len()])?;
-            if batch.bytes.len() > limit {
+            append(ends, &[output.written()])?;
+            if output.written() > limit {
                 break;
             }
         }
-        Ok(batch.ends.len() - before)
+        Ok(ends.len() - before)
     }
 
     /// Appends the values at `places` in the bounds, none of them a misfit. Unit `start` is the bounds' first.
