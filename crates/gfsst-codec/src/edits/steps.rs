@@ -115,11 +115,16 @@ impl Steps {
                 } else if marker != ESCAPE {
                     let is_suffix = marker == COPY_SUFFIX;
                     from = select_unpredictable(is_suffix, base_end.wrapping_sub(second), in_step);
-                    if from < base || from > base_end {
+                    if from < base || from > base_end || cursor > base_end {
                         return None;
                     }
-                    len = base_end.addr() - from.addr();
+                    // SAFETY: as below.
+                    unsafe { writer.push::<SHORT_COPY>(from, base_end.addr() - from.addr()) }?;
+                    writer.check()?;
+                    // No copy may follow, and from here any would lie outside the base.
+                    (cursor, in_step) = (base_end.wrapping_add(1), base_end.wrapping_add(1));
                     read = step.wrapping_add(usize::from(COPY_REST - marker) + 1);
+                    continue;
                 } else {
                     let literal = [FIRST_MARKER.checked_add(second as u8)?; SHORT_COPY];
                     // SAFETY: the literal is followed by copies of itself.
@@ -152,23 +157,35 @@ impl Steps {
     }
 }
 
+/// The places of the set bits of each byte, and then zeros.
+static PLACES: [[u16; 8]; 256] = {
+    let (mut places, mut index) = ([[0; 8]; 256], 0);
+    while index < 8 * 256 {
+        let (mask, place) = (index / 8, index % 8);
+        if mask >> place & 1 == 1 {
+            places[mask][(mask & ((1usize << place) - 1)).count_ones() as usize] = place as u16;
+        }
+        index += 1;
+    }
+    places
+};
+
 /// Where the markers lie among the first `len` of `scripts`, which are at most a window.
 #[inline(always)]
 fn list_markers<'a>(scripts: &[u8], len: usize, markers: &'a mut [u16; WINDOW + 8]) -> &'a [u16] {
     let mut count = 0;
     for first in (0..len).step_by(CHUNK) {
-        let mut mask = markers_up_to(u8::MAX, &scripts[first..])
+        let mask = markers_up_to(u8::MAX, &scripts[first..])
             & u64::MAX >> (first + CHUNK).saturating_sub(len);
-        let (mut filled, end) = (count, count + mask.count_ones() as usize);
-        // Eight are written at a time, whether or not there are that many, so that the loop seldom repeats.
-        while filled < end {
-            for marker in &mut markers[filled..filled + 8] {
-                *marker = (first as u32 + mask.trailing_zeros()) as u16;
-                mask &= mask.wrapping_sub(1);
+        for (eight, mask) in mask.to_le_bytes().into_iter().enumerate() {
+            // Eight places are stored whatever the count, so that nothing branches on it.
+            let start = (first + 8 * eight) as u16;
+            let listed = &mut markers[count % WINDOW..][..8];
+            for (marker, place) in listed.iter_mut().zip(PLACES[usize::from(mask)]) {
+                *marker = start + place;
             }
-            filled += 8;
+            count += mask.count_ones() as usize;
         }
-        count = end;
     }
     &markers[..count]
 }

@@ -129,11 +129,11 @@ impl Pair {
     #[target_feature(enable = "avx2")]
     fn places(&self, window: &[u8; 64], start: usize) -> __m256i {
         let vector = |lanes: &[u16; 16]| pod_read_unaligned::<__m256i>(cast_slice(lanes));
-        let low: [u8; 16] = pod_read_unaligned(&window[start..][..16]);
-        let high: [u8; 16] =
+        let low = pod_read_unaligned(&window[start..][..16]);
+        let high =
             pod_read_unaligned(&window[start + usize::from(self.gap % 16)..][..16]);
         let (bytes, shift) =
-            (_mm256_set_m128i(must_cast(high), must_cast(low)), vector(&self.shift));
+            (_mm256_set_m128i(high, low), vector(&self.shift));
         let top = _mm256_mullo_epi16(_mm256_shuffle_epi8(bytes, vector(&self.last_bytes)), shift);
         let rest = _mm256_mulhi_epu16(_mm256_shuffle_epi8(bytes, vector(&self.byte_before)), shift);
         let fraction = _mm256_and_si256(_mm256_or_si256(top, rest), vector(&self.mask));
