@@ -54,19 +54,6 @@ pub fn pack(bytes: &[u8; 64], bit: u32) -> u64 {
         .rfold(0, |word, &eight| word << 8 | gather(u64::from_le_bytes(eight)))
 }
 
-/// Collects the top bit of each of the 64 `bytes`. This turns a vector comparison into a mask.
-#[inline(always)]
-pub fn top_bits(bytes: &[u8; 64]) -> u64 {
-    #[cfg(target_arch = "x86_64")]
-    return bytes.as_chunks::<16>().0.iter().rfold(0, |word, &sixteen| {
-        // SAFETY: every x86-64 processor has SSE2.
-        let bits = unsafe { std::arch::x86_64::_mm_movemask_epi8(bytemuck::must_cast(sixteen)) };
-        word << 16 | u64::from(bits as u32)
-    });
-    #[cfg(not(target_arch = "x86_64"))]
-    pack(bytes, 7)
-}
-
 /// Each bit of `word` as a byte.
 #[inline(always)]
 pub fn unpack(word: u64) -> [u8; 64] {

@@ -82,7 +82,6 @@ pub fn strings_of(parts: Vec<(Outline, Vec<u8>)>) -> Result<Strings> {
     if parts.iter().any(|(outline, data)| data.len() != outline.data_len()) {
         return Err(Error::InvalidArgument("a part's data does not match its outline".into()));
     }
-    let part =
-        |(outline, data)| Part { outline, store: Store::Built(data), table: Default::default() };
+    let part = |(outline, data)| Part::new(outline, Store::Built(data));
     Strings::new(parts.into_iter().map(part).collect(), Arc::new(Pool::Current))
 }

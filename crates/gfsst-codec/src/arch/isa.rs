@@ -31,8 +31,18 @@ impl Isa {
         }
         let kinds = [
             #[cfg(target_arch = "x86_64")]
-            has!("avx512bw", "avx512vbmi", "avx512vbmi2", "gfni", "bmi1", "bmi2", "popcnt")
-                .then_some(IsaKind::Avx512),
+            has!(
+                "avx512bw",
+                "avx512vl",
+                "avx512vpopcntdq",
+                "avx512vbmi",
+                "avx512vbmi2",
+                "gfni",
+                "bmi1",
+                "bmi2",
+                "popcnt"
+            )
+            .then_some(IsaKind::Avx512),
             #[cfg(target_arch = "x86_64")]
             has!("avx2", "bmi1", "bmi2", "popcnt").then_some(IsaKind::Avx2),
             Some(IsaKind::Portable),

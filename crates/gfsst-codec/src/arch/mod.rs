@@ -8,8 +8,10 @@
 #[cfg(target_arch = "x86_64")]
 pub(crate) mod avx512;
 mod isa;
+mod masks;
 mod prefetch;
 
 pub(crate) use self::isa::IsaKind;
 pub use self::isa::{Isa, vectorised};
+pub(crate) use self::masks::{Masks, with_masks};
 pub use self::prefetch::prefetch;

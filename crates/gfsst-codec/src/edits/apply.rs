@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::steps::{APPLY_SLACK, CHUNK, Steps, distance_of, markers_up_to};
 use super::{FROM_EARLIER, MAX_BLOCK_VALUES, max_scripts_len};
-use crate::arch::vectorised;
+use crate::arch::{Isa, Masks, with_masks};
 use crate::bits::places;
 use crate::memory::append;
 use crate::wide::WideDecoder;
@@ -28,14 +28,25 @@ pub struct Block<'a> {
 }
 
 /// Working memory for decoding blocks.
-#[derive(Default)]
 pub struct Scripts {
     /// The scripts of the last block, or the first of them, and then a chunk of zeros.
     bytes: Vec<u8>,
     steps: Steps,
+    isa: Isa,
+}
+
+impl Default for Scripts {
+    fn default() -> Self {
+        Self::with_isa(Isa::current())
+    }
 }
 
 impl Scripts {
+    /// Memory for decoding on a chosen path.
+    pub fn with_isa(isa: Isa) -> Self {
+        Self { bytes: Vec::new(), steps: Steps::default(), isa }
+    }
+
     /// Writes the values of `block` to the start of `output`, which has [`APPLY_SLACK`] to spare.
     ///
     /// Returns zero, and then where each ends.
@@ -71,9 +82,10 @@ impl Scripts {
         output: &mut [u8],
     ) -> Result<&[u32]> {
         let (count, output) = (wanted.ilog2() as usize + 1, &mut output[..block.len + APPLY_SLACK]);
-        let starts = vectorised(
+        let starts = with_masks(
+            self.isa,
             #[inline(always)]
-            || self.expand_first(table, block, count),
+            |masks| self.expand_first(table, block, count, masks),
         )?;
         // Bases lie before their values, so one pass from the last value finds all that are needed.
         let mut left = wanted;
@@ -105,6 +117,7 @@ impl Scripts {
         table: &WideDecoder,
         block: Block,
         count: usize,
+        masks: Masks,
     ) -> Result<[u32; MAX_BLOCK_VALUES + CHUNK + 1]> {
         let (mut starts, mut found, mut codes) = ([0; _], 0, block.codes);
         self.bytes.clear();
@@ -117,7 +130,7 @@ impl Scripts {
             let len = self.bytes.len();
             append(&mut self.bytes, &[0; CHUNK])?;
             for first in (searched..len).step_by(CHUNK) {
-                for place in places(markers_up_to(FROM_EARLIER, &self.bytes[first..])) {
+                for place in places(markers_up_to(FROM_EARLIER, &self.bytes[first..], masks)) {
                     (starts[found], found) = ((first + place) as u32, found + 1);
                 }
                 if found > count {
@@ -155,9 +168,10 @@ impl Scripts {
 
     /// As [`Steps::follow`].
     fn apply(&mut self, range: Range<usize>, output: &mut [u8]) -> Result<()> {
-        let followed = vectorised(
+        let followed = with_masks(
+            self.isa,
             #[inline(always)]
-            || self.steps.follow(&self.bytes, range, output),
+            |masks| self.steps.follow(&self.bytes, range, output, masks),
         );
         followed.ok_or(MALFORMED)
     }

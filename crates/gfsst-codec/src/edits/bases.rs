@@ -2,8 +2,7 @@
 //!
 //! The choice for one value does not depend on those for others, so a GPU can make all at once.
 
-use super::MAX_BLOCK_VALUES;
-use crate::bits::top_bits;
+use crate::arch::Masks;
 
 /// How many values back a base may lie. Looking further gains under 1%.
 pub const REACH: usize = 32;
@@ -23,67 +22,74 @@ pub fn bit_of(gram: [u8; GRAM_LEN]) -> usize {
     (u32::from_le_bytes(gram).wrapping_mul(0x9E37_79B1) >> (32 - SIGNATURE_BITS.ilog2())) as usize
 }
 
+const WORDS: usize = SIGNATURE_BITS / 64;
+
+/// Sets the byte of each substring's bit. Unlike setting the bits, these stores need not wait for each other.
+///
+/// Inlined among wide vectors, the loop is vectorised, and then spends more on taking those apart than it saves.
+#[inline(never)]
+fn mark_grams(signed: &[u8], is_set: &mut [u8; SIGNATURE_BITS]) {
+    for gram in signed.windows(GRAM_LEN) {
+        is_set[bit_of(bytemuck::pod_read_unaligned(gram))] = u8::MAX;
+    }
+}
+
 /// The set of a value's hashed substrings.
-#[derive(Clone, Copy, Default)]
-struct Signature {
-    words: [u64; SIGNATURE_BITS / 64],
-    ones: u32,
+#[inline(always)]
+fn signature(value: &[u8], masks: Masks) -> [u64; WORDS] {
+    let mut is_set = [0; SIGNATURE_BITS];
+    mark_grams(&value[..value.len().min(SIGNED_LEN)], &mut is_set);
+    let mut words = [0; WORDS];
+    for (word, bytes) in words.iter_mut().zip(is_set.as_chunks().0) {
+        *word = masks.top_bits(bytes);
+    }
+    words
 }
 
-impl Signature {
-    #[inline(always)]
-    fn of(value: &[u8]) -> Self {
-        // Storing a byte for each bit lets the stores overlap, where setting bits would make each wait.
-        let mut is_set = [0; SIGNATURE_BITS];
-        for gram in value[..value.len().min(SIGNED_LEN)].windows(GRAM_LEN) {
-            is_set[bit_of([gram[0], gram[1], gram[2], gram[3]])] = u8::MAX;
-        }
-        let mut signature = Self::default();
-        for (word, bytes) in signature.words.iter_mut().zip(is_set.as_chunks().0) {
-            *word = top_bits(bytes);
-            signature.ones += word.count_ones();
-        }
-        signature
-    }
-
-    #[inline(always)]
-    fn cost_of(&self, base: &Self) -> u32 {
-        let mut shared = 0;
-        for (own, other) in self.words.iter().zip(&base.words) {
-            shared += (own & other).count_ones();
-        }
-        MISSING_COST * (self.ones - shared) + (base.ones - shared)
-    }
+/// The signatures of the values within reach. Each lies at its place in the block, modulo the reach.
+pub struct Bases {
+    /// Word by word, so that a vector has the same word of several.
+    words: [[u64; REACH]; WORDS],
+    ones: [u32; REACH],
 }
-
-/// The signatures of a block's values so far.
-pub struct Bases(Box<[Signature; MAX_BLOCK_VALUES]>);
 
 impl Default for Bases {
     fn default() -> Self {
-        Self(Box::new([Signature::default(); MAX_BLOCK_VALUES]))
+        Self { words: [[0; REACH]; WORDS], ones: [0; REACH] }
     }
 }
 
 impl Bases {
     /// Adds the `value` at `place` in its block, and says how far back its base lies: 0 for the first.
     #[inline(always)]
-    pub fn choose(&mut self, place: usize, value: &[u8]) -> usize {
-        let own = Signature::of(value);
-        self.0[place] = own;
-        let Some((previous, earlier)) = self.0[place.saturating_sub(REACH)..place].split_last()
-        else {
-            return 0;
+    pub fn choose(&mut self, place: usize, value: &[u8], masks: Masks) -> usize {
+        let own = signature(value, masks);
+        let ones: u32 = own.iter().map(|word| word.count_ones()).sum();
+        let cost = |shared: u32, other: u32| MISSING_COST * (ones - shared) + (other - shared);
+        let previous = place.wrapping_sub(1) % REACH;
+        let shared_with = |slot: usize| {
+            let mut shared = 0;
+            for (own, all) in own.iter().zip(&self.words) {
+                shared += u64::from((own & all[slot]).count_ones());
+            }
+            shared as u32
         };
-        let cost = own.cost_of(previous);
-        if cost <= NAMING_COST {
-            return 1;
-        }
-        // With the distance in the low byte, the least number is the nearest of the cheapest bases.
-        let mut best = cost << 8 | 1;
-        for (base, distance) in earlier.iter().rev().zip(2..) {
-            best = best.min((own.cost_of(base) + NAMING_COST) << 8 | distance);
-        }
-        usize::from(best as u8)
+        let distance =
+            if place < 2 || cost(shared_with(previous), self.ones[previous]) <= NAMING_COST {
+                place.min(1)
+            } else {
+                // With the distance in the low byte, the least number is the nearest of the cheapest bases.
+                let mut best = u32::MAX;
+                for slot in 0..REACH {
+                    let distance = (previous as u32).wrapping_sub(slot as u32) % REACH as u32 + 1;
+                    let naming = if distance == 1 { 0 } else { NAMING_COST };
+                    let own = (cost(shared_with(slot), self.ones[slot]) + naming) << 8 | distance;
+                    best = best.min(own | u32::from(distance > place as u32).wrapping_neg());
+                }
+                usize::from(best as u8)
+            };
+        self.words.iter_mut().zip(own).for_each(|(all, own)| all[place % REACH] = own);
+        self.ones[place % REACH] = ones;
+        distance
     }
 }

@@ -8,7 +8,7 @@ use super::{
     ALONE, COPY, COPY_REST, COPY_SUFFIX, ESCAPE, FIRST_MARKER, FROM_EARLIER, FROM_PREVIOUS,
     MAX_BLOCK_LEN, MAX_BLOCK_VALUES, SKIP_AND_COPY,
 };
-use crate::bits::top_bits;
+use crate::arch::Masks;
 
 /// Markers are looked for in this many bytes at a time, and scripts must be followed by as many.
 pub const CHUNK: usize = 64;
@@ -57,7 +57,13 @@ impl Steps {
     ///
     /// Gives `None` if the scripts are malformed or their values do not fit.
     #[inline(always)]
-    pub fn follow(&mut self, scripts: &[u8], range: Range<usize>, output: &mut [u8]) -> Option<()> {
+    pub fn follow(
+        &mut self,
+        scripts: &[u8],
+        range: Range<usize>,
+        output: &mut [u8],
+        masks: Masks,
+    ) -> Option<()> {
         let mut count = self.count;
         let (scripts, len) = (scripts.get(range.start..range.end + CHUNK)?, range.len());
         let (written, limit) = (
@@ -77,7 +83,7 @@ impl Steps {
         let [mut base, mut base_end, mut cursor, mut in_step] = [output.cast_const(); 4];
         for first in (0..len).step_by(WINDOW) {
             let window = &scripts[first..];
-            for &place in list_markers(window, WINDOW.min(len - first), &mut self.markers) {
+            for &place in list_markers(window, WINDOW.min(len - first), &mut self.markers, masks) {
                 let step = window.as_ptr().wrapping_add(place.into());
                 let literals = step.addr().wrapping_sub(read.addr());
                 // SAFETY: the step lies in the scripts and `read` at most two bytes past them, since no
@@ -172,10 +178,15 @@ static PLACES: [[u16; 8]; 256] = {
 
 /// Where the markers lie among the first `len` of `scripts`, which are at most a window.
 #[inline(always)]
-fn list_markers<'a>(scripts: &[u8], len: usize, markers: &'a mut [u16; WINDOW + 8]) -> &'a [u16] {
+fn list_markers<'a>(
+    scripts: &[u8],
+    len: usize,
+    markers: &'a mut [u16; WINDOW + 8],
+    masks: Masks,
+) -> &'a [u16] {
     let mut count = 0;
     for first in (0..len).step_by(CHUNK) {
-        let mask = markers_up_to(u8::MAX, &scripts[first..])
+        let mask = markers_up_to(u8::MAX, &scripts[first..], masks)
             & u64::MAX >> (first + CHUNK).saturating_sub(len);
         for (eight, mask) in mask.to_le_bytes().into_iter().enumerate() {
             // Eight places are stored whatever the count, so that nothing branches on it.
@@ -198,12 +209,12 @@ pub fn distance_of(marker: u8, second: u8) -> usize {
 
 /// A bit for each byte in the first chunk of `bytes`, set if it is a marker no greater than `last`.
 #[inline(always)]
-pub fn markers_up_to(last: u8, bytes: &[u8]) -> u64 {
-    let mut is_marker = [0; CHUNK];
-    for (is_marker, &byte) in is_marker.iter_mut().zip(&bytes[..CHUNK]) {
-        *is_marker = u8::from((FIRST_MARKER..=last).contains(&byte)).wrapping_neg();
-    }
-    top_bits(&is_marker)
+pub fn markers_up_to(last: u8, bytes: &[u8], masks: Masks) -> u64 {
+    let chunk = &bytes[..CHUNK];
+    masks.of(
+        #[inline(always)]
+        |at| chunk[at].wrapping_sub(FIRST_MARKER) <= last - FIRST_MARKER,
+    )
 }
 
 /// The end of the values that are being written.

@@ -2,15 +2,27 @@ use fastrand::Rng;
 use gfsst_testkit::{apply_edits, hard_inputs, log_lines, mutate, near_repeats};
 
 use super::*;
+use crate::arch::Isa;
 use crate::rows::Table;
 use crate::wide::{Parse, decoder_of};
 use crate::{Corruption, Error, Level, Result, WideTable};
 
 fn written(values: &[&[u8]]) -> Vec<u8> {
-    let (mut offsets, mut scripts) = (vec![0], Vec::new());
+    let mut offsets = vec![0];
     values.iter().for_each(|value| offsets.push(offsets[offsets.len() - 1] + value.len() as u32));
-    ScriptWriter::default().write(&values.concat(), &offsets, &mut scripts).unwrap();
-    scripts
+    on_every_path(|isa| {
+        let mut scripts = Vec::new();
+        ScriptWriter::with_isa(isa).write(&values.concat(), &offsets, &mut scripts).unwrap();
+        scripts
+    })
+}
+
+/// What `work` gives, which must be the same on each path that this CPU has.
+fn on_every_path<T: PartialEq>(work: impl FnMut(Isa) -> T) -> T {
+    let mut results: Vec<T> = Isa::supported().map(work).collect();
+    results.dedup();
+    assert_eq!(results.len(), 1);
+    results.remove(0)
 }
 
 fn table() -> WideTable {
@@ -29,14 +41,16 @@ fn decoded(
     let (mut codes, mut output) = (Vec::new(), vec![0; len + APPLY_SLACK]);
     let encoder = Table::Wide(table.clone()).encoder(Parse::Greedy);
     encoder.encode_rows(scripts, &[0, scripts.len()], &mut codes, &mut Vec::new())?;
-    let (block, mut memory) = (Block { codes: &codes, values, len }, Scripts::default());
-    let bounds = match wanted {
-        Some(wanted) => memory.decode_some(decoder_of(table), block, wanted, &mut output),
-        None => memory.decode(decoder_of(table), block, &mut output),
-    }?;
-    let spans = bounds.windows(2).enumerate();
-    let spans = spans.filter(|(place, _)| wanted.is_none_or(|wanted| wanted >> place & 1 == 1));
-    Ok(spans.map(|(_, span)| output[span[0] as usize..span[1] as usize].to_vec()).collect())
+    on_every_path(|isa| {
+        let (block, mut memory) = (Block { codes: &codes, values, len }, Scripts::with_isa(isa));
+        let bounds = match wanted {
+            Some(wanted) => memory.decode_some(decoder_of(table), block, wanted, &mut output),
+            None => memory.decode(decoder_of(table), block, &mut output),
+        }?;
+        let spans = bounds.windows(2).enumerate();
+        let spans = spans.filter(|(place, _)| wanted.is_none_or(|wanted| wanted >> place & 1 == 1));
+        Ok(spans.map(|(_, span)| output[span[0] as usize..span[1] as usize].to_vec()).collect())
+    })
 }
 
 fn assert_round_trips(table: &WideTable, values: &[&[u8]], rng: &mut Rng) {

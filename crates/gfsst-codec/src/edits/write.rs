@@ -8,8 +8,8 @@ use super::{
     MAX_ARGUMENT, SKIP_AND_COPY,
 };
 use crate::Result;
-use crate::arch::vectorised;
-use crate::bits::{places, top_bits};
+use crate::arch::{Isa, Masks, with_masks};
+use crate::bits::places;
 use crate::memory::{append, concat, resize};
 
 /// The shortest copy from the middle of a base. The table has a symbol for most shorter strings.
@@ -47,13 +47,24 @@ impl Add for Tally {
 }
 
 /// Working memory for writing scripts.
-#[derive(Default)]
 pub struct ScriptWriter {
     bases: Bases,
     staged: Vec<u8>,
+    isa: Isa,
+}
+
+impl Default for ScriptWriter {
+    fn default() -> Self {
+        Self::with_isa(Isa::current())
+    }
 }
 
 impl ScriptWriter {
+    /// A writer that takes a chosen path. All write the same bytes.
+    pub fn with_isa(isa: Isa) -> Self {
+        Self { bases: Bases::default(), staged: Vec::new(), isa }
+    }
+
     /// Appends the scripts of one block, whose values lie in `bytes` between consecutive `offsets`.
     ///
     /// There are at most [`MAX_BLOCK_VALUES`](super::MAX_BLOCK_VALUES) of them.
@@ -72,17 +83,19 @@ impl ScriptWriter {
         if self.staged.len() < room {
             resize(&mut self.staged, room, 0)?;
         }
-        let mut script = Script { bytes: &mut self.staged, len: 0, tally: Tally::default() };
         let value_at = |place: usize| Value {
             bytes: &text[offsets[place] as usize - start..],
             len: (offsets[place + 1] - offsets[place]) as usize,
         };
-        vectorised(
+        let (len, tally) = with_masks(
+            self.isa,
             #[inline(always)]
-            || {
+            |masks| {
+                let mut script =
+                    Script { bytes: &mut self.staged, len: 0, tally: Tally::default(), masks };
                 for place in 0..offsets.len() - 1 {
                     let value = value_at(place);
-                    let distance = self.bases.choose(place, &value.bytes[..value.len]);
+                    let distance = self.bases.choose(place, &value.bytes[..value.len], masks);
                     let before = (script.len, script.tally);
                     if distance > 0 {
                         script.push_edits(value, value_at(place - distance), distance);
@@ -93,9 +106,10 @@ impl ScriptWriter {
                         script.push_literals(value.bytes, value.len);
                     }
                 }
+                (script.len, script.tally)
             },
         );
-        append(scripts, &script.bytes[..script.len]).map(|()| script.tally)
+        append(scripts, &self.staged[..len]).map(|()| tally)
     }
 }
 
@@ -111,13 +125,14 @@ struct Script<'a> {
     bytes: &'a mut [u8],
     len: usize,
     tally: Tally,
+    masks: Masks,
 }
 
 impl Script<'_> {
     #[inline(always)]
     fn push_edits(&mut self, value: Value, base: Value, distance: usize) {
         let most = value.len.min(base.len);
-        let prefix = shared_prefix(value.bytes, base.bytes, most);
+        let prefix = shared_prefix(value.bytes, base.bytes, most, self.masks);
         let suffix = shared_suffix(&value.bytes[prefix..value.len], &base.bytes[prefix..base.len]);
         let suffix = if suffix < MIN_SUFFIX_LEN { 0 } else { suffix };
         let first = prefix.min(MAX_ARGUMENT);
@@ -134,11 +149,13 @@ impl Script<'_> {
         while let Some((literals, skip)) = find_copy(
             Value { bytes: &value.bytes[written..], len: value_end - written },
             Value { bytes: &base.bytes[cursor..], len: base_end - cursor },
+            self.masks,
         ) {
             self.push_literals(&value.bytes[written..], literals);
             (written, cursor) = (written + literals, cursor + skip);
             let most = (value_end - written).min(base_end - cursor);
-            let len = shared_prefix(&value.bytes[written..], &base.bytes[cursor..], most);
+            let len =
+                shared_prefix(&value.bytes[written..], &base.bytes[cursor..], most, self.masks);
             let first = len.min(MAX_ARGUMENT);
             match skip == literals {
                 true => self.push([COPY, first as u8]),
@@ -187,7 +204,7 @@ impl Script<'_> {
         loop {
             let (chunk, taken) = (chunk_of::<CHUNK>(bytes), len.min(CHUNK));
             if chunk.iter().fold(false, |any, &byte| any | (byte >= FIRST_MARKER)) {
-                self.push_escaped(&chunk[..taken]);
+                self.len += escape(&chunk[..taken], &mut self.bytes[self.len..]);
             } else {
                 self.bytes[self.len..][..CHUNK].copy_from_slice(chunk);
                 self.len += taken;
@@ -199,16 +216,6 @@ impl Script<'_> {
         }
     }
 
-    #[cold]
-    fn push_escaped(&mut self, literals: &[u8]) {
-        for &byte in literals {
-            match byte.checked_sub(FIRST_MARKER) {
-                Some(argument) => self.push([ESCAPE, argument]),
-                None => self.push([byte]),
-            }
-        }
-    }
-
     #[inline(always)]
     fn push<const N: usize>(&mut self, step: [u8; N]) {
         self.bytes[self.len..][..N].copy_from_slice(&step);
@@ -216,31 +223,35 @@ impl Script<'_> {
     }
 }
 
+/// Writes `literals` to the start of `output` with each marker escaped, and says how many bytes that took.
+#[cold]
+fn escape(literals: &[u8], output: &mut [u8]) -> usize {
+    let mut len = 0;
+    for &byte in literals {
+        let is_marker = byte >= FIRST_MARKER;
+        let bytes = [if is_marker { ESCAPE } else { byte }, byte.wrapping_sub(FIRST_MARKER)];
+        output[len..len + 2].copy_from_slice(&bytes);
+        len += 1 + usize::from(is_marker);
+    }
+    len
+}
+
 /// The first place in `value` that starts a copy, and the first place in the window of `base` that has it.
 #[inline(always)]
-fn find_copy(value: Value, base: Value) -> Option<(usize, usize)> {
+fn find_copy(value: Value, base: Value, masks: Masks) -> Option<(usize, usize)> {
     let last_start = base.len.checked_sub(MIN_COPY_LEN)?;
     let starts = u64::MAX >> (WINDOW - 1).saturating_sub(last_start);
     // Three of a copy's bytes are compared with the whole window at once, which leaves few false hits.
     let firsts = *chunk_of::<WINDOW>(base.bytes);
     let middles = *chunk_of::<WINDOW>(&base.bytes[3..]);
     let lasts = *chunk_of::<WINDOW>(&base.bytes[7..]);
-    let hits_of = |wanted: &[u8]| {
-        let mut hits = [0; WINDOW];
-        for start in 0..WINDOW {
-            let is_hit = (firsts[start] == wanted[0])
-                & (middles[start] == wanted[3])
-                & (lasts[start] == wanted[7]);
-            hits[start] = u8::from(is_hit).wrapping_neg();
-        }
-        hits
-    };
     for (at, wanted) in value.bytes[..value.len].windows(MIN_COPY_LEN).enumerate() {
-        let hits = hits_of(wanted);
-        if hits.iter().fold(0, |any, hit| any | hit) == 0 {
-            continue;
-        }
-        for start in places(top_bits(&hits) & starts) {
+        let (first, middle, last) = (wanted[0], wanted[3], wanted[7]);
+        let hits = masks.of(
+            #[inline(always)]
+            |start| (firsts[start] == first) & (middles[start] == middle) & (lasts[start] == last),
+        );
+        for start in places(hits & starts) {
             if chunk_of::<MIN_COPY_LEN>(&base.bytes[start..]) == wanted {
                 return Some((at, start));
             }
@@ -251,10 +262,16 @@ fn find_copy(value: Value, base: Value) -> Option<(usize, usize)> {
 
 /// How many bytes `a` and `b` start with alike, up to `most`. Both go on for a window past that.
 #[inline(always)]
-fn shared_prefix(a: &[u8], b: &[u8], most: usize) -> usize {
+fn shared_prefix(a: &[u8], b: &[u8], most: usize, masks: Masks) -> usize {
     let mut len = 0;
     loop {
-        let same = same_bytes(chunk_of(&a[len..]), chunk_of(&b[len..])).trailing_ones() as usize;
+        let (a, b) = (chunk_of::<WINDOW>(&a[len..]), chunk_of::<WINDOW>(&b[len..]));
+        let same = masks
+            .of(
+                #[inline(always)]
+                |at| a[at] == b[at],
+            )
+            .trailing_ones() as usize;
         len += same;
         if same < WINDOW || len >= most {
             return len.min(most);
@@ -277,16 +294,6 @@ fn shared_suffix(mut a: &[u8], mut b: &[u8]) -> usize {
         (a, b) = (rest_of_a, rest_of_b);
     }
     len + a.iter().rev().zip(b.iter().rev()).take_while(|(x, y)| x == y).count()
-}
-
-/// A bit for each place where `a` and `b` have the same byte.
-#[inline(always)]
-fn same_bytes(a: &[u8; WINDOW], b: &[u8; WINDOW]) -> u64 {
-    let mut same = [0; WINDOW];
-    for at in 0..WINDOW {
-        same[at] = u8::from(a[at] == b[at]).wrapping_neg();
-    }
-    top_bits(&same)
 }
 
 #[inline(always)]

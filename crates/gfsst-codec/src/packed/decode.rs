@@ -1,103 +1,13 @@
 //! Turns any stretch of a stream back into its symbols.
-//!
-//! Eight repeats of a pattern fill whole bytes, and have a multiple of eight symbols. That is a *cycle*.
-//! What it takes to decode each symbol of one cycle is worked out ahead, so that a vector can take
-//! many symbols at once wherever values start.
 
 use std::ops::Range;
 
 use super::Packing;
-#[cfg(target_arch = "x86_64")]
-use super::avx2::Vectors;
-use super::pattern::{FIELD_BITS, Pattern};
-use crate::arch::Isa;
+use super::cycle::{Cycle, Place, STEP};
+use crate::arch::IsaKind;
 
 /// Bytes past its symbols that an output must have, where junk is left.
-pub const UNPACK_SLACK: usize = 32;
-
-/// How to find one symbol of a cycle.
-#[derive(Clone, Copy)]
-pub struct Recipe {
-    /// Where its field starts in the cycle.
-    pub first_bit: u32,
-    pub width: u32,
-    /// The product of the radices before it in its field. Multiplying by this drops their digits.
-    pub weight: u16,
-    pub radix: u16,
-    /// Where its alphabet starts.
-    pub start: u8,
-}
-
-pub struct Decoder {
-    recipes: Vec<Recipe>,
-    /// The bytes of the stream in a cycle.
-    cycle_len: usize,
-    alphabets: [u8; 256],
-    #[cfg(target_arch = "x86_64")]
-    vectors: Option<Vectors>,
-}
-
-impl Decoder {
-    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-    pub fn new(pattern: &Pattern, isa: Isa) -> Self {
-        let mut recipes = Vec::with_capacity(8 * pattern.positions.len());
-        for repeat in 0..8 {
-            for field in &pattern.fields {
-                let (first_bit, mut weight) =
-                    (repeat * pattern.bits as u32 + field.first_bit, 1u16);
-                for position in &pattern.positions[field.positions.clone()] {
-                    let (radix, start) = (position.radix.into(), position.start);
-                    recipes.push(Recipe { first_bit, width: field.width, weight, radix, start });
-                    weight = weight.wrapping_mul(radix);
-                }
-            }
-        }
-        let mut alphabets = [0; 256];
-        alphabets[..pattern.alphabets.len()].copy_from_slice(&pattern.alphabets);
-        Self {
-            #[cfg(target_arch = "x86_64")]
-            vectors: Vectors::new(&recipes, pattern, isa),
-            recipes,
-            cycle_len: pattern.bits,
-            alphabets,
-        }
-    }
-
-    /// The plain twin: writes one symbol at a time, from the one at `place` in the cycle at `cycle_start`.
-    fn unpack_each(
-        &self,
-        stream: &[u8],
-        (mut cycle_start, mut place): (usize, usize),
-        output: &mut [u8],
-    ) {
-        for symbol in output {
-            let Recipe { first_bit, width, weight, radix, start } = self.recipes[place];
-            let word = u32::from_le_bytes(load(stream, cycle_start, first_bit / 8));
-            let fraction = ((word >> (first_bit % 8)) << (FIELD_BITS - width)) as u16;
-            let digit = (u32::from(fraction.wrapping_mul(weight)) * u32::from(radix)) >> FIELD_BITS;
-            *symbol = self.alphabets[usize::from(start.wrapping_add(digit as u8))];
-            place += 1;
-            if place == self.recipes.len() {
-                (cycle_start, place) = (cycle_start.wrapping_add(self.cycle_len), 0);
-            }
-        }
-    }
-}
-
-/// The bytes from `offset` in the cycle at `cycle_start`, which may lie before `stream` and so have wrapped.
-///
-/// Those past the end are zeros.
-#[inline(always)]
-pub fn load<const N: usize>(stream: &[u8], cycle_start: usize, offset: u32) -> [u8; N] {
-    #[cold]
-    fn padded<const N: usize>(rest: &[u8]) -> [u8; N] {
-        let mut padded = [0; N];
-        padded[..rest.len()].copy_from_slice(rest);
-        padded
-    }
-    let rest = stream.get(cycle_start.wrapping_add(offset as usize)..).unwrap_or_default();
-    rest.first_chunk().copied().unwrap_or_else(|| padded(rest))
-}
+pub const UNPACK_SLACK: usize = STEP;
 
 impl Packing {
     /// The bytes of a stream that hold `symbols`: those of each repeat of the pattern that they touch.
@@ -111,20 +21,54 @@ impl Packing {
 
     /// Writes `symbols` to the start of `output`, which has [`UNPACK_SLACK`] to spare.
     ///
-    /// `stream` starts with [their bytes](Self::bytes_of). It is quicker if some more follow.
-    pub fn unpack(&self, stream: &[u8], symbols: Range<usize>, output: &mut [u8]) {
-        let decoder = &self.0.1;
-        let (cycle, place) =
-            (symbols.start / decoder.recipes.len(), symbols.start % decoder.recipes.len());
-        let stream_start = self.bytes_of(symbols.clone()).start;
-        let cycle_start = (cycle * decoder.cycle_len).wrapping_sub(stream_start);
-        #[cfg(target_arch = "x86_64")]
-        if let Some(vectors) = &decoder.vectors {
-            let uneven = (place.wrapping_neg() % 8).min(symbols.len());
-            decoder.unpack_each(stream, (cycle_start, place), &mut output[..uneven]);
-            let rest = &mut output[uneven..][..(symbols.len() - uneven).next_multiple_of(32)];
-            return vectors.unpack(stream, (cycle_start, place.div_ceil(8)), rest);
+    /// `stream` has the bytes from `stream_start` on, which include [theirs](Self::bytes_of).
+    #[inline]
+    pub fn unpack(
+        &self,
+        (stream, stream_start): (&[u8], usize),
+        symbols: Range<usize>,
+        output: &mut [u8],
+    ) {
+        let cycle = &*self.0.cycle;
+        let cycle_start = (symbols.start / cycle.symbols * cycle.len).wrapping_sub(stream_start);
+        let place = Place { cycle_start, symbol: symbols.start % cycle.symbols };
+        let steps = &mut output[..symbols.len().next_multiple_of(STEP)];
+        match self.0.isa.kind() {
+            // SAFETY: an `Isa` proves the CPU's support.
+            #[cfg(target_arch = "x86_64")]
+            IsaKind::Avx512 => unsafe { cycle.unpack_avx512(stream, place, steps) },
+            // SAFETY: the same.
+            #[cfg(target_arch = "x86_64")]
+            IsaKind::Avx2 => unsafe {
+                cycle.unpack_avx2(
+                    stream,
+                    place,
+                    &mut steps[..symbols.len().next_multiple_of(STEP / 2)],
+                )
+            },
+            IsaKind::Portable => cycle.unpack_portable(stream, place, &mut steps[..symbols.len()]),
         }
-        decoder.unpack_each(stream, (cycle_start, place), &mut output[..symbols.len()]);
+    }
+}
+
+impl Cycle {
+    /// Fills `output` with the symbols from `place` on, one at a time.
+    fn unpack_portable(&self, stream: &[u8], mut place: Place, output: &mut [u8]) {
+        for step in output.chunks_mut(STEP) {
+            self.with_window(stream, place, |window, offset| {
+                for (symbol, at) in step.iter_mut().zip(place.symbol..) {
+                    let last = usize::from(self.last_bytes[at] >> 8).wrapping_sub(offset.into());
+                    // Bytes that wrap around the window lie before the field, and the mask drops them.
+                    let byte = |back: usize| u32::from(window[last.wrapping_sub(back) % 64]);
+                    let bits = byte(0) << 16 | byte(1) << 8 | byte(2);
+                    let fraction =
+                        ((bits * u32::from(self.shifts[at])) >> 8) as u16 & self.masks[at];
+                    let own = fraction.wrapping_mul(self.weights[at]);
+                    let digit = (u32::from(own) * u32::from(self.radices[at])) >> 16;
+                    *symbol = self.alphabets[usize::from((self.starts[at] + digit as u16) as u8)];
+                }
+            });
+            self.advance(&mut place, STEP);
+        }
     }
 }

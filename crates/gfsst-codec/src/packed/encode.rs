@@ -1,9 +1,9 @@
 //! Tells which values fit a packing, and packs their symbols into a stream.
 
-use super::pattern::Pattern;
+use super::cycle::MAX_SYMBOLS;
 use super::{PADDED_GROUP, PADDING, Packing, Shape};
 use crate::Result;
-use crate::memory::{append, reserve};
+use crate::memory::{reserve, resize};
 
 /// The digit of a byte that is not in an alphabet. No real digit has this bit.
 const FOREIGN: u8 = 0x80;
@@ -13,38 +13,57 @@ pub struct Packer<'a> {
     shape: &'a Shape,
     /// For each alphabet, the digit of each byte.
     digits_by_alphabet: Vec<[u8; 256]>,
-    /// The alphabet and the radix of each position.
-    positions: Vec<(usize, u32)>,
-    /// For each field, the factor that turns its number into a fraction with 32 bits to spare.
-    scales: Vec<u64>,
-    /// Digits that are not yet in the stream, from the start of a pattern.
+    /// The number of each position's alphabet.
+    alphabets: Vec<u8>,
+    /// For each symbol of a cycle, what its digit is worth in the number of its field.
+    place_values: Vec<u32>,
+    /// Those fields of a cycle that take any bits.
+    fields: Vec<FieldEnd>,
+    /// Digits that are not yet in the stream, from the start of a cycle.
     pending: Vec<u8>,
-    /// Bits that are not yet in the stream, and how many.
-    word: (u64, u32),
+}
+
+struct FieldEnd {
+    /// Its last symbol in the cycle.
+    last: usize,
+    width: u32,
+    /// The factor that turns its number into a fraction, with 32 bits to spare.
+    scale: u64,
 }
 
 impl<'a> Packer<'a> {
     /// Starts a stream.
     pub fn new(packing: &'a Packing) -> Self {
-        let (shape, mut alphabets, mut digits_by_alphabet) = (packing.shape(), vec![], vec![]);
+        let (shape, mut known) = (packing.shape(), Vec::new());
         let pattern = &shape.pattern;
-        let positions = pattern.positions.iter().map(|&position| {
+        let number_of = |&position| {
             let alphabet = pattern.alphabet(position);
-            let known = alphabets.iter().position(|&known| known == alphabet);
-            let number = known.unwrap_or_else(|| {
-                let mut digits = [FOREIGN; 256];
-                alphabet.iter().zip(0..).for_each(|(&byte, at)| digits[usize::from(byte)] = at);
-                alphabets.push(alphabet);
-                digits_by_alphabet.push(digits);
-                alphabets.len() - 1
-            });
-            (number, position.radix.into())
-        });
-        let positions = positions.collect();
-        let scales = (pattern.fields.iter())
-            .map(|field| (1 << (32 + field.width)) / u64::from(field.combinations))
-            .collect();
-        Self { shape, digits_by_alphabet, positions, scales, pending: Vec::new(), word: (0, 0) }
+            let number = known.iter().position(|&known| known == alphabet).unwrap_or(known.len());
+            known.extend((number == known.len()).then_some(alphabet));
+            number as u8
+        };
+        let alphabets = pattern.positions.iter().map(number_of).collect();
+        let digits_in = |alphabet: &[u8]| {
+            let mut digits = [FOREIGN; 256];
+            alphabet.iter().zip(0..).for_each(|(&byte, digit)| digits[usize::from(byte)] = digit);
+            digits
+        };
+        let digits_by_alphabet = known.into_iter().map(digits_in).collect();
+
+        let (mut place_values, mut fields) = (Vec::new(), Vec::new());
+        for field in (0..pattern.cycle_repeats()).flat_map(|_| &pattern.fields) {
+            let mut worth = field.combinations;
+            place_values.extend(pattern.positions[field.positions.clone()].iter().map(
+                |position| {
+                    worth /= u32::from(position.radix);
+                    worth
+                },
+            ));
+            let (last, width) = (place_values.len() - 1, field.width);
+            let scale = (1 << (32 + width)) / u64::from(field.combinations);
+            fields.extend((width > 0).then_some(FieldEnd { last, width, scale }));
+        }
+        Self { shape, digits_by_alphabet, alphabets, place_values, fields, pending: Vec::new() }
     }
 
     /// Takes the symbols of `value` if it fits, and returns its units: 0 if it does not, or is empty.
@@ -55,8 +74,8 @@ impl<'a> Packer<'a> {
         let (before, tables) = (self.pending.len(), &self.digits_by_alphabet[..]);
         let units = if self.shape.has_one_length {
             let digit =
-                |(&byte, &(alphabet, _)): (&u8, &(usize, u32))| tables[alphabet][usize::from(byte)];
-            self.pending.extend(symbols.iter().zip(&self.positions).map(digit));
+                |(&byte, &alphabet): (&u8, &u8)| tables[usize::from(alphabet)][usize::from(byte)];
+            self.pending.extend(symbols.iter().zip(&self.alphabets).map(digit));
             1
         } else {
             self.pending.extend(symbols.iter().map(|&byte| tables[0][usize::from(byte)]));
@@ -71,36 +90,40 @@ impl<'a> Packer<'a> {
 
     /// Appends to `stream` as much as is complete. The rest waits for more values.
     pub fn flush(&mut self, stream: &mut Vec<u8>) -> Result<()> {
-        let Pattern { fields, bits, .. } = &self.shape.pattern;
-        let repeats = self.pending.chunks_exact(self.positions.len());
-        let (taken, (mut word, mut filled)) = (repeats.len() * self.positions.len(), self.word);
-        reserve(stream, repeats.len() * bits / 8 + 8)?;
-        for digits in repeats {
-            for (field, &scale) in fields.iter().zip(&self.scales) {
-                let own = digits[field.positions.clone()].iter();
-                let number = (own.zip(&self.positions[field.positions.clone()]))
-                    .fold(0, |number, (&digit, &(_, radix))| number * radix + u32::from(digit));
+        let cycles = self.pending.chunks_exact(self.place_values.len());
+        let (taken, mut at) = (cycles.len() * self.place_values.len(), stream.len());
+        let end = at + self.shape.pattern.stream_len(taken) as usize;
+        // Eight bytes are stored after each field, however few of them are complete.
+        resize(stream, end + 8, 0)?;
+        // A field's number is a difference of two running sums, so no loop depends on the field's length.
+        let (mut sums, bytes) = ([0; MAX_SYMBOLS], &mut stream[..]);
+        for digits in cycles {
+            let mut sum = 0;
+            for ((to, &digit), worth) in sums.iter_mut().zip(digits).zip(&self.place_values) {
+                sum += u32::from(digit) * worth;
+                *to = sum;
+            }
+            let (mut before, mut word, mut filled) = (0, 0, 0);
+            for &FieldEnd { last, width, scale } in &self.fields {
+                let sum = sums[last % MAX_SYMBOLS];
                 // The fraction is rounded up, so that it is the least one that has these digits.
-                word |= (u64::from(number) * scale).div_ceil(1 << 32) << filled;
-                filled += field.width;
-                if filled >= 32 {
-                    stream.extend((word as u32).to_le_bytes());
-                    (word, filled) = (word >> 32, filled - 32);
-                }
+                word |= ((u64::from(sum - before) * scale + u64::from(u32::MAX)) >> 32) << filled;
+                bytes[at..at + 8].copy_from_slice(&word.to_le_bytes());
+                (before, filled) = (sum, filled + width);
+                (at, word, filled) = (at + filled as usize / 8, word >> (filled & !7), filled % 8);
             }
         }
-        self.word = (word, filled);
+        stream.truncate(end);
         self.pending.drain(..taken);
         Ok(())
     }
 
     /// Appends the rest to `stream`, with zero digits to the end of the pattern.
     pub fn finish(mut self, stream: &mut Vec<u8>) -> Result<()> {
-        let missing =
-            self.pending.len().next_multiple_of(self.positions.len()) - self.pending.len();
-        append(&mut self.pending, &vec![0; missing])?;
-        self.flush(stream)?;
-        append(stream, &self.word.0.to_le_bytes()[..self.word.1.div_ceil(8) as usize])
+        let end = stream.len() + self.shape.pattern.stream_len(self.pending.len()) as usize;
+        let whole_cycles = self.pending.len().next_multiple_of(self.place_values.len());
+        resize(&mut self.pending, whole_cycles, 0)?;
+        self.flush(stream).map(|()| stream.truncate(end))
     }
 
     /// What is left of `value` without its prefix and padding, if it has those and a length that fits.
@@ -109,7 +132,7 @@ impl<'a> Packer<'a> {
         let Shape { prefix, has_one_length, is_padded, .. } = self.shape;
         let rest = if prefix.is_empty() { value } else { value.strip_prefix(&prefix[..])? };
         let symbols = if *is_padded { without_padding(rest)? } else { rest };
-        (!has_one_length || symbols.len() == self.positions.len()).then_some(symbols)
+        (!has_one_length || symbols.len() == self.alphabets.len()).then_some(symbols)
     }
 }
 

@@ -13,6 +13,9 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+mod cycle;
 mod decode;
 mod encode;
 mod pattern;
@@ -24,7 +27,7 @@ mod train;
 use std::fmt;
 use std::sync::Arc;
 
-use self::decode::Decoder;
+use self::cycle::Cycle;
 pub use self::decode::UNPACK_SLACK;
 pub use self::encode::Packer;
 use self::pattern::Pattern;
@@ -37,7 +40,13 @@ const PADDING: u8 = b'=';
 
 /// How values are packed. Clones are cheap.
 #[derive(Clone)]
-pub struct Packing(Arc<(Shape, Decoder)>);
+pub struct Packing(Arc<Shared>);
+
+struct Shared {
+    shape: Shape,
+    cycle: Box<Cycle>,
+    isa: Isa,
+}
 
 /// What the values that fit look like.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,12 +60,11 @@ struct Shape {
 
 impl Packing {
     fn new(shape: Shape, isa: Isa) -> Self {
-        let decoder = Decoder::new(&shape.pattern, isa);
-        Self(Arc::new((shape, decoder)))
+        Self(Arc::new(Shared { cycle: Cycle::new(&shape.pattern), shape, isa }))
     }
 
     fn shape(&self) -> &Shape {
-        &self.0.0
+        &self.0.shape
     }
 
     /// The symbols in a unit.

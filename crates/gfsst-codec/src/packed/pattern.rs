@@ -8,6 +8,8 @@
 
 use std::ops::Range;
 
+use super::cycle::STEP;
+
 /// The most positions in a pattern, and the most bytes in its alphabets.
 pub const MAX_PATTERN_LEN: usize = 256;
 /// The most bytes in one alphabet. A larger one would save less than a bit a byte.
@@ -30,8 +32,6 @@ pub struct Field {
     pub positions: Range<usize>,
     /// The product of their radices.
     pub combinations: u32,
-    /// Where its bits start among those of the pattern.
-    pub first_bit: u32,
     pub width: u32,
 }
 
@@ -61,7 +61,7 @@ impl Pattern {
             })?;
             let width = combinations.next_power_of_two().ilog2();
             let positions = first..first + own.len();
-            fields.push(Field { positions, combinations, first_bit: bits, width });
+            fields.push(Field { positions, combinations, width });
             (first, bits) = (first + own.len(), bits + width);
         }
         (bits > 0).then_some(Self { alphabets, positions, fields, bits: bits as usize })
@@ -70,6 +70,11 @@ impl Pattern {
     /// The bytes that can stand at `position`, in the order of their digits.
     pub fn alphabet(&self, position: Position) -> &[u8] {
         &self.alphabets[position.start.into()..][..position.radix.into()]
+    }
+
+    /// How many repeats make a [cycle](super::cycle).
+    pub fn cycle_repeats(&self) -> usize {
+        8 * STEP.div_ceil(8 * self.positions.len())
     }
 
     /// The bytes in a stream of that many `symbols`. It ends with a whole pattern.

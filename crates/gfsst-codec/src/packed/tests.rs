@@ -27,7 +27,7 @@ fn assert_unpacks(packing: &Packing, stream: &[u8], units: usize, rng: &mut Rng)
             let mut output = vec![0; end - start + UNPACK_SLACK];
             let bytes = packing.bytes_of(start..end);
             let own = &stream[bytes.start..if rng.bool() { bytes.end } else { stream.len() }];
-            packing.unpack(own, start..end, &mut output);
+            packing.unpack((own, bytes.start), start..end, &mut output);
             assert!(output[..end - start] == all[start..end], "{start}..{end} of {packing:?}");
         }
     }
@@ -68,7 +68,7 @@ fn every_number_of_every_radix_comes_back() {
             (0..numbers).flat_map(|number| (0..len).map(move |at| digit(number, at))).collect();
         let packing = Packing::new(shape, Isa::current());
         let mut output = vec![0; symbols.len() + UNPACK_SLACK];
-        packing.unpack(&packed(&packing, &[&symbols]).0, 0..symbols.len(), &mut output);
+        packing.unpack((&packed(&packing, &[&symbols]).0, 0), 0..symbols.len(), &mut output);
         assert!(output.starts_with(&symbols), "radix {radix}");
     }
 }

@@ -104,7 +104,7 @@ impl Stream<'_> {
         let bytes = self.packing.bytes_of(symbols.clone());
         let stream = self.codes.at_least(bytes.start, bytes.len())?;
         output.write(symbols.len(), UNPACK_SLACK, |room| {
-            self.packing.unpack(stream, symbols, room);
+            self.packing.unpack((stream, bytes.start), symbols, room);
             Ok(())
         })
     }
