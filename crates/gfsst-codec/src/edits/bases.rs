@@ -15,6 +15,8 @@ pub const SIGNATURE_BITS: usize = 512;
 pub const MISSING_COST: u32 = 3;
 /// What any base but the previous value costs more, since the script must name it.
 pub const NAMING_COST: u32 = 20;
+/// Level best writes a script for this many of the cheapest earlier values, besides the previous one.
+pub const RIVAL_BASES: usize = 3;
 
 /// The bit of a signature that a substring sets.
 #[inline(always)]
@@ -35,15 +37,22 @@ fn mark_grams(signed: &[u8], is_set: &mut [u8; SIGNATURE_BITS]) {
 }
 
 /// The set of a value's hashed substrings.
-#[inline(always)]
-fn signature(value: &[u8], masks: Masks) -> [u64; WORDS] {
-    let mut is_set = [0; SIGNATURE_BITS];
-    mark_grams(&value[..value.len().min(SIGNED_LEN)], &mut is_set);
-    let mut words = [0; WORDS];
-    for (word, bytes) in words.iter_mut().zip(is_set.as_chunks().0) {
-        *word = masks.top_bits(bytes);
+pub struct Signature {
+    words: [u64; WORDS],
+    ones: u32,
+}
+
+impl Signature {
+    #[inline(always)]
+    pub fn of(value: &[u8], masks: Masks) -> Self {
+        let mut is_set = [0; SIGNATURE_BITS];
+        mark_grams(&value[..value.len().min(SIGNED_LEN)], &mut is_set);
+        let mut words = [0; WORDS];
+        for (word, bytes) in words.iter_mut().zip(is_set.as_chunks().0) {
+            *word = masks.top_bits(bytes);
+        }
+        Self { words, ones: words.iter().map(|word| word.count_ones()).sum() }
     }
-    words
 }
 
 /// The signatures of the values within reach. Each lies at its place in the block, modulo the reach.
@@ -60,36 +69,46 @@ impl Default for Bases {
 }
 
 impl Bases {
-    /// Adds the `value` at `place` in its block, and says how far back its base lies: 0 for the first.
+    /// Adds the signature of the value at `place`.
     #[inline(always)]
-    pub fn choose(&mut self, place: usize, value: &[u8], masks: Masks) -> usize {
-        let own = signature(value, masks);
-        let ones: u32 = own.iter().map(|word| word.count_ones()).sum();
-        let cost = |shared: u32, other: u32| MISSING_COST * (ones - shared) + (other - shared);
-        let previous = place.wrapping_sub(1) % REACH;
-        let shared_with = |slot: usize| {
-            let mut shared = 0;
-            for (own, all) in own.iter().zip(&self.words) {
-                shared += u64::from((own & all[slot]).count_ones());
-            }
-            shared as u32
-        };
-        let distance =
-            if place < 2 || cost(shared_with(previous), self.ones[previous]) <= NAMING_COST {
-                place.min(1)
-            } else {
-                // With the distance in the low byte, the least number is the nearest of the cheapest bases.
-                let mut best = u32::MAX;
-                for slot in 0..REACH {
-                    let distance = (previous as u32).wrapping_sub(slot as u32) % REACH as u32 + 1;
-                    let naming = if distance == 1 { 0 } else { NAMING_COST };
-                    let own = (cost(shared_with(slot), self.ones[slot]) + naming) << 8 | distance;
-                    best = best.min(own | u32::from(distance > place as u32).wrapping_neg());
-                }
-                usize::from(best as u8)
-            };
-        self.words.iter_mut().zip(own).for_each(|(all, own)| all[place % REACH] = own);
-        self.ones[place % REACH] = ones;
-        distance
+    pub fn push(&mut self, place: usize, own: &Signature) {
+        self.words.iter_mut().zip(own.words).for_each(|(all, own)| all[place % REACH] = own);
+        self.ones[place % REACH] = own.ones;
+    }
+
+    /// How far back the cheapest base lies for the value at `place`, which is not the first.
+    #[inline(always)]
+    pub fn cheapest(&self, place: usize, own: &Signature) -> usize {
+        if self.rank(place, own, (place - 1) % REACH) >> 8 <= NAMING_COST {
+            return 1;
+        }
+        let mut least = u32::MAX;
+        for slot in 0..REACH {
+            least = least.min(self.rank(place, own, slot));
+        }
+        usize::from(least as u8)
+    }
+
+    /// The same for the previous value, and then for the cheapest few of the others.
+    pub fn shortlist(&self, place: usize, own: &Signature) -> impl Iterator<Item = usize> + use<> {
+        let mut ranks: [u32; REACH] = std::array::from_fn(|slot| self.rank(place, own, slot));
+        ranks[(place - 1) % REACH] = 1;
+        ranks.sort_unstable();
+        ranks.into_iter().take(place.min(1 + RIVAL_BASES)).map(|rank| usize::from(rank as u8))
+    }
+
+    /// The cost of the base in `slot` above a byte with its distance, so that the least rank is that of the
+    /// nearest of the cheapest bases. A slot that the block has not filled has the highest rank.
+    #[inline(always)]
+    fn rank(&self, place: usize, own: &Signature, slot: usize) -> u32 {
+        let mut shared = 0;
+        for (own, all) in own.words.iter().zip(&self.words) {
+            shared += u64::from((own & all[slot]).count_ones());
+        }
+        let distance = (place as u32 - 1).wrapping_sub(slot as u32) % REACH as u32 + 1;
+        let naming = if distance == 1 { 0 } else { NAMING_COST };
+        let cost =
+            MISSING_COST * (own.ones - shared as u32) + (self.ones[slot] - shared as u32) + naming;
+        cost << 8 | distance | u32::from(distance > place as u32).wrapping_neg()
     }
 }

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::bases::{GRAM_LEN, MISSING_COST, NAMING_COST, REACH, SIGNED_LEN, bit_of};
+use super::bases::{GRAM_LEN, MISSING_COST, NAMING_COST, REACH, RIVAL_BASES, SIGNED_LEN, bit_of};
 use super::write::{MIN_COPY_LEN, MIN_SUFFIX_LEN, WINDOW};
 use super::{
     ALONE, COPY, COPY_REST, COPY_SUFFIX, ESCAPE, FIRST_MARKER, FROM_EARLIER, FROM_PREVIOUS,
     MAX_ARGUMENT, SKIP_AND_COPY,
 };
+use crate::Level;
 
 /// The joined scripts of the `values` of one block.
-pub fn scripts(values: &[&[u8]]) -> Vec<u8> {
+pub fn scripts(values: &[&[u8]], level: Level) -> Vec<u8> {
     let signatures: Vec<_> = values.iter().map(|value| signature(value)).collect();
     let mut scripts = Vec::new();
     for (place, (value, own)) in values.iter().zip(&signatures).enumerate() {
@@ -19,8 +20,13 @@ pub fn scripts(values: &[&[u8]]) -> Vec<u8> {
             let naming = if distance == 1 { 0 } else { NAMING_COST };
             MISSING_COST * (own - other).len() as u32 + (other - own).len() as u32 + naming
         };
-        let distance = (1..=place.min(REACH)).min_by_key(cost);
-        let edited = distance.map(|distance| edits(value, values[place - distance], distance));
+        let mut distances: Vec<_> = (1..=place.min(REACH)).collect();
+        distances.sort_by_key(|distance| (level == Level::Best && *distance > 1, cost(distance)));
+        distances.truncate(if level == Level::Best { 1 + RIVAL_BASES } else { 1 });
+        let tried = distances.iter().map(|&back| (edits(value, values[place - back], back), back));
+        let shortest =
+            tried.min_by_key(|(script, back)| (script.len() + usize::from(*back > 1), *back));
+        let edited = shortest.map(|(script, _)| script);
         let alone = || [vec![ALONE], escaped(value)].concat();
         scripts.extend(edited.filter(|script| script.len() < value.len()).unwrap_or_else(alone));
     }

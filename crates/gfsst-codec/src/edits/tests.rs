@@ -7,12 +7,12 @@ use crate::rows::Table;
 use crate::wide::{Parse, decoder_of};
 use crate::{Corruption, Error, Level, Result, WideTable};
 
-fn written(values: &[&[u8]]) -> Vec<u8> {
+fn written(values: &[&[u8]], level: Level) -> Vec<u8> {
     let mut offsets = vec![0];
     values.iter().for_each(|value| offsets.push(offsets[offsets.len() - 1] + value.len() as u32));
     on_every_path(|isa| {
         let mut scripts = Vec::new();
-        ScriptWriter::with_isa(isa).write(&values.concat(), &offsets, &mut scripts).unwrap();
+        ScriptWriter::with_isa(isa).write(&values.concat(), &offsets, level, &mut scripts).unwrap();
         scripts
     })
 }
@@ -27,7 +27,8 @@ fn on_every_path<T: PartialEq>(work: impl FnMut(Isa) -> T) -> T {
 
 fn table() -> WideTable {
     let lines = log_lines(1, 128);
-    let scripts = written(&lines.iter().flatten().map(Vec::as_slice).collect::<Vec<_>>());
+    let scripts =
+        written(&lines.iter().flatten().map(Vec::as_slice).collect::<Vec<_>>(), Level::Default);
     WideTable::train_rows(8, |_| &scripts, Level::Default)
 }
 
@@ -54,8 +55,12 @@ fn decoded(
 }
 
 fn assert_round_trips(table: &WideTable, values: &[&[u8]], rng: &mut Rng) {
-    let (scripts, size) = (written(values), (values.len(), values.concat().len()));
-    assert!(scripts == naive::scripts(values) && scripts.len() <= max_scripts_len(size.0, size.1));
+    let level = [Level::Default, Level::Best][rng.usize(..2)];
+    let (scripts, size) = (written(values, level), (values.len(), values.concat().len()));
+    assert!(
+        scripts == naive::scripts(values, level)
+            && scripts.len() <= max_scripts_len(size.0, size.1)
+    );
     assert!(apply_edits(&scripts) == values);
     assert!(decoded(table, &scripts, size, None).unwrap() == values);
     let all = u128::MAX >> (MAX_BLOCK_VALUES - values.len());
@@ -99,7 +104,7 @@ fn each_step_is_written_as_specified() {
         b"\xFA\x03\x061\xFD\x1E",
         b"\xF9\x05999\xFE",
     ];
-    assert_eq!(written(&values), scripts.concat());
+    assert_eq!(written(&values, Level::Default), scripts.concat());
 }
 
 #[test]
@@ -143,7 +148,8 @@ fn damaged_scripts_are_refused_or_read_as_the_specification_says() {
         let mut rng = Rng::with_seed(seed);
         let rows = near_repeats(&mut rng, 12);
         let values: Vec<_> = rows.iter().flatten().map(Vec::as_slice).collect();
-        let (mut scripts, size) = (written(&values), (values.len(), values.concat().len()));
+        let (mut scripts, size) =
+            (written(&values, Level::Default), (values.len(), values.concat().len()));
         mutate(&mut rng, &mut scripts);
         let last = decoded(&table, &scripts, size, Some(1 << 11));
         if let Ok(found) = decoded(&table, &scripts, size, None) {

@@ -2,15 +2,15 @@
 
 use std::ops::Add;
 
-use super::bases::Bases;
+use super::bases::{Bases, Signature};
 use super::{
     ALONE, COPY, COPY_REST, COPY_SUFFIX, ESCAPE, FIRST_MARKER, FROM_EARLIER, FROM_PREVIOUS,
     MAX_ARGUMENT, SKIP_AND_COPY,
 };
-use crate::Result;
 use crate::arch::{Isa, Masks, with_masks};
 use crate::bits::places;
 use crate::memory::{append, concat, resize};
+use crate::{Level, Result};
 
 /// The shortest copy from the middle of a base. The table has a symbol for most shorter strings.
 pub const MIN_COPY_LEN: usize = 8;
@@ -68,7 +68,13 @@ impl ScriptWriter {
     /// Appends the scripts of one block, whose values lie in `bytes` between consecutive `offsets`.
     ///
     /// There are at most [`MAX_BLOCK_VALUES`](super::MAX_BLOCK_VALUES) of them.
-    pub fn write(&mut self, bytes: &[u8], offsets: &[u32], scripts: &mut Vec<u8>) -> Result<Tally> {
+    pub fn write(
+        &mut self,
+        bytes: &[u8],
+        offsets: &[u32],
+        level: Level,
+        scripts: &mut Vec<u8>,
+    ) -> Result<Tally> {
         let (start, end) = (offsets[0] as usize, offsets[offsets.len() - 1] as usize);
         let padded;
         let text = match bytes.get(start..end + READ_SLACK) {
@@ -95,16 +101,18 @@ impl ScriptWriter {
                     Script { bytes: &mut self.staged, len: 0, tally: Tally::default(), masks };
                 for place in 0..offsets.len() - 1 {
                     let value = value_at(place);
-                    let distance = self.bases.choose(place, &value.bytes[..value.len], masks);
-                    let before = (script.len, script.tally);
-                    if distance > 0 {
-                        script.push_edits(value, value_at(place - distance), distance);
-                    }
-                    if distance == 0 || script.len - before.0 >= value.len {
-                        (script.len, script.tally) = before;
-                        script.push([ALONE]);
-                        script.push_literals(value.bytes, value.len);
-                    }
+                    let own = Signature::of(&value.bytes[..value.len], masks);
+                    let distance = match (place, level) {
+                        (0, _) => 0,
+                        (_, Level::Best) => script.shortest(
+                            self.bases.shortlist(place, &own),
+                            #[inline(always)]
+                            |back| [value, value_at(place - back)],
+                        ),
+                        _ => self.bases.cheapest(place, &own),
+                    };
+                    self.bases.push(place, &own);
+                    script.push_value(value, value_at(place - distance), distance);
                 }
                 (script.len, script.tally)
             },
@@ -129,6 +137,38 @@ struct Script<'a> {
 }
 
 impl Script<'_> {
+    /// Writes `value` as edits of the `base` that lies `distance` back, or alone if that is 0 or no shorter.
+    #[inline(always)]
+    fn push_value(&mut self, value: Value, base: Value, distance: usize) {
+        let before = (self.len, self.tally);
+        if distance > 0 {
+            self.push_edits(value, base, distance);
+        }
+        if distance == 0 || self.len - before.0 >= value.len {
+            (self.len, self.tally) = before;
+            self.push([ALONE]);
+            self.push_literals(value.bytes, value.len);
+        }
+    }
+
+    /// The one of `distances` that gives the shortest script. `pair` gives the value and its base for each.
+    #[inline(always)]
+    fn shortest<'a>(
+        &mut self,
+        distances: impl Iterator<Item = usize>,
+        pair: impl Fn(usize) -> [Value<'a>; 2],
+    ) -> usize {
+        let (mut shortest, before) = ((usize::MAX, 0), (self.len, self.tally));
+        for distance in distances {
+            let [value, base] = pair(distance);
+            self.push_edits(value, base, distance);
+            // A distance takes one byte of the script, but has a longer code than most bytes do.
+            shortest = shortest.min((self.len + usize::from(distance > 1), distance));
+            (self.len, self.tally) = before;
+        }
+        shortest.1
+    }
+
     #[inline(always)]
     fn push_edits(&mut self, value: Value, base: Value, distance: usize) {
         let most = value.len.min(base.len);

@@ -13,7 +13,7 @@ use super::choose::{Choice, Facts, choose};
 use super::distinct::{Dictionary, Repeats};
 use super::estimate::estimate;
 use super::packing::Candidate;
-use super::scripts::{NearRepeats, Scripted, block_values};
+use super::scripts::{NearRepeats, Scripted, VALUES_PER_EFFORT, block_values};
 use super::text::{Text, Validity};
 use super::values::EncodedValues;
 use super::way::{Way, rival_len, wide_pays};
@@ -97,16 +97,21 @@ impl Trials<'_> {
 
     /// The values of `text` as edits, or under a wide table alone if they are too long for that.
     fn edit(&self, text: Text, level: Level) -> Result<EncodedValues> {
-        // Scripts are far shorter than their values, which leaves time for larger samples.
-        let train = |coded: Text| {
+        let train = |coded: Text, effort_len| {
             let sampler = Sampler::new(coded.bytes, coded.offsets);
-            Way::Wide(level).train_wide(&mut sampler.with_effort_len(text.len()))
+            Way::Wide(level).train_wide(&mut sampler.with_effort_len(effort_len))
         };
         let Some(block_values) = block_values(text, level) else {
-            return EncodedValues::new(text, &train(text)?, self.pool);
+            return EncodedValues::new(text, &train(text, text.len())?, self.pool);
         };
-        let scripted = Scripted::new(text, block_values, self.pool)?;
-        EncodedValues::edited(text, &scripted, &train(scripted.blocks.text())?, self.pool)
+        let scripted = Scripted::new(text, block_values, level, self.pool)?;
+        let effort_len = text.len() / if level == Level::Best { 1 } else { VALUES_PER_EFFORT };
+        EncodedValues::edited(
+            text,
+            &scripted,
+            &train(scripted.blocks.text(), effort_len)?,
+            self.pool,
+        )
     }
 
     fn packing(&self, has_dictionary: bool) -> Result<Option<&Candidate>> {

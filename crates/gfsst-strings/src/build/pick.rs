@@ -109,9 +109,12 @@ fn edit(text: Text, table: &WideTable, outline: &Outline) -> Result<EncodedValue
     }
     let encoder = Table::Wide(table.clone()).encoder(Parse::Greedy);
     match block_values(text, Level::Default) {
-        Some(size) => {
-            EncodedValues::edited(text, &Scripted::new(text, size, pool)?, &encoder, pool)
-        }
+        Some(size) => EncodedValues::edited(
+            text,
+            &Scripted::new(text, size, Level::Default, pool)?,
+            &encoder,
+            pool,
+        ),
         None => EncodedValues::new(text, &encoder, pool),
     }
 }

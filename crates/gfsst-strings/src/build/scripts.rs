@@ -12,6 +12,9 @@ use crate::{Level, Result};
 /// Below level best, a block has as many values as fit about this many bytes. A row then takes under
 /// a microsecond, unless it is long itself.
 const BLOCK_LEN: usize = 8 << 10;
+/// Scripts are far shorter than their values, which leaves time to sample more of them. Below level best,
+/// their table is trained as hard as one for this share of the values' length would be.
+pub const VALUES_PER_EFFORT: usize = 2;
 /// Bytes that a thread takes at a time.
 const JOB_LEN: usize = 256 << 10;
 
@@ -63,14 +66,14 @@ pub struct Scripted {
 
 impl Scripted {
     /// The scripts of `text`, in blocks of `block_values` that are within the limit.
-    pub fn new(text: Text, block_values: usize, pool: &Pool) -> Result<Self> {
+    pub fn new(text: Text, block_values: usize, level: Level, pool: &Pool) -> Result<Self> {
         let jobs = cut_by_len(&text.stripe_starts(), JOB_LEN);
         let written = try_map(pool, jobs, |writer: &mut ScriptWriter, stripes| {
             let end = text.count().min(stripes.end * STRIPE_VALUES);
             let offsets = &text.offsets[stripes.start * STRIPE_VALUES..=end];
             let (mut scripts, mut ends) = (Vec::new(), Vec::new());
             for block in blocks(offsets, block_values) {
-                writer.write(text.bytes, block, &mut scripts)?;
+                writer.write(text.bytes, block, level, &mut scripts)?;
                 append(&mut ends, &[scripts.len()])?;
             }
             Ok((scripts, ends, Text { bytes: text.bytes, offsets }.extremes()))
@@ -169,8 +172,10 @@ impl Sample {
         }
         let text = self.values.text();
         reserve(&mut self.scripts, text.len())?;
-        let (tally, first_len) =
-            (self.writer.write(text.bytes, text.offsets, &mut self.scripts)?, text.row(0).len());
+        let (tally, first_len) = (
+            self.writer.write(text.bytes, text.offsets, Level::Default, &mut self.scripts)?,
+            text.row(0).len(),
+        );
         Ok((text.len() - first_len, Tally { literals: tally.literals - first_len, ..tally }))
     }
 }
