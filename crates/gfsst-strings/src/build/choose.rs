@@ -26,9 +26,9 @@ pub const SURE_TO_REPAY: usize = 8;
 const WORTH_EDITING: usize = 8;
 /// Level best also tries them if they are said to save one in this many, and keeps them if they do.
 const WORTH_TRYING_EDITS: usize = 32;
-/// A packing is chosen if it saves one byte in this many over the quickest FSST table. No wide table is
-/// tried then, since on such values one gains about that much.
-const WORTH_PACKING: usize = 8;
+/// Below level best, a packing is chosen if its sample has no words and it saves one byte in this many
+/// over the quickest FSST table. On such values a wide table does no better than that one.
+const WORTH_PACKING: usize = 32;
 
 /// An encoding of a part.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -62,8 +62,8 @@ pub trait Facts: Sync {
     /// What a sample says of storing the values as edits, or `None` if that cannot pay.
     fn near_repeats(&self, has_dictionary: bool) -> Result<Option<NearRepeats>, Self::Error>;
 
-    /// The bytes that the values are expected to take when packed, if a sample gives a packing.
-    fn packed_len(&self, has_dictionary: bool) -> Result<Option<usize>, Self::Error>;
+    /// The bytes that the values are expected to take when packed, if a sample gives a packing for `level`.
+    fn packed_len(&self, has_dictionary: bool, level: Level) -> Result<Option<usize>, Self::Error>;
 
     /// What [`rival_len`](super::way::rival_len) gives.
     fn rival_len(&self, has_dictionary: bool) -> Result<usize, Self::Error>;
@@ -171,7 +171,7 @@ fn choose_codec<F: Facts>(
     }
     let tries_edits = level != Level::Fast && len >= LEAST_FOR_WIDE;
     let near = if tries_edits { facts.near_repeats(has_dictionary)? } else { None };
-    let packed_len = facts.packed_len(has_dictionary)?;
+    let packed_len = facts.packed_len(has_dictionary, level)?;
     let edits_pay = near.is_some_and(|near| near.save_one_in(WORTH_EDITING));
 
     if level == Level::Best {

@@ -109,7 +109,7 @@ impl Trials<'_> {
         EncodedValues::edited(
             text,
             &scripted,
-            &train(scripted.blocks.text(), effort_len)?,
+            &train(scripted.blocks.text(), effort_len.max(scripted.blocks.len()))?,
             self.pool,
         )
     }
@@ -146,8 +146,9 @@ impl Facts for Trials<'_> {
         known(cell, || NearRepeats::of(self.text(has_dictionary))).copied()
     }
 
-    fn packed_len(&self, has_dictionary: bool) -> Result<Option<usize>> {
-        Ok(self.packing(has_dictionary)?.map(|found| found.len))
+    fn packed_len(&self, has_dictionary: bool, level: Level) -> Result<Option<usize>> {
+        let found = self.packing(has_dictionary)?;
+        Ok(found.filter(|found| level == Level::Best || !found.has_words).map(|found| found.len))
     }
 
     fn rival_len(&self, has_dictionary: bool) -> Result<usize> {

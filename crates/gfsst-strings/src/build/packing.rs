@@ -1,6 +1,7 @@
 //! Finds a packing for a part's values from a sample, and packs them.
 
 use gfsst_codec::arch::vectorised;
+use gfsst_codec::bits;
 use gfsst_codec::memory::append;
 use gfsst_codec::packed::{Packer, Packing, train};
 
@@ -16,10 +17,20 @@ const TRAINED_VALUES: usize = 1024;
 /// Only this many bytes of a value are packed on trial, in whole groups of base64.
 const TRIED_LEN: usize = 1024;
 
+/// Each value is searched for words at up to this many places, within as many bytes as a pattern can have.
+pub const WORD_PLACES: usize = 32;
+pub const WORD_SEARCH_LEN: usize = 256;
+/// Their substrings are hashed to this many bits.
+pub const WORD_HASH_BITS: u32 = 17;
+/// A sample has words if it lacks one in this many of the different substrings that it could have.
+pub const WORD_SHORTFALL: usize = 16;
+
 /// A packing, and the bytes that the part's values are expected to take with it.
 pub struct Candidate {
     pub packing: Packing,
     pub len: usize,
+    /// Whether the sample [has words](has_words), so that a wide table may do far better.
+    pub has_words: bool,
 }
 
 impl Candidate {
@@ -30,11 +41,12 @@ impl Candidate {
         }
         // The trial takes other values than the training, so that it meets the misfits that the part will.
         let trial = sample(text, TRAINED_VALUES / 4, 1);
-        let mut best: Option<Self> = None;
-        for packing in train(&sample(text, TRAINED_VALUES, 0)) {
+        let (mut best, training) = (None::<Self>, sample(text, TRAINED_VALUES, 0));
+        let has_words = has_words(&training);
+        for packing in train(&training) {
             let len = expected_len(&packing, &trial, text.len())?;
             if len < best.as_ref().map_or(text.len(), |best| best.len) {
-                best = Some(Self { packing, len });
+                best = Some(Self { packing, len, has_words });
             }
         }
         Ok(best)
@@ -48,21 +60,44 @@ fn sample(text: Text<'_>, count: usize, shift: usize) -> Vec<&[u8]> {
     values.filter(|value| !value.is_empty()).collect()
 }
 
-/// The bytes that a text of `len` would take under `packing`, going by the values of `trial`.
+/// Whether the bytes of `values` depend on their neighbours, as those of words do. A packing cannot use
+/// that, and FSST has too few symbols to show how much a wide table would.
+///
+/// It counts the different substrings of four bytes, and compares that with the count when each of the
+/// four is taken from another value.
+fn has_words(values: &[&[u8]]) -> bool {
+    let mut seen = [(); 2].map(|()| vec![0u64; 1 << WORD_HASH_BITS >> 6]);
+    for first in 0..values.len() {
+        let four: [_; 4] =
+            std::array::from_fn(|next| values[(first + next * values.len() / 4) % values.len()]);
+        let len = four.iter().fold(WORD_SEARCH_LEN, |len, value| len.min(value.len()));
+        for at in (0..len.saturating_sub(3)).step_by(len.div_ceil(WORD_PLACES)) {
+            let own = u32::from_le(bytemuck::pod_read_unaligned(&four[0][at..at + 4]));
+            let mixed = u32::from_le_bytes(std::array::from_fn(|next| four[next][at + next]));
+            for (seen, gram) in seen.iter_mut().zip([own, mixed]) {
+                let hash =
+                    (gram.wrapping_mul(0x9E37_79B1) >> (u32::BITS - WORD_HASH_BITS)) as usize;
+                seen[hash / 64] |= 1 << (hash % 64);
+            }
+        }
+    }
+    let [own, mixed] = seen.map(|seen| bits::count(&seen));
+    own < mixed - mixed / WORD_SHORTFALL
+}
+
+/// The bytes that a text of `len` would take under `packing`, going by the values of `trial`. Lengths are
+/// left out, as they are from the estimates of tables.
 fn expected_len(packing: &Packing, trial: &[&[u8]], len: usize) -> Result<usize> {
     let mut packer = Packer::new(packing);
-    let (mut tried, mut symbols, mut misfit_len, mut units) = (0, 0, 0, Vec::new());
+    let (mut tried, mut symbols, mut misfit_len) = (0, 0, 0);
     for value in trial.iter().map(|value| &value[..value.len().min(TRIED_LEN)]) {
-        units.push(packer.push(value)?);
         tried += value.len();
-        match units[units.len() - 1] {
+        match packer.push(value)? {
             0 => misfit_len += MISFIT_ENTRY_LEN + value.len(),
             units => symbols += units * packing.unit_len(),
         }
     }
-    let spread = units.iter().max().unwrap_or(&0) - units.iter().min().unwrap_or(&0);
-    let lengths_len = trial.len() * (usize::BITS - spread.leading_zeros()) as usize / 8;
-    let trial_len = packing.stream_len(symbols) + (misfit_len + lengths_len) as u64;
+    let trial_len = packing.stream_len(symbols) + misfit_len as u64;
     Ok(packing.to_bytes().len() + (trial_len * len as u64 / tried.max(1) as u64) as usize)
 }
 

@@ -13,7 +13,7 @@ use crate::{Level, Result};
 /// a microsecond, unless it is long itself.
 const BLOCK_LEN: usize = 8 << 10;
 /// Scripts are far shorter than their values, which leaves time to sample more of them. Below level best,
-/// their table is trained as hard as one for this share of the values' length would be.
+/// their table is trained at least as hard as one for this share of the values' length would be.
 pub const VALUES_PER_EFFORT: usize = 2;
 /// Bytes that a thread takes at a time.
 const JOB_LEN: usize = 256 << 10;
