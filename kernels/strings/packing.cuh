@@ -1,9 +1,7 @@
 // Reads values that are stored as packed alphabets. gfsst-codec's `packed` module explains the terms.
 #pragma once
+#include "strings/packed_format.cuh"
 #include "strings/part.cuh"
-
-constexpr u32 FIELD_BITS = 16;
-constexpr u32 MAX_PATTERN_LEN = 256;
 
 // How to get the symbol at one position of the pattern.
 struct __align__(8) Recipe {
@@ -30,7 +28,6 @@ struct Packing {
     bool is_padded;
 
     DEVICE explicit Packing(const Part& part) : address(part.data) {
-        constexpr u32 HAS_ONE_LENGTH = 1, IS_PADDED = 2;
         const u32 counts = stored<u32>(part, 0, 0);
         prefix_len = counts >> 8 & 0xff;
         alphabets_len = (counts >> 16 & 0xff) + 1;
@@ -86,7 +83,7 @@ public:
 
     DEVICE u32 next() {
         if (head_left > 0) return head_left--, __ldg(head++);
-        if (symbols_left == 0) return '=';
+        if (symbols_left == 0) return PADDING;
         const Recipe recipe = load_recipe();
         const u32 bit = pattern_start + recipe.first_bit;
         // The word after the field can always be loaded, because another section follows the stream.

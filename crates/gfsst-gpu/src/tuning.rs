@@ -42,6 +42,8 @@ const UNPACKED_LEN: usize = 32 << 10;
 const UNPACKING_GROUPS: usize = 128;
 /// Bytes for a warp that tests decoded values.
 const TEXT_WORK: (u64, u64) = (2 << 10, 16 << 10);
+/// The threads for each multiprocessor of a kernel whose groups take turns at pieces of work.
+const SHARING_THREADS: usize = 4096;
 
 /// A way to spread work over the card that [`force_spread`] can fix, so that a test runs every
 /// kernel whatever its input and its card.
@@ -211,4 +213,11 @@ fn warps_for(gpu: Gpu, work: usize, (least, most): (usize, usize)) -> usize {
 pub fn offset_checking_warps(rows: u64) -> usize {
     const WARP_ROWS: usize = 256;
     (rows as usize).div_ceil(WARP_ROWS).max(GROUP_WARPS)
+}
+
+/// The groups of `threads` that take turns at up to `pieces` pieces of work, which may turn out to be none.
+///
+/// They fill the card a few times over, so that it can even out pieces that take longer than others.
+pub fn sharing_groups(gpu: Gpu, pieces: usize, threads: usize) -> usize {
+    pieces.min((multiprocessors(gpu) * SHARING_THREADS / threads).max(3))
 }

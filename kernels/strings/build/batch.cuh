@@ -8,6 +8,9 @@ DEVICE u32 lanes_below(u32 lanes) { return __popc(lanes & ((1u << lane_id()) - 1
 
 DEVICE bool has_my_lane(u32 lanes) { return lanes >> lane_id() & 1; }
 
+// The bits that it takes to write `number`.
+DEVICE u32 bit_width(u32 number) { return 32 - __clz(number); }
+
 // Every lane's `value`, joined in any order, in every lane.
 template <class Join>
 DEVICE u32 warp_reduce(u32 value, Join join) {
@@ -57,6 +60,13 @@ struct DraftPart {
 
     DEVICE Tally* tallies(u32 kind) const { return at<Tally>(p.tallies) + u64(kind) * p.batches + first_batch(); }
 };
+
+// Where a part's bytes start in scratch that has room for all that tables encode. Only scripts that the options ask for
+// can be longer than their values.
+DEVICE u64 first_coded_byte(const DraftPart& part) {
+    const Draft& draft = part.draft;
+    return part.p.rules.shape == SHAPE_EDITS ? 2 * draft.first_byte + draft.first_row : draft.first_byte;
+}
 
 // This warp's batch. Each part has one for every `BATCH_ROWS` rows, though it may have fewer values.
 struct Batch : DraftPart {

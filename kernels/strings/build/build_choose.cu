@@ -8,12 +8,6 @@
 
 DEVICE u32 thread_in_grid() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
-// Lists the text of a part for the trainer of FSST tables, or else no rows.
-DEVICE void list_for_fsst(const DraftPart& part, bool is_trained) {
-    const Text& text = part.draft.coded;
-    at<SampledColumn>(part.p.fsst_columns)[part.number] = {text.offsets, is_trained ? text.count : 0, text.bytes, 0};
-}
-
 // A thread for each part.
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS) plan_dictionaries(const BuildParams p) {
     if (thread_in_grid() >= p.draft_count) return;

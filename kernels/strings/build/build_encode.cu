@@ -98,7 +98,7 @@ extern "C" __global__ void __launch_bounds__(MOST_ENCODING_WARPS * WARP_LANES) e
         };
         const u64 lane = u64(blockIdx.x + number) * blockDim.x + threadIdx.x;
         const PieceStart begin = piece_of(threadIdx.x), end = piece_of(threadIdx.x + 1);
-        const u64 slot = slot_address(p.slots, lane, part.draft.first_byte + begin.byte - first);
+        const u64 slot = slot_address(p.slots, lane, first_coded_byte(part) + begin.byte - first);
         const u32 size = encode_work(part.draft.job, plan, {values, {part.share_of(p.ends), 4, 0}, begin, end, slot});
 
         const u32 through = warp_inclusive_sum(size);
@@ -145,9 +145,11 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) measure_lengths(cons
     if (!batch.exists()) return;
     const Text values = batch.values();
     find_batch_extremes(batch, values);
+    // Edits store no lengths.
+    const u32 count = batch.draft.shape.kind == SHAPE_EDITS ? 0 : values.count;
     u32 planes = 0;
 #pragma unroll
-    for (u32 group = 0; group < BATCH_GROUPS; group++) planes += GroupLengths(batch, group, values.count).width;
+    for (u32 group = 0; group < BATCH_GROUPS; group++) planes += GroupLengths(batch, group, count).width;
     // A part whose codec was left open is stored plain if that is smaller, with the planes of its values' own lengths.
     u32 plain_planes = 0;
     if (batch.draft.stage == STAGE_OPEN) {

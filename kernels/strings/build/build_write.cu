@@ -1,6 +1,8 @@
 // Writes the sections of parts, once the host has placed them. The twin of `build/assemble.rs` in gfsst-strings.
 #include "strings/build/lengths.cuh"
-#include "strings/part.cuh"
+#include "strings/build/shapes/scratch.cuh"
+#include "strings/build/stored_indices.cuh"
+#include "strings/build/target.cuh"
 
 // Copies each part's table, and clears what follows its codes: the other kernels leave out zeros.
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS) start_parts(const BuildParams p) {
@@ -36,7 +38,7 @@ DEVICE void write_lengths(const Batch& batch, const Part& target) {
     u32* stripes = at<u32>(target.data + target.stripes);
     if (batch.is_leader()) {
         entries[divide_up(values.count, GROUP_VALUES)] =
-            make_uint2(batch.draft.code_len, batch.draft.tallies[PLANES].count << 8);
+            make_uint2(at<const u32>(batch.share_of(batch.p.ends))[values.count], batch.draft.tallies[PLANES].count << 8);
         stripes[divide_up(values.count, STRIPE_VALUES)] = values.len;
     }
     if (batch.first < values.count && lane_id() == 0) {
@@ -66,8 +68,11 @@ struct MarkWriter {
     // The next place, and the marks before it.
     u32 place, before;
 
-    DEVICE MarkWriter(const Part& target, const RankBitmap& set, u32 place, u32 before)
-        : set(set), words(at<u32>(target.data + set.start)), place(place), before(before) {}
+    // A list that is to be Elias–Fano coded goes to scratch, from where `write_shapes` takes it.
+    DEVICE MarkWriter(const Draft& draft, u32 kind, u32 place, u32 before)
+        : set(bitmap_of(draft.target, kind)),
+          words(at<u32>(set.sparse_chunks != 0 ? draft.shape.lists[kind] : draft.target.data + set.start)),
+          place(place), before(before) {}
 
     // Adds a place for each of `lanes`, with a mark for those that are `marked` too. All lanes must call.
     DEVICE void add(u32 lanes, u32 marked) {
@@ -93,43 +98,40 @@ struct MarkWriter {
 DEVICE void write_valid(const Batch& batch, const Part& target) {
     // A part that others have joined has more rows than it had.
     if (target.valid.ones == target.valid.bits) return;
-    MarkWriter valid(target, target.valid, batch.first, batch.tally(VALID).count);
+    MarkWriter valid(batch.draft, VALID, batch.first, batch.tally(VALID).count);
     for (u32 step = 0; step < batch.steps(target.valid.bits); step++) {
         valid.add(__ballot_sync(ALL_LANES, batch.row(step) < target.valid.bits), batch.words(VALID)[step]);
     }
 }
 
-// Writes the runs, firsts and numbers.
+// Writes the bitmaps of runs and of firsts, and the dictionary indices.
 DEVICE void write_map(const Batch& batch, const Part& target) {
-    const u32 count = batch.draft.text.count, width = target.index_width;
-    const bool has_runs = target.runs.ones != target.runs.bits, has_firsts = target.firsts.ones != 0;
-    const u32* slots = at<const u32>(batch.p.hash_slots) + 2 * batch.draft.first_row;
-    const u32 *slot_of = at<const u32>(batch.share_of(batch.p.row_slots)),
-              *numbers = at<const u32>(batch.share_of(batch.p.indices));
-    const u32 first = batch.row(batch.first_step) - lane_id();
-    if (first >= count) return;
-    MarkWriter runs(target, target.runs, first, has_runs ? batch.flagged_before(RUNS) : first);
-    MarkWriter firsts(target, target.firsts, runs.before, has_firsts ? batch.flagged_before(FIRSTS) : 0);
-    for (u32 step = batch.first_step; step < batch.end_step(count); step++) {
-        const u32 rows = __ballot_sync(ALL_LANES, batch.row(step) < count);
-        const u32 starts = has_runs ? batch.words(RUNS)[step] : rows,
-                  new_ones = has_firsts ? batch.words(FIRSTS)[step] : 0;
-        if (width != 0 && has_my_lane(starts & ~new_ones)) {
-            const u32 bit = (firsts.place - firsts.before + lanes_below(starts & ~new_ones)) * width;
-            const u64 bits = u64(numbers[slots[slot_of[batch.row(step)]] % PART_ROWS]) << bit % 32;
-            u32* words = at<u32>(target.data + target.indices) + bit / 32;
-            atomicOr(words, low_half(bits));
-            if (high_half(bits) != 0) atomicOr(words + 1, high_half(bits));
+    if (MapWalk::first_row(batch) >= batch.draft.text.count) return;
+    const MapWalk walk(batch, target.runs.ones != target.runs.bits, target.firsts.ones != 0);
+    MarkWriter runs(batch.draft, RUNS, MapWalk::first_row(batch), walk.runs_before);
+    MarkWriter firsts(batch.draft, FIRSTS, walk.runs_before, walk.firsts_before);
+    const u64 indices = target.data + target.indices;
+    const u32 width = target.index_width;
+    const bool has_groups = target.index_groups != 0;
+    walk.run([&](const MapStep& step) {
+        if (has_groups && has_my_lane(step.stored())) {
+            // An entry has its group's least index, and the sum of the widths before it.
+            const uint2* entry = index_groups(batch) + step.place() / GROUP_INDICES;
+            const u32 own_width = entry[1].y - entry[0].y;
+            set_bits(indices, entry[0].y * GROUP_INDICES + step.place() % GROUP_INDICES * own_width, step.index - entry[0].x);
+        } else if (has_my_lane(step.stored())) {
+            set_bits(indices, step.place() * width, step.index);
         }
-        runs.add(rows, starts);
-        firsts.add(starts, new_ones);
-    }
+        runs.add(step.rows, step.runs);
+        firsts.add(step.runs, step.firsts);
+    });
 }
 
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS) write_batches(const BuildParams p) {
     const Batch batch(p, p.split_log);
     const Part& target = batch.draft.target;
     if (!batch.exists() || target.data == 0) return;
-    if (batch.first_step == 0) write_lengths(batch, target), write_valid(batch, target);
+    if (batch.first_step == 0 && batch.draft.shape.kind != SHAPE_EDITS) write_lengths(batch, target);
+    if (batch.first_step == 0) write_valid(batch, target);
     if (batch.draft.job.has_dictionary) write_map(batch, target);
 }

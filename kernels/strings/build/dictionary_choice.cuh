@@ -13,6 +13,11 @@ struct Sampling {
           scale(min(max(count / stride / KEPT_HASHES, 1u), MOST_SCALE)) {}
 };
 
+// A form of the map from rows to values: the ones in its bitmaps of runs and of firsts, and its bytes.
+struct MapShape {
+    u32 runs, firsts, len;
+};
+
 // How much of some rows repeats.
 struct Repeats {
     u32 rows, rows_len, runs, values;
@@ -31,22 +36,24 @@ struct Repeats {
         return {seen.rows.count, seen.rows.len, runs, min(max(scale * seen.values.count, 1u), runs), u64(scale) * seen.values.len};
     }
 
-    // The bytes of the smallest map from rows to values.
-    DEVICE u32 map_len() const {
+    // The smallest form of the map, and among equals the quickest to read.
+    DEVICE MapShape map_shape() const {
         const auto bitmap_len = [](u32 bits, u32 ones) {
             return min(4 * min(ones, bits - ones), RANK_BLOCK_LEN * divide_up(bits, RANK_BLOCK_BITS));
         };
-        const auto len_with = [&](u32 runs, u32 firsts) {
+        const auto shape = [&](u32 runs, u32 firsts) -> MapShape {
             const u32 bits = (runs - firsts) * (32 - __clz(values - 1));
-            return bitmap_len(rows, runs) + bitmap_len(runs, firsts) + (bits == 0 ? 0 : divide_up(bits, 8) + INDEX_SPARE_LEN);
+            const u32 indices_len = bits == 0 ? 0 : divide_up(bits, 8) + INDEX_SPARE_LEN;
+            return {runs, firsts, bitmap_len(rows, runs) + bitmap_len(runs, firsts) + indices_len};
         };
-        return min(min(len_with(rows, 0), len_with(rows, values)), min(len_with(runs, 0), len_with(runs, values)));
+        const auto smaller = [](MapShape first, MapShape second) { return second.len < first.len ? second : first; };
+        return smaller(smaller(shape(rows, 0), shape(rows, values)), smaller(shape(runs, 0), shape(runs, values)));
     }
 
     // Whether a dictionary would save one byte in every `many`.
     DEVICE bool save_one_in(u32 many) const {
         const u32 without = rows_len / 3 + rows / 2;
-        return values_len / 3 + values / 2 + map_len() < without - without / many;
+        return values_len / 3 + values / 2 + map_shape().len < without - without / many;
     }
 };
 

@@ -1,6 +1,6 @@
 // Generated from crates/gfsst-gpu/src/strings/build/layout.rs, which explains it.
 #pragma once
-#include "strings/layout.cuh"
+#include "strings/build/shapes/layout.cuh"
 
 constexpr u32 PART_LEN = 33554432;
 constexpr u32 PART_ROWS = 2097152;
@@ -91,6 +91,8 @@ struct Rules {
     u32 least_len_for_trial;
     u32 dictionary;
     u32 is_fast;
+    u32 shape;
+    u32 may_compact;
     u32 unused;
 };
 
@@ -113,6 +115,7 @@ struct Draft {
     Text coded;
     Tally tallies[4];
     Guess guess;
+    Shape shape;
     Job job;
     ValuePrefix extremes[2];
     Part target;
@@ -166,6 +169,7 @@ struct BuildParams {
     u64 fsst_columns;
     u64 fsst_tables;
     u64 fsst_records;
+    ShapeScratch shaping;
     u64 slots;
     u64 spans;
     u64 warp_codes;

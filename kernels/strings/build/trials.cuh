@@ -1,8 +1,15 @@
 // What the trials of a part's tables say. The twin of `build/way.rs` in gfsst-strings.
 #pragma once
 #include "strings/build/slots.cuh"
+#include "train/layout.cuh"
 
 DEVICE SegmentTable& fsst_table_of(const DraftPart& part) { return at<SegmentTable>(part.p.fsst_tables)[part.number]; }
+
+// Lists the text of a part for the trainer of FSST tables, or else no rows.
+DEVICE void list_for_fsst(const DraftPart& part, bool is_trained) {
+    const Text& text = part.draft.coded;
+    at<SampledColumn>(part.p.fsst_columns)[part.number] = {text.offsets, is_trained ? text.count : 0, text.bytes, 0};
+}
 
 // How many symbols of an FSST table have fewer than `len` bytes, and their bytes.
 DEVICE Tally shorter_symbols(const SegmentTable& table, u32 len) {

@@ -108,7 +108,6 @@ DEVICE void expand_wide_table(const Part& part) {
 
 // Works out the recipe of each position of a packing's pattern. All threads must call.
 DEVICE void expand_packing(const Part& part) {
-    constexpr u32 STARTS_FIELD = 0x80;
     const Packing packing(part);
     const u8 *alphabets = at<const u8>(packing.prefix_address()) + packing.prefix_len, *positions = alphabets + packing.alphabets_len;
     const auto radix = [=](u32 position) { return positions[2 * position + 1] % STARTS_FIELD + 1; };

@@ -7,9 +7,7 @@
 #pragma once
 #include "common/shared.cuh"
 #include "strings/read/reading.cuh"
-
-constexpr u32 ALONE = 0xF8, FROM_PREVIOUS = 0xF9, FROM_EARLIER = 0xFA, COPY_IN_STEP = 0xFB, SKIP_AND_COPY = 0xFC;
-constexpr u32 COPY_SUFFIX = 0xFD, COPY_REST = 0xFE, ESCAPED_LITERAL = 0xFF;
+#include "strings/script_steps.cuh"
 
 // The bytes of scripts that are searched for markers at a time: a vector for each lane.
 constexpr u32 SEARCH_LEN = WARP_LANES * sizeof(uint4);

@@ -43,6 +43,8 @@ const EVERY_KERNEL: &[(&str, Input)] = &[
     ("encode-strings --codec fsst --dictionary true --nulls --wide-offsets", SHORT),
     ("encode-strings --codec wide --dictionary false --spread coarse", SHORT),
     ("encode-strings --codec plain --spread fine", SHORT),
+    ("encode-strings --codec edits --dictionary true", SHORT),
+    ("encode-strings --codec packed --dictionary false --nulls", SHORT),
     ("decode-strings --dictionary false", SHORT),
     ("decode-strings --dictionary false --spread fine", SHORT),
     ("decode-strings --codec fsst --dictionary true --nulls --spread coarse", SHORT),

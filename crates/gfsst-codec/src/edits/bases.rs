@@ -10,6 +10,9 @@ pub const REACH: usize = 32;
 pub const SIGNED_LEN: usize = 256;
 /// The bytes in each substring of a signature.
 pub const GRAM_LEN: usize = 4;
+/// The odd number that a substring is multiplied by, to hash it.
+pub const GRAM_MULTIPLIER: u32 = 0x9E37_79B1;
+/// The bits that those hashes are spread over.
 pub const SIGNATURE_BITS: usize = 512;
 /// A substring that the base lacks must be written out, so it costs this many that the base has to spare.
 pub const MISSING_COST: u32 = 3;
@@ -21,7 +24,8 @@ pub const RIVAL_BASES: usize = 3;
 /// The bit of a signature that a substring sets.
 #[inline(always)]
 pub fn bit_of(gram: [u8; GRAM_LEN]) -> usize {
-    (u32::from_le_bytes(gram).wrapping_mul(0x9E37_79B1) >> (32 - SIGNATURE_BITS.ilog2())) as usize
+    (u32::from_le_bytes(gram).wrapping_mul(GRAM_MULTIPLIER) >> (32 - SIGNATURE_BITS.ilog2()))
+        as usize
 }
 
 const WORDS: usize = SIGNATURE_BITS / 64;

@@ -21,6 +21,14 @@ pub use self::apply::{Block, Scripts};
 pub use self::steps::APPLY_SLACK;
 pub use self::write::{ScriptWriter, Tally};
 
+/// The numbers that decide which scripts are written, for a GPU that writes the same.
+pub mod constants {
+    pub use super::bases::{
+        GRAM_LEN, GRAM_MULTIPLIER, MISSING_COST, NAMING_COST, REACH, SIGNATURE_BITS, SIGNED_LEN,
+    };
+    pub use super::write::{MIN_COPY_LEN, MIN_SUFFIX_LEN, WINDOW};
+}
+
 /// The most values in a block.
 pub const MAX_BLOCK_VALUES: usize = 128;
 /// The most decoded bytes in a block. Reading one value decodes no more than its block.

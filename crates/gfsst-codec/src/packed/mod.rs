@@ -34,6 +34,12 @@ use self::pattern::Pattern;
 pub use self::train::train;
 use crate::arch::Isa;
 
+/// The numbers that decide which packing is found, for a GPU that finds the same.
+pub mod constants {
+    pub use super::pattern::{MAX_PATTERN_LEN, MAX_RADIX};
+    pub use super::train::{COUNTED_LEN, MAX_PREFIX_LEN, ODD_BYTES, RARITY};
+}
+
 /// Base64 fills its last group of this many characters with [`PADDING`].
 const PADDED_GROUP: usize = 4;
 const PADDING: u8 = b'=';

@@ -8,14 +8,14 @@ use super::{PADDING, Packing, Shape};
 use crate::arch::Isa;
 
 /// A byte is rare if it has less than one in this many of an even share of its position.
-const RARITY: usize = 8;
+pub const RARITY: usize = 8;
 /// A value of the usual length is of another shape if it has this many rare bytes. Fewer cost
 /// less as members of their alphabets than the value would as a misfit.
-const ODD_BYTES: usize = 3;
+pub const ODD_BYTES: usize = 3;
 /// The most bytes in a prefix.
-const MAX_PREFIX_LEN: usize = 32;
+pub const MAX_PREFIX_LEN: usize = 32;
 /// Only this many bytes of a value are counted, if values have several lengths.
-const COUNTED_LEN: usize = 256;
+pub const COUNTED_LEN: usize = 256;
 
 /// How often each byte occurs.
 type Counts = [u32; 256];

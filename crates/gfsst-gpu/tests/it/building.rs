@@ -17,7 +17,7 @@ const PART_ROWS: usize = 1 << 21;
 const FIRST_BIT: usize = 11;
 
 /// Rows on the device, as a slice of a longer column.
-struct Column<O> {
+pub struct Column<O> {
     bytes: DeviceBuffer,
     offsets: DeviceBuffer<O>,
     validity: Option<DeviceBuffer>,
@@ -25,7 +25,7 @@ struct Column<O> {
 
 impl<O: DeviceOffset + From<i32>> Column<O> {
     /// Null rows get the bytes `filling`.
-    fn new(rows: &Rows, filling: &[u8]) -> Self {
+    pub fn new(rows: &Rows, filling: &[u8]) -> Self {
         let (mut bytes, mut offsets) = (b"earlier".to_vec(), vec![O::from(7)]);
         let mut bits = vec![0x55; (FIRST_BIT + rows.len()).div_ceil(8)];
         for (row, bit) in rows.iter().zip(FIRST_BIT..) {
@@ -39,19 +39,19 @@ impl<O: DeviceOffset + From<i32>> Column<O> {
         Self { bytes: upload(&bytes, 3), offsets, validity }
     }
 
-    fn rows(&self) -> DeviceRows<'_> {
+    pub fn rows(&self) -> DeviceRows<'_> {
         let rows = DeviceRows::new(self.bytes.slice(3..).unwrap(), self.offsets.slice(..).unwrap());
         let bits = self.validity.as_ref().map(|bits| bits.slice(..).unwrap());
         bits.map_or(rows, |bits| rows.with_validity(bits, FIRST_BIT))
     }
 }
 
-fn builder(options: &Options) -> DeviceBuilder {
+pub fn builder(options: &Options) -> DeviceBuilder {
     DeviceBuilder::new(gpu(), options).unwrap()
 }
 
 #[track_caller]
-fn assert_same(built: Result<DeviceStrings>, rows: &Rows, options: &Options) -> Vec<Encoding> {
+pub fn assert_same(built: Result<DeviceStrings>, rows: &Rows, options: &Options) -> Vec<Encoding> {
     let built = built.unwrap().download().unwrap();
     let expected = Strings::encode_iter(rows.iter().map(Option::as_ref), options).unwrap();
     assert_eq!(Vec::from_iter(built.parts()), Vec::from_iter(expected.parts()), "{options:?}");
@@ -62,7 +62,7 @@ fn assert_same(built: Result<DeviceStrings>, rows: &Rows, options: &Options) -> 
 }
 
 #[track_caller]
-fn check(rows: &Rows, options: &Options) -> Vec<Encoding> {
+pub fn check(rows: &Rows, options: &Options) -> Vec<Encoding> {
     let column = Column::<i32>::new(rows, b"");
     assert_same(builder(options).encode(Stream::DEFAULT, column.rows()), rows, options)
 }
@@ -75,13 +75,13 @@ fn cut(seed: u64, bytes: &[u8], most: usize) -> Rows {
 }
 
 /// `count` of `values` at random, in runs of up to `longest`.
-fn repeat(seed: u64, values: &Rows, count: usize, longest: usize) -> Rows {
+pub fn repeat(seed: u64, values: &Rows, count: usize, longest: usize) -> Rows {
     let mut rng = Rng::with_seed(seed);
     let run = |_| vec![values[rng.usize(..values.len())].clone(); rng.usize(1..=longest)];
     (0..).flat_map(run).take(count).collect()
 }
 
-fn with_nulls(seed: u64, mut rows: Rows, in_thousand: u32) -> Rows {
+pub fn with_nulls(seed: u64, mut rows: Rows, in_thousand: u32) -> Rows {
     let mut rng = Rng::with_seed(seed);
     rows.iter_mut().filter(|_| rng.u32(..1000) < in_thousand).for_each(|row| *row = None);
     rows
@@ -454,8 +454,7 @@ fn a_row_over_the_limit_is_refused_before_it_is_read() {
 fn a_builder_outlives_any_lack_of_device_memory() {
     gfsst_emulator::run_alone(|| {
         let rows = with_nulls(23, repeat(23, &cut(23, &text(23, 12_000), 40), 2000, 2), 100);
-        let options = Options::default().with_quick_rows(true);
-        let column = Column::<i32>::new(&rows, b"junk");
+        let (options, column) = (Options::default(), Column::<i32>::new(&rows, b"junk"));
         let (mut builder, mut refusals) = (builder(&options), 0);
         let built = loop {
             let _limit = gfsst_emulator::limit_memory(20_000 * refusals).unwrap();

@@ -12,6 +12,7 @@ mod readme;
 mod records;
 mod resources;
 mod rows;
+mod shaping;
 mod strings;
 mod training;
 mod warm;

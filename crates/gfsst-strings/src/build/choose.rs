@@ -23,12 +23,12 @@ pub const LEAST_FOR_WIDE: usize = 8 << 10;
 pub const SURE_TO_REPAY: usize = 8;
 
 /// Edits make rows slower to read, so they are chosen only if a sample says that they save one byte in this many.
-const WORTH_EDITING: usize = 8;
+pub const WORTH_EDITING: usize = 8;
 /// Level best also tries them if they are said to save one in this many, and keeps them if they do.
 const WORTH_TRYING_EDITS: usize = 32;
 /// Below level best, a packing is chosen if its sample has no words and it saves one byte in this many
 /// over the quickest FSST table. On such values a wide table does no better than that one.
-const WORTH_PACKING: usize = 32;
+pub const WORTH_PACKING: usize = 32;
 
 /// An encoding of a part.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -95,7 +95,8 @@ impl Trials<'_> {
         EncodedValues::new(text, &encoder, self.pool)
     }
 
-    /// The values of `text` as edits, or under a wide table alone if they are too long for that.
+    /// The values of `text` as edits, or under a wide table alone if they are too long for that, or if
+    /// a sample chose edits and they turn out longer than the values.
     fn edit(&self, text: Text, level: Level) -> Result<EncodedValues> {
         let train = |coded: Text, effort_len| {
             let sampler = Sampler::new(coded.bytes, coded.offsets);
@@ -105,6 +106,9 @@ impl Trials<'_> {
             return EncodedValues::new(text, &train(text, text.len())?, self.pool);
         };
         let scripted = Scripted::new(text, block_values, level, self.pool)?;
+        if self.options.codec.is_none() && scripted.blocks.len() > text.len() {
+            return EncodedValues::new(text, &train(text, text.len())?, self.pool);
+        }
         let effort_len = text.len() / if level == Level::Best { 1 } else { VALUES_PER_EFFORT };
         EncodedValues::edited(
             text,

@@ -44,11 +44,25 @@ pub mod shared {
     pub use super::estimate::{
         BLOCK_ROWS, FAST_ROWS, FAST_STRIDE, KEPT_HASHES, MOST_HASHES, MOST_SCALE,
     };
-    pub use super::scripts::NearRepeats;
     pub use super::way::{TRIAL_LEN, WORTH_WIDE, Way};
     pub use super::{PART_LEN, PART_ROWS, bad_offset, long_row};
     pub use crate::jobs::try_map;
     pub use crate::part::indices::SPARE_LEN as INDEX_SPARE_LEN;
+
+    /// The numbers that decide which parts are edits or packed, and how their maps are compacted.
+    pub mod shapes {
+        pub use crate::build::choose::{WORTH_EDITING, WORTH_PACKING};
+        pub use crate::build::packing::{
+            GLANCED_VALUES, TRAINED_VALUES, TRIED_LEN, TRIED_VALUES, WORD_HASH_BITS, WORD_PLACES,
+            WORD_SEARCH_LEN, WORD_SHORTFALL,
+        };
+        pub use crate::build::scripts::{
+            BLOCK_LEN, COMMON_COST, COPY_COST, COST_UNITS, LEAST_VALUES, LITERAL_COST, MOST_SIDE,
+            MOST_SQUARES, SAMPLED_LEN, START_COST, VALUES_PER_EFFORT, VALUES_PER_SAMPLED,
+        };
+        pub use crate::part::indices::GROUP_INDICES;
+        pub use crate::part::{MIN_BLOCK_VALUES, MISFIT_ENTRY_LEN};
+    }
 
     /// The level that `options` ask for.
     pub fn level_of(options: &crate::Options) -> crate::Level {

@@ -2,6 +2,7 @@
 
 use gfsst_codec::arch::vectorised;
 use gfsst_codec::bits;
+use gfsst_codec::edits::constants::GRAM_MULTIPLIER;
 use gfsst_codec::memory::append;
 use gfsst_codec::packed::{Packer, Packing, train};
 
@@ -11,14 +12,17 @@ use crate::Result;
 use crate::part::{MISFIT_ENTRY_LEN, STRIPE_VALUES, ValueTable, lengths};
 
 /// Values in a first look, which rules out most columns for next to nothing.
-const GLANCED_VALUES: usize = 48;
+pub const GLANCED_VALUES: usize = 48;
 /// Values that a packing is trained on. That is enough to see each of 64 bytes at each position.
-const TRAINED_VALUES: usize = 1024;
+pub const TRAINED_VALUES: usize = 1024;
+/// Values that it is then tried on.
+pub const TRIED_VALUES: usize = 256;
 /// Only this many bytes of a value are packed on trial, in whole groups of base64.
-const TRIED_LEN: usize = 1024;
+pub const TRIED_LEN: usize = 1024;
 
-/// Each value is searched for words at up to this many places, within as many bytes as a pattern can have.
+/// Each value is searched for words at up to this many places.
 pub const WORD_PLACES: usize = 32;
+/// Those lie within as many bytes as a pattern can have.
 pub const WORD_SEARCH_LEN: usize = 256;
 /// Their substrings are hashed to this many bits.
 pub const WORD_HASH_BITS: u32 = 17;
@@ -40,7 +44,7 @@ impl Candidate {
             return Ok(None);
         }
         // The trial takes other values than the training, so that it meets the misfits that the part will.
-        let trial = sample(text, TRAINED_VALUES / 4, 1);
+        let trial = sample(text, TRIED_VALUES, 1);
         let (mut best, training) = (None::<Self>, sample(text, TRAINED_VALUES, 0));
         let has_words = has_words(&training);
         for packing in train(&training) {
@@ -76,7 +80,7 @@ fn has_words(values: &[&[u8]]) -> bool {
             let mixed = u32::from_le_bytes(std::array::from_fn(|next| four[next][at + next]));
             for (seen, gram) in seen.iter_mut().zip([own, mixed]) {
                 let hash =
-                    (gram.wrapping_mul(0x9E37_79B1) >> (u32::BITS - WORD_HASH_BITS)) as usize;
+                    (gram.wrapping_mul(GRAM_MULTIPLIER) >> (u32::BITS - WORD_HASH_BITS)) as usize;
                 seen[hash / 64] |= 1 << (hash % 64);
             }
         }

@@ -11,7 +11,7 @@ use crate::{Level, Result};
 
 /// Below level best, a block has as many values as fit about this many bytes. A row then takes under
 /// a microsecond, unless it is long itself.
-const BLOCK_LEN: usize = 8 << 10;
+pub const BLOCK_LEN: usize = 8 << 10;
 /// Scripts are far shorter than their values, which leaves time to sample more of them. Below level best,
 /// their table is trained at least as hard as one for this share of the values' length would be.
 pub const VALUES_PER_EFFORT: usize = 2;
@@ -20,24 +20,26 @@ const JOB_LEN: usize = 256 << 10;
 
 /// The sample is made of *squares*: some runs of consecutive values, with as many values in each run.
 /// This is the most runs in a square.
-const MOST_SIDE: usize = 16;
+pub const MOST_SIDE: usize = 16;
 /// A square has at most one in this many of the values, and a further one is taken for twice as many.
-const VALUES_PER_SAMPLED: usize = 16;
-const MOST_SQUARES: usize = 8;
+pub const VALUES_PER_SAMPLED: usize = 16;
+/// The most squares in a sample.
+pub const MOST_SQUARES: usize = 8;
 /// Fewer values than this are not sampled, and so not stored as edits unless that is asked for.
-const LEAST_VALUES: usize = 2 * MIN_BLOCK_VALUES;
+pub const LEAST_VALUES: usize = 2 * MIN_BLOCK_VALUES;
 /// Only this many bytes of a value are sampled.
-const SAMPLED_LEN: usize = 2 << 10;
+pub const SAMPLED_LEN: usize = 2 << 10;
 
 /// What things take under a wide table, in twentieths of a byte, as fitted to some fifty columns.
-const COST_UNITS: u64 = 20;
+pub const COST_UNITS: u64 = 20;
 /// A byte that is written out.
-const LITERAL_COST: u64 = 8;
+pub const LITERAL_COST: u64 = 8;
 /// A byte that values far apart have in common, and that the table therefore has long symbols for.
-const COMMON_COST: u64 = 2;
-/// The first step of a script, less the length that a value would otherwise need, and each further step.
-const START_COST: u64 = 15;
-const COPY_COST: u64 = 28;
+pub const COMMON_COST: u64 = 2;
+/// The first step of a script, less the length that a value would otherwise need.
+pub const START_COST: u64 = 15;
+/// Each further step.
+pub const COPY_COST: u64 = 28;
 
 /// The values in each block of `text` at `level`, unless even the smallest blocks would be over the limit.
 pub fn block_values(text: Text, level: Level) -> Option<usize> {

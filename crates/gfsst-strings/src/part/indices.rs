@@ -12,6 +12,7 @@ use super::lengths::PLANE_LEN;
 use super::{Cursor, Section, View, u32_at};
 use crate::Result;
 
+/// The indices in a group, which share a width.
 pub const GROUP_INDICES: usize = 8 * PLANE_LEN;
 /// A group's entry has its least index, and the sum of the widths before it.
 pub const ENTRY_LEN: usize = 8;

@@ -27,9 +27,9 @@ const FILL_LEN: usize = 16 << 10;
 /// A builder's scratch memory. A step that is never needed allocates none.
 pub struct Workspace {
     pub gpu: Gpu,
-    params: BuildParams,
+    pub params: BuildParams,
     /// The state of each part. The host changes it only after downloading it and waiting.
-    drafts: Mirror<Draft>,
+    pub drafts: Mirror<Draft>,
     fault: Pinned<Fault>,
     /// The check of the offsets writes its verdict only if they are bad, so this starts as zeros.
     checked: Resident<u64>,
@@ -39,16 +39,19 @@ pub struct Workspace {
     for_dictionaries: Allocation,
     for_fsst_tables: Allocation,
     for_wide_tables: Allocation,
+    pub for_shapes: Allocation,
+    pub for_index_groups: Allocation,
+    pub for_lists: Allocation,
     /// Wide tables are trained here too, before there are any codes.
-    for_codes: Allocation,
+    pub for_codes: Allocation,
 }
 
 /// Queues the steps of building on one stream, while the input rows may be read.
 pub struct Launcher<'a> {
-    workspace: &'a mut Workspace,
+    pub workspace: &'a mut Workspace,
     pub stream: Stream<'a>,
     /// An upper bound on the bytes in rows that are not null.
-    kept_len: usize,
+    pub kept_len: usize,
     /// An upper bound on the bytes that must be copied because null rows among them have bytes.
     moved_len: usize,
     fsst: ListedColumns,
@@ -69,6 +72,9 @@ impl Workspace {
             for_dictionaries: Allocation::new(done),
             for_fsst_tables: Allocation::new(done),
             for_wide_tables: Allocation::new(done),
+            for_shapes: Allocation::new(done),
+            for_index_groups: Allocation::new(done),
+            for_lists: Allocation::new(done),
             for_codes: Allocation::new(done),
         }
     }
@@ -131,12 +137,14 @@ impl Workspace {
                 draft.target.data += data;
             }
         }
+        self.place_shapes(stream)?;
         // These kernels read only scratch, so the input rows may be gone.
         let launcher = Launcher::new(self, stream, 0);
         launcher.send()?;
         launcher.by_batch(&START_PARTS)?;
         launcher.by_span(&WRITE_CODES)?;
-        launcher.by_split_batch(&WRITE_BATCHES)
+        launcher.by_split_batch(&WRITE_BATCHES)?;
+        launcher.write_shapes()
     }
 }
 
@@ -295,7 +303,8 @@ impl<'a> Launcher<'a> {
     pub fn encode(&mut self) -> Result<()> {
         let parts = self.draft_count();
         // At most a unit for each byte and each value.
-        let work = self.kept_len.saturating_add(self.places());
+        let coded_len = self.coded_len(self.kept_len);
+        let work = coded_len.saturating_add(self.places());
         let Workspace { gpu, params: p, for_codes, .. } = &mut *self.workspace;
         let shared_len = tuning::shared_len(*gpu);
         let most_warps = (shared_len - size_of::<EncodeTable>()) / RINGS_LEN;
@@ -304,7 +313,7 @@ impl<'a> Launcher<'a> {
         // A thread block makes one pass for each part that it meets.
         let lanes = (groups + parts) * warps * WARP_LANES;
         *p = Carver::within(self.stream, for_codes, |carver| BuildParams {
-            slots: carver.take::<[u8; 2]>(self.kept_len.saturating_add(lanes * SECTOR_LEN / 2)),
+            slots: carver.take::<[u8; 2]>(coded_len.saturating_add(lanes * SECTOR_LEN / 2)),
             spans: carver.take::<LaneSpan>(lanes),
             warp_codes: carver.take::<u64>(lanes / WARP_LANES),
             encoding_groups: groups as u32,
@@ -349,12 +358,12 @@ impl<'a> Launcher<'a> {
         self.workspace.drafts.upload(self.stream, 0..self.draft_count())
     }
 
-    fn draft_count(&self) -> usize {
+    pub fn draft_count(&self) -> usize {
         self.workspace.params.draft_count as usize
     }
 
     /// The length of an array with an entry for each row, and one more for each part.
-    fn places(&self) -> usize {
+    pub fn places(&self) -> usize {
         self.workspace.params.rows as usize + self.draft_count()
     }
 
@@ -365,7 +374,7 @@ impl<'a> Launcher<'a> {
         unsafe { self.stream.launch(kernel, params.batches as usize, params) }
     }
 
-    fn by_split_batch(&self, kernel: &Kernel<BuildParams>) -> Result<()> {
+    pub fn by_split_batch(&self, kernel: &Kernel<BuildParams>) -> Result<()> {
         let params = &self.workspace.params;
         // SAFETY: as in `by_batch`.
         unsafe { self.stream.launch(kernel, (params.batches as usize) << params.split_log, params) }
@@ -380,7 +389,7 @@ impl<'a> Launcher<'a> {
     }
 
     /// Launches a thread for each draft.
-    fn by_part(&self, kernel: &Kernel<BuildParams>) -> Result<()> {
+    pub fn by_part(&self, kernel: &Kernel<BuildParams>) -> Result<()> {
         let warps = self.draft_count().div_ceil(WARP_LANES);
         // SAFETY: as in `by_batch`.
         unsafe { self.stream.launch(kernel, warps, &self.workspace.params) }
@@ -393,7 +402,7 @@ impl<'a> Launcher<'a> {
         unsafe { self.stream.launch_groups(kernel, groups, GROUP_THREADS, &self.workspace.params) }
     }
 
-    fn by_group(&self, kernel: &Kernel<BuildParams>, groups: usize) -> Result<()> {
+    pub fn by_group(&self, kernel: &Kernel<BuildParams>, groups: usize) -> Result<()> {
         // SAFETY: as in `by_batch`.
         unsafe { self.stream.launch_groups(kernel, groups, SCAN_THREADS, &self.workspace.params) }
     }

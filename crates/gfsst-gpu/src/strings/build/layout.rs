@@ -5,12 +5,13 @@ use gfsst_codec::geometry::padded;
 use gfsst_codec::{codebook, wide};
 use gfsst_strings::{backend, format};
 
+use super::shapes::layout::{Shape, ShapeScratch};
 use crate::common::layout::{Offsets, WARP_LANES};
 use crate::common::shared::shared;
 use crate::strings::layout::{Bits, Part, STRIPE_VALUES};
 
 shared! {
-    header "strings/build/layout.cuh" includes "strings/layout.cuh";
+    header "strings/build/layout.cuh" includes "strings/build/shapes/layout.cuh";
     constants {
         const PART_LEN = backend::PART_LEN;
         const PART_ROWS = backend::PART_ROWS;
@@ -140,6 +141,10 @@ shared! {
         /// When a part gets a dictionary.
         dictionary: u32,
         is_fast: u32,
+        /// Whether values are edits, are packed, are neither, or samples decide.
+        shape: u32,
+        /// Whether the map of a dictionary may take a compact form.
+        may_compact: u32,
         unused: u32,
     }
 
@@ -169,6 +174,7 @@ shared! {
         coded: Text,
         tallies: Tally[TALLIES],
         guess: Guess,
+        shape: Shape,
         job: Job,
         /// Its least and its greatest value, once it has been encoded.
         extremes: ValuePrefix[2],
@@ -245,6 +251,7 @@ shared! {
         fsst_columns: u64,
         fsst_tables: u64,
         fsst_records: u64,
+        shaping: ShapeScratch,
 
         /// Where lanes write codes, a `LaneSpan` for each, and the length and then start for each warp.
         slots: u64,

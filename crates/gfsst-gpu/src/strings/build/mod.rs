@@ -10,6 +10,7 @@ mod on_device;
 mod on_host;
 mod outline;
 mod ready_table;
+mod shapes;
 mod wide;
 
 use std::collections::HashMap;

@@ -7,7 +7,7 @@
 use bytemuck::Zeroable;
 use gfsst_core::{Level, Result};
 use gfsst_strings::backend::{
-    LEAST_FOR_WIDE, SURE_TO_REPAY, codec_of, dictionary_of, fixed_choice,
+    LEAST_FOR_WIDE, SURE_TO_REPAY, codec_of, dictionary_of, fixed_choice, has_quick_rows,
     least_len_for_fixed_table, level_of,
 };
 use gfsst_strings::{Codec, Options};
@@ -16,6 +16,7 @@ use super::launch::Launcher;
 use super::layout::{
     ALWAYS, Draft, IF_IT_PAYS, Job, NEVER, Rules, STAGE_CHOSEN, STAGE_FSST, STAGE_OPEN, STAGE_WIDE,
 };
+use super::shapes::{self, layout::SHAPE_NONE};
 
 /// How far the sizes of the parts have come, when all steps have been queued.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,7 +37,7 @@ pub fn rules_of(options: &Options, ready: Option<Job>) -> Rules {
         _ if fixed_choice(options).is_some() => (least_len_for_fixed_table(options), STAGE_CHOSEN),
         (_, Some(_)) => (SURE_TO_REPAY * ready_len, STAGE_OPEN),
         (None, _) => (usize::MAX, STAGE_OPEN),
-        (Some(Codec::Wide), _) => (usize::MAX, STAGE_WIDE),
+        (Some(Codec::Wide | Codec::Edits), _) => (usize::MAX, STAGE_WIDE),
         (Some(Codec::Fsst), _) => (usize::MAX, STAGE_FSST),
         (Some(_), _) => (usize::MAX, STAGE_CHOSEN),
     };
@@ -54,7 +55,9 @@ pub fn rules_of(options: &Options, ready: Option<Job>) -> Rules {
         stage: stage as u32,
         dictionary: dictionary as u32,
         is_fast: is_fast.into(),
+        may_compact: (!has_quick_rows(options)).into(),
         unused: 0,
+        shape: shapes::rule_of(options) as u32,
     }
 }
 
@@ -82,14 +85,24 @@ pub fn queue_chosen(launcher: &mut Launcher, rules: &Rules) -> Result<Progress> 
     let tries_wide = stage == STAGE_OPEN && longest >= rules.least_len_for_trial;
 
     launcher.choose_values(stage == STAGE_OPEN || stage == STAGE_FSST)?;
+    let may_reshape = rules.shape as usize != SHAPE_NONE;
+    if may_reshape {
+        launcher.sample_shapes()?;
+    }
     if stage == STAGE_OPEN {
         launcher.train_fsst(Level::Fast)?;
     }
-    if tries_wide {
+    if tries_wide || (may_reshape && stage == STAGE_OPEN) {
         launcher.try_rival()?;
     }
+    if may_reshape {
+        launcher.reshape()?;
+    }
+    if may_have_dictionary && rules.may_compact != 0 {
+        launcher.measure_maps()?;
+    }
     if stage == STAGE_WIDE || (tries_wide && rules.job.table == 0) {
-        launcher.train_wide(longest as usize)?;
+        launcher.train_wide(launcher.coded_len(longest as usize))?;
     }
     if tries_wide {
         launcher.try_wide()?;

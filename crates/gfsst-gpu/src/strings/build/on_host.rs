@@ -1,4 +1,4 @@
-//! Hands a column to the CPU's encoder, for the options that the kernels do not cover.
+//! Hands a column to the CPU's encoder, at level best.
 //!
 //! Level best trains several tables on all of a part's text and compares the whole results. That
 //! training takes far longer than the trip over the bus.
@@ -8,18 +8,16 @@ use gfsst_codec::bitmap;
 use gfsst_codec::memory::resize;
 use gfsst_codec::offset::check_offsets;
 use gfsst_core::{Level, Result};
-use gfsst_strings::backend::{codec_of, fixed_choice, has_quick_rows, level_of, long_row};
+use gfsst_strings::backend::{fixed_choice, level_of, long_row};
 use gfsst_strings::format::MAX_VALUES_LEN;
-use gfsst_strings::{Bitmap, Codec, Offset, Options, Strings};
+use gfsst_strings::{Bitmap, Offset, Options, Strings};
 
 use crate::Stream;
 use crate::strings::DeviceRows;
 
 /// Whether the host encodes the columns that are built with `options`.
 pub fn is_needed(options: &Options) -> bool {
-    let may_reshape =
-        !has_quick_rows(options) || matches!(codec_of(options), Some(Codec::Edits | Codec::Packed));
-    fixed_choice(options).is_none() && (level_of(options) == Level::Best || may_reshape)
+    fixed_choice(options).is_none() && level_of(options) == Level::Best
 }
 
 /// Downloads `rows` once the work that is queued on `stream` has ended, and encodes them.

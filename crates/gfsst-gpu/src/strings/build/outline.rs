@@ -5,6 +5,7 @@ use gfsst_strings::backend::{Repeats, Sizes, is_plain_smaller};
 use gfsst_strings::format::{Extremes, Outline};
 
 use super::layout::{COPY, Draft, FSST, PLANES, RUNS, STAGE_OPEN, Text, ValuePrefix};
+use super::shapes::layout::{SHAPE_EDITS, SHAPE_PACKED, Shape};
 
 impl Draft {
     /// The part's counts, sizes and bounds.
@@ -13,7 +14,22 @@ impl Draft {
         let mut extremes = Extremes::default();
         extremes
             .add((self.text.count > 0).then(|| self.extremes.each_ref().map(ValuePrefix::bytes)));
-        self.sizes().outline(self.rows as usize, repeats).with_bounds(&extremes)
+        let mut outline = self.sizes().outline(self.rows as usize, repeats);
+        let Shape { block_values, code_len, misfits, misfit_len, index_planes, .. } = self.shape;
+        match self.shape.kind as usize {
+            SHAPE_EDITS => {
+                (outline.codec, outline.block_values) = (Codec::Edits, block_values as usize)
+            }
+            SHAPE_PACKED => {
+                (outline.codec, outline.code_len) = (Codec::Packed, code_len as usize);
+                (outline.misfits, outline.misfit_len) = (misfits as usize, misfit_len as usize);
+            }
+            _ => {}
+        }
+        if self.shape.has_index_groups != 0 {
+            outline = outline.compacted(index_planes as usize);
+        }
+        outline.with_bounds(&extremes)
     }
 
     /// Whether its codec was the builder's choice, and its values have proved smaller as they are.
