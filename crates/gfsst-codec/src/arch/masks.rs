@@ -8,6 +8,8 @@ use std::arch::x86_64::*;
 #[cfg(target_arch = "x86_64")]
 use bytemuck::must_cast;
 
+#[cfg(target_arch = "x86_64")]
+use super::avx512::bytes_by;
 use super::{Isa, IsaKind};
 
 /// Makes masks. Holding one proves that the CPU supports its instructions.
@@ -42,13 +44,52 @@ impl Masks {
             IsaKind::Portable => crate::bits::pack(bytes, 7),
         }
     }
+
+    /// Writes `first` plus the place of each set bit of `mask` to the start of `places`, and junk after them.
+    #[inline(always)]
+    pub fn list(self, mask: u64, first: u16, places: &mut [u16; 64]) {
+        #[cfg(target_arch = "x86_64")]
+        if self.0 == IsaKind::Avx512 {
+            // SAFETY: the kind comes from an `Isa`, which proves the CPU's support.
+            let halves: [__m256i; 2] = must_cast(unsafe { _mm512_maskz_compress_epi8(mask, bytes_by!(|at| at)) });
+            for (places, half) in places.as_chunks_mut::<32>().0.iter_mut().zip(halves) {
+                // SAFETY: the same.
+                *places = must_cast(unsafe { _mm512_add_epi16(_mm512_cvtepu8_epi16(half), _mm512_set1_epi16(first as i16)) });
+                if mask.count_ones() <= 32 {
+                    break;
+                }
+            }
+            return;
+        }
+        let mut count = 0;
+        for (mask, first) in mask.to_le_bytes().into_iter().zip((first..).step_by(8)) {
+            // Eight places are stored whatever the count, so that nothing branches on it.
+            for (to, place) in places[count..][..8].iter_mut().zip(PLACES[usize::from(mask)]) {
+                *to = first + place;
+            }
+            count += mask.count_ones() as usize;
+        }
+    }
 }
+
+/// The places of the set bits of each byte, and then zeros.
+static PLACES: [[u16; 8]; 256] = {
+    let (mut places, mut index) = ([[0; 8]; 256], 0);
+    while index < 8 * 256 {
+        let (mask, place) = (index / 8, index % 8);
+        if mask >> place & 1 == 1 {
+            places[mask][(mask & ((1usize << place) - 1)).count_ones() as usize] = place as u16;
+        }
+        index += 1;
+    }
+    places
+};
 
 /// Runs `work`, compiled for `isa` as far as it is inlined.
 #[inline(always)]
 pub fn with_masks<T>(isa: Isa, work: impl FnOnce(Masks) -> T) -> T {
     #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx512bw,avx512vl,avx512vpopcntdq,bmi1,bmi2,popcnt")]
+    #[target_feature(enable = "avx512bw,avx512vbmi2,avx512vl,avx512vpopcntdq,bmi1,bmi2,popcnt")]
     fn with_avx512<T>(work: impl FnOnce(Masks) -> T) -> T {
         work(Masks(IsaKind::Avx512))
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::steps::{APPLY_SLACK, CHUNK, Steps, distance_of, markers_up_to};
-use super::{FROM_EARLIER, MAX_BLOCK_VALUES, max_scripts_len};
+use super::{FIRST_MARKER, FROM_EARLIER, MAX_BLOCK_VALUES, max_scripts_len};
 use crate::arch::{Isa, Masks, with_masks};
 use crate::bits::places;
 use crate::memory::append;
@@ -12,6 +12,8 @@ use crate::{Corruption, Error, Result};
 
 /// The most codes that are decoded before the length of the scripts is checked again.
 const MOST_CODES_AT_ONCE: usize = 16 << 10;
+/// The most bytes of a needle that are looked for in scripts.
+const MOST_SOUGHT: usize = 16;
 
 const MALFORMED: Error = Error::InvalidCodes(Corruption::Script);
 const WRONG_LENGTH: Error = Error::InvalidCodes(Corruption::DecodedLength);
@@ -47,22 +49,28 @@ impl Scripts {
         Self { bytes: Vec::new(), steps: Steps::default(), isa }
     }
 
-    /// Writes the values of `block` to the start of `output`, which has [`APPLY_SLACK`] to spare.
-    ///
-    /// Returns zero, and then where each ends.
-    pub fn decode(
-        &mut self,
-        table: &WideDecoder,
-        block: Block,
-        output: &mut [u8],
-    ) -> Result<&[u32]> {
-        let (mut codes, output) = (block.codes, &mut output[..block.len + APPLY_SLACK]);
+    /// Decodes all scripts of `block`, for [`Self::may_hold`] and [`Self::decode`].
+    pub fn load(&mut self, table: &WideDecoder, block: Block) -> Result<()> {
+        let mut codes = block.codes;
         self.bytes.clear();
         while !codes.is_empty() {
             self.expand(table, block, &mut codes, MOST_CODES_AT_ONCE)?;
         }
-        let scripts = 0..self.bytes.len();
-        append(&mut self.bytes, &[0; CHUNK])?;
+        append(&mut self.bytes, &[0; CHUNK])
+    }
+
+    /// Whether a value of the loaded block may have `needle` in it. Every byte of a value was a literal of
+    /// some script first, so none has if the scripts lack one of the needle's bytes.
+    pub fn may_hold(&self, needle: &[u8]) -> bool {
+        let mut literals = needle.iter().filter(|&&byte| byte < FIRST_MARKER).take(MOST_SOUGHT);
+        literals.all(|&byte| memchr::memchr(byte, &self.bytes).is_some())
+    }
+
+    /// Writes the values of the loaded `block` to the start of `output`, which has [`APPLY_SLACK`] to spare.
+    ///
+    /// Returns zero, and then where each ends.
+    pub fn decode(&mut self, block: Block, output: &mut [u8]) -> Result<&[u32]> {
+        let (scripts, output) = (0..self.bytes.len() - CHUNK, &mut output[..block.len + APPLY_SLACK]);
         self.steps.clear();
         self.apply(scripts, output)?;
         let bounds = self.steps.bounds();
@@ -71,7 +79,7 @@ impl Scripts {
         if is_whole { Ok(bounds) } else { Err(WRONG_LENGTH) }
     }
 
-    /// As [`Self::decode`], for the values whose bits are set in `wanted`, of which there are some.
+    /// Loads and decodes `block` as far as it takes for the values whose bits are set in `wanted`, of which there are some.
     ///
     /// It makes only those and their bases. The others are empty, and those after the last are left out.
     pub fn decode_some(

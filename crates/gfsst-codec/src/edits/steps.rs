@@ -26,7 +26,7 @@ pub struct Steps {
     bounds: [u32; MAX_BLOCK_VALUES + 1],
     count: usize,
     /// Where the markers of a window lie in it.
-    markers: [u16; WINDOW + 8],
+    markers: [u16; WINDOW + CHUNK],
 }
 
 impl Default for Steps {
@@ -163,40 +163,21 @@ impl Steps {
     }
 }
 
-/// The places of the set bits of each byte, and then zeros.
-static PLACES: [[u16; 8]; 256] = {
-    let (mut places, mut index) = ([[0; 8]; 256], 0);
-    while index < 8 * 256 {
-        let (mask, place) = (index / 8, index % 8);
-        if mask >> place & 1 == 1 {
-            places[mask][(mask & ((1usize << place) - 1)).count_ones() as usize] = place as u16;
-        }
-        index += 1;
-    }
-    places
-};
-
 /// Where the markers lie among the first `len` of `scripts`, which are at most a window.
 #[inline(always)]
 fn list_markers<'a>(
     scripts: &[u8],
     len: usize,
-    markers: &'a mut [u16; WINDOW + 8],
+    markers: &'a mut [u16; WINDOW + CHUNK],
     masks: Masks,
 ) -> &'a [u16] {
     let mut count = 0;
     for first in (0..len).step_by(CHUNK) {
         let mask = markers_up_to(u8::MAX, &scripts[first..], masks)
             & u64::MAX >> (first + CHUNK).saturating_sub(len);
-        for (eight, mask) in mask.to_le_bytes().into_iter().enumerate() {
-            // Eight places are stored whatever the count, so that nothing branches on it.
-            let start = (first + 8 * eight) as u16;
-            let listed = &mut markers[count % WINDOW..][..8];
-            for (marker, place) in listed.iter_mut().zip(PLACES[usize::from(mask)]) {
-                *marker = start + place;
-            }
-            count += mask.count_ones() as usize;
-        }
+        let listed = markers[count % WINDOW..].first_chunk_mut().expect("a chunk follows the window");
+        masks.list(mask, first as u16, listed);
+        count += mask.count_ones() as usize;
     }
     &markers[..count]
 }

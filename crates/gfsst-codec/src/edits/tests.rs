@@ -46,7 +46,7 @@ fn decoded(
         let (block, mut memory) = (Block { codes: &codes, values, len }, Scripts::with_isa(isa));
         let bounds = match wanted {
             Some(wanted) => memory.decode_some(decoder_of(table), block, wanted, &mut output),
-            None => memory.decode(decoder_of(table), block, &mut output),
+            None => memory.load(decoder_of(table), block).and_then(|()| memory.decode(block, &mut output)),
         }?;
         let spans = bounds.windows(2).enumerate();
         let spans = spans.filter(|(place, _)| wanted.is_none_or(|wanted| wanted >> place & 1 == 1));
@@ -110,7 +110,9 @@ fn each_step_is_written_as_specified() {
 #[test]
 fn a_bad_script_is_named() {
     let table = table();
-    let cases: [(&[u8], Corruption); 12] = [
+    let cases: [(&[u8], Corruption); 14] = [
+        (b"\xF8ab\xF9\x00\xFE\xFD\x00", Corruption::Script),
+        (b"\xF8ab\xF9\x00\xFD\x02\xFB\x00", Corruption::Script),
         (b"north\xF8", Corruption::Script),
         (b"\xF9\x00\xF8", Corruption::Script),
         (b"\xF8ab\xFA\x00\x01", Corruption::Script),

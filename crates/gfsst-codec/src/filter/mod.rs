@@ -125,6 +125,15 @@ impl<'a> Filter<'a> {
         }
     }
 
+    /// Bytes that every row that passes has in it. There are none if that is not known.
+    pub fn literal(&self) -> &[u8] {
+        match &self.0 {
+            Test::Order(needle, [false, _, _, false]) | Test::Suffix(needle) => needle.bytes(),
+            Test::Search(finder, _, None) => finder.needle(),
+            _ => &[],
+        }
+    }
+
     /// Prepares to test about `rows` rows in the codes of `alphabet`.
     pub(crate) fn probe(&self, alphabet: &impl Alphabet, rows: usize) -> Probe {
         // Judging a symbol costs about an eighth of what the verdicts save on a row.

@@ -91,6 +91,13 @@ impl Packing {
         [&self.shape().prefix, &[PADDING; PADDED_GROUP][..self.shape().padding_after(symbols)]]
     }
 
+    /// Whether a value that fits may have `needle` in it, going by which bytes it can have at all.
+    pub fn may_hold(&self, needle: &[u8]) -> bool {
+        let Shape { prefix, pattern, is_padded, .. } = self.shape();
+        let can_have = |byte| pattern.alphabets.contains(byte) || prefix.contains(byte) || *is_padded && *byte == PADDING;
+        needle.iter().all(can_have)
+    }
+
     /// The bytes in a stream of that many `symbols`.
     pub fn stream_len(&self, symbols: usize) -> u64 {
         self.shape().pattern.stream_len(symbols)

@@ -48,14 +48,23 @@ impl WideDecoder {
     /// Appends the bytes of one row.
     pub fn decode_row(&self, codes: &[u8], bytes: &mut Vec<u8>) -> Result<()> {
         if codes.len() > SHORT_ROW_LEN {
-            return self.decode_rows(codes, &[0, codes.len()], bytes, &mut Vec::new());
+            return self.decode_long_row(codes, bytes);
         }
         let (mut codes, mut entries, mut count) = (codes.iter().copied(), [0; SHORT_ROW_LEN], 0);
         while let Some(first) = codes.next() {
             let second = if first < self.pages { codes.next().ok_or(CUT_CODE)? } else { 0 };
             (entries[count], count) = (entry_of(first, second, self.pages), count + 1);
         }
-        self.append(&entries[..count], bytes, &mut [0; SHORT_ROW_LEN + 1]).map(drop)
+        self.append(&entries[..count], bytes, None).map(drop)
+    }
+
+    fn decode_long_row(&self, mut codes: &[u8], bytes: &mut Vec<u8>) -> Result<()> {
+        let mut split = Split::new();
+        while !codes.is_empty() {
+            codes = &codes[split.load(codes, self.pages, self.isa).ok_or(CUT_CODE)?..];
+            self.append(split.entries(), bytes, None)?;
+        }
+        Ok(())
     }
 
     /// Appends the bytes of the rows between consecutive `bounds`, which rise within `codes`.
@@ -70,7 +79,7 @@ impl WideDecoder {
     ) -> Result<()> {
         let len = bytes.len();
         self.expand_rows(codes, bounds, len, ends, |entries, _, before| {
-            self.append(entries, bytes, before)
+            self.append(entries, bytes, Some(before))
         })
         .map(drop)
     }
@@ -89,9 +98,9 @@ impl WideDecoder {
             let (output, mut aside) = (&mut output[len..], Vec::new());
             if output.len() >= entries.len() * MAX_WIDE_LEN {
                 // SAFETY: there is room.
-                return Ok(unsafe { self.expand(entries, output.as_mut_ptr(), before) });
+                return Ok(unsafe { self.expand(entries, output.as_mut_ptr(), Some(before)) });
             }
-            let output = output.get_mut(..self.append(entries, &mut aside, before)?);
+            let output = output.get_mut(..self.append(entries, &mut aside, Some(before))?);
             output.ok_or(Error::InvalidCodes(Corruption::DecodedLength))?.copy_from_slice(&aside);
             Ok(aside.len())
         })
@@ -145,8 +154,8 @@ impl WideDecoder {
     }
 
     /// As [`Self::expand`], to the end of `bytes`.
-    #[inline]
-    fn append(&self, entries: &[u16], bytes: &mut Vec<u8>, before: &mut [u16]) -> Result<usize> {
+    #[inline(always)]
+    fn append(&self, entries: &[u16], bytes: &mut Vec<u8>, before: Option<&mut [u16]>) -> Result<usize> {
         reserve(bytes, entries.len() * MAX_WIDE_LEN)?;
         // SAFETY: there is room, and the expansion fills as many bytes as it says.
         unsafe {
@@ -156,14 +165,14 @@ impl WideDecoder {
         }
     }
 
-    /// Writes the symbols of `entries` to `output`, and returns their total length. Fills `before`
+    /// Writes the symbols of `entries` to `output`, and returns their total length. Fills any `before`
     /// with the offset of each symbol, and then that length.
     ///
     /// # Safety
     ///
     /// `output` has room for `MAX_WIDE_LEN` bytes an entry. Entries come from `entry_of` or `Split`.
     #[inline]
-    unsafe fn expand(&self, entries: &[u16], output: *mut u8, before: &mut [u16]) -> usize {
+    unsafe fn expand(&self, entries: &[u16], output: *mut u8, before: Option<&mut [u16]>) -> usize {
         let (symbols, lens, mut written) = (&self.symbols[..], &self.lens[..], 0);
         let mut write = |entry: u16| {
             let start = written;
@@ -177,8 +186,13 @@ impl WideDecoder {
             }
             start
         };
-        // Alternating stores to two arrays are slow, so the offsets are stored four at a time.
         let (fours, rest) = entries.as_chunks::<4>();
+        let Some(before) = before else {
+            fours.iter().for_each(|four| four.iter().for_each(|&entry| _ = write(entry)));
+            rest.iter().for_each(|&entry| _ = write(entry));
+            return written;
+        };
+        // Alternating stores to two arrays are slow, so the offsets are stored four at a time.
         for (four, before) in fours.iter().zip(before.as_chunks_mut::<4>().0) {
             let [a, b, c, d] = four.each_ref().map(|&entry| write(entry) as u64);
             prefetch(output.wrapping_add(d as usize + AHEAD), 1);

@@ -81,6 +81,23 @@ impl Condition {
         }
     }
 
+    /// Bytes without which a value gets the same verdict as an empty one. There may be none.
+    pub fn deciding_literal(&self) -> &[u8] {
+        match self {
+            Self::Not(operand) => operand.required_literal(),
+            _ => self.required_literal(),
+        }
+    }
+
+    /// Bytes that every value that passes has in it.
+    fn required_literal(&self) -> &[u8] {
+        match self {
+            Self::Test(filter, _) => filter.literal(),
+            Self::All(operands) => operands.iter().map(Self::required_literal).max_by_key(|bytes| bytes.len()).unwrap_or(&[]),
+            _ => &[],
+        }
+    }
+
     /// What it is for a null row: true, false or unknown.
     pub fn on_null(&self) -> Option<bool> {
         match self {

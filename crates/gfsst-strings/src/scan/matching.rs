@@ -92,11 +92,11 @@ fn find_in_order(
         }
     } else {
         let test = Test::new(condition, outline.bounds().as_ref(), view.table(), window.len());
-        let jobs = (&mut values[..], STRIPE_WORDS);
+        let (jobs, literal) = ((&mut values[..], STRIPE_WORDS), condition.deciding_literal());
         map_stripes(pool, view, window.clone(), jobs, |scratch: &mut Scratch, values, stripes| {
             stripes.filter(|(_, words)| words.iter().any(|&word| word != 0)).try_for_each(
                 |(stripe, words)| {
-                    values.with_stripe(stripe, |codes, bounds| {
+                    values.with_stripe_holding(stripe, literal, |codes, bounds| {
                         test.narrow(codes, bounds, words, scratch)
                     })
                 },

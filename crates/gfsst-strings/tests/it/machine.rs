@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use gfsst_strings::Codec::{Edits, Fsst, Packed, Plain, Wide};
 use gfsst_strings::Encoding::{Dictionary, Direct};
-use gfsst_strings::{Corruption, Error, Level, Options, Strings};
+use gfsst_strings::{Corruption, Error, Level, Options, Predicate, Strings};
 use gfsst_testkit::{
     IDENTIFIER_KINDS, Outline, identifiers, log_lines, reference_rows, short_runs, with_odd_rows,
 };
@@ -71,6 +71,35 @@ fn identifiers_are_packed_at_every_level_with_a_few_odd_rows_too() {
 fn values_of_one_length_from_a_few_words_are_not_packed() {
     let strings = encode(&sentences(1, 20_000, 21), &Options::default());
     assert_eq!(encodings(&strings), [Direct(Wide)]);
+}
+
+#[test]
+fn a_search_that_passes_over_blocks_finds_what_a_plain_one_does() {
+    let mut lines = log_lines(1, 3000);
+    // The needle arises only where a copy from the first of these meets a literal of the second.
+    let line = lines[1500].clone().unwrap();
+    lines[1501] = Some([&line[..30], b"Q", &line[30..]].concat());
+    lines[1502] = Some([&line[..30], b"QZ", &line[30..]].concat());
+    let mut tokens = identifiers(1, 3000, 5);
+    for (rows, odd) in [(&mut lines, false), (&mut tokens.clone(), false), (&mut tokens, true)] {
+        rows[7] = odd.then(|| b"Q!".to_vec());
+        let strings = encode(rows, &Options::default());
+        assert!([Direct(Edits), Direct(Packed)].contains(&encodings(&strings)[0]));
+        for needle in ["QZ", "Q!", "==", "~"].map(str::as_bytes) {
+            let holds = |row: &Vec<u8>| memchr::memmem::find(row, needle).is_some();
+            let (contains, is_late) = (Predicate::Contains(needle), Predicate::Greater(b"0"));
+            let assert_finds = |predicate, passes: &dyn Fn(&Vec<u8>) -> bool| {
+                let expected = rows.iter().map(|row| row.as_ref().is_some_and(passes));
+                assert!(strings.matches(predicate).unwrap() == expected.collect());
+            };
+            let both = [contains, is_late];
+            assert_finds(contains, &holds);
+            assert_finds(Predicate::Not(&contains), &|row| !holds(row));
+            assert_finds(Predicate::And(&both), &|row| holds(row) && row[..] > b"0"[..]);
+            assert_finds(Predicate::Or(&both), &|row| holds(row) || row[..] > b"0"[..]);
+            assert_finds(Predicate::EndsWith(needle), &|row| row.ends_with(needle));
+        }
+    }
 }
 
 #[test]

@@ -94,9 +94,12 @@ impl<'a> Edited<'a> {
     }
 
     /// Appends the values of `run` that lie in its first block, and says how many.
+    ///
+    /// They are left empty if their scripts show that none has `needle` in it.
     pub fn append_first(
         &mut self,
         run: Range<usize>,
+        needle: &[u8],
         output: &mut impl Output,
         ends: &mut Vec<usize>,
     ) -> Result<usize> {
@@ -106,8 +109,13 @@ impl<'a> Edited<'a> {
         let count = run.len().min(block.values - first);
         reserve(ends, count)?;
         if count == block.values {
+            scratch.scripts.load(table, block)?;
+            if !scratch.scripts.may_hold(needle) {
+                ends.resize(ends.len() + count, base);
+                return Ok(count);
+            }
             output.write(block.len, APPLY_SLACK, |room| {
-                let bounds = scratch.scripts.decode(table, block, room)?;
+                let bounds = scratch.scripts.decode(block, room)?;
                 ends.extend(bounds[1..].iter().map(|&end| base + end as usize));
                 Ok(())
             })?;

@@ -11,6 +11,7 @@ mod packed;
 use std::ops::Range;
 
 use gfsst_codec::filter::Batch;
+use gfsst_codec::memory::resize;
 
 use self::coded::Coded;
 pub use self::coded::{SHORT_LEN, copy_value};
@@ -111,7 +112,7 @@ impl<'a> Values<'a> {
             Reader::Coded(coded) => coded.decode_stripe(values, (output, len), ends),
             Reader::Decoding(decoder, _) => {
                 let mut place = Place::new(output, len);
-                decoder.append_all(values, &mut place, ends).and_then(|()| place.finish())
+                decoder.append_all(values, &[], &mut place, ends).and_then(|()| place.finish())
             }
         };
         in_part(self.view, decoded)
@@ -130,7 +131,7 @@ impl<'a> Values<'a> {
         let count = match &mut self.reader {
             Reader::Coded(coded) => coded.decode_run(run, most, batch),
             Reader::Decoding(decoder, _) => {
-                decoder.append_first(run, text_for(most), &mut batch.bytes, &mut batch.ends)
+                decoder.append_first(run, text_for(most), &[], &mut batch.bytes, &mut batch.ends)
             }
         };
         in_part(self.view, count)
@@ -152,7 +153,7 @@ impl<'a> Values<'a> {
         };
         let mut before = Batch::default();
         if first < value {
-            self.with_run(first..value, |codes, bounds| {
+            self.with_run(first..value, &[], |codes, bounds| {
                 view.table().measure_rows(codes, bounds, &mut before)
             })?;
         }
@@ -190,7 +191,17 @@ impl<'a> Values<'a> {
         stripe: usize,
         visit: impl FnOnce(&[u8], &[usize]) -> Result<()>,
     ) -> Result<()> {
-        self.with_run(Self::of_stripes(self.view, stripe..stripe + 1), visit)
+        self.with_stripe_holding(stripe, &[], visit)
+    }
+
+    /// As [`Self::with_stripe`], but a value that is seen to lack `needle` without being decoded is empty.
+    pub fn with_stripe_holding(
+        &mut self,
+        stripe: usize,
+        needle: &[u8],
+        visit: impl FnOnce(&[u8], &[usize]) -> Result<()>,
+    ) -> Result<()> {
+        self.with_run(Self::of_stripes(self.view, stripe..stripe + 1), needle, visit)
     }
 
     /// As [`Self::with_stripe`], for as many values of `indices` as have about `most` bytes of codes.
@@ -212,10 +223,11 @@ impl<'a> Values<'a> {
         in_part(self.view, visited)
     }
 
-    /// As [`Self::with_stripe`], for `values` that lie in one stripe.
+    /// As [`Self::with_stripe_holding`], for `values` that lie in one stripe.
     fn with_run(
         &mut self,
         values: Range<usize>,
+        needle: &[u8],
         visit: impl FnOnce(&[u8], &[usize]) -> Result<()>,
     ) -> Result<()> {
         let visited = match &mut self.reader {
@@ -223,7 +235,7 @@ impl<'a> Values<'a> {
             Reader::Decoding(decoder, decoded) => {
                 let Decoded { bytes, bounds } = decoded.restart();
                 decoder
-                    .append_all(values, bytes, bounds)
+                    .append_all(values, needle, bytes, bounds)
                     .and_then(|()| visit(bytes.bytes(), bounds))
             }
         };
@@ -233,15 +245,21 @@ impl<'a> Values<'a> {
 
 impl Decoder<'_> {
     /// Appends one or more of the first values of `run`, up to about `most` bytes, and says how many.
+    ///
+    /// Values that are seen to lack `needle` are left empty.
     fn append_first(
         &mut self,
         run: Range<usize>,
         most: usize,
+        needle: &[u8],
         output: &mut impl Output,
         ends: &mut Vec<usize>,
     ) -> Result<usize> {
         match self {
-            Self::Edited(edited) => edited.append_first(run, output, ends),
+            Self::Edited(edited) => edited.append_first(run, needle, output, ends),
+            Self::Packed(packed) if !packed.may_hold(needle) => {
+                resize(ends, ends.len() + run.len(), output.written()).map(|()| run.len())
+            }
             Self::Packed(packed) => packed.append_first(run, most, output, ends),
         }
     }
@@ -249,11 +267,12 @@ impl Decoder<'_> {
     fn append_all(
         &mut self,
         mut run: Range<usize>,
+        needle: &[u8],
         output: &mut impl Output,
         ends: &mut Vec<usize>,
     ) -> Result<()> {
         while !run.is_empty() {
-            run.start += self.append_first(run.clone(), usize::MAX, output, ends)?;
+            run.start += self.append_first(run.clone(), usize::MAX, needle, output, ends)?;
         }
         Ok(())
     }

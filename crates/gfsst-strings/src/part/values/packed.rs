@@ -162,6 +162,11 @@ impl<'a> Packed<'a> {
         self.append_fitting(start, done..count, output, ends).map(|()| count)
     }
 
+    /// Whether any value may have `needle` in it.
+    pub fn may_hold(&self, needle: &[u8]) -> bool {
+        self.misfits.count > 0 || self.stream.packing.may_hold(needle)
+    }
+
     /// Appends the bytes of `value`.
     #[inline]
     pub fn get(&mut self, value: usize, output: &mut impl Output) -> Result<()> {
