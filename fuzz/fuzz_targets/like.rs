@@ -10,7 +10,8 @@ use gfsst_strings::{Codec, Options, Predicate, Strings, lines};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((&choice, text)) = input.split_first() else { return };
-    let codec = [Codec::Plain, Codec::Plain, Codec::Fsst, Codec::Wide][usize::from(choice % 4)];
+    let codec = [Codec::Plain, Codec::Fsst, Codec::Wide, Codec::Packed, Codec::Edits]
+        [usize::from(choice % 5)];
     let options =
         Options::default().with_threads(1).with_codec(codec).with_dictionary(choice & 4 != 0);
     let source = BufReader::with_capacity(1 + usize::from(choice / 8) * 9, text);

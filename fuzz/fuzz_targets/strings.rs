@@ -17,8 +17,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     reseal_record(&mut table);
     options = match WideTable::from_bytes(&table) {
         Ok(table) => options.with_wide_table(table),
-        Err(_) => options
-            .with_codec([Codec::Plain, Codec::Plain, Codec::Fsst, Codec::Wide][choice / 2 % 4]),
+        Err(_) => options.with_codec(
+            [Codec::Plain, Codec::Fsst, Codec::Wide, Codec::Packed, Codec::Edits][choice / 2 % 5],
+        ),
     };
     let rows = || input.split(|&byte| byte == 0).map(|row| (row.len() != 1).then_some(row));
     let strings = Strings::encode_iter(rows(), &options).unwrap();
@@ -71,7 +72,9 @@ fn check(file: &[u8]) {
 /// Queries do not decode everything, so they may answer where decoding would fail. None may panic.
 fn query(strings: &Strings, picks: &[usize]) {
     use Predicate::*;
-    for predicate in [Equal(b""), Less(b"north"), EndsWith(b"e"), In(&[b"a"]), ILike("%k_")] {
+    for predicate in
+        [Equal(b""), Less(b"north"), EndsWith(b"e"), In(&[b"a"]), ILike("%k_"), Contains(b"4~")]
+    {
         let _ =
             strings.matches(predicate).and_then(|rows| strings.matches_among(Equal(b"a"), &rows));
     }

@@ -5,8 +5,8 @@ use xshell::{Shell, cmd};
 
 use crate::CARGO;
 
-const TARGETS: [&str; 8] =
-    ["frame", "column", "strings", "like", "table", "codec", "wide", "device"];
+const TARGETS: [&str; 10] =
+    ["frame", "column", "strings", "like", "table", "codec", "wide", "edits", "packed", "device"];
 /// Valid files of every kind, from which the fuzzer starts.
 const SEEDS: [&str; 2] =
     ["crates/gfsst-core/tests/fixtures", "crates/gfsst-strings/tests/fixtures"];
@@ -27,7 +27,7 @@ pub fn run(sh: &Shell, arguments: &[&str]) -> Result<()> {
 
     for &target in if targets.is_empty() { &TARGETS } else { targets } {
         let (folder, tracing) = match target {
-            "codec" | "wide" | "device" => ("fuzz/target/plain", ""),
+            "codec" | "wide" | "edits" | "packed" | "device" => ("fuzz/target/plain", ""),
             _ => ("fuzz/target/traced", TRACE_COMPARES),
         };
         // A few short lines try a pattern, and the other targets need room for their seeds.

@@ -51,10 +51,13 @@ impl Masks {
         #[cfg(target_arch = "x86_64")]
         if self.0 == IsaKind::Avx512 {
             // SAFETY: the kind comes from an `Isa`, which proves the CPU's support.
-            let halves: [__m256i; 2] = must_cast(unsafe { _mm512_maskz_compress_epi8(mask, bytes_by!(|at| at)) });
+            let halves: [__m256i; 2] =
+                must_cast(unsafe { _mm512_maskz_compress_epi8(mask, bytes_by!(|at| at)) });
             for (places, half) in places.as_chunks_mut::<32>().0.iter_mut().zip(halves) {
                 // SAFETY: the same.
-                *places = must_cast(unsafe { _mm512_add_epi16(_mm512_cvtepu8_epi16(half), _mm512_set1_epi16(first as i16)) });
+                *places = must_cast(unsafe {
+                    _mm512_add_epi16(_mm512_cvtepu8_epi16(half), _mm512_set1_epi16(first as i16))
+                });
                 if mask.count_ones() <= 32 {
                     break;
                 }

@@ -70,7 +70,8 @@ impl Scripts {
     ///
     /// Returns zero, and then where each ends.
     pub fn decode(&mut self, block: Block, output: &mut [u8]) -> Result<&[u32]> {
-        let (scripts, output) = (0..self.bytes.len() - CHUNK, &mut output[..block.len + APPLY_SLACK]);
+        let (scripts, output) =
+            (0..self.bytes.len() - CHUNK, &mut output[..block.len + APPLY_SLACK]);
         self.steps.clear();
         self.apply(scripts, output)?;
         let bounds = self.steps.bounds();

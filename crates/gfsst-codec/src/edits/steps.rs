@@ -175,7 +175,8 @@ fn list_markers<'a>(
     for first in (0..len).step_by(CHUNK) {
         let mask = markers_up_to(u8::MAX, &scripts[first..], masks)
             & u64::MAX >> (first + CHUNK).saturating_sub(len);
-        let listed = markers[count % WINDOW..].first_chunk_mut().expect("a chunk follows the window");
+        let listed =
+            markers[count % WINDOW..].first_chunk_mut().expect("a chunk follows the window");
         masks.list(mask, first as u16, listed);
         count += mask.count_ones() as usize;
     }

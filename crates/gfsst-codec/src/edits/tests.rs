@@ -46,7 +46,9 @@ fn decoded(
         let (block, mut memory) = (Block { codes: &codes, values, len }, Scripts::with_isa(isa));
         let bounds = match wanted {
             Some(wanted) => memory.decode_some(decoder_of(table), block, wanted, &mut output),
-            None => memory.load(decoder_of(table), block).and_then(|()| memory.decode(block, &mut output)),
+            None => memory
+                .load(decoder_of(table), block)
+                .and_then(|()| memory.decode(block, &mut output)),
         }?;
         let spans = bounds.windows(2).enumerate();
         let spans = spans.filter(|(place, _)| wanted.is_none_or(|wanted| wanted >> place & 1 == 1));

@@ -1,5 +1,7 @@
 //! Compares rows with a needle one symbol at a time, which needs neither decoding nor preparation.
 
+use std::cmp::Ordering;
+
 use super::{Alphabet, Symbol};
 use crate::Result;
 use crate::memory::concat;
@@ -41,6 +43,15 @@ impl Needle {
     /// How the row with `codes` compares with the needle.
     #[inline(always)]
     pub fn order<A: Alphabet>(&self, alphabet: &A, mut codes: &[u8]) -> Order {
+        if A::MAX_LEN == 1 {
+            // Plain codes are their own text, which compares quicker whole than a symbol at a time.
+            return match codes[..codes.len().min(self.len())].cmp(self.bytes()) {
+                Ordering::Less => Order::Less,
+                Ordering::Equal if codes.len() == self.len() => Order::Equal,
+                Ordering::Equal => Order::Longer,
+                Ordering::Greater => Order::Greater,
+            };
+        }
         let mut rest = &self.padded[..];
         while let Some(symbol) = alphabet.take_symbol(&mut codes) {
             if let Some(order) = order_to(rest, symbol, A::MAX_LEN) {

@@ -69,6 +69,12 @@ impl Packing {
         Self(Arc::new(Shared { cycle: Cycle::new(&shape.pattern), shape, isa }))
     }
 
+    /// The same packing, which decodes on a chosen path.
+    #[must_use]
+    pub fn with_isa(&self, isa: Isa) -> Self {
+        Self::new(self.shape().clone(), isa)
+    }
+
     fn shape(&self) -> &Shape {
         &self.0.shape
     }
@@ -94,7 +100,11 @@ impl Packing {
     /// Whether a value that fits may have `needle` in it, going by which bytes it can have at all.
     pub fn may_hold(&self, needle: &[u8]) -> bool {
         let Shape { prefix, pattern, is_padded, .. } = self.shape();
-        let can_have = |byte| pattern.alphabets.contains(byte) || prefix.contains(byte) || *is_padded && *byte == PADDING;
+        let can_have = |byte| {
+            pattern.alphabets.contains(byte)
+                || prefix.contains(byte)
+                || *is_padded && *byte == PADDING
+        };
         needle.iter().all(can_have)
     }
 

@@ -20,7 +20,7 @@ fn assert_unpacks(packing: &Packing, stream: &[u8], units: usize, rng: &mut Rng)
     let table = packing.to_bytes();
     let all = unpacker(&table, stream)(0, units);
     let all = &all[packing.shape().prefix.len()..][..units * packing.unit_len()];
-    for packing in Isa::supported().map(|isa| Packing::new(packing.shape().clone(), isa)) {
+    for packing in Isa::supported().map(|isa| packing.with_isa(isa)) {
         for round in 0..20 {
             let start = if round == 0 { 0 } else { rng.usize(..all.len()) };
             let end = if round < 2 { all.len() } else { rng.usize(start..=all.len()) };

@@ -155,7 +155,12 @@ impl WideDecoder {
 
     /// As [`Self::expand`], to the end of `bytes`.
     #[inline(always)]
-    fn append(&self, entries: &[u16], bytes: &mut Vec<u8>, before: Option<&mut [u16]>) -> Result<usize> {
+    fn append(
+        &self,
+        entries: &[u16],
+        bytes: &mut Vec<u8>,
+        before: Option<&mut [u16]>,
+    ) -> Result<usize> {
         reserve(bytes, entries.len() * MAX_WIDE_LEN)?;
         // SAFETY: there is room, and the expansion fills as many bytes as it says.
         unsafe {

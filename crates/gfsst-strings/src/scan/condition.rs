@@ -93,7 +93,11 @@ impl Condition {
     fn required_literal(&self) -> &[u8] {
         match self {
             Self::Test(filter, _) => filter.literal(),
-            Self::All(operands) => operands.iter().map(Self::required_literal).max_by_key(|bytes| bytes.len()).unwrap_or(&[]),
+            Self::All(operands) => operands
+                .iter()
+                .map(Self::required_literal)
+                .max_by_key(|bytes| bytes.len())
+                .unwrap_or(&[]),
             _ => &[],
         }
     }

@@ -65,3 +65,23 @@ fn the_example_in_the_specification_is_what_is_written() {
     assert_holds(&Strings::from_bytes(file).unwrap(), &rows);
     assert!(encode(&rows, &Options::default().with_dictionary(true)).to_bytes().unwrap() == file);
 }
+
+#[test]
+fn edits_packings_and_compact_maps_open() {
+    // Each has the checksum of its rows as lines, with `NULL` for null.
+    let files = [
+        (fixture!("v2/edits.strings"), "edits", 0x10DA_5F7C),
+        (fixture!("v2/numbers.strings"), "packed", 0x5F23_475C),
+        (fixture!("v2/tokens.strings"), "packed", 0x3E0A_C9E0),
+        (fixture!("v2/compact.strings"), "dictionary+runs+packed", 0xA224_5D37),
+    ];
+    for (file, name, checksum) in files {
+        let rows = reference_rows(file);
+        let lines = rows.iter().flat_map(|row| [row.as_deref().unwrap_or(b"NULL"), b"\n"]);
+        assert_eq!(lines.fold(0, crc32c::crc32c_append), checksum);
+        let strings = Strings::open(file.to_vec()).unwrap();
+        assert_holds(&strings, &rows);
+        assert_eq!(encodings(&strings)[0].to_string(), name);
+        assert!(faults(file) == [Ok(()), Ok(()), Ok(())] && strings.to_bytes().unwrap() == file);
+    }
+}

@@ -48,7 +48,16 @@ fn stored_files_load_alone_and_joined() -> Result<()> {
             env!("CARGO_MANIFEST_DIR")
         ))
     };
-    let joined = [read("v1/parts")?, read("v2/skippable")?, read("v2/wide")?].concat();
+    let names = [
+        "v1/parts",
+        "v2/skippable",
+        "v2/wide",
+        "v2/edits",
+        "v2/numbers",
+        "v2/tokens",
+        "v2/compact",
+    ];
+    let joined = names.into_iter().map(read).collect::<std::io::Result<Vec<_>>>()?.concat();
     let mut column = load(&joined, 0)?;
     assert!(column.decode_all()? == reference_rows(&joined));
     assert!(

@@ -11,7 +11,6 @@ mod packed;
 use std::ops::Range;
 
 use gfsst_codec::filter::Batch;
-use gfsst_codec::memory::resize;
 
 use self::coded::Coded;
 pub use self::coded::{SHORT_LEN, copy_value};
@@ -257,10 +256,7 @@ impl Decoder<'_> {
     ) -> Result<usize> {
         match self {
             Self::Edited(edited) => edited.append_first(run, needle, output, ends),
-            Self::Packed(packed) if !packed.may_hold(needle) => {
-                resize(ends, ends.len() + run.len(), output.written()).map(|()| run.len())
-            }
-            Self::Packed(packed) => packed.append_first(run, most, output, ends),
+            Self::Packed(packed) => packed.append_first(run, most, needle, output, ends),
         }
     }
 

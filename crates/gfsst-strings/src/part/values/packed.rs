@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gfsst_codec::arch::vectorised;
-use gfsst_codec::memory::{append, reserve};
+use gfsst_codec::memory::{append, reserve, resize};
 use gfsst_codec::packed::{Packing, UNPACK_SLACK};
 
 use super::output::Output;
@@ -131,10 +131,13 @@ impl<'a> Packed<'a> {
     }
 
     /// Appends one or more of the first values of `run`, up to about `most` bytes, and says how many.
+    ///
+    /// All but the misfits are left empty if the alphabets lack a byte of `needle`.
     pub fn append_first(
         &mut self,
         run: Range<usize>,
         most: usize,
+        needle: &[u8],
         output: &mut impl Output,
         ends: &mut Vec<usize>,
     ) -> Result<usize> {
@@ -142,6 +145,7 @@ impl<'a> Packed<'a> {
         let most_units = most / self.stream.packing.unit_len();
         let count = self.bounds[1..].partition_point(|&end| end <= most_units).max(1);
         reserve(ends, count)?;
+        let start = self.stream.packing.may_hold(needle).then_some(start);
         let (mut done, limit) = (0, output.written().saturating_add(most));
         for place in 0..if self.misfits.count > 0 { count } else { 0 } {
             if self.bounds[place] != self.bounds[place + 1] {
@@ -160,11 +164,6 @@ impl<'a> Packed<'a> {
             }
         }
         self.append_fitting(start, done..count, output, ends).map(|()| count)
-    }
-
-    /// Whether any value may have `needle` in it.
-    pub fn may_hold(&self, needle: &[u8]) -> bool {
-        self.misfits.count > 0 || self.stream.packing.may_hold(needle)
     }
 
     /// Appends the bytes of `value`.
@@ -217,14 +216,17 @@ impl<'a> Packed<'a> {
     }
 
     /// Appends the values at `places` in the bounds, none of them a misfit. Unit `start` is the bounds' first.
+    ///
+    /// With no `start` they are left empty.
     fn append_fitting(
         &mut self,
-        start: usize,
+        start: Option<usize>,
         places: Range<usize>,
         output: &mut impl Output,
         ends: &mut Vec<usize>,
     ) -> Result<()> {
         let (packing, base) = (self.stream.packing, output.written());
+        let Some(start) = start else { return resize(ends, ends.len() + places.len(), base) };
         let (bounds, unit_len) = (&self.bounds[places.start..=places.end], packing.unit_len());
         let (first, units) = (bounds[0], bounds[places.len()] - bounds[0]);
         if packing.is_bare() {
