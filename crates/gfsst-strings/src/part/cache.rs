@@ -11,14 +11,17 @@ use bytes::Bytes;
 use gfsst_codec::memory::{concat, reserve};
 use once_cell::race::OnceBox;
 
-use super::{Outline, PAGE_LEN, Pages, Section};
-use crate::Result;
+use super::{Outline, PAGE_LEN, Pages, Part, Section};
+use crate::{Codec, Result};
 
 /// Codes may not use the last eighth of a cache. It is left for the pages that lead to the codes,
 /// each of which serves many more rows.
 const RESERVED_FRACTION: usize = 8;
 /// Once no more than a quarter of a part is missing, the next read fetches that too.
 const MISSING_FRACTION: usize = 4;
+/// A loader that has read this fraction of a part's rows at random is likely to read the others too.
+/// They have cost about a tenth of what encoding the part anew does.
+const REREAD_FRACTION: usize = 32;
 
 /// A limit on the memory in which opened columns keep what their random reads have fetched.
 ///
@@ -62,15 +65,68 @@ pub struct CachedPages {
     len: AtomicUsize,
     /// All of the part's data, which replaces `pages` once none is missing.
     whole: OnceBox<Vec<u8>>,
+    /// The rows that random reads have taken from `whole`.
+    rows_read: AtomicUsize,
+    /// The same rows in an encoding that is quicker to read at random, or `None` if that did not fit.
+    quick_copy: OnceBox<Option<QuickCopy>>,
+}
+
+struct QuickCopy {
+    part: Arc<Part>,
+    cache: PageCache,
+}
+
+impl Drop for QuickCopy {
+    fn drop(&mut self) {
+        self.cache.used.fetch_sub(self.part.outline.data_len(), Relaxed);
+    }
 }
 
 impl CachedPages {
     pub fn new(cache: PageCache) -> Self {
-        Self { cache, pages: RwLock::default(), len: 0.into(), whole: OnceBox::new() }
+        Self {
+            cache,
+            pages: RwLock::default(),
+            len: 0.into(),
+            whole: OnceBox::new(),
+            rows_read: 0.into(),
+            quick_copy: OnceBox::new(),
+        }
     }
 
     pub fn whole(&self) -> Option<&[u8]> {
         self.whole.get().map(Vec::as_slice)
+    }
+
+    /// The copy from which to read `rows` random rows of the whole part with `outline`, if it has one.
+    ///
+    /// A row of edits takes ten times as long as others, since it is rebuilt from the rows before it.
+    /// Once many have been read, `encode` makes a copy. Copies may fill half the cache.
+    pub fn quick_copy(
+        &self,
+        outline: &Outline,
+        rows: usize,
+        encode: impl FnOnce() -> Option<Arc<Part>>,
+    ) -> Option<&Arc<Part>> {
+        let is_due = || {
+            outline.codec == Codec::Edits
+                && self.whole().is_some()
+                && self.rows_read.fetch_add(rows, Relaxed) >= outline.rows / REREAD_FRACTION
+        };
+        let make = || {
+            let limit = self.cache.capacity / 2;
+            // The rows are decoded on the way, so they must fit as they are.
+            let fits = outline.decoded_len <= limit.saturating_sub(self.cache.used()) as u64;
+            let part = fits.then(encode).flatten()?;
+            let is_claimed = self.cache.claim(part.outline.data_len(), limit);
+            is_claimed.then(|| QuickCopy { part, cache: self.cache.clone() })
+        };
+        let copy = match self.quick_copy.get() {
+            Some(copy) => copy,
+            None if is_due() => self.quick_copy.get_or_init(|| Box::new(make())),
+            None => return None,
+        };
+        copy.as_ref().map(|copy| &copy.part)
     }
 
     /// Whether the pages that are missing are few, and would fit. A whole part is read as fast as one

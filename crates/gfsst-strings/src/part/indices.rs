@@ -18,6 +18,10 @@ pub const GROUP_INDICES: usize = 8 * PLANE_LEN;
 pub const ENTRY_LEN: usize = 8;
 /// Bytes at the end that let any index be read by a load of four.
 pub const SPARE_LEN: usize = 3;
+/// Indices of up to this many bits are looked up four at a time, in a table that stays in the cache.
+const MOST_NARROW_WIDTH: usize = 3;
+/// In a table with a byte for each index, the mark of one that no value has.
+const TOO_LARGE: u8 = 2;
 
 /// The bits in an index below `values`: at most 24.
 pub fn width(values: usize) -> usize {
@@ -151,7 +155,6 @@ impl<'a> Indices<'a> {
     #[inline(always)]
     pub fn look_up(&mut self, count: usize, of_values: &[u64]) -> Result<Vec<u64>> {
         // A byte for each index there could be, so that one load both checks it and finds its bit.
-        const TOO_LARGE: u8 = 2;
         let (mut table, most_least) =
             (Vec::new(), self.entries.as_ref().map_or(0, |_| self.values));
         resize(&mut table, (most_least + (1usize << width(self.values))).next_multiple_of(64), 0)?;
@@ -161,7 +164,17 @@ impl<'a> Indices<'a> {
         table[self.values..].fill(TOO_LARGE);
 
         let (mut found, mut too_large) = (bits::zeros(count)?, 0);
-        for (word, at) in found.iter_mut().zip((0..).step_by(64)) {
+        let mut done = 0;
+        let width = width(self.values);
+        if self.entries.is_none()
+            && (1..=MOST_NARROW_WIDTH).contains(&width)
+            && count >> (4 * width) >= 4
+        {
+            done = count / 64;
+            let stored = self.cursor.get(0..done * 8 * width)?;
+            too_large = u64::from(look_up_narrow(stored, width, &table, &mut found[..done])?);
+        }
+        for (word, at) in found.iter_mut().zip((0..).step_by(64)).skip(done) {
             let (Group { start, width, least }, used) = (self.group_of(at)?, (count - at).min(64));
             // Sixty-four indices fill whole bytes. The copy lets the last of them load without a check.
             let start = start.saturating_add(at % GROUP_INDICES / 8 * width);
@@ -214,4 +227,38 @@ impl<'a> Indices<'a> {
 #[inline(always)]
 fn unpack(bytes: &[u8], bit: usize, width: usize) -> u32 {
     u32_at(&bytes[bit / 8..], 0) >> (bit % 8) & ((1 << width) - 1)
+}
+
+/// Sets each bit of `found` to that of its index in `table`, and returns whether any is [`TOO_LARGE`].
+#[inline(always)]
+fn look_up_narrow(stored: &[u8], width: usize, table: &[u8], found: &mut [u64]) -> Result<bool> {
+    // For any four indices, their bits in the low half of a byte, and above it whether one is too large.
+    let mut of_fours = Vec::new();
+    resize(&mut of_fours, 1 << (4 * width), 0u8)?;
+    for (four, entry) in of_fours.iter_mut().enumerate() {
+        for place in 0..4 {
+            let byte = table[four >> (place * width) & ((1 << width) - 1)];
+            *entry |= (byte & 1) << place | (byte & TOO_LARGE) << 4;
+        }
+    }
+    let (mask, mut seen) = (of_fours.len() - 1, 0);
+    for (word, stored) in found.iter_mut().zip(stored.chunks_exact(8 * width)) {
+        let mut window = [0; 8 * MOST_NARROW_WIDTH + 8];
+        window
+            .as_chunks_mut::<8>()
+            .0
+            .iter_mut()
+            .zip(stored.as_chunks().0)
+            .for_each(|(to, from)| *to = *from);
+        for quarter in 0..4 {
+            let sixteen =
+                u64::from_le(bytemuck::pod_read_unaligned(&window[2 * width * quarter..][..8]));
+            for four in 0..4 {
+                let entry = of_fours[(sixteen >> (4 * width * four)) as usize & mask];
+                *word |= u64::from(entry & 15) << (16 * quarter + 4 * four);
+                seen |= entry;
+            }
+        }
+    }
+    Ok(seen > 15)
 }

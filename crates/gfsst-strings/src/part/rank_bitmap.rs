@@ -122,11 +122,6 @@ impl<'a> RankBitmap<'a> {
         self.ones == self.len
     }
 
-    /// Whether no bit is set.
-    pub fn is_empty(&self) -> bool {
-        self.ones == 0
-    }
-
     /// The rank of `position`, and whether its own bit is set.
     #[inline(always)]
     pub fn find(&mut self, position: usize) -> Result<(usize, bool)> {

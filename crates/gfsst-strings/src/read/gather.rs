@@ -1,18 +1,20 @@
 //! Decodes the rows that a caller names, and reads nothing else.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use gfsst_codec::arch::vectorised;
 use gfsst_codec::filter::Batch;
 use gfsst_codec::memory::{reserve, resize, zeroed};
 use gfsst_codec::offset::check_fits;
+use gfsst_codec::pool::Pool;
 
 use super::Decoded;
 #[cfg(doc)]
 use crate::Error;
-use crate::part::{NULL, RowMap, Values, View, copy_value};
+use crate::part::{NULL, Part, RowMap, Values, View, copy_value};
 use crate::scan::{FETCHED_ROWS, PartReader, fetch};
-use crate::{Bitmap, Offset, Result, Strings};
+use crate::{Bitmap, Level, Offset, Options, Result, Strings};
 
 /// Rows that are sorted by part at a time: few enough that they stay in the second-level cache.
 const SORTED_ROWS: usize = 8 << 10;
@@ -46,7 +48,7 @@ impl Strings {
             fetch(&mut readers)?;
             readers[0].view()?
         } else {
-            View::for_rows(part, 1)?
+            View::for_rows(self.quickest(part, 1), 1)?
         };
         let is_valid = vectorised(
             #[inline(always)]
@@ -129,6 +131,23 @@ impl Strings {
         Ok(())
     }
 
+    /// The part from which to read `rows` random rows of `part`: itself, or the copy that its cache has.
+    #[inline]
+    fn quickest<'a>(&self, part: &'a Arc<Part>, rows: usize) -> &'a Arc<Part> {
+        // If this fails, the rows are read from the part itself, and that reports any fault in them.
+        let encode = || {
+            let column = Self::new(vec![part.clone()], Arc::new(Pool::Caller)).ok()?;
+            let rows = column.with_limit(self.limit()).decode::<i64>().ok()?;
+            let options =
+                Options::default().with_level(Level::Fast).with_quick_rows(true).with_threads(1);
+            let copy =
+                Self::encode(&rows.bytes, &rows.offsets, rows.validity.as_ref(), &options).ok()?;
+            if let [only] = &*copy.slices { Some(only.part.clone()) } else { None }
+        };
+        let cached = part.store.cached_pages();
+        cached.and_then(|cached| cached.quick_copy(&part.outline, rows, encode)).unwrap_or(part)
+    }
+
     /// Appends the `sorted` rows to `batch`, whose length must pass `check` as it grows.
     fn gather_sorted(
         &self,
@@ -155,12 +174,13 @@ impl Strings {
             let mut readers = first_rows.into_iter().zip(readers).peekable();
             for (part, rows) in parts {
                 let reader = readers.next_if(|(first, _)| *first == rows.start);
+                let part = self.quickest(part, rows.len());
                 let view = match &reader {
                     Some((_, reader)) => reader.view()?,
                     None => View::for_rows(part, rows.len())?,
                 };
                 let numbers = &mut sorted.rows[rows];
-                if !part.outline.rows_are_values() {
+                if !view.outline().rows_are_values() {
                     RowMap::new(&view).get_in_place(numbers)?;
                     sorted.has_nulls |= numbers.contains(&NULL);
                 }

@@ -42,7 +42,8 @@ impl Strings {
     /// they fetch, so that no page is fetched twice while there is room.
     ///
     /// That holds for every column that shares this one's parts, and a part keeps the first cache that
-    /// it is given. Scans and queries add nothing to it.
+    /// it is given. Scans and queries add nothing to it. A part of [edits](crate::Codec::Edits) that is
+    /// read much is also kept in a larger encoding, whose rows are quicker.
     pub fn cache_pages(&self, cache: &PageCache) {
         self.slices.iter().for_each(|slice| slice.part.store.use_cache(cache));
     }

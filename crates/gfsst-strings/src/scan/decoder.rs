@@ -174,7 +174,13 @@ impl BatchDecoder {
             Some(&[start, end]) => (start as usize, (end - start) as usize),
             None => (0, 0),
         };
-        let mut len: usize = self.indices.iter().map(|&index| place(index).1).sum();
+        // Rows that share their values need no length, if they would fit even as the longest of all.
+        let most_len = from.len().saturating_mul(self.indices.len());
+        let mut len: usize =
+            match self.output.layout != Layout::Offsets && most_len <= self.most_bytes() {
+                true => 0,
+                false => self.indices.iter().map(|&index| place(index).1).sum(),
+            };
         let mut count = self.indices.len();
         if len > self.most_bytes() {
             let lens = self.indices.iter().map(|&index| place(index).1);

@@ -19,6 +19,9 @@ const STRIPE_WORDS: usize = STRIPE_VALUES / 64;
 /// Bytes of scattered codes that are gathered to be tested together.
 const GATHERED_LEN: usize = 64 << 10;
 
+/// Testing a value costs about as much as finding the values of this many rows.
+const ROWS_PER_TEST: usize = 64;
+
 /// A bit for each row in the span of `selection`, set if it passes. The bits of other rows may be anything.
 pub fn find(
     reader: &PartReader,
@@ -71,7 +74,9 @@ fn find_in_order(
         if outline.is_direct() { map.direct_values(span.clone())? } else { 0..outline.values };
     let window = whole_stripes(used.clone(), outline);
     let mut values = bits::zeros(window.len())?;
-    match &selection.words {
+    // All values of a small dictionary are tested sooner than the selected rows' are found.
+    let is_small = !outline.is_direct() && outline.values * ROWS_PER_TEST <= span.len();
+    match selection.words.as_ref().filter(|_| !is_small) {
         None => set_range(
             &mut values,
             used.start.saturating_sub(window.start)..used.end.min(window.end) - window.start,

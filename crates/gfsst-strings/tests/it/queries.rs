@@ -152,3 +152,22 @@ fn queries_give_out_of_memory() {
     refuse_each(|| strings.filter(&mask));
     refuse_each(|| strings.take((0..rows.len()).rev().map(Some)));
 }
+
+#[test]
+fn a_few_values_are_found_in_many_rows() -> Result<()> {
+    for count in 2..10u8 {
+        let mut rng = Rng::with_seed(count.into());
+        let rows: Rows = (0..20_011).map(|_| Some(vec![b'a' + rng.u8(..count); 3])).collect();
+        let strings = encode(&rows, &Options::default());
+        let some: Bitmap = rows.iter().map(|_| rng.bool()).collect();
+        for value in [b"aaa", b"bbb", b"fff"] {
+            let expected: Bitmap = rows.iter().map(|row| row.as_deref() == Some(value)).collect();
+            assert_eq!(strings.matches(Predicate::Equal(value))?, expected);
+            assert_eq!(
+                strings.matches_among(Predicate::Equal(value), &some)?,
+                expected.and(&some)?
+            );
+        }
+    }
+    Ok(())
+}

@@ -213,6 +213,30 @@ fn a_cache_fills_up_to_its_capacity_and_prefers_what_leads_to_codes() -> Result<
 }
 
 #[test]
+fn edits_that_are_read_much_get_a_quicker_copy_if_it_fits() -> Result<()> {
+    let mut rows = sentences(1, 20_000, 42);
+    rows.sort();
+    rows.iter_mut().step_by(7).for_each(|row| *row = None);
+    let column = encode(&rows, &Options::default().with_codec(Codec::Edits));
+    for capacity in [usize::MAX, 2 * column.compressed_len() as usize] {
+        let (mut strings, file) = Watched::open(&column)?;
+        let (cache, mut rng) = (PageCache::new(capacity), Rng::with_seed(1));
+        strings.cache_pages(&cache);
+        strings = strings.slice(5..rows.len())?;
+        for _ in 0..30 {
+            let picks: Vec<_> = (0..256).map(|_| rng.usize(..strings.len())).collect();
+            let gathered = rows_of(&strings.gather::<i32>(&picks)?);
+            assert!(gathered.iter().eq(picks.iter().map(|&row| &rows[5 + row])));
+            assert_eq!(strings.get(picks[0])?, gathered[0]);
+        }
+        assert_eq!(cache.used() > file.0.len(), capacity == usize::MAX);
+        drop(strings);
+        assert_eq!(cache.used(), 0);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_slice_is_copied_once() -> Result<()> {
     let (strings, file, _) = four_parts()?;
     let some = strings.slice(70_000..72_000)?;

@@ -121,7 +121,11 @@ impl<'a> RowMap<'a> {
             (runs.start, starts_run[0]) =
                 (runs.start.checked_sub(1).ok_or_else(out_of_range)?, true);
         }
-        let firsts = self.firsts.read(runs.clone(), is_first)?;
+        // With a small dictionary, nearly all ranges of runs use no value for the first time.
+        let mut firsts = self.firsts.ranks(runs.clone())?;
+        if !firsts.is_empty() || runs.start == 0 {
+            firsts = self.firsts.read(runs.clone(), is_first)?;
+        }
         let stored = runs.start.checked_sub(firsts.start).ok_or_else(out_of_range)?;
         indices.clear();
         self.indices.read(stored..stored + runs.len() - firsts.len(), indices)?;
@@ -136,7 +140,7 @@ impl<'a> RowMap<'a> {
             std::mem::swap(indices, &mut self.narrow);
             step.widen(&mut self.narrow, flags, indices)
         };
-        if !self.firsts.is_empty() {
+        if !firsts.is_empty() {
             widen(is_first, Step::Firsts(firsts.start as u32))?;
         }
         if !self.runs.is_full() {
