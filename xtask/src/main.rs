@@ -44,7 +44,7 @@ Usage: cargo xtask TASK
   test [c|python [ARG]...]  Run all tests, or those of one binding; pytest gets the arguments
   lint                      Check formatting, clippy, rustdoc, ruff, mypy, and that the PTX is current
   wheel [--install]         Build the Python wheel; --install also uses it and the git URL from outside
-  bench-python NAME FILE    Time the Python package: `calls` against Rust, or `lines` on Ray
+  bench-python NAME FILE    Time the Python package: a script of crates/gfsst-python/benches
   install-c PREFIX          Build the C library, and install it with its headers under PREFIX
   ptx [--check]             Compile kernels/ to the committed PTX, or check that it is current";
 

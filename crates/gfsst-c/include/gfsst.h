@@ -110,8 +110,11 @@ typedef struct {
     size_t table_len;
     // The most bytes in any result of a gfsst_strings, or 0 for no limit. Set it for data from others.
     uint64_t limit;
+    // Unless it is 0, strings keep to the encodings whose rows are the quickest to read one by one, at
+    // some cost in size.
+    uint64_t quick_rows;
     // Must be zero.
-    uint64_t reserved[4];
+    uint64_t reserved[3];
 } gfsst_options;
 
 // One input of a batch, and the room for its result.

@@ -35,8 +35,11 @@ pub struct Options {
     pub table_len: usize,
     /// The most bytes in any result of a gfsst_strings, or 0 for no limit. Set it for data from others.
     pub limit: u64,
+    /// Unless it is 0, strings keep to the encodings whose rows are the quickest to read one by one, at
+    /// some cost in size.
+    pub quick_rows: u64,
     /// Must be zero.
-    pub reserved: [u64; 4],
+    pub reserved: [u64; 3],
 }
 
 impl Options {
@@ -49,12 +52,13 @@ impl Options {
         table: std::ptr::null(),
         table_len: 0,
         limit: 0,
-        reserved: [0; 4],
+        quick_rows: 0,
+        reserved: [0; 3],
     };
 
     pub fn or_default(options: Option<&Self>) -> Result<&Self> {
         match options.unwrap_or(Self::DEFAULT) {
-            options if options.reserved == [0; 4] => Ok(options),
+            options if options.reserved == [0; 3] => Ok(options),
             _ => Err(invalid("reserved options are not zero")),
         }
     }
@@ -104,7 +108,8 @@ impl Options {
     }
 
     pub fn for_strings(&self) -> Result<gfsst_arrow::strings::Options> {
-        let options = gfsst_arrow::strings::Options::default();
+        let options =
+            gfsst_arrow::strings::Options::default().with_quick_rows(self.quick_rows != 0);
         Ok(options.with_level(self.level()?).with_threads(self.threads as usize))
     }
 

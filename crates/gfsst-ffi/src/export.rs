@@ -1,10 +1,9 @@
 //! Hands arrays to another library, whole or as a stream.
 
 use std::ffi::{CString, c_char, c_int};
-use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use arrow_array::Array;
+use arrow_array::{Array, ArrayRef};
 use arrow_schema::{DataType, Field};
 use gfsst_arrow::strings::{Strings, decode};
 use gfsst_core::Result;
@@ -13,6 +12,8 @@ use crate::{ArrowArray, ArrowArrayStream, ArrowSchema, invalid, panic_message};
 
 /// `EIO`, the same on every system.
 const FAILED: c_int = 5;
+
+type Arrays = Box<dyn Iterator<Item = Result<ArrayRef>> + Send>;
 
 /// The schema of an array that may have nulls.
 pub fn schema_of(data_type: &DataType) -> Result<ArrowSchema> {
@@ -33,8 +34,14 @@ pub fn export_as(array: &dyn Array, field: &Field) -> Result<(ArrowSchema, Arrow
 ///
 /// It keeps `owner` until it is released.
 pub fn export_stream(strings: Strings, field: Field, owner: Box<dyn Send>) -> ArrowArrayStream {
-    let rows = strings.part_rows().collect::<Vec<_>>().into_iter();
-    let parts = Box::new(Parts { strings, field, _owner: owner, rows, error: CString::default() });
+    let (parts, data_type) = (strings.part_rows().collect::<Vec<_>>(), field.data_type().clone());
+    let arrays = parts.into_iter().map(move |rows| decode(&strings.slice(rows)?, &data_type));
+    export_arrays(Box::new(arrays), field, owner)
+}
+
+/// A stream of `arrays`, which have the type of `field`. It keeps `owner` until it is released.
+pub fn export_arrays(arrays: Arrays, field: Field, owner: Box<dyn Send>) -> ArrowArrayStream {
+    let parts = Box::new(Parts { arrays, field, _owner: owner, error: CString::default() });
     // SAFETY: the callbacks follow Arrow's rules, and `release` frees the box.
     unsafe {
         ArrowArrayStream::new_unchecked(
@@ -48,19 +55,16 @@ pub fn export_stream(strings: Strings, field: Field, owner: Box<dyn Send>) -> Ar
 }
 
 struct Parts {
-    strings: Strings,
+    arrays: Arrays,
     field: Field,
     _owner: Box<dyn Send>,
-    /// Those of each part that is left.
-    rows: std::vec::IntoIter<Range<usize>>,
     error: CString,
 }
 
 impl Parts {
     fn next(&mut self) -> Result<ArrowArray> {
-        let Some(rows) = self.rows.next() else { return Ok(ArrowArray::empty()) };
-        let part = self.strings.slice(rows)?;
-        Ok(ArrowArray::new(&decode(&part, self.field.data_type())?.to_data()))
+        let array = self.arrays.next().transpose()?;
+        Ok(array.map_or_else(ArrowArray::empty, |array| ArrowArray::new(&array.to_data())))
     }
 }
 
@@ -68,7 +72,7 @@ impl Parts {
 ///
 /// # Safety
 ///
-/// `stream` must be a live one of [`export_stream`], and `out` must have room for a `T`.
+/// `stream` must be a live one of [`export_arrays`], and `out` must have room for a `T`.
 unsafe fn answer<T>(
     stream: *mut ArrowArrayStream,
     out: *mut T,

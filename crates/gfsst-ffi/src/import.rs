@@ -161,7 +161,7 @@ fn only_column(table: &ArrayRef) -> Result<ArrayRef, ArrowError> {
 }
 
 /// As binary, checking a slice costs no pass over the text of its whole array.
-fn as_binary(data_type: &DataType) -> DataType {
+pub fn as_binary(data_type: &DataType) -> DataType {
     // Some producers leave out the flag that allows nulls.
     let of_field = |field: &Field| Field::new(field.name(), as_binary(field.data_type()), true);
     match data_type {

@@ -1,5 +1,6 @@
 //! What the Python and C bindings share: columns in and out as Arrow's C structures.
 
+mod batches;
 mod check;
 mod device;
 mod export;
@@ -13,10 +14,11 @@ use std::any::Any;
 pub use arrow_array::ffi::{FFI_ArrowArray as ArrowArray, FFI_ArrowSchema as ArrowSchema};
 pub use arrow_array::ffi_stream::FFI_ArrowArrayStream as ArrowArrayStream;
 use arrow_schema::ArrowError;
+pub use batches::Batches;
 pub use device::{
     decode_on_device, device_len, encode_on_device, format_of, release_parking, share,
 };
-pub use export::{export, export_as, export_stream, schema_of};
+pub use export::{export, export_arrays, export_as, export_stream, schema_of};
 use gfsst_core::Error;
 pub use import::Column;
 pub use strings::{booleans, encode, filter, holds_strings, indices, row_numbers, take};

@@ -7,7 +7,7 @@ use std::ffi::{CStr, c_char, c_void};
 use std::ptr;
 use std::sync::Arc;
 
-use arrow_schema::{DataType, FieldRef, Fields};
+use arrow_schema::{DataType, FieldRef, Fields, UnionMode};
 use gfsst_core::{Error, Result};
 
 use crate::{ArrowArray, ArrowSchema};
@@ -105,31 +105,46 @@ pub unsafe fn check_array(array: &ArrowArray, data_type: &DataType) -> Result<Da
             )
         }
     };
-    let check_field = |child, field: &FieldRef| -> Result<FieldRef> {
+    let fields_of_children = child_fields(data_type);
+    if fields_of_children.len() != children.len() {
+        return Err(malformed(&format!("array of {data_type} has {} children", children.len())));
+    }
+    let check_field = |(&child, field): (_, &FieldRef)| -> Result<FieldRef> {
         Ok(Arc::new(field.as_ref().clone().with_data_type(check(child, field.data_type())?)))
     };
-    Ok(match (data_type, children) {
-        (DataType::Null, []) if !buffers.is_empty() => DataType::Struct(Fields::empty()),
-        (DataType::Dictionary(keys, values), []) => {
-            DataType::Dictionary(keys.clone(), check(fields.dictionary, values)?.into())
+    let checked = children.iter().zip(fields_of_children).map(check_field);
+    let checked = checked.collect::<Result<Vec<_>>>()?;
+    use DataType::*;
+    Ok(match (data_type, &checked[..]) {
+        (Null, []) if !buffers.is_empty() => Struct(Fields::empty()),
+        (Dictionary(keys, values), []) => {
+            Dictionary(keys.clone(), check(fields.dictionary, values)?.into())
         }
-        (DataType::RunEndEncoded(ends, values), &[ends_array, values_array]) => {
-            DataType::RunEndEncoded(
-                check_field(ends_array, ends)?,
-                check_field(values_array, values)?,
-            )
-        }
-        (DataType::Struct(columns), &[column]) if columns.len() == 1 => {
-            DataType::Struct([check_field(column, &columns[0])?].into())
-        }
-        (DataType::RunEndEncoded(..) | DataType::Struct(_), _) | (_, [_, ..]) => {
-            return Err(malformed(&format!(
-                "array of {data_type} has {} children",
-                children.len()
-            )));
-        }
+        (RunEndEncoded(..), [ends, values]) => RunEndEncoded(ends.clone(), values.clone()),
+        (Struct(_), _) => Struct(checked.into()),
+        (List(_), [item]) => List(item.clone()),
+        (LargeList(_), [item]) => LargeList(item.clone()),
+        (&FixedSizeList(_, len), [item]) => FixedSizeList(item.clone(), len),
+        (&Map(_, is_sorted), [entries]) => Map(entries.clone(), is_sorted),
         _ => data_type.clone(),
     })
+}
+
+/// The fields of the children that an array of `data_type` has. A dictionary's values are none.
+pub fn child_fields(data_type: &DataType) -> Vec<&FieldRef> {
+    use DataType::*;
+    match data_type {
+        List(item)
+        | LargeList(item)
+        | ListView(item)
+        | LargeListView(item)
+        | FixedSizeList(item, _)
+        | Map(item, _) => vec![item],
+        RunEndEncoded(ends, values) => vec![ends, values],
+        Struct(fields) => fields.iter().collect(),
+        Union(fields, _) => fields.iter().map(|(_, field)| field).collect(),
+        _ => Vec::new(),
+    }
 }
 
 /// # Safety
@@ -149,7 +164,12 @@ unsafe fn check_buffers(
         Utf8View | BinaryView => (3..=usize::MAX, 16),
         &FixedSizeBinary(len @ 0..) => (2..=2, len.into()),
         Dictionary(keys, _) if keys.is_integer() => (2..=2, 8),
-        other if other.is_integer() || *other == Boolean => (2..=2, 8),
+        Boolean | List(_) | LargeList(_) | Map(..) => (2..=2, 8),
+        ListView(_) | LargeListView(_) => (3..=3, 8),
+        &FixedSizeList(_, len @ 0..) => (1..=1, len.into()),
+        Union(_, UnionMode::Sparse) => (1..=1, 1),
+        Union(_, UnionMode::Dense) => (2..=2, 4),
+        other if other.is_primitive() => (2..=2, 32),
         other => {
             return Err(Error::InvalidArgument(format!("an array of {other} is not supported")));
         }

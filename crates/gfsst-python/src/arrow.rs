@@ -3,7 +3,8 @@
 use std::ffi::CStr;
 
 use arrow_schema::{DataType, Field};
-use gfsst_ffi::{ArrowArray, ArrowArrayStream, ArrowSchema, Column, check_schema};
+use gfsst_core::Result;
+use gfsst_ffi::{ArrowArray, ArrowArrayStream, ArrowSchema, Batches, Column, check_schema};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
@@ -19,6 +20,20 @@ pub type Capsule<'py> = Bound<'py, PyCapsule>;
 
 /// The column of `object`, if it is an Arrow array or stream.
 pub fn import(object: &Bound<PyAny>) -> PyResult<Option<Column>> {
+    import_as(object, Column::from_array, Column::from_stream)
+}
+
+/// The record batches of `object`, if it is an Arrow array or stream of any type.
+pub fn import_batches(object: &Bound<PyAny>) -> PyResult<Option<Batches>> {
+    import_as(object, Batches::from_array, Batches::from_stream)
+}
+
+/// `from_array` may ask only that the array and the schema were made together.
+fn import_as<T: Send>(
+    object: &Bound<PyAny>,
+    from_array: unsafe fn(ArrowArray, &ArrowSchema) -> Result<T>,
+    from_stream: fn(ArrowArrayStream) -> Result<T>,
+) -> PyResult<Option<T>> {
     let py = object.py();
     if let Some(export) = foreign::attribute(object, c"__arrow_c_array__")? {
         let (schema, array): (Capsule, Capsule) = foreign::call(&export, ())?.extract()?;
@@ -27,13 +42,23 @@ pub fn import(object: &Bound<PyAny>) -> PyResult<Option<Column>> {
         let (schema, array) =
             unsafe { (ArrowSchema::from_raw(schema), ArrowArray::from_raw(array)) };
         // SAFETY: the producer made the two together.
-        return run(py, move || unsafe { Column::from_array(array, &schema) }).map(Some);
+        return run(py, move || unsafe { from_array(array, &schema) }).map(Some);
     }
     let Some(export) = foreign::attribute(object, c"__arrow_c_stream__")? else { return Ok(None) };
     let capsule: Capsule = foreign::call(&export, ())?.extract()?;
     // SAFETY: as above.
     let stream = unsafe { ArrowArrayStream::from_raw(pointer(&capsule, STREAM)?) };
-    run(py, || Column::from_stream(stream)).map(Some)
+    run(py, || from_stream(stream)).map(Some)
+}
+
+/// As [`import_batches`], for nothing but a table.
+pub fn import_table(object: &Bound<PyAny>) -> PyResult<Batches> {
+    let found = match import_batches(object)? {
+        Some(batches) if batches.is_table() => return Ok(batches),
+        Some(_) => "a single column".into(),
+        None => object.get_type().name()?.to_string(),
+    };
+    Err(PyTypeError::new_err(format!("expected an Arrow table or stream, not {found}")))
 }
 
 /// As [`import`], for nothing but strings or nulls.

@@ -135,6 +135,11 @@ pub fn exception(error: Error) -> PyErr {
         {
             errors::DataError::new_err(format!("{message}: a column, which gfsst.Strings opens"))
         }
+        Error::UnsupportedRecord { kind, .. }
+            if Kind(kind).file_kind() == Some(FileKind::Table) =>
+        {
+            errors::DataError::new_err(format!("{message}: a table, which gfsst.Table opens"))
+        }
         Error::UnsupportedRecord { kind, .. } if kind == Kind::DATA.0 => {
             errors::DataError::new_err(format!("{message}: a frame, which gfsst.open reads"))
         }

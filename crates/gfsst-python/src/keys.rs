@@ -131,6 +131,13 @@ pub fn indices(object: &Bound<PyAny>) -> PyResult<Column> {
     Ok(Column::from_chunk(Arc::new(Int64Array::from(collect(object, index)?))))
 }
 
+/// As [`indices`], as a list.
+#[pyfunction]
+pub fn to_indices(object: &Bound<PyAny>) -> PyResult<Vec<Option<i64>>> {
+    let column = indices(object)?;
+    run(object.py(), || gfsst_ffi::indices(column))
+}
+
 /// The booleans in an array of any library, or in any iterable.
 pub fn mask(object: &Bound<PyAny>) -> PyResult<Column> {
     if let Some(column) = arrow::import(object)? {

@@ -21,6 +21,7 @@ mod rows;
 mod source;
 mod strings;
 mod strings_writer;
+mod table;
 mod view;
 mod writer;
 
@@ -42,6 +43,8 @@ mod _native {
     #[pymodule_export]
     use crate::io::Held;
     #[pymodule_export]
+    use crate::keys::to_indices;
+    #[pymodule_export]
     use crate::lines::{split_lines, text_start};
     #[pymodule_export]
     use crate::output::OutputFile;
@@ -57,6 +60,8 @@ mod _native {
     use crate::strings::{Strings, starts_strings};
     #[pymodule_export]
     use crate::strings_writer::StringsWriter;
+    #[pymodule_export]
+    use crate::table::{Batch, Filter, Scan, ScanBatches, Table, TableWriter, to_dicts};
     #[pymodule_export]
     use crate::writer::Writer;
 

@@ -3,7 +3,7 @@
 //! Python forks only while it holds the GIL. So what is touched only under the GIL is whole in the
 //! child, whatever the parent's other threads were doing.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 
 use gfsst_codec::pool::lock;
 use gfsst_core::Result;
@@ -22,6 +22,20 @@ impl<T> UnderGil<T> {
     /// `work` is `Send`, so it cannot hold the token that releasing the GIL takes.
     pub fn with<R>(&self, _: Python, work: impl FnOnce(&mut T) -> R + Send) -> R {
         work(&mut lock(&self.0))
+    }
+}
+
+/// A value that is reached only through `&mut`, so that a Python object may hold it even if it is not
+/// `Sync`. Its lock is never taken.
+pub struct Exclusive<T>(Mutex<T>);
+
+impl<T> Exclusive<T> {
+    pub fn new(value: T) -> Self {
+        Self(Mutex::new(value))
+    }
+
+    pub fn get(&mut self) -> &mut T {
+        self.0.get_mut().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

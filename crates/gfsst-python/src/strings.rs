@@ -86,8 +86,8 @@ impl Strings {
 #[pymethods]
 impl Strings {
     #[staticmethod]
-    fn from_arrow(source: &Bound<PyAny>, level: &str, threads: usize) -> PyResult<Self> {
-        let options = options(level, threads)?;
+    fn from_arrow(source: &Bound<PyAny>, settings: Settings) -> PyResult<Self> {
+        let options = settings.for_strings()?;
         let input = arrow::import_strings(source)?;
         let row_type = RowType::of(input.values());
         let rows = run(source.py(), || gfsst_ffi::encode(input, &options, poll_signals))?;
@@ -95,8 +95,8 @@ impl Strings {
     }
 
     #[staticmethod]
-    fn from_rows(rows: &Bound<PyAny>, level: &str, threads: usize) -> PyResult<Self> {
-        let options = options(level, threads)?;
+    fn from_rows(rows: &Bound<PyAny>, settings: Settings) -> PyResult<Self> {
+        let options = settings.for_strings()?;
         let mut builder = run(rows.py(), || Builder::new(&options))?;
         let is_text = rows::for_each(rows, |row| builder.push(row))?;
         Ok(Self::of(run(rows.py(), || builder.finish())?, RowType::plain(is_text), None))
@@ -285,8 +285,8 @@ impl Strings {
         PyCapsule::new_with_value(py, stream, arrow::STREAM)
     }
 
-    fn merge_parts(&self, py: Python, level: &str, threads: usize) -> PyResult<Self> {
-        let options = options(level, threads)?;
+    fn merge_parts(&self, py: Python, settings: Settings) -> PyResult<Self> {
+        let options = settings.for_strings()?;
         self.derive(py, |rows| rows.merge_parts(&options))
     }
 
@@ -352,6 +352,16 @@ impl Strings {
             limit.map_or_else(|| rows.sort_indices(order), |k| rows.top_k(k, order))
         };
         self.scan(py, sort).map(row_numbers)
+    }
+}
+
+/// How to encode: the level, the threads, and whether to keep to the encodings with quick rows.
+#[derive(FromPyObject)]
+pub struct Settings(pub String, pub usize, pub bool);
+
+impl Settings {
+    pub fn for_strings(&self) -> PyResult<Options> {
+        Ok(options(&self.0, self.1)?.with_quick_rows(self.2))
     }
 }
 

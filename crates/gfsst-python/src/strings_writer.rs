@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 
 use crate::call::{poll_signals, run};
 use crate::output::Destination;
-use crate::strings::options;
+use crate::strings::Settings;
 use crate::{arrow, rows};
 
 /// It is empty once it is finished.
@@ -16,8 +16,8 @@ pub struct StringsWriter(Option<Box<Writer<Destination>>>);
 #[pymethods]
 impl StringsWriter {
     #[new]
-    fn new(py: Python, file: Destination, level: &str, threads: usize) -> PyResult<Self> {
-        let options = options(level, threads)?;
+    fn new(py: Python, file: Destination, settings: Settings) -> PyResult<Self> {
+        let options = settings.for_strings()?;
         run(py, || Ok(Self(Some(Box::new(Writer::new(file, &options)?)))))
     }
 
@@ -43,6 +43,6 @@ impl StringsWriter {
     }
 }
 
-pub fn closed() -> PyErr {
+fn closed() -> PyErr {
     PyValueError::new_err("the writer is closed")
 }

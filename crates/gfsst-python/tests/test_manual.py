@@ -1,6 +1,8 @@
 """The examples of the README, the manual and the docstrings. Those for Ray run in its own tests."""
 
 import doctest
+import pickle
+import random
 import sys
 from types import SimpleNamespace
 
@@ -20,7 +22,19 @@ def as_column(exported):
     return cuda.to_pyarrow(*exported.__arrow_c_device_array__())
 
 
+def data_loader(dataset, batch_size, shuffle, num_workers):
+    """What a spawned worker of PyTorch's does. `torch_loader.py` uses the real one."""
+    dataset, rows = (
+        pickle.loads(pickle.dumps(dataset)),
+        random.sample(range(len(dataset)), len(dataset)),
+    )
+    for start in range(0, len(rows), batch_size):
+        batch = dataset.__getitems__(rows[start : start + batch_size])
+        yield {name: [row[name] for row in batch] for name in batch[0]}
+
+
 STAND_INS = {
+    "torch.utils.data": SimpleNamespace(DataLoader=data_loader),
     "cupy": SimpleNamespace(asarray=as_cupy, cuda=cuda.cupy().cuda),
     "cudf": SimpleNamespace(Series=lambda rows: cuda.series(pa.array(rows))),
     "pylibcudf": SimpleNamespace(Column=SimpleNamespace(from_arrow=as_column)),
@@ -28,13 +42,15 @@ STAND_INS = {
 }
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/python-gpu.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", *(f"docs/python{name}.md" for name in ["", "-strings", "-files", "-gpu"])]
+)
 def test_examples(page, tmp_path, monkeypatch):
     cuda.use_device(0)
     monkeypatch.chdir(tmp_path)
     for name, module in STAND_INS.items():
         monkeypatch.setitem(sys.modules, name, module)
-    code = examples(page)
+    code = [block for block in examples(page) if "gfsst.ray" not in block]
     assert code
     exec("".join(code), {})
 

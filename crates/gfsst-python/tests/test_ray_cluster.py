@@ -4,13 +4,16 @@ import os
 from pathlib import Path
 
 import fsspec
+import pyarrow as pa
 import pytest
 from cluster import ray, two_nodes
 from filesystems import CudaOnly, Deadly, OneNode, has_cuda_driver
+from ray.data.expressions import col
 from samples import examples, rows
+from tables import plain, sample
 
 import gfsst
-from gfsst.ray import GfsstDatasink, read_lines, write_lines
+from gfsst.ray import GfsstDatasink, read_lines, read_table, write_lines, write_table
 
 LINES = [f"{number} {row}" for number, row in enumerate(rows(20_000))]
 
@@ -46,10 +49,63 @@ def test_both_nodes_read_one_file_and_write_in_parallel(path, tmp_path):
     assert lines_of(read_lines(tmp_path / "out")) == LINES
 
 
-def test_the_manuals_example(tmp_path, monkeypatch):
+def test_the_manuals_examples(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    [example] = examples("docs/ray.md")
-    exec(example, {})
+    first, *others = examples("docs/python.md")
+    [tables], [lines] = [code for code in others if "gfsst.ray" in code], examples("docs/ray.md")
+    exec(first + tables + lines, {})
+
+
+@pytest.fixture
+def tables(tmp_path):
+    (tmp_path / "in").mkdir()
+    for number in range(6):
+        gfsst.Table.from_arrow(sample()[500 * number :][:500]).save(tmp_path / f"in/{number}.gfsst")
+    return tmp_path / "in"
+
+
+def test_both_nodes_read_tables_and_small_blocks_become_one_file(tables, tmp_path):
+    def note_node(batch):
+        return batch.append_column("node", [[ray.get_runtime_context().get_node_id()] * len(batch)])
+
+    dataset = read_table(tables, override_num_blocks=6)
+    write_table(dataset.map_batches(note_node, batch_format="pyarrow"), tmp_path / "out")
+    written = pa.table(gfsst.Table.open(tmp_path / "out"))
+    assert len(os.listdir(tmp_path / "out")) == 1 and len(written["node"].unique()) == 2
+    assert plain(written.drop_columns("node")) == plain(sample())
+
+
+def test_counts_come_from_the_index_and_queries_are_pushed_down(tables, tmp_path):
+    # A worker that opened a file would be killed, and leave a note.
+    dataset = read_table(tables, filesystem=Deadly(tmp_path, os.getpid()))
+    assert (dataset.count(), dataset.schema().names) == (3000, sample().column_names)
+    assert not (tmp_path / "rb").exists()
+
+    chosen = read_table(tables).filter(expr=col("text").str.contains("gate") & (col("ratio") > 0))
+    rows = sample().to_pylist()
+    rows = [row for row in rows if "gate" in (row["text"] or "") and (row["ratio"] or 0) > 0]
+    assert chosen.count() == len(rows)
+    selected = chosen.select_columns(["day", "id"]).materialize()
+    assert [*map(repr, selected.take_all())] == [
+        repr({"day": r["day"], "id": r["id"]}) for r in rows
+    ]
+    assert "Filter" not in selected.stats() and "Project" not in selected.stats()
+    assert [row["id"] for row in chosen.limit(3).take_all()] == [row["id"] for row in rows[:3]]
+
+
+def test_workers_that_are_killed_over_tables_are_retried(tables, tmp_path):
+    dataset = read_table(tables, filesystem=Deadly(tmp_path, os.getpid()))
+    options = {"filesystem": Deadly(tmp_path, os.getpid()), "min_bytes_per_file": None}
+    write_table(dataset, tmp_path / "out", **options)
+    assert (tmp_path / "rb").exists() and (tmp_path / "wb").exists()
+    assert all(name.endswith(".gfsst") for name in os.listdir(tmp_path / "out"))
+    assert plain(pa.table(gfsst.Table.open(tmp_path / "out"))) == plain(sample())
+
+
+def test_a_table_with_no_rows_is_written_and_read(tables, tmp_path):
+    write_table(read_table(tables, columns=["id"]).filter(expr=col("id") < 0), tmp_path / "out")
+    assert read_table(tmp_path / "out").count() == len(read_table(tmp_path / "out").take_all()) == 0
+    assert gfsst.Table.open(tmp_path / "out").column_names == ["id"]
 
 
 def test_workers_that_are_killed_are_retried(path, tmp_path):

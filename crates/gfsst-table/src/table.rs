@@ -149,6 +149,11 @@ impl Table {
         Self { limit: bytes, ..self }
     }
 
+    /// What [`Self::with_limit`] set, or else `u64::MAX`.
+    pub fn limit(&self) -> u64 {
+        self.limit
+    }
+
     /// Writes the table to `sink` as one file. Its chunks are copied as they are, with their checksums.
     ///
     /// # Errors

@@ -27,13 +27,14 @@ const STEP_ROWS: usize = 8192;
 #[derive(Clone, Debug)]
 pub struct Options {
     level: Level,
+    has_quick_rows: bool,
     group_rows: usize,
     threads: usize,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { level: Level::default(), group_rows: 1 << 18, threads: 0 }
+        Self { level: Level::default(), has_quick_rows: false, group_rows: 1 << 18, threads: 0 }
     }
 }
 
@@ -42,6 +43,13 @@ impl Options {
     #[must_use]
     pub fn with_level(self, level: Level) -> Self {
         Self { level, ..self }
+    }
+
+    /// Sets whether strings keep to the encodings [whose rows are the quickest](gfsst_strings::Options::with_quick_rows)
+    /// to read one by one, at some cost in size.
+    #[must_use]
+    pub fn with_quick_rows(self, has_quick_rows: bool) -> Self {
+        Self { has_quick_rows, ..self }
     }
 
     /// Sets the most rows in a group, from 1 to 4,194,304. The default is 262,144.
@@ -84,7 +92,7 @@ impl<W: Write> Writer<W> {
     ///
     /// [`Error::InvalidArgument`] for an option that is out of range, and whatever `sink` reports.
     pub fn new(sink: W, schema: SchemaRef, options: &Options) -> Result<Self> {
-        let Options { level, group_rows, threads } = *options;
+        let Options { level, has_quick_rows, group_rows, threads } = *options;
         if !(1..=MAX_GROUP_ROWS).contains(&group_rows) {
             return Err(invalid(format_args!("a group must have 1 to {MAX_GROUP_ROWS} rows")));
         }
@@ -96,7 +104,10 @@ impl<W: Write> Writer<W> {
             pool: Pool::new(threads)?,
             file: FileWriter::new(sink, &schema)?,
             schema,
-            string_options: gfsst_strings::Options::default().with_level(level).with_threads(share),
+            string_options: gfsst_strings::Options::default()
+                .with_level(level)
+                .with_quick_rows(has_quick_rows)
+                .with_threads(share),
             group_rows,
             columns: Vec::new(),
             rows: 0,

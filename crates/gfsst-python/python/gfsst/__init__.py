@@ -16,10 +16,12 @@ from ._device_allocator import release_unused_memory, set_device_allocator
 from ._device_strings import DeviceColumn, DeviceStrings
 from ._errors import DataError, Error, GpuError, UnsupportedError
 from ._files import open
+from ._filter import Filter, col
 from ._frames import Compressor, Decompressor, compress, decompress, decompressed_len, train_table
-from ._native import VERSION
+from ._native import VERSION, Scan
 from ._strings import Strings
-from ._writers import StringsWriter
+from ._table import Table
+from ._writers import StringsWriter, TableWriter
 
 __all__ = [
     "Array",
@@ -30,10 +32,15 @@ __all__ = [
     "DeviceColumn",
     "DeviceStrings",
     "Error",
+    "Filter",
     "GpuError",
+    "Scan",
     "Strings",
     "StringsWriter",
+    "Table",
+    "TableWriter",
     "UnsupportedError",
+    "col",
     "compress",
     "decompress",
     "decompressed_len",
@@ -45,7 +52,7 @@ __all__ = [
 __version__: str = VERSION
 
 # Pickles and tracebacks then name what users import, wherever its code moves.
-for _name in __all__:
+for _name in set(__all__) - {"Scan"}:
     globals()[_name].__module__ = __name__
 
 with contextlib.suppress(ImportError):

@@ -78,7 +78,9 @@ class Queries:
             raise TypeError("is_in takes a collection of values, not one")
         given: list[Value | None]
         if is_arrow(values):
-            given = [*_native.Strings.from_arrow(refuse_objects(values), "fast", 1).to_list()]
+            given = [
+                *_native.Strings.from_arrow(refuse_objects(values), ("fast", 1, True)).to_list()
+            ]
         else:
             given = [*cast(Iterable[Value | None], values)]
         wanted = [to_buffer(value) for value in given if value is not None]

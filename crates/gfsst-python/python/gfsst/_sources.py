@@ -40,6 +40,11 @@ class Origin(NamedTuple):
     files: tuple[File, ...]
     reopen: Callable[[], Any]
 
+    @property
+    def is_remote(self) -> bool:
+        filesystem = self.files[0].filesystem
+        return filesystem is not None and allows_threads(filesystem)
+
     def is_current(self) -> bool:
         """Whether the local paths still name the files that were opened."""
         local = [file for file in self.files if file.filesystem is None]

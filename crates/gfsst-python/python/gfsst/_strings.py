@@ -29,6 +29,8 @@ class Strings(Queries):
         rows: Text, bytes or None. They come back as `bytes` unless all are `str` or None.
         level: How hard to look for a small encoding: "fast", "default" or "best".
         threads: For encoding and for later calls; 0 for all cores.
+        quick_rows: Whether to keep to the encodings whose rows are the quickest to read one by one,
+            at some cost in size.
     """
 
     # The saved form, if `_rows` reads it in place.
@@ -42,16 +44,19 @@ class Strings(Queries):
         *,
         level: Level = "default",
         threads: int = 0,
+        quick_rows: bool = False,
     ) -> None:
         if isinstance(rows, str | bytes):
             raise TypeError("Strings takes a collection of rows, not one")
         encode = _native.Strings.from_arrow if is_arrow(rows) else _native.Strings.from_rows
-        encoded = encode(refuse_objects(rows), level, threads)
+        encoded = encode(refuse_objects(rows), (level, threads, quick_rows))
         limit = rows._rows.limit() if isinstance(rows, Strings) else None
         self._load(encoded.to_bytes(), encoded.row_type(), threads, limit)
 
     @classmethod
-    def from_arrow(cls, column: Arrow, *, level: Level = "default", threads: int = 0) -> Self:
+    def from_arrow(
+        cls, column: Arrow, *, level: Level = "default", threads: int = 0, quick_rows: bool = False
+    ) -> Self:
         """Encodes an Arrow array or stream of strings, or a table of one such column.
 
         The rows come back in the same type, or for a dictionary or runs in that of its values.
@@ -59,7 +64,7 @@ class Strings(Queries):
         if not is_arrow(column):
             raise TypeError(f"expected Arrow strings, not {type(column).__name__}")
         strings = cls.__new__(cls)
-        Strings.__init__(strings, column, level=level, threads=threads)
+        Strings.__init__(strings, column, level=level, threads=threads, quick_rows=quick_rows)
         return strings
 
     @classmethod
@@ -196,12 +201,14 @@ class Strings(Queries):
         """The column of the rows for which `mask` is true."""
         return self._wrap(self._rows.filter(mask))
 
-    def merge_parts(self, *, level: Level = "default", threads: int = 0) -> Self:
+    def merge_parts(
+        self, *, level: Level = "default", threads: int = 0, quick_rows: bool = False
+    ) -> Self:
         """The same rows, with small neighbouring parts encoded again as large ones.
 
         Call it after a `concat` of many short columns, to make the result smaller and quicker.
         """
-        return self._wrap(self._rows.merge_parts(level, threads))
+        return self._wrap(self._rows.merge_parts((level, threads, quick_rows)))
 
     def to_pylist(self) -> list[Row]:
         """All rows."""

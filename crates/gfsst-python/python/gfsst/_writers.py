@@ -5,7 +5,7 @@ import os
 import pathlib
 import posixpath
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from types import TracebackType
 from typing import IO, Any, Self
 
@@ -52,13 +52,24 @@ def output(
 class Writer:
     """What the writers of columns and of tables share."""
 
+    # The native writer's class.
+    _start: Any
+
     def __init__(
-        self, file: contextlib.AbstractContextManager[Any], start: Callable[[Any], Any]
+        self,
+        file: Path | IO[bytes],
+        *,
+        level: Level = "default",
+        threads: int = 0,
+        quick_rows: bool = False,
+        filesystem: Any = None,
+        storage_options: dict[str, Any] | None = None,
     ) -> None:
         self._lock = threading.RLock()
         self._process = os.getpid()
         with contextlib.ExitStack() as opened:
-            self._writer = start(opened.enter_context(file))
+            sink = opened.enter_context(output(file, filesystem, storage_options))
+            self._writer = self._start(sink, (level, threads, quick_rows))
             self._output = opened.pop_all()
 
     def close(self) -> None:
@@ -102,19 +113,7 @@ class StringsWriter(Writer):
     path keeps what it held. The arguments are those of `Strings` and of its `save`.
     """
 
-    def __init__(
-        self,
-        file: Path | IO[bytes],
-        *,
-        level: Level = "default",
-        threads: int = 0,
-        filesystem: Any = None,
-        storage_options: dict[str, Any] | None = None,
-    ) -> None:
-        super().__init__(
-            output(file, filesystem, storage_options),
-            lambda sink: _native.StringsWriter(sink, level, threads),
-        )
+    _start = _native.StringsWriter
 
     def write(self, rows: Iterable[Value | None] | Arrow) -> None:
         """Adds an Arrow array or stream, or any iterable of rows. Those before a bad row stay."""
@@ -125,3 +124,14 @@ class StringsWriter(Writer):
                 writer.write_arrow(refuse_objects(rows))
             else:
                 writer.write_rows(rows)
+
+
+class TableWriter(Writer):
+    """As `StringsWriter`, for a `Table`. It holds one group of rows at a time."""
+
+    _start = _native.TableWriter
+
+    def write(self, table: Arrow) -> None:
+        """Adds the rows of an Arrow table, batch or stream. The first one sets the schema."""
+        with self._writing() as writer:
+            writer.write(refuse_objects(table))

@@ -164,6 +164,12 @@ impl ReadAt for Joined {
         Ok(requests.len())
     }
 
+    fn prefetch(&self, ranges: &[Range<u64>]) -> io::Result<()> {
+        let Some(file) = &self.file else { return Ok(()) };
+        let in_file = ranges.iter().map(|range| Ok(self.chunks.locate(range)?.1));
+        file.prefetch(&in_file.collect::<Result<Vec<_>>>()?)
+    }
+
     fn needs_calling_thread(&self) -> bool {
         self.file.as_ref().is_some_and(ReadAt::needs_calling_thread)
     }

@@ -37,7 +37,7 @@ def resolve(path: Path, filesystem: Any) -> Place:
     # Workers have working directories of their own, so a relative path must be settled here.
     if isinstance(filesystem, fs.LocalFileSystem):
         path = os.path.abspath(path)
-    elif inner := _fsspec_of(filesystem):
+    elif inner := fsspec_of(filesystem):
         path = inner._strip_protocol(path)
     return Place(filesystem, filesystem.normalize_path(path), is_local)
 
@@ -49,7 +49,7 @@ def files_in(filesystem: fs.FileSystem, folder: str) -> list[fs.FileInfo]:
     """
     found = filesystem.get_file_info(fs.FileSelector(folder, recursive=True))
     files = [file for file in found if file.is_file and file.path.lower().endswith(SUFFIX)]
-    if files and (inner := _fsspec_of(filesystem)):
+    if files and (inner := fsspec_of(filesystem)):
         # A file system that wraps another may respell the folder in what it lists.
         folder = inner.info(folder)["name"]
 
@@ -62,6 +62,6 @@ def files_in(filesystem: fs.FileSystem, folder: str) -> list[fs.FileInfo]:
     return sorted(filter(is_visible, files), key=lambda file: file.path)
 
 
-def _fsspec_of(filesystem: fs.FileSystem) -> Any:
+def fsspec_of(filesystem: fs.FileSystem) -> Any:
     handler = getattr(filesystem, "handler", None)
     return handler.fs if isinstance(handler, fs.FSSpecHandler) else None

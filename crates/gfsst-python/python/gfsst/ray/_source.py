@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import inspect
 import os
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -10,18 +9,15 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 import ray.data
-import ray.util.client
 from pyarrow import fs
 from ray.data.block import BlockMetadata
 
 from .. import _files, _native
 from .._errors import DataError
-from .._sources import SUFFIX
-from .._storage import is_path
 from .._strings import Strings
 from .._types import Path
+from ._inputs import check_read_args, list_inputs
 from ._lines import checked_encoding, lines_in, rows_in
-from ._paths import Place, files_in, resolve
 from ._resources import task_options
 
 _HEADER_LEN = 32
@@ -79,21 +75,9 @@ class GfsstDatasource(ray.data.Datasource):  # type: ignore[misc]
             raise ValueError("encoding and drop_empty_lines are for text, and not for binary=True")
         self._rows = _Rows(None if binary else encoding, drop_empty_lines, include_paths)
 
-        given: Any = [paths] if is_path(paths) else paths
-        places = [resolve(path, filesystem) for path in given]
-        self._files = [file for place in places for file in _list(place, ignore_missing_paths)]
-        if not self._files:
-            raise FileNotFoundError(f"there is no {SUFFIX} file in {paths!r}")
-        self._filesystem, _, self._is_local = places[0]
-        if any(place.is_local != self._is_local for place in places):
-            raise ValueError("either all paths must start with local://, or none")
-        if filesystem is None and not all(self._filesystem.equals(p.filesystem) for p in places):
-            raise ValueError("the paths are on more than one file system")
-        if self._is_local and ray.util.client.ray.is_connected():
-            raise ValueError(
-                "through Ray Client, no task can read the local:// files of the driver"
-            )
-
+        self._filesystem, self._files, self._is_local = list_inputs(
+            paths, filesystem, ignore_missing_paths
+        )
         self._size = sum(size for _, size in self._files)
         path, size = max(self._files, key=lambda file: file[1])
         with _open(self._filesystem, path, size, threads=1) as contents:
@@ -151,10 +135,7 @@ def read_lines(
         ignore_missing_paths: Whether to pass over paths that do not exist.
         read_args: For `ray.data.read_datasource`, such as `concurrency` or `num_gpus`.
     """
-    # Ray takes any other argument too, and ignores it.
-    known = inspect.signature(ray.data.read_datasource).parameters
-    if unknown := sorted(read_args.keys() - known):
-        raise TypeError(f"read_lines() got an unexpected keyword argument {unknown[0]!r}")
+    check_read_args("read_lines", read_args)
     source = GfsstDatasource(
         paths,
         filesystem=filesystem,
@@ -165,18 +146,6 @@ def read_lines(
         ignore_missing_paths=ignore_missing_paths,
     )
     return ray.data.read_datasource(source, **read_args)
-
-
-def _list(place: Place, may_be_missing: bool) -> Iterator[tuple[str, int]]:
-    info = place.filesystem.get_file_info(place.path)
-    if info.type == fs.FileType.NotFound:
-        if may_be_missing:
-            return
-        raise FileNotFoundError(f"there is no file or folder {place.path!r}")
-    for file in [info] if info.is_file else files_in(place.filesystem, place.path):
-        if not file.size:
-            raise DataError(f"{file.path}: compressed data is truncated at byte 0")
-        yield file.path, file.size
 
 
 def _split(files: list[tuple[str, int]], share: int) -> list[list[_Piece]]:
