@@ -5,11 +5,16 @@ use xshell::{Shell, cmd};
 
 use crate::CARGO;
 
-const TARGETS: [&str; 10] =
-    ["frame", "column", "strings", "like", "table", "codec", "wide", "edits", "packed", "device"];
+const TARGETS: [&str; 11] = [
+    "frame", "column", "strings", "like", "tables", "table", "codec", "wide", "edits", "packed",
+    "device",
+];
 /// Valid files of every kind, from which the fuzzer starts.
-const SEEDS: [&str; 2] =
-    ["crates/gfsst-core/tests/fixtures", "crates/gfsst-strings/tests/fixtures"];
+const SEEDS: [&str; 3] = [
+    "crates/gfsst-core/tests/fixtures",
+    "crates/gfsst-strings/tests/fixtures",
+    "crates/gfsst-table/tests/fixtures",
+];
 const FLAGS: &str = "-Zsanitizer=address --cfg fuzzing -Cpasses=sancov-module \
     -Cllvm-args=-sanitizer-coverage-level=4 -Cllvm-args=-sanitizer-coverage-inline-8bit-counters \
     -Cllvm-args=-sanitizer-coverage-pc-table";
@@ -35,6 +40,8 @@ pub fn run(sh: &Shell, arguments: &[&str]) -> Result<()> {
         let corpus = sh.create_dir(format!("fuzz/corpus/{target}"))?;
         let faults = sh.create_dir(format!("fuzz/artifacts/{target}"))?;
         cmd!(sh, "{CARGO} run --release --manifest-path fuzz/Cargo.toml --target {host}")
+            // Only this target pays for building Arrow and Parquet.
+            .args((target == "tables").then_some("--features=tables"))
             .args(["--target-dir", folder, "--bin", target, "--"])
             .arg(corpus)
             .args(SEEDS)

@@ -7,13 +7,14 @@ use xshell::{Shell, cmd};
 
 use crate::CARGO;
 
-const LIBRARIES: [&str; 7] = [
+const LIBRARIES: [&str; 8] = [
     "gfsst-codec",
     "gfsst-core",
     "gfsst-strings",
     "gfsst-gpu",
     "gfsst-pipeline",
     "gfsst-arrow",
+    "gfsst-table",
     "gfsst",
 ];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -30,7 +31,7 @@ pub fn check(sh: &Shell) -> Result<()> {
             cmd!(sh, "{CARGO} clippy --package {library} {features...} -- -D warnings").run()?;
         }
     }
-    for feature in ["arrow", "streams", "gpu"] {
+    for feature in ["arrow", "streams", "gpu", "table"] {
         cmd!(sh, "{CARGO} clippy --package gfsst --features {feature} -- -D warnings").run()?;
     }
     let packages = published().flat_map(|name| ["--package", name]);

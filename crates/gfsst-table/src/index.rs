@@ -126,7 +126,7 @@ impl Chunk {
             self.pages().iter().map(|page| u64::from(count(page))).sum()
         };
         let mut all_pages = self.dictionary().into_iter().chain(self.pages());
-        let covers_rows = sum(|page| page.rows) == rows.into()
+        let covers_rows = sum(|page| page.rows) == u64::from(rows)
             && all_pages.all(|page| page.rows > 0 && page.len <= page.raw_len);
         match &self.form {
             Form::Strings { len, tail, .. } => {
@@ -135,7 +135,7 @@ impl Chunk {
             Form::Numbers { dictionary, pages, .. } => {
                 Number::of(data_type).is_some()
                     && covers_rows
-                    && sum(|page| page.nulls) == self.nulls.into()
+                    && sum(|page| page.nulls) == u64::from(self.nulls)
                     && dictionary.iter().chain(pages).all(numbers::is_valid_page)
             }
             Form::Ipc { .. } => {

@@ -19,6 +19,8 @@ pub struct ColumnInfo {
     pub compressed_len: u64,
     /// The encodings that it uses, such as `dictionary+fsst` or `delta+zstd`, in order of first use.
     pub encodings: Vec<String>,
+    /// The most distinct values in any part, if it holds strings and every part repeats its values.
+    pub dictionary_len: Option<usize>,
     /// The least row as an array of the column's type, if the index holds it.
     pub min: Option<ArrayRef>,
     /// The greatest row, in the same way.
@@ -41,6 +43,7 @@ impl Table {
             decoded_len: chunks().map(|chunk| chunk.decoded_len).fold(0, u64::saturating_add),
             compressed_len: chunks().map(Chunk::len).sum(),
             encodings: Vec::new(),
+            dictionary_len: None,
             min: None,
             max: None,
         };
@@ -49,6 +52,10 @@ impl Table {
             let each = self.files.iter().map(|file| Ok(&file.strings(column)?.outline));
             let outline = Strings::concat(each.collect::<Result<Vec<_>>>()?)?;
             outline.parts().for_each(|part| info.add_encoding(&part.encoding.to_string()));
+            if outline.parts().all(|part| part.values < part.rows - part.nulls || part.values <= 1)
+            {
+                info.dictionary_len = outline.parts().map(|part| part.values).max();
+            }
             // The outline cannot read, so these fail if the index has only the start of the row.
             [info.min, info.max] = [outline.min(), outline.max()].map(|row| {
                 let mut rows = Decoded::default();

@@ -27,14 +27,14 @@ const STEP_ROWS: usize = 8192;
 #[derive(Clone, Debug)]
 pub struct Options {
     level: Level,
-    has_quick_rows: bool,
+    has_quick_rows: Option<bool>,
     group_rows: usize,
     threads: usize,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { level: Level::default(), has_quick_rows: false, group_rows: 1 << 18, threads: 0 }
+        Self { level: Level::default(), has_quick_rows: None, group_rows: 1 << 18, threads: 0 }
     }
 }
 
@@ -45,11 +45,11 @@ impl Options {
         Self { level, ..self }
     }
 
-    /// Sets whether strings keep to the encodings [whose rows are the quickest](gfsst_strings::Options::with_quick_rows)
-    /// to read one by one, at some cost in size.
+    /// Sets whether strings keep to the encodings [that are the quickest to read](gfsst_strings::Options::with_quick_rows).
+    /// A table is there to be scanned, so by default they do, except at the level `Best`.
     #[must_use]
     pub fn with_quick_rows(self, has_quick_rows: bool) -> Self {
-        Self { has_quick_rows, ..self }
+        Self { has_quick_rows: Some(has_quick_rows), ..self }
     }
 
     /// Sets the most rows in a group, from 1 to 4,194,304. The default is 262,144.
@@ -106,7 +106,7 @@ impl<W: Write> Writer<W> {
             schema,
             string_options: gfsst_strings::Options::default()
                 .with_level(level)
-                .with_quick_rows(has_quick_rows)
+                .with_quick_rows(has_quick_rows.unwrap_or(level != Level::Best))
                 .with_threads(share),
             group_rows,
             columns: Vec::new(),

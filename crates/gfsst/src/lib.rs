@@ -49,3 +49,9 @@ pub mod streams {
 pub mod gpu {
     pub use gfsst_gpu::*;
 }
+
+/// Tables of any Arrow schema, whose strings are filtered while they are compressed. Needs the feature `table`.
+#[cfg(feature = "table")]
+pub mod table {
+    pub use gfsst_table::*;
+}

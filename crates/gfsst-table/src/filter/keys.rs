@@ -107,26 +107,20 @@ impl Keys {
         (chunk.nulls == 0 || values_pass == self.passes_null).then_some(values_pass)
     }
 
-    /// A bit for each of the `stored` integers, set if its key is in the set.
-    pub fn test<I: Integer>(&self, stored: &[I], number: Number) -> BooleanBuffer {
-        if self.ranges.len() > MOST_PASSES {
-            let passes = |row: usize| self.contains(number.key(stored[row].into()).into());
-            return BooleanBuffer::collect_bool(stored.len(), passes);
-        }
+    /// A bit for each of the `stored` integers, which for those `among` tells whether its key is in the set.
+    pub fn test<I: Integer>(
+        &self,
+        stored: &[I],
+        number: Number,
+        among: &BooleanBuffer,
+    ) -> BooleanBuffer {
         let mut words = vec![0u64; stored.len().div_ceil(64)];
-        for &(first, last) in &self.ranges {
-            let first = i64::try_from(first.max(i64::MIN.into()));
-            let (Ok(first), Ok(last)) = (first, i64::try_from(last.min(i64::MAX.into()))) else {
-                continue;
-            };
-            // Each arm is compiled with its own way of finding keys, so that its loop can use vectors.
-            let range = (first, last);
-            match number {
-                Number::U32 => mark(stored, |value| Number::U32.key(value), range, &mut words),
-                Number::U64 => mark(stored, |value| Number::U64.key(value), range, &mut words),
-                Number::F32 => mark(stored, |value| Number::F32.key(value), range, &mut words),
-                Number::F64 => mark(stored, |value| Number::F64.key(value), range, &mut words),
-                _ => mark(stored, |value| value, range, &mut words),
+        if self.ranges.len() <= MOST_PASSES {
+            self.ranges.iter().for_each(|&range| mark_range(stored, number, range, &mut words));
+        } else {
+            for row in among.set_indices() {
+                let passes = self.contains(number.key(stored[row].into()).into());
+                words[row / 64] |= u64::from(passes) << (row % 64);
             }
         }
         words.iter_mut().for_each(|word| *word = word.to_le());
@@ -134,7 +128,21 @@ impl Keys {
     }
 }
 
-/// Sets the bit of each of the `stored` integers whose key is from `first` to `last`.
+/// Sets the bit of each of the `stored` integers whose key is in `range`.
+fn mark_range<I: Integer>(stored: &[I], number: Number, range: (i128, i128), words: &mut [u64]) {
+    let first = i64::try_from(range.0.max(i64::MIN.into()));
+    let last = i64::try_from(range.1.min(i64::MAX.into()));
+    let (Ok(first), Ok(last)) = (first, last) else { return };
+    // Each arm is compiled with its own way of finding keys, so that its loop can use vectors.
+    match number {
+        Number::U32 => mark(stored, |value| Number::U32.key(value), (first, last), words),
+        Number::U64 => mark(stored, |value| Number::U64.key(value), (first, last), words),
+        Number::F32 => mark(stored, |value| Number::F32.key(value), (first, last), words),
+        Number::F64 => mark(stored, |value| Number::F64.key(value), (first, last), words),
+        _ => mark(stored, |value| value, (first, last), words),
+    }
+}
+
 fn mark<I: Integer>(
     stored: &[I],
     key: impl Fn(i64) -> i64,

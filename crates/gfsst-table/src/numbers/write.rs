@@ -64,7 +64,10 @@ fn smallest<I: Integer>(values: &[I], nulls: Option<&NullBuffer>) -> Result<(Pag
         return Ok((direct, false));
     }
     let indexed = store(&indexed, nulls)?;
-    let percent = if indexed.pages[0].raw_len <= SMALL_DICTIONARY { 105 } else { 85 };
+    // A dictionary is quicker to decode than zstd, but takes twice as long as the other encodings alone.
+    let is_quicker = indexed.pages[0].raw_len <= SMALL_DICTIONARY
+        && direct.pages.iter().any(Page::is_compressed);
+    let percent = if is_quicker { 105 } else { 85 };
     let pays = 100 * cost(&indexed) < percent * cost(&direct);
     Ok(if pays { (indexed, true) } else { (direct, false) })
 }

@@ -7,56 +7,67 @@ use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use arrow_schema::SchemaRef;
 
-use super::Plan;
-use super::matching::Matcher;
+use super::matching::{Matcher, small_chunks};
 use super::pages::{PageCursor, Pages};
 use super::strings::{PartScans, StringCursor};
+use super::{Plan, Projection, RowFunction};
 use crate::source::Reader;
-use crate::{Corruption, Result, strings};
+use crate::table::GroupRef;
+use crate::{Corruption, Result, invalid, strings};
 
 impl Plan {
     /// The first `limit` rows of the group with that `number` that pass.
     pub(super) async fn read_group(&self, number: usize, limit: usize) -> Result<GroupBatches> {
         let group = &self.table.groups[number];
+        let [start, mut end] = [self.rows.start, self.rows.end]
+            .map(|row| row.clamp(group.rows.start, group.rows.end) - group.rows.start);
+        if !self.may_match(number)? {
+            end = start;
+        }
+        let mut reader = Reader::new(&group.file.source);
+        let mut selection = only(start..end, group.rows.len());
+        if let Some(condition) = &self.condition {
+            if start < end {
+                reader.read(&small_chunks(condition, group)).await?;
+            }
+            let mut matcher = Matcher { group, reader: &mut reader, limit: self.table.limit };
+            selection = matcher.find(condition, selection).await?;
+        }
+        for (projection, function) in &self.functions {
+            let batches = self.read_rows(group, projection, &selection, &mut reader).await?;
+            selection = narrowed(&selection, batches, function)?;
+        }
+        self.read_rows(group, &self.output, &first_rows(selection, limit), &mut reader).await
+    }
+
+    async fn read_rows(
+        &self,
+        group: &GroupRef,
+        Projection { schema, columns }: &Projection,
+        selection: &BooleanBuffer,
+        reader: &mut Reader<'_>,
+    ) -> Result<GroupBatches> {
         let mut batches = GroupBatches {
-            schema: self.schema.clone(),
+            schema: schema.clone(),
             cursors: Vec::new(),
-            rows_left: 0,
+            rows_left: selection.count_set_bits(),
             batch_rows: self.batch_rows,
             offset: group.entry().chunks.first().map_or(0, |chunk| chunk.range.start),
         };
-        if !self.may_match(number)? {
-            return Ok(batches);
-        }
-        let [start, end] = [self.rows.start, self.rows.end]
-            .map(|row| row.clamp(group.rows.start, group.rows.end) - group.rows.start);
-        let mut reader = Reader::new(&group.file.source);
-        let selection = match &self.condition {
-            Some(condition) => {
-                let mut matcher = Matcher { group, reader: &mut reader, limit: self.table.limit };
-                let among = only(start..end, group.rows.len());
-                first_rows(matcher.find(condition, among).await?, limit)
-            }
-            None => only(start..end.min(start.saturating_add(limit)), group.rows.len()),
-        };
-        batches.rows_left = selection.count_set_bits();
         if batches.rows_left == 0 {
             return Ok(batches);
         }
-
         let mut reads = Vec::new();
-        for (&column, field) in self.columns.iter().zip(self.schema.fields()) {
+        for (&column, field) in columns.iter().zip(schema.fields()) {
             reads.push(if strings::is_stored(field.data_type()) {
                 let options = StringCursor::options(field.data_type(), self.batch_rows);
-                Read::Strings(PartScans::new(group, column, &selection, options, self.table.limit)?)
+                Read::Strings(PartScans::new(group, column, selection, options, self.table.limit)?)
             } else {
-                Read::Pages(Pages::new(group.chunk(column), &selection, self.table.limit))
+                Read::Pages(Pages::new(group.chunk(column), selection, self.table.limit))
             });
         }
-        fetch(&mut reads, &mut reader).await?;
-        for ((read, &column), field) in
-            reads.into_iter().zip(&self.columns).zip(self.schema.fields())
-        {
+        fetch(&mut reads, reader).await?;
+        for ((read, &column), field) in reads.into_iter().zip(columns).zip(schema.fields()) {
             batches.cursors.push(match read {
                 Read::Strings(scans) => {
                     let categories = group.chunk(column).categories();
@@ -67,6 +78,32 @@ impl Plan {
         }
         Ok(batches)
     }
+}
+
+/// The rows of `selection`, which are those of `batches`, that `function` is true for.
+fn narrowed(
+    selection: &BooleanBuffer,
+    batches: GroupBatches,
+    function: &RowFunction,
+) -> Result<BooleanBuffer> {
+    let mut answers = BooleanBufferBuilder::new(batches.rows_left);
+    for batch in batches {
+        let batch = batch?;
+        let (values, nulls) = (function.0)(&batch)?.into_parts();
+        if values.len() != batch.num_rows() {
+            return Err(invalid("the function of a scan must give one value for each row"));
+        }
+        answers.append_buffer(&nulls.map_or(values.clone(), |valid| &values & valid.inner()));
+    }
+    let answers = answers.finish();
+    if answers.len() == selection.len() {
+        return Ok(answers);
+    }
+    let mut kept = vec![0u8; selection.len().div_ceil(8)];
+    for (row, is_kept) in selection.set_indices().zip(&answers) {
+        kept[row / 8] |= u8::from(is_kept) << (row % 8);
+    }
+    Ok(BooleanBuffer::new(kept.into(), 0, selection.len()))
 }
 
 /// `len` bits, of which those of `rows` are set.

@@ -1,5 +1,6 @@
 //! Finds the rows of a group that a condition holds for.
 
+use std::ops::Range;
 use std::pin::Pin;
 
 use arrow_buffer::BooleanBuffer;
@@ -15,6 +16,8 @@ use crate::index::MAX_GROUP_ROWS;
 use crate::numbers::Number;
 use crate::source::Reader;
 use crate::table::GroupRef;
+
+const SMALL_CHUNK: u64 = 512 << 10;
 
 /// Whether the index leaves it open that a row of `group` passes.
 pub fn may_match(condition: &Condition, group: &GroupRef) -> Result<bool> {
@@ -66,6 +69,27 @@ fn cost(condition: &Condition, group: &GroupRef) -> u64 {
             operands.iter().map(|operand| cost(operand, group)).fold(0, u64::saturating_add)
         }
     }
+}
+
+/// Where the small chunks lie that `condition` may have to read in `group`.
+///
+/// Its tests read one after another, each only what the last has left. For a small chunk that saves
+/// less than its round of requests costs, so these are all fetched first.
+pub fn small_chunks(condition: &Condition, group: &GroupRef) -> Vec<Range<u64>> {
+    let (Condition::All(operands) | Condition::Any(operands)) = condition else {
+        return Vec::new();
+    };
+    let of_operand = |operand: &Condition| match operand {
+        Condition::Test(column, Test::Keys(keys)) if verdict(keys, group, *column).is_some() => {
+            Vec::new()
+        }
+        Condition::Test(column, _) => {
+            let chunk = group.chunk(*column);
+            Vec::from_iter((chunk.len() <= SMALL_CHUNK).then(|| chunk.range.clone()))
+        }
+        _ => small_chunks(operand, group),
+    };
+    operands.iter().flat_map(of_operand).collect()
 }
 
 pub struct Matcher<'a, 'b> {

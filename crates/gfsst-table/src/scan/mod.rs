@@ -19,6 +19,7 @@ use gfsst_codec::pool::Pool;
 
 pub use self::batches::Batches;
 pub use self::group::GroupBatches;
+use self::options::RowFunction;
 pub use self::options::ScanOptions;
 use crate::filter::Condition;
 use crate::table::column_number;
@@ -34,14 +35,20 @@ pub struct Scan(Arc<Plan>);
 
 struct Plan {
     table: Table,
-    schema: SchemaRef,
-    /// The table's number for each column of `schema`.
-    columns: Vec<usize>,
+    output: Projection,
     condition: Option<Condition>,
+    functions: Vec<(Projection, RowFunction)>,
     rows: Range<usize>,
     limit: usize,
     batch_rows: usize,
     threads: usize,
+}
+
+/// Some of the table's columns, in the types that were asked for.
+struct Projection {
+    schema: SchemaRef,
+    /// The table's number for each column of `schema`.
+    columns: Vec<usize>,
 }
 
 impl Table {
@@ -53,7 +60,6 @@ impl Table {
     /// that does not suit its column, or a filter that [does not suit the table](crate::Filter::check).
     pub fn scan(&self, options: &ScanOptions) -> Result<Scan> {
         let stored = self.schema();
-        let columns = self.column_numbers(options.columns.as_deref())?;
         let mut types: Vec<&DataType> = stored.fields().iter().map(|f| f.data_type()).collect();
         for data_type in types.iter_mut().filter(|_| options.has_views) {
             match data_type {
@@ -62,6 +68,19 @@ impl Table {
                 _ => {}
             }
         }
+        let projection = |names: Option<&[String]>, types: &[&DataType]| -> Result<Projection> {
+            let columns = self.column_numbers(names)?;
+            let field = |&column: &usize| {
+                stored.field(column).clone().with_data_type(types[column].clone())
+            };
+            let fields: Vec<Field> = columns.iter().map(field).collect();
+            let schema = Arc::new(Schema::new_with_metadata(fields, stored.metadata().clone()));
+            Ok(Projection { schema, columns })
+        };
+        let mut functions = Vec::new();
+        for (names, function) in &options.functions {
+            functions.push((projection(Some(names), &types)?, function.clone()));
+        }
         for (name, to) in &options.types {
             let from = &mut types[column_number(stored, name)?];
             if *from != to && !(crate::strings::is_stored(from) && crate::strings::is_stored(to)) {
@@ -69,10 +88,6 @@ impl Table {
             }
             *from = to;
         }
-        let field = |&column: &usize| -> Field {
-            stored.field(column).clone().with_data_type(types[column].clone())
-        };
-        let fields: Vec<Field> = columns.iter().map(field).collect();
 
         let rows = options.rows.clone().unwrap_or(0..self.len());
         if rows.start > rows.end {
@@ -84,8 +99,8 @@ impl Table {
         Pool::check(options.threads)?;
         Ok(Scan(Arc::new(Plan {
             table: self.clone(),
-            schema: Arc::new(Schema::new_with_metadata(fields, stored.metadata().clone())),
-            columns,
+            output: projection(options.columns.as_deref(), &types)?,
+            functions,
             condition: options.filter.as_ref().map(|f| Condition::new(f, stored)).transpose()?,
             rows,
             limit: options.limit.unwrap_or(usize::MAX),
@@ -108,7 +123,7 @@ impl Table {
 impl Scan {
     /// The schema of its batches.
     pub fn schema(&self) -> &SchemaRef {
-        &self.0.schema
+        &self.0.output.schema
     }
 
     /// The numbers of the groups that have rows in its range, less those that their statistics rule out.
@@ -158,9 +173,12 @@ impl Plan {
 
 impl fmt::Debug for Scan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Plan { table, columns, condition, rows, .. } = &*self.0;
+        let Plan { table, output, condition, rows, .. } = &*self.0;
         let mut fields = f.debug_struct("Scan");
-        fields.field("table", table).field("columns", columns).field("condition", condition);
+        fields
+            .field("table", table)
+            .field("columns", &output.columns)
+            .field("condition", condition);
         fields.field("rows", rows).finish_non_exhaustive()
     }
 }

@@ -1,10 +1,13 @@
 //! What a scan is asked for.
 
+use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
+use arrow_array::{BooleanArray, RecordBatch};
 use arrow_schema::DataType;
 
-use crate::Filter;
+use crate::{Filter, Result};
 
 /// Which rows and columns a scan gives, and how. By default it gives all, in the table's own types,
 /// in batches of at most 8,192 rows.
@@ -12,6 +15,7 @@ use crate::Filter;
 pub struct ScanOptions {
     pub(super) columns: Option<Vec<String>>,
     pub(super) filter: Option<Filter>,
+    pub(super) functions: Vec<(Vec<String>, RowFunction)>,
     pub(super) limit: Option<usize>,
     pub(super) rows: Option<Range<usize>>,
     pub(super) batch_rows: Option<usize>,
@@ -31,6 +35,21 @@ impl ScanOptions {
     #[must_use]
     pub fn with_filter(self, filter: Filter) -> Self {
         Self { filter: Some(filter), ..self }
+    }
+
+    /// Also keeps only the rows for which `function` is true, for a test that a [`Filter`] cannot express.
+    ///
+    /// It is given batches of the columns with these `names`, for the rows that have passed the filter
+    /// and any earlier function. The other columns are then read only for the rows that it keeps.
+    #[must_use]
+    pub fn with_function(
+        mut self,
+        names: impl IntoIterator<Item: Into<String>>,
+        function: impl Fn(&RecordBatch) -> Result<BooleanArray> + Send + Sync + 'static,
+    ) -> Self {
+        let names = names.into_iter().map(Into::into).collect();
+        self.functions.push((names, RowFunction(Arc::new(function))));
+        self
     }
 
     /// Stops after the first `rows` that pass.
@@ -59,6 +78,7 @@ impl ScanOptions {
     }
 
     /// Gives the string or binary column with that `name` in another such type, or as a dictionary.
+    /// With `UInt32` keys, the batches of a group share the dictionary that it stores.
     #[must_use]
     pub fn with_type(mut self, name: impl Into<String>, data_type: DataType) -> Self {
         self.types.push((name.into(), data_type));
@@ -70,5 +90,17 @@ impl ScanOptions {
     #[must_use]
     pub fn with_threads(self, threads: usize) -> Self {
         Self { threads, ..self }
+    }
+}
+
+type Function = dyn Fn(&RecordBatch) -> Result<BooleanArray> + Send + Sync;
+
+/// A caller's own test of rows.
+#[derive(Clone)]
+pub struct RowFunction(pub Arc<Function>);
+
+impl fmt::Debug for RowFunction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("function")
     }
 }

@@ -107,12 +107,12 @@ impl Pages {
         &mut self,
         keys: &Keys,
         rows: usize,
-        mut test: impl FnMut(&Page, Bytes) -> Result<(BooleanBuffer, Option<BooleanBuffer>)>,
+        mut test: impl FnMut(&WantedPage, Bytes) -> Result<(BooleanBuffer, Option<BooleanBuffer>)>,
     ) -> Result<BooleanBuffer> {
         let mut bits = BooleanBufferBuilder::new(rows);
         while let Some((wanted, raw)) = self.next()? {
             bits.append_n(wanted.first_row - bits.len(), false);
-            bits.append_buffer(&match test(&wanted.page, raw)? {
+            bits.append_buffer(&match test(&wanted, raw)? {
                 (passing, Some(valid)) if keys.passes_null => &passing | &!&valid,
                 (passing, Some(valid)) => &passing & &valid,
                 (passing, None) => passing,
@@ -202,10 +202,10 @@ impl<I: Integer> PageCursor for NumberCursor<I> {
     }
 
     fn matches(&mut self, keys: &Keys, rows: usize) -> Result<BooleanBuffer> {
-        self.pages.matches(keys, rows, |page, raw| {
+        self.pages.matches(keys, rows, |WantedPage { page, selection, .. }, raw| {
             self.values.clear();
             let valid = self.decoder.decode(page, raw, 0..page.rows as usize, &mut self.values)?;
-            Ok((keys.test(&self.values, self.number), valid))
+            Ok((keys.test(&self.values, self.number, selection), valid))
         })
     }
 }
@@ -253,7 +253,7 @@ impl PageCursor for IpcCursor {
     }
 
     fn matches(&mut self, keys: &Keys, rows: usize) -> Result<BooleanBuffer> {
-        self.pages.matches(keys, rows, |page, raw| {
+        self.pages.matches(keys, rows, |WantedPage { page, .. }, raw| {
             let array = ipc::decode(page, raw, &self.data_type)?;
             let decimals = array.as_primitive_opt::<Decimal128Type>();
             // The set of any other type has all keys or none.

@@ -9,6 +9,7 @@ use arrow_array::{Array, ArrayRef, new_empty_array};
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use arrow_schema::DataType;
 use arrow_select::nullif::nullif;
+use arrow_select::take::take;
 use bytes::Bytes;
 use gfsst_arrow::strings::to_array;
 use gfsst_strings::Bitmap;
@@ -177,6 +178,15 @@ impl StringCursor {
             self.ready = convert(array, &self.data_type, &categories)?;
             return Ok(self.ready.len());
         };
+        // A part's own dictionary is distinct, so with keys of this type it is handed over as it is.
+        let (has_same_keys, value_type) = match &self.data_type {
+            DataType::Dictionary(key, values)
+                if **key == DataType::UInt32 && categories.is_empty() =>
+            {
+                (true, &**values)
+            }
+            other => (false, other),
+        };
         // The values are converted once for all batches that share them, and each row is then one look-up.
         let values = match self.shared.take() {
             Some((values, converted)) if Arc::ptr_eq(&values, batch.values()) => converted,
@@ -190,9 +200,12 @@ impl StringCursor {
                 self.ready = convert(rows, &self.data_type, &categories)?;
                 return Ok(self.ready.len());
             }
-            _ => convert(indexed.values().clone(), &self.data_type, &categories)?,
+            _ => convert(indexed.values().clone(), value_type, &categories)?,
         };
-        self.ready = take(&values, indexed.keys())?;
+        self.ready = match has_same_keys {
+            true => indexed.with_values(values.clone()),
+            false => take(&values, indexed.keys(), None).map_err(invalid)?,
+        };
         self.shared = Some((batch.values().clone(), values));
         Ok(self.ready.len())
     }
@@ -211,8 +224,4 @@ fn has_own_values(batch: &Batch) -> bool {
     let is_in_order =
         || batch.indices().iter().zip(0..).fold(true, |all, (&index, row)| all & (index == row));
     batch.values().offsets.len() == batch.len() + 1 && is_in_order()
-}
-
-fn take(values: &ArrayRef, indices: &dyn Array) -> Result<ArrayRef> {
-    arrow_select::take::take(values, indices, None).map_err(invalid)
 }

@@ -1,6 +1,5 @@
 //! Turns decoded rows, which have offsets, into an array of any string or binary type.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -13,6 +12,7 @@ use arrow_array::{
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, OffsetBuffer};
 use arrow_schema::DataType;
 use gfsst_strings::Decoded;
+use hashbrown::HashMap;
 
 use crate::{Error, Result, invalid};
 

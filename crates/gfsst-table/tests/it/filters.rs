@@ -159,3 +159,23 @@ fn a_filter_that_does_not_suit_the_table_names_the_cause() {
     assert!(fault(deep).contains("64 deep"));
     assert!(Filter::matches("utf8", Predicate::Regex("(")).is_err());
 }
+
+#[test]
+fn functions_narrow_what_the_filter_leaves() {
+    let batch = batch_of(vec![
+        ("a", Arc::new(Int32Array::from_iter((0..900).map(|row| (row % 7 > 0).then_some(row))))),
+        ("b", Arc::new(Int32Array::from_iter_values((0..900).map(|row| row * 37 % 900)))),
+    ]);
+    let is_less = |batch: &RecordBatch| Ok(cmp::lt(&batch["a"], &batch["b"]).unwrap());
+    let less = filter_record_batch(&batch, &is_less(&batch).unwrap()).unwrap();
+    let high = compare(&less["b"], Comparison::Greater, &batch["b"].slice(12, 1));
+    for table in both_ways(file_of(&batch, 400)) {
+        let options = ScanOptions::default().with_batch_rows(50).with_function(["b", "a"], is_less);
+        assert_same(&read(&table, &options).unwrap(), &less);
+        let options = options.with_filter(Filter::compare("b", Comparison::Greater, 12 * 37));
+        let expected = filter_record_batch(&less, &high).unwrap().slice(0, 200);
+        assert_same(&read(&table, &options.with_limit(200)).unwrap(), &expected);
+        let short = ScanOptions::default().with_function(["a"], |_| Ok(vec![true].into()));
+        assert!(read(&table, &short).unwrap_err().to_string().contains("one value for each row"));
+    }
+}

@@ -5,6 +5,7 @@ mod faults;
 mod filters;
 mod requests;
 mod round_trips;
+mod version_1;
 mod writing;
 
 use arrow_array::RecordBatch;

@@ -78,6 +78,11 @@ fn only_what_is_needed_is_read_in_few_rounds() {
     assert_eq!(scan(filtered(late.clone()).with_columns(no_columns)), (40_000, (0, 0)));
     assert_eq!(scan(filtered(Filter::all([late, early]))), (0, (0, 0)));
 
+    // Tests of several small chunks share a round.
+    let both =
+        [Filter::compare("noise", Comparison::Less, 0), Filter::compare("id", Comparison::Less, 9)];
+    assert_eq!(scan(filtered(Filter::all(both)).with_columns(["noise"])).1.0, 1);
+
     // A column that is tested and given is read once, and of the others only a page.
     let (rows, (rounds, bytes)) =
         scan(filtered(Filter::matches("name", Predicate::Like("05000_ %")).unwrap()));
