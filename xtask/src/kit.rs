@@ -15,6 +15,8 @@ const MOST_BYTES: u64 = 60 << 20;
 
 pub fn build(sh: &Shell) -> Result<()> {
     cmd!(sh, "{CARGO} build --release --package gfsst-bench --package gfsst-cli")
+        // The survey converts no Parquet, which would take much of the kit's room.
+        .args(["--no-default-features", "--features", "gfsst-cli/gpu"])
         .args(["--bin", "gfsst-bench", "--bin", "gfsst"])
         .run()?;
     let wheel = python::wheel(sh, "release")?;

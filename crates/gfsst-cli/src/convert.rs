@@ -19,7 +19,7 @@ use crate::names::printable;
 use crate::output::{Output, Target};
 use crate::report::{self, Progress, Watched};
 use crate::saved::{MAX_TABLE_LEN, Start};
-use crate::{lines, spool};
+use crate::{lines, spool, table};
 
 /// Bytes moved at a time where nothing else decides.
 const CHUNK_LEN: usize = 256 << 10;
@@ -56,11 +56,6 @@ impl Converter<'_> {
     /// Compresses the input at `path` to frames, or with no `compressor` to a column of its lines.
     pub fn compress(&self, path: &Path, compressor: Option<&mut Compressor>) -> Result<()> {
         let input = Input::open(path)?;
-        let with_suffix = |path: &Path| {
-            let mut name = path.as_os_str().to_owned();
-            name.push(SUFFIX);
-            Ok(Target::Derived(name.into()))
-        };
         let mut output = self.open_output(&input, with_suffix)?.for_compressed(self.args)?;
         let mut progress = self.progress(path, &input, Some(&output));
 
@@ -94,6 +89,30 @@ impl Converter<'_> {
         Ok(())
     }
 
+    /// Saves the rows of the Parquet file at `path` as a table.
+    pub fn import(&self, path: &Path) -> Result<()> {
+        let input = Input::open_compressed(self.args, path)?;
+        let mut output = self.open_output(&input, with_suffix)?.for_compressed(self.args)?;
+        self.refuse_joining(&output)?;
+        let mut progress = self.progress(path, &input, Some(&output));
+        let imported = table::import(self.args, &input, input.guard(&mut output), &mut progress);
+        input.check_unchanged()?;
+        let (len, (_, time)) = (imported?, progress.finish());
+        let compressed_len = self.commit(&input, output)?;
+        report::summary(&input::name(path), len, compressed_len, time, &Stats::default());
+        Ok(())
+    }
+
+    /// Unlike other outputs, two tables or two Parquet files end to end are not a valid file.
+    fn refuse_joining(&self, output: &Output) -> Result<()> {
+        let is_alone = !output.is_stdout() || self.files.paths.len() == 1;
+        ensure!(
+            is_alone,
+            "a table or a Parquet file cannot share standard output with other files"
+        );
+        Ok(())
+    }
+
     /// Decompresses the input at `path`, to nowhere if it is only to be tested.
     pub fn decompress(&self, path: &Path, decompressor: &mut Decompressor) -> Result<()> {
         let input = Input::open_compressed(self.args, path)?;
@@ -109,6 +128,16 @@ impl Converter<'_> {
         let mut progress = self.progress(path, &input, output.as_ref());
 
         let start = Start::read(&input)?;
+        if start.is_table() {
+            output = output.map(|output| output.for_compressed(self.args)).transpose()?;
+            output.iter().try_for_each(|output| self.refuse_joining(output))?;
+            let exported = table::export(self.args, &input, &start, output.as_mut(), &mut progress);
+            input.check_unchanged()?;
+            let ((len, compressed_len), (_, time)) = (exported?, progress.finish());
+            output.map(|output| self.commit(&input, output)).transpose()?;
+            report::summary(&input::name(path), len, compressed_len, time, &Stats::default());
+            return Ok(());
+        }
         if !self.args.test {
             start.refuse_saved()?;
         } else if let Some(saved) = start.saved(true)? {
@@ -187,7 +216,9 @@ impl Converter<'_> {
     pub fn select(&self, path: &Path) -> Result<()> {
         let input = Input::open_compressed(self.args, path)?;
         let mut output = self.open_output(&input, |_| Ok(Target::Stdout))?;
-        let printed = lines::select::print(self.args, &input, &Start::read(&input)?, &mut output);
+        let start = Start::read(&input)?;
+        start.refuse_saved()?;
+        let printed = lines::select::print(self.args, &input, &start, &mut output);
         input.check_unchanged()?;
         printed.and_then(|()| self.commit(&input, output).map(drop))
     }
@@ -224,6 +255,12 @@ impl Converter<'_> {
         }
         Ok(len)
     }
+}
+
+fn with_suffix(path: &Path) -> Result<Target> {
+    let mut name = path.as_os_str().to_owned();
+    name.push(SUFFIX);
+    Ok(Target::Derived(name.into()))
 }
 
 fn load_table(path: &Path) -> Result<SymbolTable> {

@@ -14,10 +14,11 @@ use serde_json::value::{RawValue, to_raw_value};
 use crate::args::Args;
 use crate::files::Files;
 use crate::input::{self, Input};
+use crate::names::printable;
 use crate::output::Output;
 use crate::report::ratio;
 use crate::saved::{Saved, Start};
-use crate::{lines, spool};
+use crate::{lines, spool, table};
 
 /// The width at which the symbols of `-lv` wrap.
 const LINE_WIDTH: usize = 100;
@@ -37,6 +38,31 @@ struct FileListing {
     saved: Option<SavedListing>,
     #[serde(flatten)]
     strings: Option<StringsListing>,
+    #[serde(flatten)]
+    table: Option<TableListing>,
+}
+
+/// What the index of a table of rows and columns says.
+#[derive(Serialize)]
+pub struct TableListing {
+    pub kind: &'static str,
+    pub rows: usize,
+    #[serde(skip)]
+    pub groups: usize,
+    #[serde(skip)]
+    pub compressed_bytes: u64,
+    pub column_list: Vec<ColumnListing>,
+}
+
+#[derive(Serialize)]
+pub struct ColumnListing {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub data_type: String,
+    pub encodings: Vec<String>,
+    pub nulls: usize,
+    pub compressed_bytes: u64,
+    pub decompressed_bytes: u64,
 }
 
 #[derive(Serialize)]
@@ -92,6 +118,9 @@ pub fn list(args: &Args, files: &Files) -> Result<ExitCode> {
             Some(saved) => list_saved(args, path, &saved, printout),
             None if start.is_strings() => {
                 list_strings(args, path, lines::parts(&input, &start)?, printout)
+            }
+            None if start.is_table() => {
+                list_table(path, table::describe(&input, &start)?, printout)
             }
             None => list_frames(args, path, &spool::open(&input, &start)?, printout),
         };
@@ -181,6 +210,29 @@ fn list_strings(
     })
 }
 
+fn list_table(path: &Path, table: TableListing, printout: Option<Printout>) -> Result<FileListing> {
+    let lens = table.column_list.iter().map(|column| column.decompressed_bytes);
+    let listing = FileListing::new(path, table.compressed_bytes, lens.fold(0, u64::saturating_add));
+    let listing = FileListing { segments: table.groups, ..listing };
+    if let Some(mut printout) = printout {
+        printout.name += &format!(" (table, {} rows)", table.rows);
+        listing.print(&mut printout)?;
+        table.column_list.iter().try_for_each(|column| column.print(printout.output))?;
+    }
+    Ok(FileListing { table: Some(table), ..listing })
+}
+
+impl ColumnListing {
+    /// Prints its sizes under those of its file.
+    fn print(&self, output: &mut dyn Write) -> Result<()> {
+        let Self { name, data_type, compressed_bytes, decompressed_bytes, .. } = self;
+        let ratio = ratio(*decompressed_bytes, (*compressed_bytes).max(1));
+        let description = format!("{name} {data_type}: {}", self.encodings.join(", "));
+        write!(output, "{compressed_bytes:>33} {decompressed_bytes:>14} {ratio:>7.3}    ")?;
+        Ok(writeln!(output, "{}", printable(description.as_ref()))?)
+    }
+}
+
 impl PartListing {
     fn new(part: &PartInfo) -> Self {
         Self {
@@ -216,6 +268,7 @@ impl FileListing {
             segment_list: None,
             saved: None,
             strings: None,
+            table: None,
         }
     }
 

@@ -17,6 +17,8 @@ mod saved;
 mod signals;
 mod spool;
 mod stream;
+#[cfg_attr(not(feature = "parquet"), path = "table/absent.rs")]
+mod table;
 mod train;
 
 use std::process::ExitCode;
@@ -69,6 +71,8 @@ fn run(args: &Args) -> Result<ExitCode> {
     } else if args.reads_compressed() {
         let mut decompressor = convert::decompressor(args)?;
         files.for_each(|path| converter.decompress(path, &mut decompressor))
+    } else if args.parquet {
+        files.for_each(|path| converter.import(path))
     } else {
         let mut compressor = (!args.lines).then(|| convert::compressor(args)).transpose()?;
         files.for_each(|path| converter.compress(path, compressor.as_mut()))

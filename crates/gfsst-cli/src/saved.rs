@@ -50,13 +50,19 @@ impl<'a> Start<'a> {
         self.kind() == Some(FileKind::Strings)
     }
 
-    /// Says what the input is, if it is something that does not decompress.
+    /// Whether the input is a table of rows and columns.
+    pub fn is_table(&self) -> bool {
+        self.kind() == Some(FileKind::Table)
+    }
+
+    /// Says what the input is, if it is something that holds neither bytes nor lines.
     pub fn refuse_saved(&self) -> Result<()> {
         match self.kind() {
             Some(FileKind::SymbolTable) => {
                 bail!("is a symbol table, not compressed data; use it with --table")
             }
             Some(FileKind::Column) => bail!("is a saved column, whose rows only the library reads"),
+            Some(FileKind::Table) => bail!("is a table of columns; -d alone turns it into Parquet"),
             _ => Ok(()),
         }
     }

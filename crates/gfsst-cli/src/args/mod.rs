@@ -16,6 +16,7 @@ pub const EXAMPLES: &str = "  \
   gfsst -d a.txt.gfsst                 Write a.txt
   gfsst --lines urls.txt               Save the lines as a column of strings
   gfsst -d --like %.pdf urls.txt.gfsst Print the lines that match
+  gfsst --parquet sales.parquet        Save its rows as a table; -d gives Parquet
   gfsst -r -19 --rm logs               Replace each file under logs
   producer | gfsst > log.gfsst         Compress a pipe
   tar -I gfsst -cf src.tar.gfsst src   Make an archive; -xf unpacks it
@@ -51,13 +52,16 @@ pub struct Args {
     /// Compress each line as a row of a column: smaller for lists and logs, and any row reads alone
     #[arg(long, conflicts_with_all = ["range", "train", "table", "segment_size"])]
     pub lines: bool,
+    /// Save the rows of a Parquet file as a table, for SQL and scans; -d turns it back into Parquet
+    #[arg(long, conflicts_with_all = ["lines", "range", "train", "table", "segment_size"])]
+    pub parquet: bool,
     /// Decompress FILE.gfsst to FILE
     #[arg(short, long)]
     pub decompress: bool,
     /// Decode and check everything, and write nothing
     #[arg(short, long, conflicts_with_all = ["output", "rm", "range"])]
     pub test: bool,
-    /// List frames, segments and ratio; with -v, every segment's symbols or part's encoding
+    /// List frames, segments and ratio, and a table's columns; with -v, every segment's symbols or part's encoding
     #[arg(short, long, conflicts_with_all = ["output", "rm", "range", "test"])]
     pub list: bool,
     /// With -l, print JSON
@@ -118,6 +122,9 @@ pub struct Args {
     /// The same as --level best
     #[arg(long, overrides_with_all = ["level", "fast"], help_heading = "Tuning")]
     best: bool,
+    /// With --lines or --parquet, keep to the encodings whose rows are the quickest to read
+    #[arg(long, help_heading = "Tuning")]
+    pub quick_rows: bool,
     /// The most input that shares a table, 1K to 256M [default: 32M; 64M at level fast]
     #[arg(long, value_name = "SIZE", value_parser = parse_size, help_heading = "Tuning")]
     pub segment_size: Option<u64>,

@@ -18,6 +18,7 @@ const BUFFER_LEN: usize = 256 << 10;
 
 pub fn compress(args: &Args, source: impl Read, sink: impl Write) -> Result<()> {
     let options = Options::default().with_level(args.level().into()).with_threads(args.threads);
+    let options = options.with_quick_rows(args.quick_rows);
     let source = BufReader::with_capacity(BUFFER_LEN, source);
     Ok(context(args)?.compress_lines(source, sink, &options).map(drop)?)
 }

@@ -99,3 +99,15 @@ fn any_join_of_lines_and_frames_is_decompressed_and_tested() {
     let (frame, lines) = (&files[2].1, &files[3].1);
     folder.pipe("-t", &[&frame[..frame.len() - 32], lines].concat()).exits(1, &["truncated"]);
 }
+
+#[test]
+fn quick_rows_keeps_to_other_encodings() {
+    let paths: String =
+        (0..20_000).map(|row| format!("/usr/share/harbour/north/gate/{row:07}.txt\n")).collect();
+    let folder = Folder::with(&[]);
+    for (flags, has_edits) in [("--lines", true), ("--lines --quick-rows", false)] {
+        let file = folder.pipe(flags, paths.as_bytes()).succeeds();
+        let listing = folder.pipe("-lv", &file).prints();
+        assert_eq!(listing.contains("edits") || listing.contains("packed"), has_edits, "{listing}");
+    }
+}

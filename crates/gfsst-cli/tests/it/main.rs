@@ -14,3 +14,5 @@ mod outputs;
 mod processes;
 mod saved;
 mod select;
+#[cfg(feature = "parquet")]
+mod tables;
