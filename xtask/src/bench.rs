@@ -1,4 +1,4 @@
-//! Runs `gfsst-bench`.
+//! Runs `gfsst-bench`, or for the suite `sql` a program of its own.
 
 use std::ffi::OsString;
 use std::process::{Command, ExitCode};
@@ -6,12 +6,15 @@ use std::process::{Command, ExitCode};
 use anyhow::Result;
 use xshell::Shell;
 
-use crate::{CARGO, wheels};
+use crate::{CARGO, sql, wheels};
 
 const NVCOMP_VARIABLE: &str = "GFSST_NVCOMP";
 
 /// Passes `arguments` on, in the caller's working directory, and returns the program's exit code.
 pub fn forward(sh: &Shell, arguments: &[OsString]) -> Result<ExitCode> {
+    if arguments[0] == "bench" && sql::is_chosen(arguments) {
+        return exit_code(sql::bench(&arguments[1..])?);
+    }
     let mut command = Command::new(CARGO);
     command.args(["run", "--release", "--package", "gfsst-bench"]);
     // Only the suites that need Arrow pay for compiling it.
@@ -29,6 +32,10 @@ pub fn forward(sh: &Shell, arguments: &[OsString]) -> Result<ExitCode> {
             Err(error) => eprintln!("going on without nvCOMP: {error:#}"),
         }
     }
+    exit_code(command)
+}
+
+fn exit_code(mut command: Command) -> Result<ExitCode> {
     Ok(command.status()?.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1).into())
 }
 

@@ -15,6 +15,7 @@ mod ptx;
 mod ptxas;
 mod python;
 mod regress;
+mod sql;
 mod wheels;
 
 use std::path::{Path, PathBuf};
@@ -43,6 +44,7 @@ Usage: cargo xtask TASK
   fuzz [SECONDS [TARGET]]   Fuzz the parsers and the codecs, 600 seconds each
   test [c|python [ARG]...]  Run all tests, or those of one binding; pytest gets the arguments
   lint                      Check formatting, clippy, rustdoc, ruff, mypy, and that the PTX is current
+  sql                       Lint and test gfsst-datafusion, which `test` and `lint` leave out
   wheel [--install]         Build the Python wheel; --install also uses it and the git URL from outside
   bench-python NAME FILE    Time the Python package: a script of crates/gfsst-python/benches
   install-c PREFIX          Build the C library, and install it with its headers under PREFIX
@@ -80,6 +82,7 @@ fn run() -> Result<ExitCode> {
         ["bench-python", script, ref rest @ ..] => python::bench(&sh, script, rest)?,
         ["install-c", _] => c::install(&sh, arguments[1].as_ref())?,
         ["lint"] => checks::lint(&sh)?,
+        ["sql"] => sql::check(&sh)?,
         ["ptx"] => ptx::compile(&sh)?,
         ["ptx", "--check"] => ptx::check(&sh)?,
         [] | ["help" | "--help" | "-h"] => println!("{USAGE}"),
