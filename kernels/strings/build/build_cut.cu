@@ -56,8 +56,15 @@ struct Cutter {
 };
 
 // Stores the call's number if the offsets fall or end past the input. Later kernels then follow none of them.
+// It stores the number in a second word if a row is long.
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS) check_input_offsets(const BuildParams p) {
     if (any_offset_falls(p.offsets, p.rows) || load_offset(p.offsets, p.rows) > p.input_len) *at<u64>(p.checked) = p.call;
+    bool is_long = false;
+#pragma unroll 4
+    for (u64 row = u64(blockIdx.x) * GROUP_THREADS + threadIdx.x; row < p.rows; row += u64(gridDim.x) * GROUP_THREADS) {
+        is_long |= load_offset(p.offsets, row + 1) - load_offset(p.offsets, row) > CHUNK_ROW_LEN;
+    }
+    if (is_long) at<u64>(p.checked)[1] = p.call;
 }
 
 // One group. After a fault there are no parts.
@@ -94,5 +101,5 @@ extern "C" __global__ void __launch_bounds__(SCAN_THREADS) cut_parts(const Build
         drafts[part].first_row = row, drafts[part].first_byte = byte, drafts[part].first_work = work;
         drafts[part].rows = 0;
     }
-    if (lane_id() == 0) *at<Fault>(p.fault) = fault;
+    if (lane_id() == 0) *at<Fault>(p.fault) = fault, drafts->has_long_rows = at<const u64>(p.checked)[1] == p.call;
 }

@@ -92,7 +92,9 @@ extern "C" __global__ void __launch_bounds__(MOST_ENCODING_WARPS * WARP_LANES) e
         const u64 first = load_offset(values.offsets, 0), first_work = part.draft.first_work;
         const u32 high = min(to - first_work, u64(values.len + values.count));
         const u32 low = min(max(from, first_work) - first_work, u64(high));
-        const u32 lane_share = divide_up(high - low, plan.warps * WARP_LANES);
+        // A share below the usual piece would leave each warp a few busy lanes, and it takes as long with those as with all.
+        const u32 usual_piece = min(values.len / max(values.count, 1u), ROW_PIECE_LEN);
+        const u32 lane_share = max(divide_up(high - low, plan.warps * WARP_LANES), usual_piece);
         const auto piece_of = [&](u32 thread) {
             return first_piece_from(values.offsets, values.count, first + min(low + thread * lane_share, high));
         };
@@ -140,11 +142,14 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) place_ends(const Bui
 
 // Counts each batch's planes and finds its extremes. It also notes where the batch's values start, since
 // the caller's rows may be gone by the time that the part is written.
+// A batch has two warps, so that it looks for both extremes at once.
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS) measure_lengths(const BuildParams p) {
-    const Batch batch(p);
+    const Batch batch(p, 1);
     if (!batch.exists()) return;
     const Text values = batch.values();
-    find_batch_extremes(batch, values);
+    const bool is_second = batch.first_step != 0;
+    find_batch_extreme(batch, values, is_second);
+    if (is_second) return;
     // Edits store no lengths.
     const u32 count = batch.draft.shape.kind == SHAPE_EDITS ? 0 : values.count;
     u32 planes = 0;

@@ -1,6 +1,7 @@
 // Estimates how much of each part repeats, and builds its dictionary. The twins of `build/estimate.rs` and
 // `build/distinct.rs` in gfsst-strings.
 #include "strings/build/dictionary_choice.cuh"
+#include "strings/build/long_rows.cuh"
 #include "strings/build/row_words.cuh"
 
 DEVICE u64 sample_hash(const TextReader& text, Row row) {
@@ -56,9 +57,10 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) guess_repeats(const 
 }
 
 // Whether each lane's rows of `text` and `other` are the same. All lanes must call.
+// Of long rows it compares only the lengths, and `compare_long_rows` later does the rest.
 DEVICE bool are_equal(const TextReader& text, Row a, const TextReader& other, Row b) {
     const auto differs = [&](Row a, Row b, u32 place) { return u64(text.word(a, place) != other.word(b, place)); };
-    const u64 differing = sum_words({a.address, a.len == b.len ? a.len : 0}, b, differs);
+    const u64 differing = sum_words({a.address, a.len == b.len && a.len <= CHUNK_ROW_LEN ? a.len : 0}, b, differs);
     return a.len == b.len && differing == 0;
 }
 
@@ -77,8 +79,11 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) hash_rows(const Buil
     for (u32 step = batch.first_step; step < batch.end_step(text.count); step++) {
         const u32 number = batch.row(step);
         const Row row = text.row(number);
-        const u64 sum =
-            sum_words(row, row, [&](Row row, Row, u32 place) { return scramble(p.seeds, text.word(row, place), place); });
+        const bool is_long = row.len > CHUNK_ROW_LEN;
+        const auto long_sum = [&](Row row) { return long_row_word(batch, row.address - text.begin); };
+        const u64 short_sum = sum_words({row.address, is_long ? 0 : row.len}, row,
+                                        [&](Row row, Row, u32 place) { return scramble(p.seeds, text.word(row, place), place); });
+        const u64 sum = is_long ? long_sum(row) : short_sum;
         const u64 hash = scramble(p.seeds, sum, row.len);
         const u32 mine = (low_half(hash) & TAG_BITS) | number;
         u32 slot = __umulhi(high_half(hash), 2 * text.count);
@@ -92,9 +97,10 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) hash_rows(const Buil
                 is_placed = found == EMPTY_SLOT;
                 if (is_placed || ((found ^ mine) & TAG_BITS) == 0) break;
             }
-            const bool is_equal =
-                are_equal(text, {row.address, is_placed ? 0 : row.len}, text, text.row(found % PART_ROWS));
+            const Row other = text.row(found % PART_ROWS);
+            bool is_equal = are_equal(text, {row.address, is_placed ? 0 : row.len}, text, other);
             if (is_placed) continue;
+            is_equal = is_equal && (!is_long || long_sum(other) == sum);
             if (is_equal && mine < found) atomicMin(&slots[slot], mine);
             if (!is_equal) move_on();
             is_placed = is_equal;

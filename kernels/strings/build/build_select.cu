@@ -1,5 +1,5 @@
 // Compacts the rows of each part that are not null, or that are distinct.
-#include "strings/build/batch.cuh"
+#include "strings/build/long_rows.cuh"
 
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS) mark_valid_rows(const BuildParams p) {
     const Batch batch(p);
@@ -41,8 +41,10 @@ DEVICE Text select_rows(const Batch& batch, u32 kind, const Text& from, u64 offs
         const u64 source = load_offset(from.offsets, row);
         const u32 end = before.len + warp_inclusive_sum(len), number = before.count + lanes_below(lanes);
         if (has_my_lane(lanes)) starts[number] = end - len, selected(row, number);
-        // Each run of neighbouring rows is moved with one copy.
-        for (u32 left = bytes == 0 ? 0 : lanes; left != 0;) {
+        // A later kernel moves the long rows. Each run of other neighbouring rows is moved with one copy.
+        const bool is_long = bytes != 0 && len > CHUNK_ROW_LEN;
+        if (is_long) long_row_word(batch, end - len) = from.bytes + source;
+        for (u32 left = bytes == 0 ? 0 : lanes & ~__ballot_sync(ALL_LANES, is_long); left != 0;) {
             const u32 rest = left & (left + (left & -left)), first = __ffs(left) - 1, last = 31 - __clz(left ^ rest);
             const u32 start = __shfl_sync(ALL_LANES, end - len, first);
             warp_copy(bytes + start, from.bytes + __shfl_sync(ALL_LANES, source, first),

@@ -65,6 +65,6 @@ DEVICE bool wants_dictionary(const BuildParams& p, const Draft& draft) {
 
 // Whether a part keeps the dictionary that was made for it.
 DEVICE bool keeps_dictionary(const BuildParams& p, const Draft& draft) {
-    if (!draft.wants_dictionary || draft.dictionary.count == draft.text.count) return false;
+    if (!draft.wants_dictionary || draft.has_collision || draft.dictionary.count == draft.text.count) return false;
     return p.rules.dictionary == ALWAYS || Repeats::counted(draft).save_one_in(WORTH_KEEPING);
 }

@@ -86,17 +86,13 @@ DEVICE u32 select_extreme(const TextReader& values, bool is_greatest, u32 candid
 // A bit for each of `first`, `first + stride` and so on that is below `count`. There are fewer than 32.
 DEVICE u32 candidates_below(u32 count, u32 first, u32 stride) { return (1u << divide_up(count - min(count, first), stride)) - 1; }
 
-// Notes the extremes of this warp's batch of `values`, if it has any. All lanes must call.
-DEVICE void find_batch_extremes(const Batch& batch, const Text& text) {
+// Notes the least or the greatest of this warp's batch of values, if it has any. All lanes must call.
+DEVICE void find_batch_extreme(const Batch& batch, const Text& text, bool is_greatest) {
     if (batch.first >= text.count) return;
-    const TextReader values(text);
     const u32 candidates = candidates_below(min(text.count, batch.first + BATCH_ROWS), batch.row(0), WARP_LANES);
+    const u32 index = select_extreme(TextReader(text), is_greatest, candidates, [&](u32 step) { return batch.row(step); });
     ExtremeIndices& found = at<ExtremeIndices>(batch.p.extremes)[batch.place];
-#pragma unroll 1
-    for (u32 is_greatest = 0; is_greatest < 2; is_greatest++) {
-        const u32 index = select_extreme(values, is_greatest, candidates, [&](u32 step) { return batch.row(step); });
-        if (lane_id() == 0) (is_greatest ? found.greatest : found.least) = index;
-    }
+    if (lane_id() == 0) (is_greatest ? found.greatest : found.least) = index;
 }
 
 // Finds the extremes of a part among those of its batches, and copies their first bytes to its draft. The even warps

@@ -7,8 +7,9 @@ constexpr u32 PART_ROWS = 2097152;
 constexpr u32 EXTREME_LEN = 65;
 constexpr u32 BATCH_ROWS = 512;
 constexpr u32 BATCH_STEPS = 16;
+constexpr u32 CHUNK_ROW_LEN = 2048;
 constexpr u32 MOST_ENCODING_WARPS = 24;
-constexpr u32 LEAST_ENCODING_WARPS = 8;
+constexpr u32 LEAST_ENCODING_WARPS = 4;
 constexpr u32 PART_SWITCH_WORK = 131072;
 constexpr u32 RINGS_LEN = 6400;
 constexpr u32 VALID = 0;
@@ -123,7 +124,7 @@ struct Draft {
     u32 tries_wide;
     u32 trial_lens[2];
     u32 effort_len;
-    u32 unused;
+    u32 has_collision;
     u32 rows;
     u32 drops_bytes;
     u32 wants_dictionary;
@@ -131,6 +132,7 @@ struct Draft {
     u32 first_warp;
     u32 code_len;
     u64 data_len;
+    u64 has_long_rows;
 };
 
 struct Fault {
@@ -163,6 +165,7 @@ struct BuildParams {
     u64 dictionary_bytes;
     u64 dictionary_offsets;
     u64 guessed_hashes;
+    u64 long_rows;
     u64 hash_slots;
     u64 row_slots;
     u64 indices;

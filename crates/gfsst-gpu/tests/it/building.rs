@@ -262,6 +262,35 @@ fn a_build_waits_three_times_whatever_it_chooses() {
 }
 
 #[test]
+fn long_rows_are_hashed_compared_and_moved_by_many_warps() {
+    let mut rng = Rng::with_seed(34);
+    let lens = [0, 5, 2047, 2048, 2049, 2055, 4096, 4101, 30_000];
+    let mut values: Rows = lens.map(|len| Some(noise(len as u64, len))).into();
+    // These differ from another in one byte only, which may be at the edge of a chunk.
+    for place in [0, 2047, 2048, 12_345, 29_999] {
+        let mut near = noise(30_000, 30_000);
+        near[place] ^= 1 << rng.u8(..8);
+        values.push(Some(near));
+    }
+    let plain = Options::default().with_codec(Codec::Plain);
+    for (seed, has_dictionary) in [(34, true), (35, true), (36, false)] {
+        let rows = with_nulls(seed, repeat(seed, &values, 150, 2), 200);
+        let options = plain.clone().with_dictionary(has_dictionary).with_quick_rows(true);
+        let (mut builder, column) = (builder(&options), Column::<i32>::new(&rows, b"odd"));
+        builder.queue(Stream::DEFAULT, column.rows()).unwrap();
+        assert_same(builder.finish(Stream::DEFAULT), &rows, &options);
+    }
+}
+
+#[test]
+fn parts_of_one_long_value_join_only_if_all_its_bytes_agree() {
+    let options = Options::default().with_codec(Codec::Plain).with_quick_rows(true);
+    let mut rows = vec![Some(noise(37, 11 << 20)); 6];
+    rows[4..].iter_mut().flatten().for_each(|row| row[3 << 20] ^= 1);
+    assert_eq!(check(&rows, &options), [Encoding::Constant; 2]);
+}
+
+#[test]
 fn the_fast_level_samples_the_cpus_rows() {
     // Only the blocks that it looks at repeat.
     let row =

@@ -3,7 +3,6 @@
 #include "strings/build/layout.cuh"
 
 constexpr u32 MOST_CELLS = 196608;
-constexpr u32 TRIE_SHARED_LEN = 49160;
 constexpr u32 WIDE_TABLE_LEN = 1711632;
 constexpr u32 WIDE_SYMBOL_LEN = 24;
 constexpr u32 NO_SYMBOL = 65535;
@@ -51,6 +50,14 @@ struct Link {
     u8 label;
 };
 
+struct TrieRoom {
+    u32 cells[6144];
+    u32 bases[6144];
+    u32 nodes;
+    u32 stretch_end;
+    u32 last_base;
+};
+
 struct WideParams {
     u64 drafts;
     u64 tables;
@@ -76,4 +83,5 @@ struct WideParams {
     u64 links;
     u64 codes;
     u64 bases;
+    u64 room;
 };

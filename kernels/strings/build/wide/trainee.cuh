@@ -7,6 +7,9 @@
 // The gain of a single byte, which every table keeps.
 constexpr u32 ENDLESS_GAIN = ~0u;
 
+// The base of every node of a trie that has no children.
+constexpr u32 LEAF_BASE = 1;
+
 // One to sixteen bytes, with their uses in the last sample.
 struct __align__(8) WideSymbol {
     // The bytes from the top down, and then zeros, so that symbols sort as these numbers and their lengths do.

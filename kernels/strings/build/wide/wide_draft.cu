@@ -43,6 +43,15 @@ struct Candidates {
     }
 };
 
+// Leaves only the cells of the root's children taken, and the bases that no node may have. All threads must call.
+DEVICE void clear_room(TrieRoom& room) {
+    for (u32 word = threadIdx.x; word < MOST_CELLS / 32; word += MAX_GROUP_THREADS) {
+        room.cells[word] = word < 256 / 32 ? ~0u : 0;
+        room.bases[word] = word == 0 ? 1 | 1 << LEAF_BASE : word % (256 / 32) == UNUSED_BASE / 32 ? 1u << UNUSED_BASE % 32 : 0;
+    }
+    if (threadIdx.x == 0) room.nodes = 0, room.stretch_end = 256, room.last_base = LEAF_BASE;
+}
+
 // A group for each part picks the symbols of its next draft, and groups them by their first bytes.
 extern "C" __global__ void __launch_bounds__(MAX_GROUP_THREADS) pick_symbols(const WideParams p) {
     __shared__ u32 picked[MOST_SYMBOLS];
@@ -53,6 +62,7 @@ extern "C" __global__ void __launch_bounds__(MAX_GROUP_THREADS) pick_symbols(con
     if (threadIdx.x < 256) group_ends[threadIdx.x] = 0;
     if (threadIdx.x == 0) picked_count = 0;
     __syncthreads();
+    clear_room(*part.own<TrieRoom>(p.room));
     const Candidates candidates(part);
     u32* gains = part.own<u32>(p.gains);
     const u32 too_low = candidates.too_low(gains);
@@ -81,8 +91,9 @@ extern "C" __global__ void __launch_bounds__(MAX_GROUP_THREADS) pick_symbols(con
 }
 
 // Finds the place in the draft of the picked symbol at `index`, by counting the smaller ones with the same first byte.
-// Counting those that share more bytes with it gives its `Link` in the same way. All lanes must call.
-DEVICE void sort_symbol(const Trainee& part, u32 index) {
+// Counting those that share more bytes with it gives its `Link` in the same way. Returns the nodes of the trie that it
+// adds to those of the smaller ones. All lanes must call.
+DEVICE u32 sort_symbol(const Trainee& part, u32 index) {
     const WideParams& p = part.p;
     const WideSymbol* picked = part.own<const WideSymbol>(p.picked);
     WideSymbol own = picked[index];
@@ -109,20 +120,24 @@ DEVICE void sort_symbol(const Trainee& part, u32 index) {
         since_parent += is_smaller && len >= shared, since_prefix += is_smaller && len >= prefix_len, below += len > shared;
     }
     since_parent = warp_sum(since_parent), since_prefix = warp_sum(since_prefix), below = warp_sum(below);
-    if (lane_id() != 0) return;
     if (!p.is_last) own.count = 0;
-    part.symbols()[number] = own;
     const u32 prefix = own.len == 1 ? NO_SYMBOL : number - since_prefix;
-    part.own<Link>(p.links)[number] = {u16(number + below), u16(number - since_parent), u16(prefix), u8(shared), u8(own.byte(shared))};
+    if (lane_id() == 0) {
+        part.symbols()[number] = own;
+        part.own<Link>(p.links)[number] = {u16(number + below), u16(number - since_parent), u16(prefix), u8(shared), u8(own.byte(shared))};
+    }
+    return own.len - shared;
 }
 
 // A warp takes one picked symbol at a time.
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS) sort_symbols(const WideParams p) {
     const Trainee part(p);
     if (!part.is_trained()) return;
+    u32 nodes = 0;
     for (u32 index = part.thread() / WARP_LANES; index < part.state.symbols; index += part.threads() / WARP_LANES) {
-        sort_symbol(part, index);
+        nodes += sort_symbol(part, index);
     }
+    if (lane_id() == 0 && nodes != 0) atomicAdd(&part.own<TrieRoom>(p.room)->nodes, nodes);
 }
 
 // A key that puts the most used symbols first, and of equals the first in the draft. An unused one has zero. The few

@@ -8,6 +8,7 @@ use gfsst_strings::backend::{bad_offset, long_row};
 
 use super::kernels::*;
 use super::layout::*;
+use super::long_rows::{COMPARE_LONG_ROWS, COPY_LONG_DISTINCT_ROWS, COPY_LONG_VALID_ROWS};
 use super::wide::{WIDE_TABLE_LEN, WideTraining};
 use crate::call::Carver;
 use crate::common::layout::{
@@ -31,10 +32,11 @@ pub struct Workspace {
     /// The state of each part. The host changes it only after downloading it and waiting.
     pub drafts: Mirror<Draft>,
     fault: Pinned<Fault>,
-    /// The check of the offsets writes its verdict only if they are bad, so this starts as zeros.
-    checked: Resident<u64>,
+    /// The check of the offsets writes only what it finds, so this starts as zeros.
+    checked: Resident<[u64; 2]>,
     for_parts: Allocation,
     for_nulls: Allocation,
+    pub for_long_rows: Allocation,
     for_guesses: Allocation,
     for_dictionaries: Allocation,
     for_fsst_tables: Allocation,
@@ -55,6 +57,7 @@ pub struct Launcher<'a> {
     /// An upper bound on the bytes that must be copied because null rows among them have bytes.
     moved_len: usize,
     fsst: ListedColumns,
+    pub may_have_long_rows: bool,
 }
 
 impl Workspace {
@@ -65,9 +68,10 @@ impl Workspace {
             params: BuildParams { seeds, ..Zeroable::zeroed() },
             drafts: Mirror::new(done),
             fault: Pinned::new(done),
-            checked: Resident::new(done, 0),
+            checked: Resident::new(done, [0; 2]),
             for_parts: Allocation::new(done),
             for_nulls: Allocation::new(done),
+            for_long_rows: Allocation::new(done),
             for_guesses: Allocation::new(done),
             for_dictionaries: Allocation::new(done),
             for_fsst_tables: Allocation::new(done),
@@ -151,7 +155,14 @@ impl Workspace {
 impl<'a> Launcher<'a> {
     /// For rows with at most `len` bytes.
     fn new(workspace: &'a mut Workspace, stream: Stream<'a>, len: usize) -> Self {
-        Self { workspace, stream, kept_len: len, moved_len: len, fsst: ListedColumns::default() }
+        Self {
+            workspace,
+            stream,
+            kept_len: len,
+            moved_len: len,
+            fsst: ListedColumns::default(),
+            may_have_long_rows: true,
+        }
     }
 
     /// Checks the offsets and cuts the rows into parts. They start with the job of the rules, or as plain
@@ -201,9 +212,11 @@ impl<'a> Launcher<'a> {
         (p.text_bytes, p.text_offsets) = Carver::within(self.stream, for_nulls, |carver| {
             (carver.take::<u8>(self.moved_len), carver.take::<u32>(places))
         })?;
+        self.reserve_long_rows()?;
         self.by_batch(&MARK_VALID_ROWS)?;
         self.by_group(&SUM_VALID_ROWS, self.draft_count())?;
-        self.by_split_batch(&SELECT_VALID_ROWS)
+        self.by_split_batch(&SELECT_VALID_ROWS)?;
+        if self.moved_len == 0 { Ok(()) } else { self.by_chunk(&COPY_LONG_VALID_ROWS) }
     }
 
     /// Marks the parts that want a dictionary. If it `estimates`, that goes by the distinct hashes of their rows.
@@ -233,10 +246,13 @@ impl<'a> Launcher<'a> {
         })?;
         // SAFETY: that is the array just carved.
         unsafe { fill(self.stream, p.hash_slots, places * size_of::<[u32; 2]>(), u32::MAX) }?;
+        self.hash_long_rows()?;
         self.by_split_batch(&HASH_ROWS)?;
         self.by_batch(&MARK_REPEATS)?;
+        self.by_chunk(&COMPARE_LONG_ROWS)?;
         self.by_group(&SUM_REPEATS, 2 * self.draft_count())?;
-        self.by_split_batch(&SELECT_DISTINCT_ROWS)
+        self.by_split_batch(&SELECT_DISTINCT_ROWS)?;
+        self.by_chunk(&COPY_LONG_DISTINCT_ROWS)
     }
 
     /// Settles each part's values and its stage. Only if it `may_take_fsst` may the steps for FSST follow.
@@ -326,7 +342,9 @@ impl<'a> Launcher<'a> {
         unsafe { self.stream.launch_with_shared(*gpu, &ENCODE_VALUES, shape, shared_len, p) }?;
         self.by_group(&SUM_CODES, self.draft_count())?;
         self.by_span(&PLACE_ENDS)?;
-        self.by_batch(&MEASURE_LENGTHS)?;
+        let p = &self.workspace.params;
+        // SAFETY: as in `by_batch`.
+        unsafe { self.stream.launch(&MEASURE_LENGTHS, 2 * p.batches as usize, p) }?;
         self.by_group(&SUM_PLANES, self.draft_count())
     }
 
@@ -344,6 +362,7 @@ impl<'a> Launcher<'a> {
         drafts.resize(self.stream, count + 1)?;
         params.draft_count = count as u32 + 1;
         self.kept_len = drafts[count].first_byte as usize;
+        self.may_have_long_rows = drafts[0].has_long_rows != 0;
         let last_moved = drafts.iter().rposition(|draft| draft.drops_bytes != 0);
         self.moved_len = last_moved.map_or(0, |last| drafts[last + 1].first_byte as usize);
         Ok(&drafts[..count])

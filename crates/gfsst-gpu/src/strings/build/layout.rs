@@ -19,9 +19,11 @@ shared! {
         /// A warp takes a *batch* of a part's rows or values, in steps of one for each lane.
         const BATCH_ROWS = STRIPE_VALUES;
         const BATCH_STEPS = BATCH_ROWS / WARP_LANES;
+        /// The bytes of a longer row are shared among warps, a chunk of this length for each.
+        const CHUNK_ROW_LEN = 2048;
         const MOST_ENCODING_WARPS = 24;
         /// With fewer warps, the multiprocessor idles for longer than a trie in shared memory saves.
-        const LEAST_ENCODING_WARPS = 8;
+        const LEAST_ENCODING_WARPS = 4;
         /// What it costs a thread block to load the next part's table, in units of work.
         const PART_SWITCH_WORK = 128 << 10;
         /// The shared memory of a warp of the encoder.
@@ -187,7 +189,8 @@ shared! {
         trial_lens: u32[2],
         /// Its wide table is trained as hard as a text of this length would be.
         effort_len: u32,
-        unused: u32,
+        /// Whether two of its long rows were taken for equal, and are not.
+        has_collision: u32,
         rows: u32,
         /// Whether any null row has bytes.
         drops_bytes: u32,
@@ -198,6 +201,8 @@ shared! {
         first_warp: u32,
         code_len: u32,
         data_len: u64,
+        /// In the first draft, whether any row of the column has over [`CHUNK_ROW_LEN`] bytes.
+        has_long_rows: u64,
     }
 
     /// What is wrong with a call's rows, unless `kind` is zero.
@@ -213,7 +218,8 @@ shared! {
         offsets: Offsets,
         validity: Bits,
         rows: u64,
-        /// Where `check_input_offsets` stores the number `call` if the offsets are bad.
+        /// Where `check_input_offsets` stores the number `call`: in the first word if the offsets are
+        /// bad, and in the second if a row is long.
         checked: u64,
         call: u64,
         fault: u64,
@@ -241,6 +247,8 @@ shared! {
         dictionary_offsets: u64,
         /// For each part, a hash set of the sampled hashes of its rows, with zero in an empty slot.
         guessed_hashes: u64,
+        /// A word for each chunk.
+        long_rows: u64,
         /// Two slots for each row, which hold a few bits of a value's hash and its first row.
         hash_slots: u64,
         /// Each row's slot, and for the first row of each value its dictionary index.

@@ -6,6 +6,7 @@
 mod kernels;
 mod launch;
 mod layout;
+mod long_rows;
 mod on_device;
 mod on_host;
 mod outline;

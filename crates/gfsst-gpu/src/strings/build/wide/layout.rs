@@ -17,8 +17,6 @@ shared! {
     constants {
         /// The cells that a trie may take. Its symbols have at most two thirds as many bytes.
         const MOST_CELLS = 192 << 10;
-        /// The shared memory for laying out a trie: two bits for each cell, and two numbers.
-        const TRIE_SHARED_LEN = MOST_CELLS / 4 + 8;
         /// The room for a part's table: its trie, and then its saved form.
         const WIDE_TABLE_LEN = MOST_CELLS * size_of::<TrieCell>() + HEADER_LEN + padded(4 + MOST_SYMBOLS * (1 + MAX_WIDE_LEN));
         /// The size of the kernels' `WideSymbol`.
@@ -86,6 +84,17 @@ shared! {
         label: u8,
     }
 
+    /// Which cells and bases of a trie are taken, while it is laid out.
+    struct TrieRoom {
+        cells: u32[MOST_CELLS / 32],
+        bases: u32[MOST_CELLS / 32],
+        /// The nodes to be placed, and where the stretches of those with many children end.
+        nodes: u32,
+        stretch_end: u32,
+        /// The highest base so far.
+        last_base: u32,
+    }
+
     /// One step for some consecutive parts. Each address is that of the first part's share.
     struct WideParams {
         drafts: u64,
@@ -127,6 +136,7 @@ shared! {
         codes: u64,
         /// The base of each node of the trie, by its depth and the symbol that owns it.
         bases: u64,
+        room: u64,
     }
 }
 

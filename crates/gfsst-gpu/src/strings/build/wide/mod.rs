@@ -33,8 +33,10 @@ static SORT_SYMBOLS: Kernel<WideParams> = Kernel::new(&DRAFT, "sort_symbols");
 static SAVE_WIDE_TABLE: Kernel<WideParams> = Kernel::new(&DRAFT, "save_wide_table");
 
 static TRIE: Module = module!("wide_trie");
-static LAY_OUT_TRIE: Kernel<WideParams> =
-    Kernel::with_shared(&TRIE, "lay_out_trie", TRIE_SHARED_LEN);
+static PLACE_LARGE_NODES: Kernel<WideParams> = Kernel::new(&TRIE, "place_large_nodes");
+static PLACE_SMALL_NODES: Kernel<WideParams> = Kernel::new(&TRIE, "place_small_nodes");
+static PLACE_OTHER_NODES: Kernel<WideParams> = Kernel::new(&TRIE, "place_other_nodes");
+static WRITE_TRIE: Kernel<WideParams> = Kernel::new(&TRIE, "write_trie");
 
 /// The most parts that are trained at once. That many fill a card, and it bounds the scratch.
 const MOST_PARTS: usize = 32;
@@ -103,6 +105,7 @@ impl WideTraining {
             links: carver.take::<Link>(MOST_SYMBOLS),
             codes: carver.take::<u16>(MOST_SYMBOLS),
             bases: carver.take::<[u32; MAX_WIDE_LEN]>(MOST_SYMBOLS),
+            room: carver.take::<TrieRoom>(1),
             ..cleared
         };
         let scratch_len = carver.take::<u8>(0) - first.slots;
@@ -155,7 +158,12 @@ impl Steps<'_> {
         if is_last {
             self.launch(&SAVE_WIDE_TABLE, 1, MAX_GROUP_THREADS)?;
         }
-        self.launch(&LAY_OUT_TRIE, 1, MAX_GROUP_THREADS)
+        let symbol_groups = groups.min(MOST_SYMBOLS.div_ceil(GROUP_THREADS));
+        self.launch(&PLACE_LARGE_NODES, symbol_groups, GROUP_THREADS)?;
+        self.launch(&PLACE_SMALL_NODES, symbol_groups, GROUP_THREADS)?;
+        let node_groups = groups.min(MAX_WIDE_LEN * symbol_groups);
+        self.launch(&PLACE_OTHER_NODES, node_groups, GROUP_THREADS)?;
+        self.launch(&WRITE_TRIE, node_groups, GROUP_THREADS)
     }
 
     /// Starts on a sample of `shares`, whose slots each have fewer than `slot_keys` keys to count.
