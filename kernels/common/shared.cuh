@@ -67,6 +67,10 @@ struct Shared {
                      : "memory");
         return word;
     }
+
+    DEVICE void store8(u32 address, u32 value) const {
+        asm volatile("st.shared.u8 [%0], %1;" ::"r"(address), "r"(value) : "memory");
+    }
 };
 
 #else
@@ -106,6 +110,8 @@ struct Shared {
         store32<BYTES - 4>(address, word);
         return next;
     }
+
+    void store8(u32 address, u32 value) const { bytes[address] = value; }
 
 private:
     u8* const bytes;

@@ -3,6 +3,8 @@
 #include "strings/layout.cuh"
 
 constexpr u32 SHAPING_THREADS = 512;
+constexpr u32 SAMPLING_THREADS = 256;
+constexpr u32 SCRIPT_SLACK = 3;
 constexpr u32 STRIP_VALUES = 8;
 constexpr u32 MOST_LINES = 256;
 constexpr u32 SAVED_PACKING_LEN = 816;
@@ -111,6 +113,7 @@ struct Shape {
 struct ShapeScratch {
     u64 packings;
     u64 batch_totals;
+    u64 distances;
     u64 staged;
     u64 strip_lens;
     u64 reshaped;

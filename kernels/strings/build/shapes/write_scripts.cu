@@ -1,12 +1,8 @@
 // Turns the values of parts into edit scripts, and samples what that would gain. The twin of `build/scripts.rs` in
 // gfsst-strings.
+#include "strings/build/shapes/bases.cuh"
 #include "strings/build/shapes/scripts.cuh"
 #include "strings/build/shapes/scratch.cuh"
-
-constexpr u32 SCRIPTING_WARPS = SHAPING_THREADS / WARP_LANES;
-// A thread block scripts a *chunk* of values, which is made of whole blocks. Each of its warps takes a *strip* of those.
-constexpr u32 CHUNK_VALUES = MAX_BLOCK_VALUES;
-static_assert(CHUNK_VALUES == SCRIPTING_WARPS * STRIP_VALUES && MOST_SIDE <= SCRIPTING_WARPS, "warps cover the values");
 
 // Notes each size of block that would be over the limit somewhere in `text`. The `threads` share the work.
 DEVICE void find_oversized_blocks(const Text& text, u32& oversized, u32 thread, u32 threads) {
@@ -41,83 +37,116 @@ struct Squares {
     }
 };
 
-// A thread block scripts one line of a sample, with a warp for each value, and adds the counts to the part's.
-extern "C" __global__ void __launch_bounds__(SHAPING_THREADS, 2) sample_edits(const BuildParams p) {
-    __shared__ WarpMemory memories[SCRIPTING_WARPS];
-    __shared__ Signature signatures[MOST_SIDE];
+// A thread block scripts one line of a sample, and adds the counts to the part's.
+extern "C" __global__ void __launch_bounds__(SAMPLING_THREADS, 4) sample_edits(const BuildParams p) {
+    constexpr u32 WARPS = SAMPLING_THREADS / WARP_LANES;
+    __shared__ ScriptMemory memories[WARPS];
+    __shared__ Signatures<MOST_SIDE> signatures;
+    __shared__ Extent values[MOST_SIDE];
+    __shared__ u32 distances[MOST_SIDE];
     const auto lines_of = [&](const Draft& draft) {
         return may_be_edited(p, values_of(draft)) ? Squares(values_of(draft).count).lines() : 0;
     };
     for_each_share(p, lines_of, [&](const DraftPart& part, u32 line) {
         Shape& shape = part.draft.shape;
-        const TextReader text(part.values());
-        const Squares squares(text.count);
+        const TextReader reader(part.values());
+        const Squares squares(reader.count);
         // The dictionary may yet be dropped, so the blocks of the rows are measured as well as those of the values.
-        const u32 thread = line * SHAPING_THREADS + threadIdx.x, threads = squares.lines() * SHAPING_THREADS;
+        const u32 thread = line * SAMPLING_THREADS + threadIdx.x, threads = squares.lines() * SAMPLING_THREADS;
         find_oversized_blocks(part.draft.text, shape.oversized[0], thread, threads);
-        if (part.draft.job.has_dictionary) find_oversized_blocks(text, shape.oversized[1], thread, threads);
+        if (part.draft.job.has_dictionary) find_oversized_blocks(reader, shape.oversized[1], thread, threads);
         if (p.rules.shape == SHAPE_EDITS) return;
 
-        const auto value_at = [&](u32 place) {
-            const Row row = text.row(squares.index(line, place));
-            return Value(text, {row.address, min(row.len, SAMPLED_VALUE_LEN)});
-        };
-        const u32 place = warp_in_group();
-        WarpMemory& memory = memories[place];
-        const Value value = value_at(min(place, squares.side - 1));
-        memory.clear();
-        sign(value, memory, signatures[place]);
+        const AlignedText text(reader);
+        const u32 own = threadIdx.x;
+        if (own < squares.side) {
+            Row row = reader.row(squares.index(line, own));
+            row.len = min(row.len, SAMPLED_VALUE_LEN);
+            values[own] = text.extent_of(row);
+            signatures.sign(own, reader, row);
+        }
+        __syncwarp();
+        if (own < squares.side) distances[own] = signatures.choose_base(own, own);
         __syncthreads();
-        const u32 distance = choose_base(&signatures[place], place);
+
+        // The first value can have no base, so it is not counted.
+        ScriptWriter<false> writer(text, memories[warp_in_group()], 0);
+        ScriptSample sum = {};
+#pragma unroll 1
+        for (u32 place = 1 + warp_in_group(); place < squares.side; place += WARPS) {
+            writer.write(values[place], values[place - distances[place]], distances[place]);
+            sum.len += values[place].len(), sum.literals += writer.counts.literals;
+            sum.edited += writer.counts.edited, sum.copies += writer.counts.copies;
+        }
+        if (lane_id() == 0) {
+            ScriptSample& sample = shape.samples[line % 2];
+            atomicAdd(&sample.len, sum.len), atomicAdd(&sample.literals, sum.literals);
+            atomicAdd(&sample.edited, sum.edited), atomicAdd(&sample.copies, sum.copies);
+        }
         __syncthreads();
-        if (place == 0 || place >= squares.side) return;
-        ScriptWriter<false> writer{memory, nullptr};
-        writer.write(value, value_at(place - distance), distance);
-        if (lane_id() != 0) return;
-        ScriptSample& sample = shape.samples[line % 2];
-        atomicAdd(&sample.len, value.len);
-        atomicAdd(&sample.literals, writer.counts.literals);
-        atomicAdd(&sample.edited, writer.counts.edited);
-        atomicAdd(&sample.copies, writer.counts.copies);
+    });
+}
+
+// How many pieces of `size` values a part has, if its scripts are to be written.
+DEVICE u32 pieces_to_script(const Draft& draft, u32 size) {
+    return draft.shape.block_values != 0 ? divide_up(values_of(draft).count, size) : 0;
+}
+
+// How far back each value's base lies.
+DEVICE u8* distances_of(const DraftPart& part) { return at<u8>(part.p.shaping.distances) + part.draft.first_row; }
+
+// A thread block chooses the bases of as many values as it has threads, which are whole blocks.
+extern "C" __global__ void __launch_bounds__(MAX_BLOCK_VALUES) choose_bases(const BuildParams p) {
+    __shared__ Signatures<MAX_BLOCK_VALUES> signatures;
+    const auto pieces_of = [](const Draft& draft) { return pieces_to_script(draft, MAX_BLOCK_VALUES); };
+    for_each_share(p, pieces_of, [&](const DraftPart& part, u32 piece) {
+        const TextReader text(part.values());
+        const u32 index = piece * MAX_BLOCK_VALUES + threadIdx.x, place = index & (part.draft.shape.block_values - 1);
+        signatures.sign(threadIdx.x, text, text.row(index));
+        __syncthreads();
+        if (index < text.count) distances_of(part)[index] = signatures.choose_base(threadIdx.x, place);
+        __syncthreads();
     });
 }
 
 // Where the scripts of the strip that starts with the value `first` wait to be joined. Each has room for the worst case.
 DEVICE u64 staged_strip(const DraftPart& part, const TextReader& text, u32 first) {
     const u64 bytes_before = part.draft.first_byte + (text.row(first).address - text.begin);
-    return part.p.shaping.staged + 2 * bytes_before + part.draft.first_row + first;
+    return part.p.shaping.staged + 2 * bytes_before + SCRIPT_SLACK * (part.draft.first_row + first);
 }
 
 DEVICE u32* strip_lens(const DraftPart& part) {
     return at<u32>(part.p.shaping.strip_lens) + u64(part.first_batch()) * (BATCH_ROWS / STRIP_VALUES);
 }
 
-extern "C" __global__ void __launch_bounds__(SHAPING_THREADS, 2) write_scripts(const BuildParams p) {
-    __shared__ WarpMemory memories[SCRIPTING_WARPS];
-    __shared__ Signature signatures[CHUNK_VALUES];
-    const auto chunks_of = [](const Draft& draft) {
-        return draft.shape.block_values != 0 ? divide_up(values_of(draft).count, CHUNK_VALUES) : 0;
-    };
-    for_each_share(p, chunks_of, [&](const DraftPart& part, u32 chunk) {
-        const TextReader text(part.values());
-        const u32 first = chunk * CHUNK_VALUES + warp_in_group() * STRIP_VALUES, end = min(first + STRIP_VALUES, text.count);
-        const u32 block_values = part.draft.shape.block_values;
-        WarpMemory& memory = memories[warp_in_group()];
-        memory.clear();
+// A warp writes the scripts of a strip.
+extern "C" __global__ void __launch_bounds__(GROUP_THREADS, 8) write_scripts(const BuildParams p) {
+    __shared__ ScriptMemory memories[GROUP_WARPS];
+    // Each value of a strip, and its base.
+    __shared__ uint4 all_extents[GROUP_WARPS][STRIP_VALUES];
+    const auto pieces_of = [](const Draft& draft) { return pieces_to_script(draft, GROUP_WARPS * STRIP_VALUES); };
+    for_each_share(p, pieces_of, [&](const DraftPart& part, u32 piece) {
+        const TextReader reader(part.values());
+        const u32 strip = piece * GROUP_WARPS + warp_in_group(), first = strip * STRIP_VALUES;
+        if (first >= reader.count) return;
+        const AlignedText text(reader);
+        const u32 count = min(reader.count - first, STRIP_VALUES), own = first + min(lane_id(), count - 1);
+        const u32 own_distance = distances_of(part)[own];
+        const Extent value = text.extent_of(reader.row(own)), base = text.extent_of(reader.row(own - own_distance));
+        uint4* extents = all_extents[warp_in_group()];
+        __syncwarp();
+        if (lane_id() < count) extents[lane_id()] = make_uint4(value.start, value.end, base.start, base.end);
+        __syncwarp();
+
+        ScriptWriter<true> writer(text, memories[warp_in_group()], staged_strip(part, reader, first));
 #pragma unroll 1
-        for (u32 index = first; index < end; index++) sign(Value(text, text.row(index)), memory, signatures[index % CHUNK_VALUES]);
-        __syncthreads();
-        ScriptWriter<true> writer{memory, at<u8>(staged_strip(part, text, first))};
-#pragma unroll 1
-        for (u32 index = first; index < end; index++) {
-            const u32 distance = choose_base(&signatures[index % CHUNK_VALUES], index & (block_values - 1));
-            writer.write(Value(text, text.row(index)), Value(text, text.row(index - distance)), distance);
+        for (u32 place = 0; place < count; place++) {
+            const uint4 both = extents[place];
+            writer.write({both.x, both.y}, {both.z, both.w}, __shfl_sync(ALL_LANES, own_distance, place));
         }
-        if (lane_id() == 0 && first < end) {
-            strip_lens(part)[first / STRIP_VALUES] = writer.len;
-            atomicAdd(&batch_totals(part)[first / BATCH_ROWS].len, writer.len);
-        }
-        __syncthreads();
+        if (lane_id() != 0) return;
+        strip_lens(part)[strip] = writer.len;
+        atomicAdd(&batch_totals(part)[first / BATCH_ROWS].len, writer.len);
     });
 }
 
@@ -125,6 +154,7 @@ extern "C" __global__ void __launch_bounds__(SHAPING_THREADS, 2) write_scripts(c
 extern "C" __global__ void __launch_bounds__(SHAPING_THREADS) join_scripts(const BuildParams p) {
     constexpr u32 BATCH_STRIPS = BATCH_ROWS / STRIP_VALUES;
     __shared__ u32 starts[BATCH_STRIPS + 1];
+    __shared__ u64 sources[BATCH_STRIPS];
     const auto batches = [](const Draft& draft) { return draft.shape.block_values != 0 ? batches_of(values_of(draft).count) : 0; };
     for_each_share(p, batches, [&](const DraftPart& part, u32 batch) {
         const TextReader text(part.values());
@@ -139,6 +169,7 @@ extern "C" __global__ void __launch_bounds__(SHAPING_THREADS) join_scripts(const
         u32 total = before;
         const u32 start = group_running_sum(len, total) - len;
         if (threadIdx.x <= BATCH_STRIPS) starts[threadIdx.x] = start;
+        if (has_strip) sources[threadIdx.x] = staged_strip(part, text, first);
         const Offsets offsets = {block_entries(part, p.shaping.script_starts), 4, 0};
         u32 *script_starts = at<u32>(offsets.address), *value_starts = at<u32>(block_entries(part, p.shaping.value_starts));
         if (has_strip && first % block_values == 0) {
@@ -154,10 +185,14 @@ extern "C" __global__ void __launch_bounds__(SHAPING_THREADS) join_scripts(const
             part.draft.shape.kind = SHAPE_EDITS;
         }
         __syncthreads();
+        // The warps share the bytes evenly, since one strip may have most of them.
+        const u32 share = divide_up(total - starts[0], warps_in_group());
+        const u32 from = min(starts[0] + warp_in_group() * share, total), to = min(from + share, total);
 #pragma unroll 1
-        for (u32 strip = warp_in_group(); strip < BATCH_STRIPS; strip += SCRIPTING_WARPS) {
-            warp_copy(scripts + starts[strip], staged_strip(part, text, batch * BATCH_ROWS + strip * STRIP_VALUES),
-                      starts[strip + 1] - starts[strip]);
+        for (u32 strip = warp_find(BATCH_STRIPS, from, [&](u32 strip) { return starts[strip]; }), next = from; next < to; strip++) {
+            const u32 end = min(starts[strip + 1], to);
+            warp_copy(scripts + next, sources[strip] + (next - starts[strip]), end - next);
+            next = end;
         }
     });
 }

@@ -10,8 +10,12 @@ use crate::common::shared::shared;
 shared! {
     header "strings/build/shapes/layout.cuh" includes "strings/layout.cuh";
     constants {
-        /// The threads of a thread block that scripts or packs.
+        /// The threads of a thread block that takes a batch or a part.
         const SHAPING_THREADS = 512;
+        /// Those of one that scripts a line of a sample.
+        const SAMPLING_THREADS = 256;
+        /// The most bytes by which edits can pass twice their value's length, before they are given up.
+        const SCRIPT_SLACK = 3;
         /// A warp writes the scripts of a *strip* of this many values.
         const STRIP_VALUES = 8;
         /// The most lines in the sample that decides on edits.
@@ -153,6 +157,8 @@ shared! {
         packings: u64,
         /// A [`BatchTotal`] for each batch.
         batch_totals: u64,
+        /// For each value, how far back its base lies.
+        distances: u64,
         /// The scripts of each strip before they are joined, and their length.
         staged: u64,
         strip_lens: u64,

@@ -14,7 +14,7 @@ use self::layout::*;
 use super::launch::{Launcher, Workspace, fill};
 use super::layout::{BATCH_ROWS, BuildParams, Draft, FIRSTS, RUNS, VALID};
 use crate::call::Carver;
-use crate::common::layout::GROUP_THREADS;
+use crate::common::layout::{GROUP_THREADS, GROUP_WARPS};
 use crate::driver::{Kernel, Module, module};
 use crate::strings::layout::MAX_BLOCK_VALUES;
 use crate::{Stream, tuning};
@@ -25,6 +25,7 @@ static CHOOSE_SHAPES: Kernel<BuildParams> = Kernel::new(&CHOICE, "choose_shapes"
 
 static SCRIPTS: Module = module!("write_scripts");
 static SAMPLE_EDITS: Kernel<BuildParams> = Kernel::new(&SCRIPTS, "sample_edits");
+static CHOOSE_BASES: Kernel<BuildParams> = Kernel::new(&SCRIPTS, "choose_bases");
 static WRITE_SCRIPTS: Kernel<BuildParams> = Kernel::new(&SCRIPTS, "write_scripts");
 static JOIN_SCRIPTS: Kernel<BuildParams> = Kernel::new(&SCRIPTS, "join_scripts");
 
@@ -66,6 +67,7 @@ impl Launcher<'_> {
         p.shaping = Carver::within(self.stream, for_shapes, |carver| ShapeScratch {
             packings: carver.take::<[Packing; 2]>(drafts - 1),
             batch_totals: carver.take::<BatchTotal>(batches),
+            distances: carver.take::<[u8; BATCH_ROWS]>(edited_batches),
             strip_lens: carver.take::<[u32; BATCH_ROWS / STRIP_VALUES]>(edited_batches),
             reshaped: carver.take::<u8>(coded_len),
             script_starts: carver.take::<u32>(blocks),
@@ -79,7 +81,7 @@ impl Launcher<'_> {
             unsafe { fill(self.stream, totals, batches * size_of::<BatchTotal>(), 0) }?;
             // A short part has a small sample, with about one line for this many values.
             let lines = (drafts * 8 + rows / 256).min((drafts - 1) * MOST_LINES);
-            self.by_share(&SAMPLE_EDITS, lines, SHAPING_THREADS)?;
+            self.by_share(&SAMPLE_EDITS, lines, SAMPLING_THREADS)?;
         }
         self.by_group(&FIND_PACKINGS, drafts - 1)
     }
@@ -93,11 +95,12 @@ impl Launcher<'_> {
         }
         if self.may_edit() {
             // Scripts wait to be joined where the codes will be.
-            let staged_len = max_scripts_len(self.places(), self.kept_len);
+            let staged_len = 2 * self.kept_len + SCRIPT_SLACK * self.places();
             let Workspace { params: p, for_codes, .. } = &mut *self.workspace;
             p.shaping.staged = for_codes.reserve(self.stream, staged_len)?;
-            let chunks = batches * (BATCH_ROWS / MAX_BLOCK_VALUES);
-            self.by_share(&WRITE_SCRIPTS, chunks, SHAPING_THREADS)?;
+            let pieces = |values: usize| batches * (BATCH_ROWS / values);
+            self.by_share(&CHOOSE_BASES, pieces(MAX_BLOCK_VALUES), MAX_BLOCK_VALUES)?;
+            self.by_share(&WRITE_SCRIPTS, pieces(GROUP_WARPS * STRIP_VALUES), GROUP_THREADS)?;
             self.by_share(&JOIN_SCRIPTS, batches, SHAPING_THREADS)?;
         }
         if self.may_pack() {
