@@ -24,6 +24,7 @@ QUERIES: dict[str, Callable[[Any], Any]] = {
     "Sum the prices where a comment has a prefix": lambda frame: frame.filter(
         c("l_comment").str.starts_with("furious")
     ).select(c("l_extendedprice").sum()),
+    "Count one ship mode": lambda frame: frame.filter(c("l_shipmode") == "AIR").select(pl.len()),
     "Sum the quantities of one ship mode and instruction": lambda frame: frame.filter(
         c("l_shipmode") == "AIR", c("l_shipinstruct") == "DELIVER IN PERSON"
     ).select(c("l_quantity").sum()),

@@ -20,7 +20,7 @@ from ray.data.expressions import col
 import gfsst
 from gfsst.ray import read_table, write_table
 
-ROUNDS = 5
+ROUNDS = 3
 STRINGS = ["l_returnflag", "l_linestatus", "l_shipinstruct", "l_shipmode", "l_comment"]
 FILTERS = {
     "a word in the comment": col("l_comment").str.contains("special"),
@@ -45,17 +45,17 @@ def main(path: str, folder: str) -> None:
     del table
     out = f"{folder}/out"
 
-    def ours(expr: Any, **options: Any) -> None:
-        write_table(read_table(f"{folder}/in.gfsst").filter(expr=expr), out, **options)
+    def ours(expr: Any) -> None:
+        write_table(read_table(f"{folder}/in.gfsst").filter(expr=expr), out)
 
     def parquet(expr: Any, codec: str) -> None:
-        dataset = ray.data.read_parquet(f"{folder}/{codec}.parquet")
+        # Ray's newer reader, which is the default, takes several times as long on a job this small.
+        ray.data.DataContext.get_current().use_datasource_v2 = False
+        dataset = ray.data.read_parquet(f"{folder}/{codec}.parquet", override_num_blocks=2)
         dataset.filter(expr=expr).write_parquet(out, compression=codec)
 
     jobs: dict[str, Callable[[Any], None]] = {
         "gfsst": ours,
-        'gfsst, `level="fast"`': lambda expr: ours(expr, level="fast"),
-        "gfsst, fused": lambda expr: ours(expr, min_bytes_per_file=None),
         "Parquet, zstd": lambda expr: parquet(expr, "zstd"),
         "Parquet, Snappy": lambda expr: parquet(expr, "snappy"),
     }

@@ -130,3 +130,5 @@ def test_columns_and_limits_spare_reading(tmp_path):
         COUNTS.reset()
         assert len(query.collect()) in (1, 5)
         assert COUNTS.bytes < path.stat().st_size / 20
+    COUNTS.reset()
+    assert frame.select(pl.len()).collect().item() == count and COUNTS.bytes == 0

@@ -31,7 +31,7 @@ _BETWEEN = {
     "None": ("Gt", "Lt"),
 }
 # Larger batches no longer fit the cache, and their memory goes back to the system each time.
-_BATCH_ROWS = 1 << 15
+_BATCH_ROWS = 1 << 14
 
 
 class _NoFilterError(Exception):
@@ -80,6 +80,9 @@ def _variant(tree: Any) -> dict[str, Any]:
 
 def to_lazy_frame(table: "Table") -> Any:
     schema = pl.DataFrame(table[:0]._scan(has_views=True)).schema
+    # To count rows, Polars asks for the cheapest column. This one of nulls takes no reading at all.
+    filler = "_" * (1 + max(map(len, schema), default=0))
+    schema[filler] = pl.Null
 
     def scan(columns: Any, predicate: Any, rows: int | None, _: int | None) -> Iterator[Any]:
         # Polars counts its limit in the rows before the predicate.
@@ -89,14 +92,16 @@ def to_lazy_frame(table: "Table") -> Any:
         tested = [name for expression in rest for name in expression.meta.root_names()]
         # Polars also asks for the columns that it tests. One that must equal a value is not read.
         known = {name: value.cast(schema[name]).alias(name) for name, value in _equalities(filter)}
+        known[filler] = pl.Series(filler, [None])
         needed = dict.fromkeys([*names, *tested])
         unknown = [name for name in needed if name not in known]
+        constants = [known[name] for name in needed if name in known]
         for batch in source._scan(unknown, filter, batch_rows=_BATCH_ROWS, has_views=True):
-            repeated = [value.new_from_index(0, len(batch)) for value in known.values()]
+            repeated = [value.new_from_index(0, len(batch)) for value in constants]
             frame = pl.DataFrame(batch).hstack(repeated) if unknown else pl.DataFrame(repeated)
             yield (frame.filter(rest) if rest else frame)[names]
 
-    return register_io_source(scan, schema=schema, is_pure=True)
+    return register_io_source(scan, schema=schema, is_pure=True).drop(filler)
 
 
 def split(predicate: Any, schema: Any, table: "Table") -> tuple[Filter | None, list[Any]]:
