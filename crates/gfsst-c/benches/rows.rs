@@ -110,9 +110,10 @@ fn main() -> Result<()> {
                 let range = strings.slice(firsts[round]..firsts[round] + count);
                 range.and_then(|range| range.decode_into(&mut decoded)).unwrap();
             },
-            // SAFETY: `rows` has room for `count`.
             |round| {
-                assert_eq!(unsafe { gfsst_strings_read(in_c, firsts[round], count, &mut rows) }, 0)
+                // SAFETY: `rows` has room for `count`.
+                let status = unsafe { gfsst_strings_read(in_c, firsts[round], count, &mut rows) };
+                assert_eq!(status, 0);
             },
         );
         compare(

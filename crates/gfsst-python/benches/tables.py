@@ -59,7 +59,7 @@ def main(path: str, folder: str) -> None:
         "Parquet, zstd": lambda expr: parquet(expr, "zstd"),
         "Parquet, Snappy": lambda expr: parquet(expr, "snappy"),
     }
-    print("| Filter | Files | Seconds | CPU seconds | Files written | MB written |")
+    print("| Filter | Format | CPU seconds | Seconds | Files written | MB written |")
     print("|---|---|--:|--:|--:|--:|")
     for filter_name, expr in FILTERS.items():
         times: dict[str, list[tuple[float, float]]] = {name: [] for name in jobs}
@@ -73,7 +73,7 @@ def main(path: str, folder: str) -> None:
         for name, own in times.items():
             wall, cpu = map(statistics.median, zip(*own, strict=True))
             written = f"{len(sizes[name])} | {sum(sizes[name]) / 1e6:.1f}"
-            print(f"| {filter_name} | {name} | {wall:.2f} | {cpu:.2f} | {written} |", flush=True)
+            print(f"| {filter_name} | {name} | {cpu:.2f} | {wall:.2f} | {written} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -84,6 +84,15 @@ def test_rows_are_dicts(table):
             table[key]
 
 
+def test_a_loader_fetches_nothing_once_the_table_is_cached(folder):
+    for cache in [None, 0]:
+        table = Table.open(f"async://{folder}", cache=cache)
+        for _ in range(3):
+            COUNTS.reset()
+            assert table.gather(range(0, 3000, 7)) == ROWS[::7]
+        assert (COUNTS.bytes == 0) == (cache is None)
+
+
 def test_columns_are_strings_or_pyarrows(table):
     for name in ["text", "mode", "blob"]:
         assert isinstance(table[name], Strings)

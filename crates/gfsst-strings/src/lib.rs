@@ -22,7 +22,7 @@ pub use build::Builder;
 pub use encoding::{Codec, Encoding, PartInfo};
 pub use gfsst_core::{Bitmap, Corruption, Error, Level, Offset, ReadAt, Result, WideTable};
 pub use options::Options;
-pub use part::PageCache;
+pub use part::{Cached, PageCache};
 pub use predicate::Predicate;
 pub use query::{Groups, SortOrder, ValueCounts};
 pub use read::{Decoded, Unpacked};

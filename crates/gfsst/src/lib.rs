@@ -4,8 +4,8 @@
 pub use gfsst_core::*;
 // Its modules `backend` and `format` are for the GPU crate, and are not stable.
 pub use gfsst_strings::{
-    Builder, Codec, Decoded, Encoding, Groups, Options, PageCache, PartInfo, Predicate, Reader,
-    SortOrder, Strings, Unpacked, ValueCounts, Writer, lines, scan,
+    Builder, Cached, Codec, Decoded, Encoding, Groups, Options, PageCache, PartInfo, Predicate,
+    Reader, SortOrder, Strings, Unpacked, ValueCounts, Writer, lines, scan,
 };
 
 /// Columns to and from the arrays of arrow-rs. Needs the feature `arrow`.

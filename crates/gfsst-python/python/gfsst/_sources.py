@@ -167,7 +167,12 @@ def source_of(file: Any) -> _native.Source:
         return _native.Source.from_descriptor(os.dup(plain.fileno()), start)
     fsspec, pyarrow = sys.modules.get("fsspec"), sys.modules.get("pyarrow")
     # Unlike their `read`, these methods have no position and no read-ahead, so threads share them.
-    if fsspec and isinstance(file, fsspec.spec.AbstractBufferedFile) and file.readable():
+    if (
+        fsspec
+        and isinstance(file, fsspec.spec.AbstractBufferedFile)
+        and file.readable()
+        and file.size
+    ):
         reader = RangeReader(
             lambda first, end: file._fetch_range(start + first, start + end),
             has_threads=allows_threads(file.fs),

@@ -3,17 +3,17 @@
 mod filter;
 mod rows;
 mod scan;
+mod stored;
 mod writer;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use arrow_schema::{DataType, Field, FieldRef, Schema, SchemaRef};
 use gfsst_codec::memory::reserve;
-use gfsst_core::{Error, Result};
-use gfsst_strings::{PageCache, Strings as Column};
+use gfsst_core::Error;
+use gfsst_strings::PageCache;
 use gfsst_table::ScanOptions;
-use once_cell::race::OnceBox;
 use pyo3::exceptions::{PyKeyError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
@@ -22,6 +22,7 @@ use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit};
 pub use self::filter::Filter;
 pub use self::rows::to_dicts;
 pub use self::scan::{Batch, Scan, ScanBatches};
+use self::stored::Stored;
 pub use self::writer::TableWriter;
 use crate::arrow::{self, Capsule};
 use crate::buffer::Buffer;
@@ -32,6 +33,9 @@ use crate::output::Destination;
 use crate::row_type::RowType;
 use crate::source::{self, Source};
 use crate::strings::{Settings, Strings};
+
+/// Rows that are decoded at once to be encoded anew.
+const TAKEN_ROWS: usize = 1 << 16;
 
 /// Some columns and a range of the rows of a table.
 #[pyclass(frozen, module = "gfsst._native")]
@@ -45,25 +49,6 @@ pub struct Table {
     files: Option<Py<PyAny>>,
 }
 
-struct Stored {
-    table: gfsst_table::Table,
-    threads: usize,
-    cache: Option<PageCache>,
-    /// Each string column, once it has been needed.
-    strings: Vec<OnceBox<Column>>,
-}
-
-impl Stored {
-    fn strings(&self, name: &str) -> Result<&Column> {
-        let number = self.table.schema().index_of(name).unwrap_or_default();
-        self.strings[number].get_or_try_init(|| {
-            let column = self.table.column(name)?.with_threads(self.threads)?;
-            self.cache.iter().for_each(|cache| column.cache_pages(cache));
-            Ok(Box::new(column))
-        })
-    }
-}
-
 impl Table {
     fn new(
         table: gfsst_table::Table,
@@ -72,8 +57,7 @@ impl Table {
         files: Option<Py<PyAny>>,
     ) -> Self {
         let (schema, rows) = (table.schema().clone(), 0..table.len());
-        let strings = schema.fields().iter().map(|_| OnceBox::new()).collect();
-        let stored = Arc::new(Stored { table, threads, cache, strings });
+        let stored = Arc::new(Stored::new(table, threads, cache));
         Self { stored, columns: None, schema, rows, files }
     }
 
@@ -130,9 +114,6 @@ impl Table {
         Ok(Self::new(taken.with_limit(table.limit()), *threads, None, None))
     }
 }
-
-/// Rows that are decoded at once to be encoded anew.
-const TAKEN_ROWS: usize = 1 << 16;
 
 #[pymethods]
 impl Table {
@@ -290,18 +271,15 @@ impl Table {
         let fields = self.schema.fields();
         let others = fields.iter().filter(|field| !rows::is_plain_strings(field));
         let others: Vec<&str> = others.map(|field| field.name().as_str()).collect();
-        let take = || self.stored.table.take(&rows, Some(&others));
-        let taken = (!others.is_empty()).then(|| run(py, take)).transpose()?;
-        let column = |field: &Field| match taken.as_ref().filter(|_| !rows::is_plain_strings(field))
-        {
-            Some(taken) => rows::column_to_objects(py, taken, field.name()),
-            None => {
-                let decoded = run(py, || self.stored.strings(field.name())?.gather::<i64>(&rows))?;
-                to_list(py, decoded.rows(), RowType::of(field).is_text())
-                    .map(Bound::<PyList>::into_any)
+        let mut taken = run(py, || self.stored.take(&rows, &others))?.into_iter();
+        let mut column = |field: &FieldRef| {
+            if let Some(array) = (!rows::is_plain_strings(field)).then(|| taken.next()).flatten() {
+                return rows::column_to_objects(py, field, &array);
             }
+            let decoded = run(py, || self.stored.strings(field.name())?.gather::<i64>(&rows))?;
+            to_list(py, decoded.rows(), RowType::of(field).is_text()).map(Bound::<PyList>::into_any)
         };
-        fields.iter().map(|field| column(field)).collect()
+        fields.iter().map(&mut column).collect()
     }
 
     #[pyo3(signature = (filter, limit, batch_rows, has_views))]

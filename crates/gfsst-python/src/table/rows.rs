@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float32Type, Float64Type};
-use arrow_array::{Array, RecordBatch, downcast_integer_array};
-use arrow_schema::{DataType, Field};
+use arrow_array::{Array, ArrayRef, RecordBatch, downcast_integer_array};
+use arrow_schema::{DataType, Field, FieldRef, Schema};
 use gfsst_arrow::strings::for_each_row;
 use gfsst_ffi::holds_strings;
 use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString};
 
@@ -21,19 +22,17 @@ pub fn is_plain_strings(field: &Field) -> bool {
     holds_strings(field.data_type()) && field.extension_type_name().is_none()
 }
 
-/// The column of `batch` with that `name`: as a list, or else as a [`Batch`] for pyarrow to convert.
+/// The rows of `array` as a list, or else as a [`Batch`] of one column for pyarrow to convert.
 pub fn column_to_objects<'py>(
     py: Python<'py>,
-    batch: &RecordBatch,
-    name: &str,
+    field: &FieldRef,
+    array: &ArrayRef,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let number = batch.schema_ref().index_of(name).unwrap_or_default();
-    let (field, array) = (batch.schema_ref().field(number), batch.column(number));
     if is_plain_strings(field) || is_basic(field) {
         return to_list(py, array, field, 0..array.len()).map(Bound::into_any);
     }
-    let column = batch.project(&[number]).expect("the column is in the batch");
-    Batch(column).into_bound_py_any(py)
+    let column = RecordBatch::try_new(Schema::new([field.clone()]).into(), vec![array.clone()]);
+    Batch(column.map_err(|error| PyValueError::new_err(error.to_string()))?).into_bound_py_any(py)
 }
 
 /// Whether `field` has booleans, numbers or lists of those, as labels and tokens are.

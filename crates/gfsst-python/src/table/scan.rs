@@ -110,7 +110,10 @@ impl Batch {
     /// As `gather_columns` of a table.
     fn _columns<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
         let fields = self.0.schema_ref().fields().iter();
-        fields.map(|field| column_to_objects(py, &self.0, field.name())).collect()
+        fields
+            .zip(self.0.columns())
+            .map(|(field, array)| column_to_objects(py, field, array))
+            .collect()
     }
 
     #[pyo3(signature = (requested_schema = None))]

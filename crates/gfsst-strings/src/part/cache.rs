@@ -3,7 +3,7 @@
 //! Nothing is evicted. Shuffled reads make every page equally likely to be needed next, so the pages
 //! that are here are as good as any that could replace them.
 
-use std::ops::Range;
+use std::ops::{Deref, Range};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, RwLock};
 
@@ -44,6 +44,21 @@ impl PageCache {
         self.used.load(Relaxed)
     }
 
+    /// Keeps what `make` gives, if that fits: a copy of some rows that is quicker to read than their file.
+    ///
+    /// `make` returns the copy and its bytes. It is called only if `decoded_len` bytes would fit. Such
+    /// copies are large, so they may fill only half of the cache.
+    pub fn keep_copy<T>(
+        &self,
+        decoded_len: u64,
+        make: impl FnOnce() -> Option<(T, usize)>,
+    ) -> Option<Cached<T>> {
+        let limit = self.capacity / 2;
+        let fits = decoded_len <= limit.saturating_sub(self.used()) as u64;
+        let (copy, len) = fits.then(make).flatten()?;
+        self.claim(len, limit).then(|| Cached { copy, len, cache: self.clone() })
+    }
+
     fn capacity_for_codes(&self) -> usize {
         self.capacity - self.capacity / RESERVED_FRACTION
     }
@@ -52,6 +67,28 @@ impl PageCache {
     fn claim(&self, len: usize, limit: usize) -> bool {
         let add = |used: usize| used.checked_add(len).filter(|&used| used <= limit);
         self.used.fetch_update(Relaxed, Relaxed, add).is_ok()
+    }
+}
+
+/// A copy that counts against a [`PageCache`] until it is dropped.
+#[derive(Debug)]
+pub struct Cached<T> {
+    copy: T,
+    len: usize,
+    cache: PageCache,
+}
+
+impl<T> Deref for Cached<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.copy
+    }
+}
+
+impl<T> Drop for Cached<T> {
+    fn drop(&mut self) {
+        self.cache.used.fetch_sub(self.len, Relaxed);
     }
 }
 
@@ -68,18 +105,7 @@ pub struct CachedPages {
     /// The rows that random reads have taken from `whole`.
     rows_read: AtomicUsize,
     /// The same rows in an encoding that is quicker to read at random, or `None` if that did not fit.
-    quick_copy: OnceBox<Option<QuickCopy>>,
-}
-
-struct QuickCopy {
-    part: Arc<Part>,
-    cache: PageCache,
-}
-
-impl Drop for QuickCopy {
-    fn drop(&mut self) {
-        self.cache.used.fetch_sub(self.part.outline.data_len(), Relaxed);
-    }
+    quick_copy: OnceBox<Option<Cached<Arc<Part>>>>,
 }
 
 impl CachedPages {
@@ -101,7 +127,7 @@ impl CachedPages {
     /// The copy from which to read `rows` random rows of the whole part with `outline`, if it has one.
     ///
     /// A row of edits takes ten times as long as others, since it is rebuilt from the rows before it.
-    /// Once many have been read, `encode` makes a copy. Copies may fill half the cache.
+    /// Once many have been read, `encode` makes a copy.
     pub fn quick_copy(
         &self,
         outline: &Outline,
@@ -113,20 +139,14 @@ impl CachedPages {
                 && self.whole().is_some()
                 && self.rows_read.fetch_add(rows, Relaxed) >= outline.rows / REREAD_FRACTION
         };
-        let make = || {
-            let limit = self.cache.capacity / 2;
-            // The rows are decoded on the way, so they must fit as they are.
-            let fits = outline.decoded_len <= limit.saturating_sub(self.cache.used()) as u64;
-            let part = fits.then(encode).flatten()?;
-            let is_claimed = self.cache.claim(part.outline.data_len(), limit);
-            is_claimed.then(|| QuickCopy { part, cache: self.cache.clone() })
-        };
+        let measured = || encode().map(|part| (part.clone(), part.outline.data_len()));
+        let make = || self.cache.keep_copy(outline.decoded_len, measured);
         let copy = match self.quick_copy.get() {
             Some(copy) => copy,
             None if is_due() => self.quick_copy.get_or_init(|| Box::new(make())),
             None => return None,
         };
-        copy.as_ref().map(|copy| &copy.part)
+        copy.as_deref()
     }
 
     /// Whether the pages that are missing are few, and would fit. A whole part is read as fast as one

@@ -29,7 +29,7 @@ pub use gfsst_codec::rows::Table;
 use once_cell::race::OnceBox;
 
 pub use self::bounds::Bounds;
-pub use self::cache::{CachedPages, PageCache};
+pub use self::cache::{Cached, CachedPages, PageCache};
 pub use self::check::{check_bounds, check_layout};
 pub use self::extremes::{EXTREME_LEN, Extremes};
 pub use self::head::index_entry;
