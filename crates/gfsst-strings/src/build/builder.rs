@@ -6,7 +6,7 @@ use std::sync::Arc;
 use gfsst_codec::bitmap::BitmapBuilder;
 use gfsst_codec::pool::Pool;
 
-use super::encode::encode_part;
+use super::encode_part;
 use super::text::{Text, TextBuffer, Validity};
 use super::{PART_LEN, PART_ROWS, check_row_len, check_rows, push_part};
 #[cfg(doc)]

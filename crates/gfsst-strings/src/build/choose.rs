@@ -1,14 +1,17 @@
-//! Chooses a part's encoding, for every backend.
+//! Chooses a part's encoding. The GPU's kernels make the same choices below level best.
 //!
 //! Every choice is made on integers that follow from the rows alone, so it is the same on any
 //! machine and any number of threads.
 
-use super::distinct::Repeats;
-use super::scripts::NearRepeats;
+use super::distinct::Dictionary;
+use super::estimate::estimate;
+use super::text::Text;
+use super::trials::Trials;
 use super::way::Way;
+use crate::jobs::try_map;
 use crate::part::Outline;
 use crate::part::lengths::PLANE_LEN;
-use crate::{Codec, Level, Options};
+use crate::{Codec, Level, Options, Result};
 
 /// A dictionary slows encoding and decoding. Below level best, one is made only if the estimate says
 /// that it saves one byte in this many.
@@ -39,48 +42,6 @@ pub struct Choice {
     pub way: Way,
 }
 
-/// What a backend finds out about a part's rows, when a choice depends on it.
-///
-/// A backend that works on many parts at once can fail with the question, answer it for all of them,
-/// and choose again.
-pub trait Facts: Sync {
-    /// A failure, or a question that the backend has yet to answer.
-    type Error;
-
-    /// How many values there are, and their bytes.
-    fn values(&self, has_dictionary: bool) -> (usize, usize);
-
-    /// The repeats as estimated by the [`Sampling`](super::estimate::Sampling) of `level`.
-    fn estimate(&self, level: Level) -> Result<Repeats, Self::Error>;
-
-    /// Makes the dictionary, which may have about `expected` values.
-    fn repeats(&self, expected: usize) -> Result<Repeats, Self::Error>;
-
-    /// Whether the wide table of `choice` [pays](super::way::wide_pays).
-    fn wide_pays(&self, choice: Choice) -> Result<bool, Self::Error>;
-
-    /// What a sample says of storing the values as edits, or `None` if that cannot pay.
-    fn near_repeats(&self, has_dictionary: bool) -> Result<Option<NearRepeats>, Self::Error>;
-
-    /// The bytes that the values are expected to take when packed, if a sample gives a packing for `level`.
-    fn packed_len(&self, has_dictionary: bool, level: Level) -> Result<Option<usize>, Self::Error>;
-
-    /// What [`rival_len`](super::way::rival_len) gives.
-    fn rival_len(&self, has_dictionary: bool) -> Result<usize, Self::Error>;
-
-    /// The part's counts and sizes if it were encoded by `choice`.
-    fn outline(&self, choice: Choice) -> Result<Outline, Self::Error>;
-
-    /// The results of `work` on each of `jobs`.
-    fn each<J: Send, T: Send>(
-        &self,
-        jobs: Vec<J>,
-        work: impl Fn(J) -> Result<T, Self::Error> + Sync,
-    ) -> Result<Vec<T>, Self::Error> {
-        jobs.into_iter().map(work).collect()
-    }
-}
-
 /// The choice for every part, if `options` leave none open and no table is to be trained.
 ///
 /// A part with fewer bytes of values than [`least_len_for_fixed_table`] is plain instead.
@@ -97,52 +58,54 @@ pub fn least_len_for_fixed_table(options: &Options) -> usize {
     options.wide_table_len / 2 * 3
 }
 
-/// The encoding of the part that `facts` are about.
-pub fn choose<F: Facts>(facts: &F, options: &Options) -> Result<Choice, F::Error> {
-    let has_dictionary = needs_dictionary(facts, options)?;
-    let choice = choose_codec(facts, has_dictionary, options, options.level)?;
-    // Edits make a repeated value cheap too, so the map may no longer pay. Level best has tried both.
-    if has_dictionary
-        && options.dictionary.is_none()
-        && choice.way == Way::Edits(Level::Default)
-        && options.codec.is_none()
-    {
-        let (near, repeats) = (facts.near_repeats(true)?, facts.repeats(0)?);
-        let pays = |near: NearRepeats| repeats.save_one_in_edits(WORTH_KEEPING, near.edited_len);
-        return Ok(Choice { has_dictionary: near.is_none_or(pays), ..choice });
-    }
-    Ok(choice)
-}
-
-fn needs_dictionary<F: Facts>(facts: &F, options: &Options) -> Result<bool, F::Error> {
-    let is_best = options.level == Level::Best;
-    let mut expected = 0;
-    if options.dictionary == Some(false) || facts.values(false).0 < 2 {
-        return Ok(false);
+/// The dictionary of `text`, unless it is clear that the part will have none.
+pub fn dictionary_to_try(text: Text, options: &Options) -> Result<Option<Dictionary>> {
+    let (is_best, mut expected) = (options.level == Level::Best, 0);
+    if options.dictionary == Some(false) || text.count() < 2 {
+        return Ok(None);
     } else if options.dictionary.is_none() && !is_best {
-        let estimate = facts.estimate(options.level)?;
+        let estimate = estimate(text, options.level)?;
         if !estimate.save_one_in(WORTH_COUNTING) {
-            return Ok(false);
+            return Ok(None);
         }
         expected = estimate.values;
     }
-    let repeats = facts.repeats(expected)?;
+    let dictionary = Dictionary::of(text, expected)?;
+    let repeats = dictionary.repeats;
     let could_save = (repeats.rows_len + repeats.rows) - (repeats.values_len + repeats.values);
-    Ok(match options.dictionary {
+    let may_pay = match options.dictionary {
         _ if repeats.values == repeats.rows => false,
         Some(_) => true,
-        None if !is_best => repeats.save_one_in(WORTH_KEEPING),
-        None if could_save <= repeats.map_shape().len + repeats.rows_len / 256 => false,
-        None if repeats.save_one_in(2) => true,
-        None => {
-            // The default level's tables are enough to tell which way is smaller.
-            let lens = facts.each(vec![false, true], |has_dictionary| {
-                let choice = choose_codec(facts, has_dictionary, options, Level::Default)?;
-                Ok(facts.outline(choice)?.record_len())
-            })?;
-            lens[1] < lens[0]
-        }
-    })
+        None if is_best => could_save > repeats.map_shape().len + repeats.rows_len / 256,
+        None => repeats.save_one_in(WORTH_KEEPING),
+    };
+    Ok(may_pay.then_some(dictionary))
+}
+
+/// Chooses between a value for each row and the `distinct` ones of a dictionary, and how to store them.
+pub fn choose<'t, 'a>(
+    direct: &'t Trials<'a>,
+    distinct: Option<&'t Trials<'a>>,
+) -> Result<(&'t Trials<'a>, Way)> {
+    let Options { level, dictionary, codec, .. } = *direct.options;
+    let mut values = distinct.unwrap_or(direct);
+    let open_repeats = values.repeats.filter(|_| dictionary.is_none());
+    if level == Level::Best && open_repeats.is_some_and(|repeats| !repeats.save_one_in(2)) {
+        // The default level's tables are enough to tell which is smaller.
+        values = smallest(direct, vec![direct, values], |values| {
+            Ok(values.outline(choose_codec(values, Level::Default)?)?.record_len())
+        })?;
+    }
+    let way = choose_codec(values, level)?;
+    // Edits make a repeated value cheap too, so the map may no longer pay.
+    if way == Way::Edits(Level::Default)
+        && codec.is_none()
+        && let Some((repeats, near)) = open_repeats.zip(values.near_repeats()?)
+        && !repeats.save_one_in_edits(WORTH_KEEPING, near.edited_len)
+    {
+        values = direct;
+    }
+    Ok((values, way))
 }
 
 fn given_way(options: &Options, level: Level) -> Option<Way> {
@@ -157,113 +120,95 @@ fn given_way(options: &Options, level: Level) -> Option<Way> {
 }
 
 /// Chooses among edits, a packing, and the best way to give each value codes of its own.
-fn choose_codec<F: Facts>(
-    facts: &F,
-    has_dictionary: bool,
-    options: &Options,
-    level: Level,
-) -> Result<Choice, F::Error> {
-    let own_codes = || choose_way(facts, has_dictionary, options, level);
-    let choice = |way| Choice { has_dictionary, way };
-    let (_, len) = facts.values(has_dictionary);
+fn choose_codec(values: &Trials, level: Level) -> Result<Way> {
+    let (options, len) = (values.options, values.text.len());
     if options.has_quick_rows || options.codec.is_some() || len < LEAST_FOR_TABLE {
-        return own_codes();
+        return choose_table(values, level);
     }
     let tries_edits = level != Level::Fast && len >= LEAST_FOR_WIDE;
-    let near = if tries_edits { facts.near_repeats(has_dictionary)? } else { None };
-    let packed_len = facts.packed_len(has_dictionary, level)?;
-    let edits_pay = near.is_some_and(|near| near.save_one_in(WORTH_EDITING));
+    let near = if tries_edits { values.near_repeats()? } else { None };
+    let (paying_edits, packing) =
+        (near.filter(|near| near.save_one_in(WORTH_EDITING)), values.packing()?);
 
     if level == Level::Best {
-        let mut choices = if edits_pay { vec![] } else { vec![own_codes()?] };
-        choices.extend(packed_len.map(|_| choice(Way::Packed)));
-        if near.is_some_and(|near| near.save_one_in(WORTH_TRYING_EDITS)) {
-            choices.push(choice(Way::Edits(level)));
-        }
-        let lens = facts.each(choices, |choice| {
-            let len = facts.outline(choice)?.record_len();
-            let is_slow = choice.way == Way::Edits(level);
-            Ok((choice, if is_slow { len + len / WORTH_TRYING_EDITS } else { len }))
-        })?;
-        return Ok(lens.into_iter().min_by_key(|&(_, len)| len).expect("there is always a way").0);
+        let mut ways =
+            if paying_edits.is_some() { vec![] } else { vec![choose_table(values, level)?] };
+        ways.extend(packing.map(|_| Way::Packed));
+        ways.extend(
+            near.filter(|near| near.save_one_in(WORTH_TRYING_EDITS)).map(|_| Way::Edits(level)),
+        );
+        return smallest(values, ways, |way| {
+            let len = values.outline(way)?.record_len();
+            Ok(if way == Way::Edits(level) { len + len / WORTH_TRYING_EDITS } else { len })
+        });
     }
-    if edits_pay
-        && near.zip(packed_len).is_none_or(|(near, packed_len)| near.edited_len < packed_len)
+    let packing = packing.filter(|packing| !packing.has_words);
+    if let Some(packing) =
+        packing.filter(|packing| paying_edits.is_none_or(|near| packing.len <= near.edited_len))
     {
-        return Ok(choice(Way::Edits(level)));
-    }
-    if let Some(packed_len) = packed_len {
-        let rival_len = facts.rival_len(has_dictionary)?;
-        if packed_len < rival_len - rival_len / WORTH_PACKING {
-            return Ok(choice(Way::Packed));
+        let rival_len = values.rival_len()?;
+        if packing.len < rival_len - rival_len / WORTH_PACKING {
+            return Ok(Way::Packed);
         }
     }
-    if edits_pay { Ok(choice(Way::Edits(level))) } else { own_codes() }
+    if paying_edits.is_some() { Ok(Way::Edits(level)) } else { choose_table(values, level) }
 }
 
-fn choose_way<F: Facts>(
-    facts: &F,
-    has_dictionary: bool,
-    options: &Options,
-    level: Level,
-) -> Result<Choice, F::Error> {
-    let choice = |way| Choice { has_dictionary, way };
-    let (_, len) = facts.values(has_dictionary);
-    let first_smallest = |ways: Vec<Way>| {
-        let lens = facts.each(ways, |way| Ok((way, stored_len(&facts.outline(choice(way))?))))?;
-        Ok(lens.into_iter().min_by_key(|&(_, len)| len).expect("there is always a way").0)
-    };
-    Ok(choice(match given_way(options, level) {
+/// The way that the options fix, or else the best one that gives each value codes of its own.
+fn choose_table(values: &Trials, level: Level) -> Result<Way> {
+    let (options, len) = (values.options, values.text.len());
+    let smallest_of = |ways| smallest(values, ways, |way| Ok(stored_len(&values.outline(way)?)));
+    match given_way(options, level) {
         Some(way @ Way::Ready(_)) if fixed_choice(options).is_some() => {
-            if len < least_len_for_fixed_table(options) { Way::Plain } else { way }
+            Ok(if len < least_len_for_fixed_table(options) { Way::Plain } else { way })
         }
         Some(way @ Way::Ready(_)) if len < SURE_TO_REPAY * options.wide_table_len => {
-            let may_repay = len > options.wide_table_len;
+            let shared = (len > options.wide_table_len).then_some(way);
             if level != Level::Best {
-                return Ok(choice(choose_by_trial(
-                    facts,
-                    has_dictionary,
-                    level,
-                    may_repay.then_some(way),
-                )?));
+                return choose_by_trial(values, level, shared);
             }
-            let mut ways = vec![Way::Plain];
-            ways.extend((len >= LEAST_FOR_TABLE).then_some(Way::Fsst(level)));
-            ways.extend(may_repay.then_some(way));
-            first_smallest(ways)?
+            let fsst = (len >= LEAST_FOR_TABLE).then_some(Way::Fsst(level));
+            smallest_of([Way::Plain].into_iter().chain(fsst).chain(shared).collect())
         }
-        Some(way) => way,
-        None if len < LEAST_FOR_TABLE => Way::Plain,
+        Some(way) => Ok(way),
+        None if len < LEAST_FOR_TABLE => Ok(Way::Plain),
         None if level == Level::Best => {
             // A table with fewer bytes of codes may have more of lengths, so no level is sure to win.
-            let fsst = [Level::Default, level].map(Way::Fsst);
-            first_smallest(vec![Way::Plain, fsst[0], fsst[1], Way::BestWide])?
+            smallest_of(vec![
+                Way::Plain,
+                Way::Fsst(Level::Default),
+                Way::Fsst(level),
+                Way::BestWide,
+            ])
         }
         None => {
             let tries_wide = level != Level::Fast && len >= LEAST_FOR_WIDE;
-            choose_by_trial(facts, has_dictionary, level, tries_wide.then_some(Way::PAYING_WIDE))?
+            choose_by_trial(values, level, tries_wide.then_some(Way::PAYING_WIDE))
         }
-    }))
+    }
 }
 
 /// Chooses a `wide` way if a sample says that it pays, and else FSST; but plain values if those prove smaller.
-fn choose_by_trial<F: Facts>(
-    facts: &F,
-    has_dictionary: bool,
-    level: Level,
-    wide: Option<Way>,
-) -> Result<Way, F::Error> {
-    let choice = |way| Choice { has_dictionary, way };
-    let (_, len) = facts.values(has_dictionary);
+fn choose_by_trial(values: &Trials, level: Level, wide: Option<Way>) -> Result<Way> {
     let way = match wide {
-        _ if len < LEAST_FOR_TABLE => return Ok(Way::Plain),
-        Some(wide) if facts.wide_pays(choice(wide))? => wide,
+        _ if values.text.len() < LEAST_FOR_TABLE => return Ok(Way::Plain),
+        Some(wide) if values.wide_pays(wide)? => wide,
         _ => Way::Fsst(level),
     };
-    let coded = facts.outline(choice(way))?;
+    let coded = values.outline(way)?;
     let is_plain =
-        may_be_plain(&coded) && is_plain_smaller(&coded, facts.outline(choice(Way::Plain))?.planes);
+        may_be_plain(&coded) && is_plain_smaller(&coded, values.outline(Way::Plain)?.planes);
     Ok(if is_plain { Way::Plain } else { way })
+}
+
+/// The first of `choices` with the least `len`. They are measured side by side, on the threads of `values`.
+fn smallest<T: Copy + Send>(
+    values: &Trials,
+    choices: Vec<T>,
+    len: impl Fn(T) -> Result<usize> + Sync,
+) -> Result<T> {
+    let lens = try_map(values.pool, choices, |(), choice| Ok((choice, len(choice)?)))?;
+    Ok(lens.into_iter().min_by_key(|&(_, len)| len).expect("there is always a choice").0)
 }
 
 /// The bytes of a part that depend on its codec.

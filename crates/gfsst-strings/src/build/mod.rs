@@ -5,7 +5,6 @@ mod assemble;
 mod builder;
 mod choose;
 mod distinct;
-mod encode;
 mod estimate;
 mod merge;
 mod packing;
@@ -13,6 +12,7 @@ mod pick;
 mod row_map;
 mod scripts;
 mod text;
+mod trials;
 mod values;
 mod way;
 
@@ -24,11 +24,12 @@ pub use gfsst_codec::offset::bad_offset;
 use gfsst_codec::offset::check_rows;
 use gfsst_codec::pool::Pool;
 
-use self::assemble::join_constants;
+use self::assemble::{assemble, join_constants};
 pub use self::builder::{Builder, each_row};
-use self::encode::encode_part;
+use self::choose::{choose, dictionary_to_try};
 pub use self::pick::pick;
 use self::text::{Text, Validity};
+use self::trials::Trials;
 use crate::jobs::try_map;
 use crate::part::{MAX_VALUES_LEN, Part, Store};
 use crate::{Bitmap, Error, Offset, Options, Result, Strings};
@@ -153,6 +154,24 @@ impl Strings {
         rows.into_iter().try_for_each(|row| builder.push(row.as_ref().map(AsRef::as_ref)))?;
         builder.finish()
     }
+}
+
+/// Encodes a part, of whose rows `text` holds those that are not null.
+fn encode_part(text: Text, validity: &Validity, options: &Options, pool: &Pool) -> Result<Part> {
+    let dictionary = dictionary_to_try(text, options)?;
+    // The encodings that were only tried are dropped before the part is put together.
+    let (values, has_dictionary) = {
+        let direct = Trials::new(text, validity.rows.len(), options, pool);
+        let distinct = dictionary.as_ref().map(|dictionary| direct.of_dictionary(dictionary));
+        let (chosen, way) = choose(&direct, distinct.as_ref())?;
+        (chosen.take(way)?, chosen.repeats.is_some())
+    };
+    assemble(
+        values,
+        dictionary.as_ref().filter(|_| has_dictionary),
+        validity,
+        !options.has_quick_rows,
+    )
 }
 
 /// The bytes and 32-bit offsets of the rows that are not null. Those that are null are empty.
