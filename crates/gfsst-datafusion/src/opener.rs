@@ -120,6 +120,7 @@ impl FileScan {
         let mut wanted: Vec<Field> =
             output.fields().iter().map(|field| (**field).clone()).collect();
         if source.is_counted {
+            // The keys are read as dictionaries. The only column of integers is the count, which is not read.
             wanted.retain(|field| field.data_type() != &DataType::Int64);
             for field in &mut wanted {
                 let values = Box::new(field.data_type().clone());

@@ -5,8 +5,10 @@ mod timestamps;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use arrow_schema::{DataType, FieldRef, Schema};
 use gfsst_table::{Options, ScanOptions, Table, Writer};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
@@ -79,16 +81,8 @@ pub fn export(
     let lens = (decoded_lens.fold(0, u64::saturating_add), table.compressed_len());
     let Some(output) = output else { return Ok(table.check().map(|()| lens)?) };
 
-    // Readers that know nothing of Arrow, such as those of GeoParquet, look for the metadata here.
-    let metadata = table.schema().metadata().iter();
-    let mut metadata: Vec<_> =
-        metadata.map(|(key, value)| KeyValue::new(key.clone(), value.clone())).collect();
-    metadata.sort_by(|a, b| a.key.cmp(&b.key));
-    let properties = WriterProperties::builder()
-        .set_compression(Compression::ZSTD(ZstdLevel::try_new(3)?))
-        .set_key_value_metadata(Some(metadata));
     catching_panics(|| {
-        let writer = ArrowWriter::try_new(output, table.schema().clone(), Some(properties.build()));
+        let writer = parquet_writer(output, table.schema());
         let mut writer = writer.context("Parquet cannot hold its columns")?;
         for batch in table.scan(&ScanOptions::default().with_threads(args.threads))?.batches()? {
             let batch = batch?;
@@ -101,6 +95,38 @@ pub fn export(
         writer.close()?;
         Ok(lens)
     })
+}
+
+fn parquet_writer<'a>(
+    output: &'a mut Output,
+    schema: &Schema,
+) -> Result<ArrowWriter<&'a mut Output>> {
+    // Readers that know nothing of Arrow, such as those of GeoParquet, look for the metadata here.
+    let metadata =
+        schema.metadata().iter().map(|(key, value)| KeyValue::new(key.clone(), value.clone()));
+    let mut metadata: Vec<_> = metadata.collect();
+    metadata.sort_by(|a, b| a.key.cmp(&b.key));
+    // Without coercion, other readers see such dates as plain integers.
+    let has_date64 =
+        schema.flattened_fields().iter().any(|field| field.data_type() == &DataType::Date64);
+    let properties = WriterProperties::builder()
+        .set_compression(Compression::ZSTD(ZstdLevel::try_new(3)?))
+        .set_coerce_types(has_date64)
+        .set_key_value_metadata(Some(metadata));
+
+    // The writer lists a dictionary's values as they appear, which readers would take for their order.
+    let unordered = |field: &FieldRef| {
+        if field.dict_is_ordered() == Some(true) {
+            let name = field.name();
+            tracing::warn!(
+                "gfsst: the categories of {name:?} are no longer ordered in the Parquet file"
+            );
+        }
+        (**field).clone().with_dict_is_ordered(false)
+    };
+    let fields: Vec<_> = schema.fields().iter().map(unordered).collect();
+    let schema = Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone()));
+    Ok(ArrowWriter::try_new(output, schema, Some(properties.build()))?)
 }
 
 pub fn describe(input: &Input, start: &Start) -> Result<TableListing> {

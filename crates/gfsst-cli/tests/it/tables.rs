@@ -5,11 +5,15 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int32Type, TimestampMicrosecondType};
-use arrow_array::{ArrayRef, Int64Array, ListArray, RecordBatch, StringArray};
+use arrow_array::{
+    ArrayRef, Date64Array, DictionaryArray, Int8Array, Int64Array, ListArray, RecordBatch,
+    StringArray,
+};
+use arrow_schema::{Field, Schema};
 use gfsst_table::Table;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
-use parquet::basic::Compression;
+use parquet::basic::{Compression, ConvertedType};
 use parquet::data_type::{Int96, Int96Type};
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
@@ -144,4 +148,26 @@ fn timestamps_of_96_bits_do_not_wrap_around() {
     assert_eq!(row["near"].data_type().to_string(), "Timestamp(ns)");
     let far = row["far"].as_primitive::<TimestampMicrosecondType>().value(0);
     assert_eq!(far, i64::from(DAYS_TO_9999_12_31) * 86_400_000_000);
+}
+
+#[test]
+fn parquet_gets_real_dates_and_no_false_order() {
+    let sizes = Arc::new(StringArray::from(vec!["small", "large"]));
+    let sizes: ArrayRef = Arc::new(DictionaryArray::new(Int8Array::from(vec![1, 0]), sizes));
+    let days: ArrayRef = Arc::new(Date64Array::from(vec![0, 86_400_000]));
+    let schema = Arc::new(Schema::new(vec![
+        Field::new("size", sizes.data_type().clone(), false).with_dict_is_ordered(true),
+        Field::new("day", days.data_type().clone(), false),
+    ]));
+    let batch = RecordBatch::try_new(schema.clone(), vec![sizes, days]).unwrap();
+    let folder = Folder::with(&[]);
+    let table = Table::from_batches(schema, [&batch], &<_>::default()).unwrap();
+    table.save(folder.path("t.gfsst")).unwrap();
+    folder.run("-d t.gfsst").exits(0, &["\"size\" are no longer ordered"]);
+
+    let reader =
+        ParquetRecordBatchReaderBuilder::try_new(File::open(folder.path("t")).unwrap()).unwrap();
+    assert_eq!(reader.schema().field(0).dict_is_ordered(), Some(false));
+    assert_eq!(reader.parquet_schema().column(1).converted_type(), ConvertedType::DATE);
+    assert_eq!(reader.build().unwrap().next().unwrap().unwrap().columns(), batch.columns());
 }
