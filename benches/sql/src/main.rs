@@ -31,7 +31,7 @@ struct Args {
     /// Thread counts, with commas
     #[arg(short = 'T', long, value_delimiter = ',', default_value = "1,2")]
     threads: Vec<NonZeroUsize>,
-    /// Timed rounds, after a checked warm-up
+    /// The fewest timed rounds, after a checked warm-up
     #[arg(short = 'n', long, default_value = "5")]
     rounds: NonZeroUsize,
     /// Time this query instead of the suite's, on `hits` if DIR is given and else on TPC-H; may be repeated
@@ -77,7 +77,10 @@ fn main() -> Result<()> {
     let info = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
     let model = info.lines().find_map(|line| line.strip_prefix("model name")?.split_once(": "));
     let machine = model.map_or(std::env::consts::ARCH, |model| model.1).to_string();
-    println!("{machine}. Best of {} interleaved rounds, after a checked warm-up.", args.rounds);
+    println!(
+        "{machine}. Best of {} or more interleaved rounds, after a checked warm-up.",
+        args.rounds
+    );
     println!(
         "Each pair is gfsst-table / parquet, with Parquet's filter pushdown on or off, whichever is better.\n"
     );

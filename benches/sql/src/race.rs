@@ -1,6 +1,6 @@
 //! Times a query on each format in turn, so that a noisy machine treats them alike.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use cpu_time::ProcessTime;
@@ -11,6 +11,9 @@ use serde::Serialize;
 use tokio::runtime::Runtime;
 
 use crate::data::Dataset;
+
+/// A short query gets more rounds, since one interruption would be much of its time.
+const LEAST_TIME: Duration = Duration::from_millis(500);
 
 #[global_allocator]
 static HEAP: PeakAlloc = PeakAlloc;
@@ -80,7 +83,9 @@ impl Sessions {
 
         let mut best =
             [Cost { seconds: f64::MAX, cpu_seconds: f64::MAX, peak_bytes: usize::MAX }; 3];
-        for _ in 0..rounds {
+        let (start, mut round) = (Instant::now(), 0);
+        while round < rounds || start.elapsed() < LEAST_TIME {
+            round += 1;
             for (context, best) in self.contexts.iter().zip(&mut best) {
                 *best = best.least(self.time(context, sql)?);
             }

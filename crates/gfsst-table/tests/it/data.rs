@@ -161,7 +161,7 @@ pub fn assert_same(found: &RecordBatch, expected: &RecordBatch) {
     let columns = found.columns().iter().zip(expected.columns());
     for ((found, expected), field) in columns.zip(expected.schema().fields()) {
         found.to_data().validate_full().unwrap();
-        assert!(&plain(found) == &plain(expected), "the column {} differs", field.name());
+        assert!(*plain(found) == *plain(expected), "the column {} differs", field.name());
     }
 }
 
