@@ -32,6 +32,8 @@ _BETWEEN = {
 }
 # Larger batches no longer fit the cache, and their memory goes back to the system each time.
 _BATCH_ROWS = 1 << 14
+# The most rows in a batch for which nothing is decoded.
+_COUNTED_ROWS = 1 << 18
 
 
 class _NoFilterError(Exception):
@@ -96,7 +98,8 @@ def to_lazy_frame(table: "Table") -> Any:
         needed = dict.fromkeys([*names, *tested])
         unknown = [name for name in needed if name not in known]
         constants = [known[name] for name in needed if name in known]
-        for batch in source._scan(unknown, filter, batch_rows=_BATCH_ROWS, has_views=True):
+        batch_rows = _BATCH_ROWS if unknown else _COUNTED_ROWS
+        for batch in source._scan(unknown, filter, batch_rows=batch_rows, has_views=True):
             repeated = [value.new_from_index(0, len(batch)) for value in constants]
             frame = pl.DataFrame(batch).hstack(repeated) if unknown else pl.DataFrame(repeated)
             yield (frame.filter(rest) if rest else frame)[names]

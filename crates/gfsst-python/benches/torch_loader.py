@@ -1,20 +1,19 @@
 """Checks PyTorch's real `DataLoader`, forked and spawned. PyTorch is too large for CI to install.
 
-Run it with a Python that has both packages: `python crates/gfsst-python/tests/torch_loader.py`.
+Run it with a Python that has both packages: `python crates/gfsst-python/benches/torch_loader.py`.
 """
 
 import tempfile
 
 import pyarrow as pa
 import torch
-from samples import rows
 from torch.utils.data import DataLoader, random_split
 
 import gfsst
 
 
-def main(folder):
-    texts = list(rows(5000))
+def main(folder: str) -> None:
+    texts = [f"berth {row * row} of the north pier" for row in range(5000)]
     for start in [0, 2500]:
         shard = pa.table({"id": range(start, start + 2500), "text": texts[start:][:2500]})
         gfsst.Table.from_arrow(shard).save(f"{folder}/{start}.gfsst")
