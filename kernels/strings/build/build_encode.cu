@@ -92,9 +92,9 @@ extern "C" __global__ void __launch_bounds__(MOST_ENCODING_WARPS * WARP_LANES) e
         const u64 first = load_offset(values.offsets, 0), first_work = part.draft.first_work;
         const u32 high = min(to - first_work, u64(values.len + values.count));
         const u32 low = min(max(from, first_work) - first_work, u64(high));
-        // A share below the usual piece would leave each warp a few busy lanes, and it takes as long with those as with all.
+        // A share far below the usual piece would leave each warp a few busy lanes, which take as long as all would.
         const u32 usual_piece = min(values.len / max(values.count, 1u), ROW_PIECE_LEN);
-        const u32 lane_share = max(divide_up(high - low, plan.warps * WARP_LANES), usual_piece);
+        const u32 lane_share = max(divide_up(high - low, plan.warps * WARP_LANES), usual_piece / 4);
         const auto piece_of = [&](u32 thread) {
             return first_piece_from(values.offsets, values.count, first + min(low + thread * lane_share, high));
         };

@@ -122,6 +122,25 @@ DEVICE u32 pair_key(u32 first, u32 second) { return (first + 1) << 16 | second; 
 DEVICE u32 first_of(u32 key) { return (key >> 16) - 1; }
 DEVICE u32 second_of(u32 key) { return key & 0xffff; }
 
+// Calls `visit(index, value_of(index))` for this thread's share of `count` indices, and with a value of zero for a few
+// more. Several values are loaded before the first is used, so that their loads overlap. All `MAX_GROUP_THREADS` threads
+// must call.
+template <class ValueOf, class Visit>
+DEVICE void for_each_value(u32 count, ValueOf value_of, Visit visit) {
+    constexpr u32 LOADS = 8;
+#pragma unroll 1
+    for (u32 first = threadIdx.x; first < count; first += LOADS * MAX_GROUP_THREADS) {
+        u32 values[LOADS];
+#pragma unroll
+        for (u32 turn = 0; turn < LOADS; turn++) values[turn] = value_of(min(first + turn * MAX_GROUP_THREADS, count - 1));
+#pragma unroll
+        for (u32 turn = 0; turn < LOADS; turn++) {
+            const u32 index = first + turn * MAX_GROUP_THREADS;
+            visit(index, index < count ? values[turn] : 0);
+        }
+    }
+}
+
 // The value that follows the `rank` greatest among `count`, which `value_of` gives by index, or zero if there is none.
 // All `MAX_GROUP_THREADS` threads must call, and all get the result.
 //
@@ -140,11 +159,10 @@ DEVICE u32 value_after(u32 rank, u32 count, ValueOf value_of) {
         const u32 digit = DIGITS - 1 - 2 * threadIdx.x;
         histogram[digit] = histogram[digit - 1] = 0;
         __syncthreads();
-#pragma unroll 4
-        for (u32 index = threadIdx.x; index < count; index += MAX_GROUP_THREADS) {
-            const u32 own = (value_of(index) ^ value) >> shift;
+        for_each_value(count, value_of, [&](u32, u32 other) {
+            const u32 own = (other ^ value) >> shift;
             if (own != 0 && own < DIGITS) atomicAdd(&histogram[own], 1);
-        }
+        });
         __syncthreads();
         const u32 upper = histogram[digit], both = upper + histogram[digit - 1];
         u32 total = 0;

@@ -24,20 +24,18 @@ struct Candidates {
     // The highest gain that is too low for the next draft. All threads must call.
     DEVICE u32 too_low(u32* gains) const {
         if (are_seeds) {
-#pragma unroll 4
-            for (u32 index = threadIdx.x; index < count; index += MAX_GROUP_THREADS) {
-                gains[index] = index < kept ? ENDLESS_GAIN : listed(index).count;
-            }
+            if (threadIdx.x < kept) gains[threadIdx.x] = ENDLESS_GAIN;
+            for_each_value(count - kept, [&](u32 index) { return listed(kept + index).count; }, [&](u32 index, u32 uses) {
+                if (uses != 0) gains[kept + index] = uses;
+            });
+            __syncthreads();
         }
         const auto gain_of = [=](u32 index) { return gains[index]; };
         const u32 least = value_after(MOST_SYMBOLS, count, gain_of);
         if (are_seeds) return least;
         const u32 usual = value_after(USUAL_SYMBOLS, count, gain_of);
         u64 own = 0, further = 0;
-#pragma unroll 4
-        for (u32 index = threadIdx.x; index < count; index += MAX_GROUP_THREADS) {
-            own += gains[index] > least && gains[index] <= usual ? gains[index] : 0;
-        }
+        for_each_value(count, gain_of, [&](u32, u32 gain) { own += gain > least && gain <= usual ? gain : 0; });
         group_running_sum(own, further);
         return further * USES_PER_SAVED_BYTE > u64(part.state.uses) * GAIN_SCALE ? least : usual;
     }
@@ -66,12 +64,9 @@ extern "C" __global__ void __launch_bounds__(MAX_GROUP_THREADS) pick_symbols(con
     const Candidates candidates(part);
     u32* gains = part.own<u32>(p.gains);
     const u32 too_low = candidates.too_low(gains);
-    for (u32 first = threadIdx.x - lane_id(); first < candidates.count; first += MAX_GROUP_THREADS) {
-        const u32 index = first + lane_id();
-        const u32 lanes = __ballot_sync(ALL_LANES, index < candidates.count && gains[index] > too_low);
-        const u32 start = __shfl_sync(ALL_LANES, lane_id() == 0 ? atomicAdd(&picked_count, __popc(lanes)) : 0, 0);
-        if (has_my_lane(lanes)) picked[start + lanes_below(lanes)] = index;
-    }
+    for_each_value(candidates.count, [=](u32 index) { return gains[index]; }, [&](u32 index, u32 gain) {
+        if (gain > too_low) picked[atomicAdd(&picked_count, 1)] = index;
+    });
     __syncthreads();
 
     const u32 count = picked_count;
