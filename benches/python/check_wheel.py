@@ -34,6 +34,10 @@ def strings(text: bytes) -> None:
     needle = rows[0][:3]
     kept = gfsst.DeviceStrings.from_arrow(on_gpu.filter(on_gpu.contains(needle)))
     assert list(kept.download()) == [row for row in rows if needle in row], "other rows were kept"
+    loaded = gfsst.DeviceStrings.from_device_bytes(on_gpu.to_device_bytes(), binary=True)
+    mask = loaded.is_in(rows[:5], rows=slice(1000), as_bytes=True)
+    kept = gfsst.DeviceStrings.from_arrow(loaded.filter(mask, rows=slice(1000)))
+    assert list(kept.download()) == [row for row in rows[:1000] if row in rows[:5]], "after loading"
 
 
 def probe() -> None:

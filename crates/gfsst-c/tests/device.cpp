@@ -126,7 +126,7 @@ static void filter_without_waiting(gfsst_device_reader *reader, const gfsst_devi
     OK(gfsst_device_decode_scratch_len(reader, strings, &selection, count, &rows));
     const gfsst_queue queue = {stream, allocate(len + rows), len + rows, nullptr};
 
-    FAILS(gfsst_device_matches(reader, &queue, strings, GFSST_TEST_ILIKE, needle, mask, mask_len), UNSUPPORTED, "");
+    FAILS(gfsst_device_matches(reader, &queue, strings, 99, needle, mask, mask_len), INVALID_ARGUMENT, "not a test");
     OK(gfsst_device_matches(reader, &queue, strings, GFSST_TEST_CONTAINS, needle, mask, mask_len));
     OK(gfsst_device_decode(reader, &queue, strings, &selection, &out));
     FAILS(gfsst_device_reader_result(reader, &out.capacity, &rows), OUTPUT_TOO_SMALL, "holds 9");
@@ -159,6 +159,58 @@ static void columns() {
     gfsst_device_strings_free(built);
     gfsst_device_strings_free(uploaded);
     gfsst_strings_free(host);
+}
+
+template <class T>
+static std::vector<T> items_at(const void *address, size_t count) {
+    std::vector<T> items(count);
+    OK(cuMemcpyDtoHAsync_v2(items.data(), address, count * sizeof(T), stream) || cuStreamSynchronize(stream));
+    return items;
+}
+
+// A column goes through device memory as saved bytes, and a range of it is filtered to a dictionary and to lengths.
+static void engine_calls() {
+    const Rows rows = sample_rows(1000);
+    gfsst_device_strings *built = encode(rows), *loaded, *uploaded;
+    gfsst_strings *host;
+    gfsst_device_reader *reader;
+    size_t len, count, values;
+    FAILS(gfsst_device_strings_save(built, stream, nullptr, 0, &len), OUTPUT_TOO_SMALL, "");
+    void *saved = allocate(len);
+    OK(gfsst_device_strings_save(built, stream, saved, len, &len));
+    FAILS(gfsst_device_strings_load(nullptr, stream, saved, len - 1, &loaded), TRUNCATED, "");
+    OK(gfsst_device_strings_load(nullptr, stream, saved, len, &loaded));
+    OK(gfsst_device_strings_download_on(loaded, stream, &host));
+    OK(gfsst_device_strings_upload_on(nullptr, stream, host, &uploaded));
+    OK(gfsst_device_reader_new(nullptr, &reader));
+
+    const gfsst_row_range range = {100, 400};
+    const gfsst_bytes pattern = {"%GATE%", 6};
+    const gfsst_device_mask mask = {allocate(300), 300, true};
+    const gfsst_selection selection = {mask.data, nullptr, 0, 1};
+    gfsst_device_form form = {GFSST_FORM_DICTIONARY, allocate(4 * 300), 0, 0};
+    OK(gfsst_device_matches_among_scratch_len(reader, uploaded, &range, GFSST_TEST_ILIKE, &pattern, 1, &len));
+    OK(gfsst_device_decode_as_scratch_len(reader, uploaded, &range, &selection, &form, 300, &count));
+    const gfsst_queue queue = {stream, allocate(len + count), len + count, nullptr};
+    OK(gfsst_device_matches_among(reader, &queue, uploaded, &range, nullptr, GFSST_TEST_ILIKE, &pattern, 1, &mask));
+    OK(gfsst_device_strings_values(uploaded, &range, &len, &values));
+    form.max_values = values;
+    const gfsst_device_rows out = {allocate(len), len, allocate(4 * values + 4), 4, 300, allocate(38)};
+    OK(gfsst_device_decode_as(reader, &queue, uploaded, &range, &selection, &form, &out));
+    OK(gfsst_device_reader_result(reader, &len, &count));
+
+    const Rows expected = rows_with(Rows(rows.begin() + 100, rows.begin() + 400), "gate");
+    const auto indices = items_at<int32_t>(form.items, count), offsets = items_at<int32_t>(out.offsets, values + 1);
+    const auto bytes = items_at<char>(out.bytes, len);
+    form.kind = GFSST_FORM_LENGTHS;
+    const gfsst_queue own_scratch = {stream, nullptr, 0, nullptr};
+    OK(gfsst_device_decode_as(reader, &own_scratch, uploaded, &range, &selection, &form, &out));
+    const auto lengths = items_at<int32_t>(form.items, count);
+    CHECK(count == expected.size() && count > 0);
+    for (size_t row = 0; row < count; row++) CHECK(expected[row] == std::string(&bytes[offsets[indices[row]]], lengths[row]));
+    gfsst_device_reader_free(reader);
+    gfsst_strings_free(host);
+    for (gfsst_device_strings *strings : {built, loaded, uploaded}) gfsst_device_strings_free(strings);
 }
 
 // Makes contexts, has them compress and filter, and frees all that it has made.
@@ -194,7 +246,7 @@ static void warm_calls() {
     std::istringstream log(words);
     for (std::string word; log >> word;) times[word]++;
     CHECK(times["cuMemHostAlloc"] == 0 && times["device_wait"] == 0 && times["default_stream"] == 0);
-    CHECK(times["train_tables"] == 1 && times["count_selected"] == 1 && times["decode_picks"] == 1);
+    CHECK(times["train_tables"] == 1 && times["count_selected"] == 1 && times["list_selected"] == 1);
     gfsst_device_strings_free(strings);
 }
 
@@ -276,6 +328,7 @@ int main() {
     OK(cuStreamCreate(&stream, 1) || cuStreamCreate(&other_stream, 1));
     frames();
     columns();
+    engine_calls();
     warm_calls();
     own_allocator();
     capture();

@@ -8,7 +8,7 @@ use arrow_schema::DataType;
 use gfsst_arrow::strings::Options;
 use gfsst_core::{Error, Result};
 use gfsst_gpu::{
-    ArrowDeviceArray, DeviceBuilder, DeviceReader, DeviceRows, DeviceStrings, Gpu, Selection,
+    ArrowDeviceArray, DeviceBuilder, DeviceReader, DeviceRows, DeviceStrings, Form, Gpu, Selection,
     Stream,
 };
 
@@ -72,7 +72,8 @@ pub unsafe fn encode_on_device(
     DeviceBuilder::new(gpu, options)?.encode(stream, rows)
 }
 
-/// Decodes to an array of `data_type`. Text is not checked to be UTF-8.
+/// Decodes to an array of `data_type`: strings with offsets, views, or a dictionary with indices of 32 bits.
+/// Text is not checked to be UTF-8.
 pub fn decode_on_device(
     reader: &mut DeviceReader,
     stream: Stream,
@@ -80,32 +81,68 @@ pub fn decode_on_device(
     selection: Selection,
     data_type: &DataType,
 ) -> Result<ArrowDeviceArray> {
-    match data_type {
-        DataType::Utf8 | DataType::Binary => {
-            reader.decode_to_arrow::<i32>(stream, strings, selection)
+    use DataType::*;
+    let (form, text_type) = match data_type {
+        Utf8View | BinaryView => (Form::Views, &Binary),
+        Dictionary(indices, values) if **indices == Int32 => (Form::Dictionary, &**values),
+        plain => (Form::Offsets, plain),
+    };
+    match text_type {
+        Utf8 | Binary => reader.decode_to_arrow_as::<i32>(stream, strings, selection, form),
+        LargeUtf8 | LargeBinary => {
+            reader.decode_to_arrow_as::<i64>(stream, strings, selection, form)
         }
-        DataType::LargeUtf8 | DataType::LargeBinary => {
-            reader.decode_to_arrow::<i64>(stream, strings, selection)
-        }
-        other => Err(Error::InvalidArgument(format!("{other} is not strings with offsets"))),
+        _ => Err(Error::InvalidArgument(format!("{data_type} is not a type of strings"))),
     }
 }
 
-/// One more owner of a flat `array`, which Arrow itself lets only one consumer have.
+/// One more owner of `array`, which Arrow itself lets only one consumer have. It has no children.
 pub fn share(array: &Arc<ArrowDeviceArray>) -> ArrowDeviceArray {
+    // SAFETY: the copy points to what the original owns, and `share_in_place` keeps that alive.
+    unsafe {
+        let mut copy = ptr::read(&**array);
+        share_in_place(ptr::from_mut(&mut copy).cast(), array);
+        copy
+    }
+}
+
+/// The fields of an `ArrowArray` up to its dictionary, which arrow-rs has no way to set.
+#[repr(C)]
+struct Links {
+    counts: [i64; 5],
+    buffers_and_children: [usize; 2],
+    dictionary: *mut ArrowArray,
+}
+
+/// What a shared array keeps alive. A consumer may move the dictionary out, so each has its own.
+struct Shared {
+    _original: Arc<ArrowDeviceArray>,
+    dictionary: Option<ArrowArray>,
+}
+
+/// Makes `copy` an owner of `original`.
+///
+/// # Safety
+///
+/// `copy` must be a bitwise copy of the original's array, or of its dictionary.
+unsafe fn share_in_place(copy: *mut ArrowArray, original: &Arc<ArrowDeviceArray>) {
     unsafe extern "C" fn release(array: *mut ArrowArray) {
-        // SAFETY: the array holds the reference that `share` gave it, and is released once.
+        // SAFETY: the array holds the box that it was given below, and is released once.
         unsafe {
-            drop(Arc::from_raw((*array).private_data().cast::<ArrowDeviceArray>()));
+            drop(Box::from_raw((*array).private_data().cast::<Shared>()));
             (*array).set_release(None);
         }
     }
-    // SAFETY: the copy points to what the original owns, and its own callback keeps that alive.
+    // SAFETY: the caller's promise. An array starts with its links, and the box never moves.
     unsafe {
-        let mut copy = ptr::read(&**array);
-        let inner = &mut (*ptr::from_mut(&mut copy).cast::<Fields>()).array;
-        inner.set_private_data(Arc::into_raw(array.clone()).cast_mut().cast());
-        inner.set_release(Some(release));
-        copy
+        let link = &mut (*copy.cast::<Links>()).dictionary;
+        let dictionary = (!link.is_null()).then(|| ptr::read(*link));
+        let shared = Box::into_raw(Box::new(Shared { _original: original.clone(), dictionary }));
+        if let Some(dictionary) = &mut (*shared).dictionary {
+            *link = dictionary;
+            share_in_place(*link, original);
+        }
+        (*copy).set_private_data(shared.cast());
+        (*copy).set_release(Some(release));
     }
 }

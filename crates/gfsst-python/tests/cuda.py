@@ -372,17 +372,31 @@ def to_pyarrow(schema, capsule):
     array = open_capsule(capsule, DeviceArray)
     assert (name_of(capsule), array.device_type, array.offset) == (b"arrow_device_array", 2, 0)
     call("cuStreamWaitEvent", stream, array.sync_event[0], 0)
+    return _fetch_array(kind, array, stream)
 
+
+def _fetch_array(kind, array, stream):
     def fetch(number, length):
         address = array.buffers[number]
         return pa.py_buffer(download(address, length, stream) if address else b"")
 
     bitmap_len = (array.length + 7) // 8
     buffers = [fetch(0, bitmap_len) if array.nulls else None]
+    if pa.types.is_dictionary(kind):
+        values = _fetch_array(kind.value_type, DeviceArray.from_address(array.dictionary), stream)
+        return pa.DictionaryArray.from_arrays(_fetch_array(kind.index_type, array, stream), values)
     if kind == pa.bool_():
         buffers.append(fetch(1, bitmap_len))
+    elif pa.types.is_integer(kind):
+        buffers.append(fetch(1, kind.byte_width * array.length))
+    elif "view" in str(kind):
+        sizes = (c.c_int64 * (array.n_buffers - 3)).from_address(array.buffers[array.n_buffers - 1])
+        buffers.append(fetch(1, 16 * array.length))
+        buffers.extend(fetch(number, size) for number, size in enumerate(sizes, 2))
     else:
         width = 8 if "large" in str(kind) else 4
         buffers.append(fetch(1, width * (array.length + 1)))
         buffers.append(fetch(2, int.from_bytes(buffers[1][-width:], "little")))
-    return pa.Array.from_buffers(kind, array.length, buffers, array.nulls)
+    fetched = pa.Array.from_buffers(kind, array.length, buffers, array.nulls)
+    fetched.validate(full=True)
+    return fetched

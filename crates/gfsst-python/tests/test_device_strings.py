@@ -34,7 +34,8 @@ def test_it_is_built_on_the_device_with_the_bytes_of_the_cpu(array):
 
 def test_exports(strings):
     assert fetch(strings, pa.large_string().__arrow_c_schema__()) == ARRAY.cast("large_string")
-    assert fetch(strings, pa.string_view().__arrow_c_schema__()) == ARRAY
+    assert fetch(strings, pa.string_view().__arrow_c_schema__()) == ARRAY.cast("string_view")
+    assert fetch(strings, pa.int8().__arrow_c_schema__()) == ARRAY
     decoded = strings.decode()
     assert fetch(decoded) == ARRAY
     outliving = decoded.__arrow_c_device_array__(future=None)
@@ -45,14 +46,54 @@ def test_exports(strings):
 
 
 @pytest.mark.parametrize(
-    "test", ["like", "equal", "not_equal", "starts_with", "ends_with", "contains"]
+    "test", ["like", "ilike", "equal", "not_equal", "starts_with", "ends_with", "contains", "less", "less_equal", "greater", "greater_equal", "is_in"]
 )
 def test_tests_leave_a_mask_to_filter_by(test, strings):
-    value = "%gate%_京" if test == "like" else "gate"
+    value = {"like": "%gate%_京", "ilike": "%GATE%", "is_in": [ARRAY[5].as_py(), None]}.get(test, "gate")
     expected = pa.array(getattr(STRINGS, test)(value)).fill_null(False)
     mask = getattr(strings, test)(value)
     assert fetch(mask) == expected
     assert fetch(strings.filter(mask)) == ARRAY.filter(expected)
+
+
+def test_masks_of_bytes_go_in_and_out_within_a_range(strings):
+    some = slice(100, -100)
+    valid = strings.is_valid(rows=some, as_bytes=True)
+    assert list(bytes(valid)) == ARRAY[some].is_valid().to_pylist()
+    assert fetch(strings.is_null(rows=some)) == ARRAY[some].is_null()
+    odd = np.arange(800) % 2 == 1
+    mask = strings.contains("gate", among=cuda.CupyLike(odd.tobytes(), typestr="|b1"), rows=some)
+    expected = ARRAY[some].filter(odd).drop_null()
+    assert fetch(strings.filter(mask, rows=some)).to_pylist() == [row for row in expected.to_pylist() if "gate" in row]
+    assert fetch(strings.filter(valid, rows=some)) == ARRAY[some].drop_null()
+    assert len(strings.decode(rows=slice(7, 3))) == 0
+
+
+@pytest.mark.parametrize("layout", ["views", "dictionary"])
+def test_layouts(layout, strings):
+    decoded = strings.decode(layout=layout)
+    for _ in range(2):
+        assert layout[:4] in str(fetch(decoded).type)
+        assert fetch(decoded).to_pylist() == ARRAY.to_pylist()
+    indices = pa.array([4, None, 0], pa.int32())
+    taken = strings.take(cuda.CudfLike(indices), layout=layout, rows=slice(500, None))
+    assert fetch(taken).to_pylist() == ARRAY[500:].take(indices).to_pylist()
+
+
+def test_lengths_and_hashes_are_the_cpus(strings):
+    assert fetch(strings.lengths()) == pa.array(STRINGS.lengths())
+    assert fetch(strings.hashes(7, rows=slice(10))) == pa.array(STRINGS.hashes(7))[:10]
+
+
+def test_it_is_saved_and_loaded_on_the_device():
+    cuda.use_device(0)
+    stream = cuda.new_stream()
+    saved = DeviceStrings.upload(STRINGS, stream=stream).to_device_bytes(stream=stream)
+    assert bytes(saved) == STRINGS.to_bytes()
+    assert list(DeviceStrings.from_device_bytes(saved).download(stream=stream)) == list(STRINGS)
+    assert fetch(DeviceStrings.from_device_bytes(saved, binary=True)) == ARRAY.cast("binary")
+    with pytest.raises(DataError, match="truncated"):
+        DeviceStrings.from_device_bytes(cuda.CupyLike(STRINGS.to_bytes()[:-1]))
 
 
 def test_a_cudf_series_is_its_column(strings):
@@ -107,6 +148,10 @@ def test_unfit_arguments_are_refused(strings):
         (strings.take, cuda.DLPackOnly(b"\0\1", dtype="float8"), TypeError, "not float8"),
         (strings.take, cuda.CupyLike(bytes(4), shape=(1,), typestr=">i4"), TypeError, ">i4"),
         (strings.filter, cuda.CudfLike(pa.array([1] * 1000)), TypeError, "not Int64"),
+        (strings.filter, None, TypeError, "NoneType"),
+        (strings.filter, cuda.CupyLike(b"\0\1", typestr="|b1"), ValueError, "2 bytes for 1000"),
+        (lambda rows: strings.decode(rows=rows), slice(0, 9, 2), ValueError, "step"),
+        (lambda layout: strings.decode(layout=layout), "rows", ValueError, "not a layout"),
         (strings.equal, np.float64(1), TypeError, "float64"),
         (strings.take, cuda.CudfLike(pa.array([1000])), IndexError, "1000"),
         (strings.filter, cuda.CudfLike(pa.array([True])), ValueError, "1000 rows"),

@@ -1,9 +1,11 @@
 //! Moves rows and columns between host memory and the GPU, with the public calls of `gfsst-gpu`.
 
+use std::ops::Range;
+
 use gfsst_codec::memory::reserve;
 use gfsst_gpu::{
-    DeviceBuffer, DeviceBuilder, DeviceReader, DeviceRows, DeviceRowsMut, DeviceStrings, Gpu,
-    Selection, Stream,
+    DeviceBuffer, DeviceBuilder, DeviceMaskMut, DeviceReader, DeviceRows, DeviceRowsMut,
+    DeviceStrings, Gpu, Selection, Stream,
 };
 use gfsst_strings::backend::{PART_LEN, PART_ROWS, PartEncoder, unpacked};
 use gfsst_strings::{Bitmap, Options, Predicate, Strings, Unpacked};
@@ -69,11 +71,18 @@ impl Uploaded<'_> {
         DeviceReader::supports(predicate)
     }
 
-    pub fn matches(&mut self, predicate: Predicate) -> Result<Bitmap> {
+    pub fn matches(&mut self, predicate: Predicate, among: Option<&Bitmap>) -> Result<Bitmap> {
         let rows = self.on_device.len();
         self.check_limit(rows.div_ceil(8) as u64)?;
         let mut mask = DeviceBuffer::new(self.gpu, rows.div_ceil(8))?;
-        self.reader.matches(Stream::DEFAULT, &self.on_device, predicate, mask.slice_mut(..)?)?;
+        let among =
+            among.map(|bits| DeviceBuffer::from_host(self.gpu, bits.as_bytes())).transpose()?;
+        let among = match &among {
+            Some(bits) => Selection::filter(bits.slice(..)?),
+            None => Selection::ALL,
+        };
+        let output = DeviceMaskMut::bits(mask.slice_mut(..)?);
+        self.reader.matches_among(Stream::DEFAULT, &self.on_device, predicate, among, output)?;
         Bitmap::from_bytes(&mask.to_host(..)?, rows)
     }
 
@@ -88,9 +97,11 @@ impl Uploaded<'_> {
                 visit(self.decode(Selection::ALL, rows, len as usize)?)
             }
             None => {
-                // Gathering never adds up a part's rows, so it would miss a false total length.
+                // Decoding a range never adds up a part's rows, so it would miss a false total length.
                 self.on_host.check()?;
-                self.gather(0..rows, visit)
+                let mut batches =
+                    (0..rows).step_by(PART_ROWS).map(|first| first..rows.min(first + PART_ROWS));
+                batches.try_for_each(|batch| self.decode_batch(None, batch, visit))
             }
         }
     }
@@ -114,28 +125,37 @@ impl Uploaded<'_> {
             if indices.is_empty() {
                 return Ok(());
             }
-            self.gather_batch(&indices, visit)?;
+            let on_device = DeviceBuffer::from_host(self.gpu, &indices)?;
+            self.decode_batch(Some(&on_device), 0..indices.len(), visit)?;
         }
     }
 
-    /// Decodes the rows at `indices` as one batch if they fit in one, and otherwise by halves.
-    fn gather_batch(&mut self, indices: &[i64], visit: Visit) -> Result<()> {
-        let on_device = DeviceBuffer::from_host(self.gpu, indices)?;
-        let selection = Selection::gather(on_device.slice(..)?);
+    /// Decodes a `range` of the `indices`, or with none of the column's rows: as one batch if they fit
+    /// in one, and otherwise by halves.
+    fn decode_batch(
+        &mut self,
+        indices: Option<&DeviceBuffer<i64>>,
+        range: Range<usize>,
+        visit: Visit,
+    ) -> Result<()> {
+        let selection = match indices {
+            Some(indices) => Selection::gather(indices.slice(range.clone())?),
+            None => Selection::range(range.clone()),
+        };
         // With no room for bytes, the error tells how many are needed.
-        let needed = match self.decode(selection, indices.len(), 0) {
+        let needed = match self.decode(selection, range.len(), 0) {
             Err(Error::OutputTooSmall { needed, .. } | Error::OffsetOverflow { needed, .. }) => {
                 needed
             }
             empty_rows => return visit(empty_rows?),
         };
-        if needed <= self.batch_len() || indices.len() == 1 {
+        if needed <= self.batch_len() || range.len() == 1 {
             self.check_limit(needed)?;
-            return visit(self.decode(selection, indices.len(), needed as usize)?);
+            return visit(self.decode(selection, range.len(), needed as usize)?);
         }
-        let (front, back) = indices.split_at(indices.len() / 2);
-        self.gather_batch(front, visit)?;
-        self.gather_batch(back, visit)
+        let middle = range.start.midpoint(range.end);
+        self.decode_batch(indices, range.start..middle, visit)?;
+        self.decode_batch(indices, middle..range.end, visit)
     }
 
     /// Decodes `selection`, which has that many `rows` and `len` bytes, and copies it to the host.

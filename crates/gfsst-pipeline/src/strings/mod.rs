@@ -158,12 +158,25 @@ impl LoadedStrings<'_> {
     ///
     /// # Errors
     ///
-    /// As that method. A GPU gives [`Error::Unsupported`] for a predicate that it cannot test, which
+    /// As that method. A GPU gives [`Error::Unsupported`] for a regular expression, which
     /// [`Self::supports`] tells beforehand.
     pub fn matches(&mut self, predicate: Predicate<'_>) -> Result<Bitmap> {
         match &mut self.uploaded {
-            Some(uploaded) => uploaded.matches(predicate),
+            Some(uploaded) => uploaded.matches(predicate, None),
             None => self.strings.matches(predicate),
+        }
+    }
+
+    /// As [`Strings::matches_among`]: tests only the rows whose bits are set in `rows`.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::matches`], and unless `rows` has one bit for each row.
+    pub fn matches_among(&mut self, predicate: Predicate<'_>, rows: &Bitmap) -> Result<Bitmap> {
+        self.check_mask(rows)?;
+        match &mut self.uploaded {
+            Some(uploaded) => uploaded.matches(predicate, Some(rows)),
+            None => self.strings.matches_among(predicate, rows),
         }
     }
 
@@ -187,10 +200,7 @@ impl LoadedStrings<'_> {
         mask: Option<&Bitmap>,
         mut visit: impl FnMut(Unpacked) -> Result<()>,
     ) -> Result<()> {
-        let rows = self.strings.len();
-        if let Some(bits) = mask.map(Bitmap::len).filter(|&bits| bits != rows) {
-            return Err(Error::InvalidArgument(format!("a mask of {bits} bits for {rows} rows")));
-        }
+        mask.map_or(Ok(()), |mask| self.check_mask(mask))?;
         if let Some(uploaded) = &mut self.uploaded {
             return uploaded.unpack(mask, &mut visit);
         }
@@ -206,6 +216,14 @@ impl LoadedStrings<'_> {
     /// As that method, and as [`lines::write`].
     pub fn write_lines(&mut self, mask: Option<&Bitmap>, mut sink: impl Write) -> Result<()> {
         self.unpack(mask, |rows| write_lines(&rows, false, &mut sink))
+    }
+
+    fn check_mask(&self, mask: &Bitmap) -> Result<()> {
+        let (bits, rows) = (mask.len(), self.strings.len());
+        if bits != rows {
+            return Err(Error::InvalidArgument(format!("a mask of {bits} bits for {rows} rows")));
+        }
+        Ok(())
     }
 }
 

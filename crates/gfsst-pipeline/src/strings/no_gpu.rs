@@ -29,7 +29,7 @@ impl Uploaded<'_> {
         match *self.0 {}
     }
 
-    pub fn matches(&mut self, _: Predicate) -> Result<Bitmap> {
+    pub fn matches(&mut self, _: Predicate, _: Option<&Bitmap>) -> Result<Bitmap> {
         match *self.0 {}
     }
 

@@ -102,10 +102,12 @@ fn a_loaded_column_gives_the_rows_that_match() -> Result<()> {
         let short = batches(&mut loaded, Some(&Bitmap::from_bytes(&[1], 3)?));
         assert!(matches!(short, Err(Error::InvalidArgument(_))), "{backend:?}");
         let folded = Predicate::ILike("NORTH%");
-        assert_eq!(loaded.supports(&folded), backend != Backend::Gpu);
-        match loaded.matches(folded) {
+        assert_eq!(loaded.matches_among(folded, &mask), strings.matches_among(folded, &mask));
+        let regex = Predicate::Regex("^north");
+        assert_eq!(loaded.supports(&regex), backend != Backend::Gpu);
+        match loaded.matches(regex) {
             Err(Error::Unsupported { .. }) => assert_eq!(backend, Backend::Gpu),
-            found => assert_eq!(found, strings.matches(folded)),
+            found => assert_eq!(found, strings.matches(regex)),
         }
     }
     Ok(())

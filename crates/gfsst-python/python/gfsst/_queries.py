@@ -16,6 +16,19 @@ def to_buffer(value: Value) -> bytes:
     return _native.row_bytes(value)
 
 
+def listed_values(values: Iterable[Value | None] | Arrow) -> tuple[list[bytes], bool]:
+    """Returns the values of an `is_in` that are not None, and whether any is."""
+    if isinstance(values, str | bytes):
+        raise TypeError("is_in takes a collection of values, not one")
+    given: list[Value | None]
+    if is_arrow(values):
+        given = [*_native.Strings.from_arrow(refuse_objects(values), ("fast", 1, True)).to_list()]
+    else:
+        given = [*cast(Iterable[Value | None], values)]
+    wanted = [to_buffer(value) for value in given if value is not None]
+    return wanted, len(wanted) < len(given)
+
+
 class Queries:
     """The queries of `Strings`, named and answered as by `pyarrow.compute`.
 
@@ -74,17 +87,8 @@ class Queries:
 
     def is_in(self, values: Iterable[Value | None] | Arrow) -> Array:
         """Which rows are among `values`. A null row is if None is one of them, and else is null."""
-        if isinstance(values, str | bytes):
-            raise TypeError("is_in takes a collection of values, not one")
-        given: list[Value | None]
-        if is_arrow(values):
-            given = [
-                *_native.Strings.from_arrow(refuse_objects(values), ("fast", 1, True)).to_list()
-            ]
-        else:
-            given = [*cast(Iterable[Value | None], values)]
-        wanted = [to_buffer(value) for value in given if value is not None]
-        if len(wanted) < len(given):
+        wanted, has_null = listed_values(values)
+        if has_null:
             return wrap(self._rows.is_in_or_null(wanted))
         return wrap(self._rows.matches("is_in", wanted))
 

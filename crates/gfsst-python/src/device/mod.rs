@@ -7,6 +7,7 @@ mod allocator;
 mod dlpack;
 mod frames;
 mod memory;
+mod picks;
 mod strings;
 
 use gfsst_gpu::interop;

@@ -3,14 +3,19 @@
 use std::ffi::CStr;
 use std::sync::Arc;
 
-use arrow_schema::DataType::{self, Binary, Boolean, Int32, Int64, LargeBinary, LargeUtf8, Utf8};
+use arrow_schema::DataType::{self, *};
+use gfsst_arrow::strings::Predicate;
 use gfsst_ffi::{ArrowSchema, format_of, release_parking};
-use gfsst_gpu::{self as gpu, ArrowDeviceArray, DeviceReader, Gpu, Result, Selection};
+use gfsst_gpu::{
+    self as gpu, ArrowDeviceArray, DeviceBuffer, DeviceMaskMut, DeviceReader, Form, Gpu, Result,
+    Selection,
+};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use super::{DeviceView, StreamNumber};
+use super::picks::{Picks, RowRange};
+use super::{DeviceMemory, DeviceView, StreamNumber};
 use crate::arrow::{Capsule, SCHEMA, pointer, requested_type};
 use crate::buffer::Buffer;
 use crate::call::{exception, run};
@@ -18,7 +23,6 @@ use crate::locks::Lender;
 use crate::strings::{Strings, options, predicate};
 
 const DEVICE_ARRAY: &CStr = c"arrow_device_array";
-const INDICES: &str = "indices of int32 or int64";
 
 /// What `__arrow_c_device_array__` has returned.
 ///
@@ -31,7 +35,7 @@ pub struct Imported<'py> {
 
 impl Imported<'_> {
     /// The schema and the array, if their type is one of `allowed`, which errors call `expected`.
-    fn of_type(
+    pub fn of_type(
         &self,
         allowed: &[DataType],
         expected: &str,
@@ -71,6 +75,12 @@ pub struct DeviceColumn {
     data_type: DataType,
 }
 
+impl DeviceColumn {
+    fn new(array: ArrowDeviceArray, data_type: DataType) -> Self {
+        Self { array: array.into(), data_type }
+    }
+}
+
 #[pymethods]
 impl DeviceColumn {
     fn __len__(&self) -> usize {
@@ -98,46 +108,91 @@ impl DeviceStrings {
     }
 
     /// Runs `work` on a reader that no other thread is using, so that their calls run side by side.
-    fn read(
+    fn read<T: Send>(
         &self,
         py: Python,
-        work: impl FnOnce(&mut DeviceReader) -> Result<(ArrowDeviceArray, DataType)> + Send,
-    ) -> PyResult<DeviceColumn> {
-        let make = || DeviceReader::new(self.rows.gpu());
-        let (array, data_type) = self.readers.lend(py, make, |reader| run(py, || work(reader)))?;
-        Ok(DeviceColumn { array: array.into(), data_type })
+        (picks, range, stream): (&Picks, RowRange, StreamNumber),
+        work: impl FnOnce(&mut DeviceReader, Selection) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        let gpu = self.rows.gpu();
+        let picks = picks.checked(gpu)?;
+        let make = || DeviceReader::new(gpu);
+        self.readers.lend(py, make, |reader| {
+            run(py, || work(reader, picks.selection(gpu, stream)?.within(range.0..range.1)))
+        })
     }
 
-    /// With 32-bit offsets if they suffice, as cuDF has it.
-    fn select(
-        &self,
-        reader: &mut DeviceReader,
-        selection: Selection,
-        stream: StreamNumber,
-    ) -> Result<(ArrowDeviceArray, DataType)> {
-        let (array, offset_size) =
-            reader.decode_to_fitting_arrow(stream.get(), &self.rows, selection)?;
-        let data_type = match (self.is_text, offset_size == size_of::<i32>()) {
+    /// The type of rows with offsets, which have 32 bits if those suffice, as cuDF has it.
+    fn type_with_offsets(&self, are_narrow: bool) -> DataType {
+        match (self.is_text, are_narrow) {
             (true, true) => Utf8,
             (true, false) => LargeUtf8,
             (false, true) => Binary,
             (false, false) => LargeBinary,
-        };
-        Ok((array, data_type))
+        }
     }
 
-    fn select_by_arrow(
+    /// Whether the rows can be exported as `data_type`.
+    fn can_be(&self, data_type: &DataType) -> bool {
+        match data_type {
+            Binary | LargeBinary | BinaryView => true,
+            Utf8 | LargeUtf8 | Utf8View => self.is_text,
+            Dictionary(indices, values) => {
+                **indices == Int32
+                    && matches!(**values, Binary | LargeBinary | Utf8 | LargeUtf8)
+                    && self.can_be(values)
+            }
+            _ => false,
+        }
+    }
+
+    fn decode_in(
         &self,
-        py: Python,
-        (schema, array): (&ArrowSchema, &ArrowDeviceArray),
+        reader: &mut DeviceReader,
         stream: StreamNumber,
-    ) -> PyResult<DeviceColumn> {
-        let (gpu, format) = (self.rows.gpu(), schema.format());
-        self.read(py, |reader| {
-            // SAFETY: the producer made the two together, and the call waits on this stream.
-            let selection = unsafe { Selection::from_arrow(gpu, stream.get(), array, format) }?;
-            self.select(reader, selection, stream)
-        })
+        selection: Selection,
+        form: Form,
+    ) -> Result<DeviceColumn> {
+        let (stream, rows) = (stream.get(), &self.rows);
+        let data_type = match form {
+            Form::Views if self.is_text => Utf8View,
+            Form::Views => BinaryView,
+            Form::Dictionary => {
+                let are_narrow = selection.values_extent(rows)?.len <= i32::MAX as usize;
+                Dictionary(Int32.into(), self.type_with_offsets(are_narrow).into())
+            }
+            Form::Offsets => {
+                let (array, offset_size) =
+                    reader.decode_to_fitting_arrow(stream, rows, selection)?;
+                return Ok(DeviceColumn::new(
+                    array,
+                    self.type_with_offsets(offset_size == size_of::<i32>()),
+                ));
+            }
+            _ => {
+                let array = reader.decode_to_arrow_as::<i32>(stream, rows, selection, form)?;
+                return Ok(DeviceColumn::new(
+                    array,
+                    if form == Form::Lengths { UInt32 } else { UInt64 },
+                ));
+            }
+        };
+        let array = gfsst_ffi::decode_on_device(reader, stream, rows, selection, &data_type)?;
+        Ok(DeviceColumn::new(array, data_type))
+    }
+}
+
+/// Calls `work` with the predicate that `test` names.
+fn with_predicate<T>(
+    test: &str,
+    values: &[Buffer],
+    work: impl FnOnce(Predicate) -> PyResult<T>,
+) -> PyResult<T> {
+    let values: Vec<_> = values.iter().map(AsRef::as_ref).collect();
+    match test {
+        "is_valid" => work(Predicate::Not(&Predicate::IsNull)),
+        "is_in_or_null" => work(Predicate::Or(&[Predicate::In(&values), Predicate::IsNull])),
+        _ => work(predicate(test, &values)?),
     }
 }
 
@@ -169,74 +224,92 @@ impl DeviceStrings {
     }
 
     #[staticmethod]
-    fn upload(py: Python, host: &Strings, is_text: bool, device: usize) -> PyResult<Self> {
+    fn upload(
+        py: Python,
+        host: &Strings,
+        is_text: bool,
+        device: usize,
+        stream: Option<StreamNumber>,
+    ) -> PyResult<Self> {
         host.scan(py, |rows| {
-            Self::new(gpu::DeviceStrings::upload(Gpu::new(device)?, rows)?, is_text)
+            let uploaded = match stream {
+                Some(stream) => {
+                    gpu::DeviceStrings::upload_on(Gpu::new(device)?, stream.get(), rows)
+                }
+                None => gpu::DeviceStrings::upload(Gpu::new(device)?, rows),
+            };
+            Self::new(uploaded?, is_text)
         })
     }
 
-    fn download(&self, py: Python) -> PyResult<Strings> {
-        run(py, || self.rows.download()).map(Strings::new)
+    fn download(&self, py: Python, stream: Option<StreamNumber>) -> PyResult<Strings> {
+        let download = || {
+            stream
+                .map_or_else(|| self.rows.download(), |stream| self.rows.download_on(stream.get()))
+        };
+        run(py, download).map(Strings::new)
+    }
+
+    #[staticmethod]
+    fn load(
+        py: Python,
+        saved: &DeviceView,
+        stream: StreamNumber,
+        is_text: bool,
+        limit: Option<u64>,
+    ) -> PyResult<Self> {
+        run(py, || {
+            let rows =
+                gpu::DeviceStrings::load(Gpu::new(saved.device)?, stream.get(), saved.slice())?;
+            Self::new(rows.with_limit(limit.unwrap_or(u64::MAX)), is_text)
+        })
+    }
+
+    fn save(&self, py: Python, stream: StreamNumber) -> PyResult<DeviceMemory> {
+        run(py, || DeviceMemory::new(self.rows.save(stream.get())?, stream))
     }
 
     fn __len__(&self) -> usize {
         self.rows.len()
     }
 
-    fn decode(
+    /// All rows, as the `requested` type if they can have it.
+    fn export(
         &self,
         py: Python,
         requested: Option<Capsule>,
         stream: StreamNumber,
     ) -> PyResult<DeviceColumn> {
-        let can_be = |data_type: &DataType| {
-            matches!(data_type, Binary | LargeBinary)
-                || self.is_text && matches!(data_type, Utf8 | LargeUtf8)
-        };
-        let requested = requested_type(requested)?.filter(can_be);
-        self.read(py, |reader| match requested {
-            Some(data_type) => gfsst_ffi::decode_on_device(
-                reader,
-                stream.get(),
-                &self.rows,
-                Selection::ALL,
-                &data_type,
-            )
-            .map(|array| (array, data_type)),
-            None => self.select(reader, Selection::ALL, stream),
+        let requested = requested_type(requested)?.filter(|data_type| self.can_be(data_type));
+        self.read(py, (&Picks::All, (0, self.rows.len()), stream), |reader, all| {
+            let Some(data_type) = requested else {
+                return self.decode_in(reader, stream, all, Form::Offsets);
+            };
+            let array =
+                gfsst_ffi::decode_on_device(reader, stream.get(), &self.rows, all, &data_type)?;
+            Ok(DeviceColumn::new(array, data_type))
         })
     }
 
-    fn filter(&self, py: Python, mask: Imported, stream: StreamNumber) -> PyResult<DeviceColumn> {
-        self.select_by_arrow(py, mask.of_type(&[Boolean], "a mask of booleans")?, stream)
-    }
-
-    fn take_arrow(
+    fn decode(
         &self,
         py: Python,
-        indices: Imported,
+        form: &str,
+        seed: u64,
+        picks: Picks,
+        range: RowRange,
         stream: StreamNumber,
     ) -> PyResult<DeviceColumn> {
-        self.select_by_arrow(py, indices.of_type(&[Int32, Int64], INDICES)?, stream)
-    }
-
-    fn take(
-        &self,
-        py: Python,
-        indices: &DeviceView,
-        stream: StreamNumber,
-    ) -> PyResult<DeviceColumn> {
-        let is_wide = match indices.item_type.as_str() {
-            "int32" => false,
-            "int64" => true,
-            other => return Err(PyTypeError::new_err(format!("expected {INDICES}, not {other}"))),
+        let form = match form {
+            "offsets" => Form::Offsets,
+            "views" => Form::Views,
+            "dictionary" => Form::Dictionary,
+            "lengths" => Form::Lengths,
+            "hashes" => Form::Hashes { seed },
+            _ => return Err(PyValueError::new_err(format!("{form:?} is not a layout"))),
         };
-        if indices.device != self.rows.gpu().ordinal() && !indices.slice::<u8>().is_empty() {
-            return Err(PyValueError::new_err("the indices are on another GPU than the column"));
-        }
-        self.read(py, |reader| match is_wide {
-            true => self.select(reader, Selection::gather(indices.slice::<i64>()), stream),
-            false => self.select(reader, Selection::gather(indices.slice::<i32>()), stream),
+        self.read(py, (&picks, range, stream), |reader, selection| {
+            self.decode_in(reader, stream, selection, form)
         })
     }
 
@@ -244,13 +317,40 @@ impl DeviceStrings {
         &self,
         py: Python,
         test: &str,
-        value: Buffer,
+        values: Vec<Buffer>,
+        among: Picks,
+        range: RowRange,
         stream: StreamNumber,
     ) -> PyResult<DeviceColumn> {
-        let values = [value.as_ref()];
-        let test = predicate(test, &values)?;
-        self.read(py, |reader| {
-            Ok((reader.matches_to_arrow(stream.get(), &self.rows, test)?, Boolean))
+        with_predicate(test, &values, |test| {
+            self.read(py, (&among, range, stream), |reader, among| {
+                let mask = reader.matches_among_to_arrow(stream.get(), &self.rows, test, among)?;
+                Ok(DeviceColumn::new(mask, Boolean))
+            })
+        })
+    }
+
+    /// As `matches`, with a byte for each row.
+    fn matches_as_bytes(
+        &self,
+        py: Python,
+        test: &str,
+        values: Vec<Buffer>,
+        among: Picks,
+        range: RowRange,
+        stream: StreamNumber,
+    ) -> PyResult<DeviceMemory> {
+        with_predicate(test, &values, |test| {
+            self.read(py, (&among, range, stream), |reader, among| {
+                let (needed, limit) = (range.1.saturating_sub(range.0), self.rows.limit());
+                if needed as u64 > limit {
+                    return Err(gpu::Error::LimitExceeded { needed: needed as u64, limit });
+                }
+                let mut mask = DeviceBuffer::new_on(self.rows.gpu(), stream.get(), needed)?;
+                let output = DeviceMaskMut::bytes(mask.slice_mut(..)?);
+                reader.matches_among(stream.get(), &self.rows, test, among, output)?;
+                DeviceMemory::new(mask, stream)
+            })
         })
     }
 }
