@@ -90,12 +90,15 @@ struct Window {
     }
 };
 
+// What `decode_up_to` returns for a code that is unknown, or for too many bytes.
+constexpr u32 NOT_DECODED = ~0u;
+
 // Decodes `codes` to `output`, at any alignment, and calls `visit` with each `Window`.
 //
-// Returns whether all codes are known and come to exactly `output_len` bytes, and never writes more.
+// Never writes more than `output_len` bytes, and returns how many of those are left over.
 // All lanes must call, with the same arguments.
 template <class Table, class Reader, class Visit>
-DEVICE bool decode_run(const Table& table, Staging& staging, Reader& codes, u64 output, u32 output_len, Visit visit) {
+DEVICE u32 decode_up_to(const Table& table, Staging& staging, Reader& codes, u64 output, u32 output_len, Visit visit) {
     constexpr u32 MAX_LANE_BYTES = Table::Symbol::MAX_LANE_BYTES;
     static_assert(WARP_LANES / 2 * MAX_LANE_BYTES <= StagedWriter::ROOM, "half a window always fits");
     StagedWriter writer(staging, output);
@@ -107,7 +110,7 @@ DEVICE bool decode_run(const Table& table, Staging& staging, Reader& codes, u64 
 #pragma unroll
         for (u32 code = 0; code < LANE_CODES; code++) len += lens[code] = table.len(mine, code);
         const u32 end = warp_inclusive_sum(len), window_len = from_last_lane(end);
-        if (__any_sync(ALL_LANES, len > MAX_LANE_BYTES) || window_len > left) return false;
+        if (__any_sync(ALL_LANES, len > MAX_LANE_BYTES) || window_len > left) return NOT_DECODED;
         visit(Window{window_start, left, left - (end - len), lens, mine.markers, MAX_LANE_BYTES});
         left -= window_len;
 
@@ -129,5 +132,11 @@ DEVICE bool decode_run(const Table& table, Staging& staging, Reader& codes, u64 
         }
     }
     writer.finish();
-    return left == 0;
+    return left;
+}
+
+// As that, and returns whether all codes are known and come to exactly `output_len` bytes.
+template <class Table, class Reader, class Visit>
+DEVICE bool decode_run(const Table& table, Staging& staging, Reader& codes, u64 output, u32 output_len, Visit visit) {
+    return decode_up_to(table, staging, codes, output, output_len, visit) == 0;
 }

@@ -67,6 +67,16 @@ DEVICE u32 dot_low_bytes(u32 a, u32 b, u32 sum) { DOT_PRODUCT("dp2a.lo.u32.u32",
 
 DEVICE u32 dot_high_bytes(u32 a, u32 b, u32 sum) { DOT_PRODUCT("dp2a.hi.u32.u32", __dp2a_hi, u32); }
 
+// `a * b + sum` on the multiplier's pipe. Given a power of two, the compiler would use a shift and an addition.
+DEVICE u32 multiply_add(u32 a, u32 b, u32 sum) {
+#ifdef __CUDA_ARCH__
+    asm("mad.lo.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+    return sum;
+#else
+    return a * b + sum;
+#endif
+}
+
 // One instruction, which the compiler does not always find in a long chain of XORs.
 DEVICE u32 xor3(u32 a, u32 b, u32 c) {
 #ifdef __CUDA_ARCH__

@@ -40,6 +40,10 @@ const CARD_OVER_LANE: u64 = 4000;
 /// The bytes of a packed stripe for each group that shares it, and the most such groups for each multiprocessor.
 const UNPACKED_LEN: usize = 32 << 10;
 const UNPACKING_GROUPS: usize = 128;
+/// About how many times faster the card applies edits than one of its warps.
+const CARD_OVER_EDITING_WARP: usize = 1400;
+/// A shorter block has too few steps for a group's threads.
+const LEAST_LONG_BLOCK_LEN: usize = 12 << 10;
 /// Bytes for a warp that tests decoded values.
 const TEXT_WORK: (u64, u64) = (2 << 10, 16 << 10);
 /// The threads for each multiprocessor of a kernel whose groups take turns at pieces of work.
@@ -145,12 +149,33 @@ pub fn has_few_stripes(gpu: Gpu, stripes: usize) -> bool {
     stripes < multiprocessors(gpu) * FEW_STRIPES
 }
 
+/// Whether the `longest` of some `stripes` has far more than its share of their `code_len` bytes of codes.
+pub fn are_stripes_uneven(stripes: usize, code_len: u64, longest: u64) -> bool {
+    longest > 2 * code_len / stripes.max(1) as u64 + LEAST_CUT_CODES
+}
+
+/// The length from which a block of edits is shared among the warps of a group, in a call on `len` bytes.
+/// Sharing takes more work in all, so it is only for blocks that one warp would finish after the rest of the card.
+pub fn long_block_len(len: usize) -> usize {
+    if FORCED.get() == Some(Spread::Fine) {
+        0
+    } else {
+        (len / CARD_OVER_EDITING_WARP).clamp(LEAST_LONG_BLOCK_LEN, u32::MAX as usize)
+    }
+}
+
+/// Whether rows, whose values have up to the `longest` codes, are uneven enough to be copied in equal chunks.
+pub fn copies_chunks(longest: u64) -> bool {
+    longest >= unless_coarse(LONG_CODES)
+}
+
 /// The base-two logarithm of the length at which to cut `code_len` bytes of codes, so that they fill
 /// the card evenly. `None` if their `stripes` do so as they are, given the codes of the `longest`.
 pub fn cut_log(gpu: Gpu, stripes: usize, code_len: u64, longest: u64) -> Option<u32> {
-    let is_uneven = longest > 2 * code_len / stripes.max(1) as u64 + LEAST_CUT_CODES;
+    let is_too_long =
+        are_stripes_uneven(stripes, code_len, longest) && longest * CARD_OVER_WARP > code_len;
     let cut_len = code_len / (CUT_PIECES * gpu.multiprocessors()) as u64;
-    (is_uneven || has_few_stripes(gpu, stripes)).then(|| cut_len.max(LEAST_CUT_CODES).ilog2())
+    (is_too_long || has_few_stripes(gpu, stripes)).then(|| cut_len.max(LEAST_CUT_CODES).ilog2())
 }
 
 /// Whether to decode all of some `values` to scratch in order to gather that many `rows` of them.

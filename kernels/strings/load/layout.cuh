@@ -10,6 +10,7 @@ struct Unevenness {
     u32 longest_value;
     u32 slot_len;
     u32 longest_unpacked;
+    u32 longest_block;
 };
 
 struct PrepareParams {

@@ -132,7 +132,10 @@ DEVICE void expand_packing(const Part& part) {
 DEVICE Unevenness unevenness_at(const Part& part, u32 first) {
     const u32 stripe = first >> part.stripe_log, stripe_len = start_of_stripe(part, stripe + 1) - start_of_stripe(part, stripe);
     // Where values have no codes of their own, their bytes count as if they had shrunk to a quarter.
-    if (part.codec == EDITS_CODEC) return {0, stripe_len / 4, stripe_len + max_scripts_len(1u << part.stripe_log, stripe_len), 0};
+    if (part.codec == EDITS_CODEC) {
+        const u32 codes = first_code_of_stripe(part, stripe + 1) - first_code_of_stripe(part, stripe);
+        return {codes, stripe_len / 4, stripe_len + max_scripts_len(1u << part.stripe_log, stripe_len), 0, stripe_len};
+    }
     const LengthGroup group(lengths_of(part), first);
     const u32 codes = first_code_of_stripe(part, stripe + 1) - group.start, longest = min(group.least + (1ull << group.width), u64(codes));
     if (part.codec == PACKED_CODEC) {
@@ -157,6 +160,7 @@ DEVICE Unevenness measure_unevenness(const Part& part) {
         raise(most.longest_value, own.longest_value);
         raise(most.slot_len, own.slot_len);
         raise(most.longest_unpacked, own.longest_unpacked);
+        raise(most.longest_block, own.longest_block);
     }
     __syncthreads();
     return most;

@@ -3,21 +3,32 @@
 #include "strings/read/edits.cuh"
 #include "strings/read/paged_table.cuh"
 
-// Each warp makes the values of one block from the scripts that `decode_stripes` has left in scratch.
-extern "C" __global__ void __launch_bounds__(GROUP_THREADS, DECODING_GROUPS) apply_edits(const DecodeParams p) {
-    __shared__ EditsMemory memories[GROUP_WARPS];
-    const u64 stripe = warp_in_grid();
+// Makes the values of the block that is `stripe`, from the scripts that `decode_stripes` has left in scratch, if it is
+// of the length that teams of this size take. All threads of the team must call.
+template <u32 WARPS>
+DEVICE void apply_block(const DecodeParams& p, u64 stripe, typename BlockApplier<WARPS>::Memory& memory) {
     if (stripe >= p.stripes) return;
     const Part& part = *part_of_stripe(p.call, stripe);
     if (part.codec != EDITS_CODEC) return;
     const u32 block = stripe - part.first_stripe, first = block << part.stripe_log, values = values_in_stripe(part, block);
     const u32 start = block_entry(part, block).y, len = block_entry(part, block + 1).y - start;
-    EditsMemory& memory = memories[warp_in_group()];
+    if ((len >= p.long_block_len) != (WARPS > 1)) return;
     const Text scripts = {scripts_of(p, part, block), at<const u32>(p.script_lens)[stripe]};
-    if (!BlockApplier(memory, scripts, output_of(p, part) + start, len, values).apply(values)) return note_bad_value(p.call, part, first);
-    for (u32 value = lane_id(); value < values; value += WARP_LANES) {
+    if (!BlockApplier<WARPS>(memory, scripts, output_of(p, part) + start, len, values).apply(values)) return note_bad_value(p.call, part, first);
+    for (u32 value = Team<WARPS>::rank(); value < values; value += Team<WARPS>::THREADS) {
         store_offset(p.values.offsets, part.first_value + first + value + 1, part.first_value_byte + start + memory.bounds[value + 1]);
     }
+}
+
+// A long block takes a whole group, and any other a warp. The groups for long blocks come first, so that they start
+// early: one for each block, which ends at once unless that is long.
+extern "C" __global__ void __launch_bounds__(EDITS_WARPS* WARP_LANES, 32 / EDITS_WARPS) apply_edits(const DecodeParams p) {
+    __shared__ union {
+        BlockApplier<EDITS_WARPS>::Memory of_group;
+        BlockApplier<1>::Memory of_warps[EDITS_WARPS];
+    } memory;
+    if (blockIdx.x < p.long_block_groups) return apply_block<EDITS_WARPS>(p, blockIdx.x, memory.of_group);
+    apply_block<1>(p, u64(blockIdx.x - p.long_block_groups) * EDITS_WARPS + warp_in_group(), memory.of_warps[warp_in_group()]);
 }
 
 // Writes the bytes from `begin` to `end` of `output`, which lie within one aligned vector. `next` gives each in turn.
@@ -105,7 +116,7 @@ DEVICE u32 decode_within(const Part& part, CodeSpan span, Staging& staging, u64 
 // What a warp of `decode_to_slots` keeps in shared memory, at different times.
 union SlotMemory {
     Staging staging;
-    EditsMemory edits;
+    BlockApplier<1>::Memory edits;
 };
 
 // Decodes `value` into `slot`, and returns where it starts there and its length, or `NO_VALUE` for that if it is bad.
@@ -128,7 +139,7 @@ DEVICE uint2 decode_to_slot(const Part& part, u32 value, SlotMemory& memory, u64
     const CodeSpan span = is_edits ? CodeSpan{block_entry(part, block).x, block_entry(part, block + 1).x} : span_of_value(part, value);
     const u32 decoded = decode_within(part, span, memory.staging, slot + len, slot_len - len);
     if (!is_edits || decoded == NO_VALUE) return make_uint2(0, decoded);
-    if (!BlockApplier(memory.edits, {slot + len, decoded}, slot, len, values_in_stripe(part, block)).apply(place + 1)) return make_uint2(0, NO_VALUE);
+    if (!BlockApplier<1>(memory.edits, {slot + len, decoded}, slot, len, values_in_stripe(part, block)).apply(place + 1)) return make_uint2(0, NO_VALUE);
     return make_uint2(memory.edits.bounds[place], memory.edits.bounds[place + 1] - memory.edits.bounds[place]);
 }
 

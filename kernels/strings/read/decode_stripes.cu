@@ -21,12 +21,12 @@ DEVICE const Part* part_of_piece(const DecodeParams& p, u64 piece) {
     return find_part(p.call, piece, [&](const Part& part) { return first_piece(p, part); });
 }
 
-// A whole stripe, in the form of a `Cut` that lacks its length.
+// A whole stripe, in the form of a `Cut`.
 DEVICE Cut whole_stripe(const Part& part, u32 stripe) {
     const u32 start = first_code_of_stripe(part, stripe), end = first_code_of_stripe(part, stripe + 1);
     // Where scripts end is not stored, so no value ends in a block of edits.
-    if (part.codec == EDITS_CODEC) return {stripe, 0, 0, start, end, start};
-    return {stripe, stripe * STRIPE_VALUES, min((stripe + 1) * STRIPE_VALUES, part.values), start, end, start};
+    if (part.codec == EDITS_CODEC) return {stripe, 0, 0, start, end, start, 0, 0, true};
+    return {stripe, stripe * STRIPE_VALUES, min((stripe + 1) * STRIPE_VALUES, part.values), start, end, start, 0, 0, true};
 }
 
 // The first position from `start` at which a code is sure to start, or `end` if there is none before that. A byte
@@ -50,8 +50,7 @@ DEVICE Cut measure_cut(const DecodeParams& p, const Part& part, u64 piece) {
     const u64 first = piece_of(stripe, whole.code_start), last = piece_of(stripe, whole.code_end);
     Cut cut = {stripe};
     if (piece < first || piece > last) return cut;
-    cut.earlier_pieces = piece - first;
-    cut.ends_stripe = piece == last;
+    if (whole.code_end - whole.code_start <= 1ull << p.cut_log) return piece == first ? whole : cut;
 
     const u64 nominal_start = ((piece - part.first_stripe - stripe) << p.cut_log) - part.first_code;
     const u32 nominal_end = min(nominal_start + (1ull << p.cut_log), u64(whole.code_end));
@@ -60,6 +59,8 @@ DEVICE Cut measure_cut(const DecodeParams& p, const Part& part, u64 piece) {
     if (piece != first && start == nominal_end) return cut;
     cut.code_start = start;
     cut.code_end = next_code_start(part, nominal_end, whole.code_end);
+    cut.earlier_pieces = piece - first;
+    cut.ends_stripe = cut.code_end == whole.code_end;
 
     // A value belongs to the piece in which it ends.
     const auto first_value_after = [&](u32 code) {
@@ -69,9 +70,11 @@ DEVICE Cut measure_cut(const DecodeParams& p, const Part& part, u64 piece) {
     };
     if (part.codec != EDITS_CODEC) {
         cut.first_value = piece == first ? whole.first_value : first_value_after(start);
-        cut.end_value = cut.code_end == whole.code_end ? whole.end_value : first_value_after(cut.code_end);
+        cut.end_value = cut.ends_stripe ? whole.end_value : first_value_after(cut.code_end);
         cut.slice_start = start_of_value(part, cut.first_value - cut.first_value % WARP_LANES);
     }
+    // The last piece has what the others leave of the stripe, and need not be measured.
+    if (cut.ends_stripe) return cut;
     // Bad codes give a length that no stripe can have, so that `decode_stripes` rejects the stripe.
     const Measured measured = measure_span(part, {cut.code_start, cut.code_end});
     cut.len = measured.fault == 0 && measured.len <= MAX_VALUES_LEN ? measured.len : MAX_VALUES_LEN + 1;
@@ -108,7 +111,7 @@ struct Piece {
     u32 first_value, end_value, code_len, len;
     // How far before the piece's codes those of its first value's slice start.
     u32 slice_lead;
-    // Whether the measured lengths of the stripe's pieces agree with its stated length.
+    // Whether the measured lengths of the stripe's pieces are within its stated length.
     bool is_sound = true;
     u64 codes, output;
     Lengths lengths;
@@ -123,19 +126,21 @@ struct Piece {
         const bool is_edits = part.codec == EDITS_CODEC;
         u32 start = start_of_stripe(part, cut.stripe);
         len = start_of_stripe(part, cut.stripe + 1) - start;
-        if (is_edits) start = 0, len = max_scripts_len(values_in_stripe(part, cut.stripe), len);
-        if (p.cuts != 0) {
+        if (is_edits) {
+            // The scripts' length is not stored. It is their room, less what the last piece leaves of that.
+            start = 0;
+            len = max_scripts_len(values_in_stripe(part, cut.stripe), len);
+            if (cut.ends_stripe && lane_id() == 0) at<u32>(p.script_lens)[part.first_stripe + cut.stripe] = len;
+        }
+        if (cut.earlier_pieces != 0 || !cut.ends_stripe) {
             const u32* lens = at<const u32>(p.cut_lens) + piece - cut.earlier_pieces;
             u64 before = 0;
 #pragma unroll 4
             for (u32 earlier = lane_id(); earlier < cut.earlier_pieces; earlier += WARP_LANES) before += __ldg(lens + earlier);
             before = warp_sum(before);
-            is_sound = cut.ends_stripe && !is_edits ? before + cut.len == len : before + cut.len <= len;
-            if (is_edits && cut.ends_stripe && lane_id() == 0) {
-                at<u32>(p.script_lens)[part.first_stripe + cut.stripe] = is_sound ? before + cut.len : 0;
-            }
+            is_sound = before + cut.len <= len;
             start += before;
-            len = cut.len;
+            len = cut.ends_stripe ? len - before : cut.len;
         }
         output = (is_edits ? scripts_of(p, part, cut.stripe) : output_of(p, part)) + start;
         ends = p.values.offsets.address + (part.first_value + 1) * p.values.offsets.width;
@@ -190,21 +195,21 @@ private:
     const u32 end_value, code_end, low_end_offset;
 };
 
-// Copies a piece of plain text, or one whose values are all empty. Returns whether it has its stated length.
-DEVICE bool copy_piece(const DecodeParams& p, WarpMemory& memory, const Piece& piece) {
-    if (piece.code_len != piece.len) return false;
+// Copies a piece of plain text, or one whose values are all empty. Returns as `decode_up_to` does.
+DEVICE u32 copy_piece(const DecodeParams& p, WarpMemory& memory, const Piece& piece) {
+    if (piece.code_len != piece.len) return NOT_DECODED;
     warp_copy(piece.output, piece.codes, piece.len);
     bool is_earlier = lane_id() < piece.first_value % WARP_LANES;
     for (ValueEnds ends(p, memory, piece, 0); ends.has_values(); is_earlier = false) {
         const u32 left = piece.len - ends.next_code_end();
         ends.store(is_earlier ? IN_EARLIER_PIECE : left);
     }
-    return true;
+    return 0;
 }
 
-// Returns whether all codes are known, no value ends within a code, and the piece has its stated length.
+// Returns as `decode_up_to` does, and also fails if a value ends within a code.
 template <class Table>
-DEVICE bool decode_piece(const DecodeParams& p, WarpMemory& memory, const Piece& piece, const PagedTable& format,
+DEVICE u32 decode_piece(const DecodeParams& p, WarpMemory& memory, const Piece& piece, const PagedTable& format,
                          const Table& table) {
     PagedReader codes(piece.codes, piece.code_len, format.pages, format.flip);
     ValueEnds ends(p, memory, piece, codes.begin);
@@ -226,7 +231,8 @@ DEVICE bool decode_piece(const DecodeParams& p, WarpMemory& memory, const Piece&
             left = window.left;
         }
     };
-    return decode_run(table, memory.staging, codes, piece.output, piece.len, find_ends) && !is_cut;
+    const u32 left_over = decode_up_to(table, memory.staging, codes, piece.output, piece.len, find_ends);
+    return __any_sync(ALL_LANES, is_cut) ? NOT_DECODED : left_over;
 }
 
 // Marks every row as valid, in a call whose rows are its values.
@@ -257,11 +263,31 @@ DEVICE void decode_next_piece(const DecodeParams& p, WarpMemory& memory, u8* tab
     const Piece piece(p, part, cut, number);
     const PagedTable& table = part.table;
     const SharedTable shared_table(table_room, p.shared_entries);
-    const bool is_sound = !piece.is_sound                           ? false
+    const u32 left_over = !piece.is_sound                           ? NOT_DECODED
                           : table.pages == 0 || piece.code_len == 0 ? copy_piece(p, memory, piece)
                           : is_in_shared_memory(p, table) ? decode_piece(p, memory, piece, table, shared_table)
                                                           : decode_piece(p, memory, piece, table, GlobalTable(table));
-    if (!is_sound) note_bad_value(p.call, *memory.part(), memory.first_value);
+    if (left_over == 0 || lane_id() != 0) return;
+    const Part& finished = *memory.part();
+    if (left_over == NOT_DECODED || finished.codec != EDITS_CODEC) return note_bad_value(p.call, finished, memory.first_value);
+    at<u32>(p.script_lens)[finished.first_stripe + (memory.first_value >> finished.stripe_log)] -= left_over;
+}
+
+// The first piece of `group`. Where stripes are uneven, the groups share their work and not their number: a stripe
+// counts as its codes, and as `STRIPE_WORK` more. All lanes must call.
+DEVICE u64 first_piece_of_group(const DecodeParams& p, u32 group) {
+    constexpr u32 STRIPE_WORK = 256;
+    if (!p.is_uneven || group == 0 || group == gridDim.x) return p.pieces * group / gridDim.x;
+    const auto work_before = [](const Part& part) { return part.first_code + part.first_stripe * STRIPE_WORK; };
+    const u64 work = work_before(at<const Part>(p.call.parts)[p.call.part_count]) * group / gridDim.x;
+    const Part& part = *find_part(p.call, work, work_before);
+    if (part.codec == PACKED_CODEC) return first_piece(p, part);
+    const u64 in_part = work - work_before(part);
+    const u32 stripe = warp_find(stripe_count(part), in_part, [&](u32 stripe) {
+        return stripe == 0 ? 0 : first_code_of_stripe(part, stripe) + u64(stripe) * STRIPE_WORK;
+    });
+    const u32 code = min(in_part - u64(stripe) * STRIPE_WORK, u64(first_code_of_stripe(part, stripe + 1)));
+    return piece_at(p, part.first_stripe + stripe, part.first_code + code);
 }
 
 extern "C" __global__ void __launch_bounds__(MAX_STRIPE_WARPS* WARP_LANES) decode_stripes(const DecodeParams p) {
@@ -271,12 +297,12 @@ extern "C" __global__ void __launch_bounds__(MAX_STRIPE_WARPS* WARP_LANES) decod
     WarpMemory& memory = reinterpret_cast<WarpMemory*>(shared + table_len)[warp_in_group()];
     if (p.all_valid != 0) set_all_valid(p);
 
-    const u64 begin = p.pieces * blockIdx.x / gridDim.x;
+    const u64 begin = first_piece_of_group(p, blockIdx.x), end = first_piece_of_group(p, blockIdx.x + 1);
     const Part* first_part = part_of_piece(p, begin);
     if (lane_id() == 0) {
         memory.part_address = p.call.parts + (first_part - at<const Part>(p.call.parts)) * sizeof(Part);
         memory.piece = begin + warp_in_group();
-        memory.end = p.pieces * (blockIdx.x + 1) / gridDim.x;
+        memory.end = end;
         memory.loaded_table = 0;
     }
     __syncwarp();

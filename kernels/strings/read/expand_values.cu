@@ -62,11 +62,11 @@ DEVICE uint4 splice(uint4 old, uint4 later, i32 kept) {
 
 // Copies each lane's `value` to `to`, where the next lane's follows. Each lane assembles every
 // 32nd vector of the output, so that the work is even whatever the lengths. All lanes must call.
-DEVICE void copy_rows(FilledRows& rows, Text value, u64 to, bool skips_huge_rows) {
+DEVICE void copy_rows(FilledRows& rows, Text value, u64 to) {
     const u32 filled = __ballot_sync(ALL_LANES, value.len != 0), lane = lane_id();
     if (filled == 0) return;
     if (__any_sync(ALL_LANES, value.len >= HUGE_LEN)) {
-        return for_each_lane(value.len < HUGE_LEN || !skips_huge_rows, [&](u32 row) {
+        return for_each_lane(value.len != 0, [&](u32 row) {
             const Text theirs = text_of_lane(value, row);
             warp_copy(__shfl_sync(ALL_LANES, to, row), theirs.address, theirs.len);
         });
@@ -96,6 +96,22 @@ DEVICE void copy_rows(FilledRows& rows, Text value, u64 to, bool skips_huge_rows
 
 DEVICE bool needs_copy(const RowsParams& p, const Part& part) { return !p.is_whole_column || !is_direct(part); }
 
+// Up to 32 rows of the result from `first` on, a row to a lane. In a whole column they stay within one part, so that
+// all need a copy or none does.
+struct RowBatch {
+    u64 end;
+    // This lane's row, which is empty past the end.
+    Text value;
+
+    DEVICE RowBatch(const RowsParams& p, RowFinder& finder, u64 first, u64 limit) : end(min(first + WARP_LANES, limit)) {
+        const u64 row = first + lane_id();
+        finder.find_row(p.is_whole_column ? first : min(row, end - 1));
+        if (p.is_whole_column) end = min(end, finder.part[1].first_row);
+        value = text_of_row(p, *finder.part, row, row < end ? at<const u32>(p.findings)[row] : NO_VALUE);
+    }
+};
+
+// The second pass. It leaves the bytes to `copy_chunks` if that follows.
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS) expand_values(const RowsParams p) {
     __shared__ FilledRows rows[GROUP_WARPS];
     const Stamper stamper(p.call.stamps);
@@ -105,40 +121,45 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) expand_values(const 
     const RowShare share(rows_to_read(p.picker), p.lens.count);
     RowFinder finder(p.call, p.picker);
     u64 start = sum_of_warp(p.lens);
-    for (u64 first = share.begin, end; first < share.end; first = end) {
-        end = min(first + WARP_LANES, share.end);
-        const u64 row = first + lane_id();
-        // In a whole column, the lanes stay within one part, so that they all copy or none does.
-        finder.find_row(p.is_whole_column ? first : min(row, end - 1));
+    for (u64 first = share.begin; first < share.end;) {
+        const RowBatch batch(p, finder, first, share.end);
         const Part &part = *finder.part, &next = finder.part[1];
-        if (p.is_whole_column) end = min(end, next.first_row);
-        const Text value = text_of_row(p, part, row, row < end ? at<const u32>(p.findings)[row] : NO_VALUE);
-        const u64 to = place_row(p.output, row, row < end, value.len, start);
+        const u64 to = place_row(p.output, first + lane_id(), first + lane_id() < batch.end, batch.value.len, start);
         // Nothing else has checked that the rows come to the length that the part states.
-        if (p.is_whole_column && end == next.first_row && start != next.first_byte) {
+        if (p.is_whole_column && batch.end == next.first_row && start != next.first_byte) {
             atomicMin(&state_of(p.call).first_bad_part, u64(&part - at<const Part>(p.call.parts)));
         }
-        if (fits && needs_copy(p, part)) copy_rows(rows[warp_in_group()], value, p.output.bytes + to, p.has_huge_values);
+        if (fits && !p.copies_chunks && needs_copy(p, part)) copy_rows(rows[warp_in_group()], batch.value, p.output.bytes + to);
+        first = batch.end;
     }
 }
 
-// Copies the huge rows that `expand_values` has skipped. Each warp takes chunks of the output. A chunk is shorter than
-// a huge row, so only the rows that hold its first and its last byte can be huge.
-extern "C" __global__ void __launch_bounds__(GROUP_THREADS) copy_huge_rows(const RowsParams p) {
-    if (has_fault(p.call) || !fits_output(p)) return;
+// Copies the bytes of rows that differ much in length. Each warp takes even chunks of the work, whichever rows they
+// cut. A row counts as its bytes, and as `ROW_WORK` more.
+extern "C" __global__ void __launch_bounds__(GROUP_THREADS) copy_chunks(const RowsParams p) {
+    constexpr u32 ROW_WORK = 64, CHUNK_WORK = 12 << 10;
+    __shared__ FilledRows filled[GROUP_WARPS];
+    const u64 rows = rows_to_read(p.picker), work = total_of(p.lens) + rows * ROW_WORK;
+    if (has_fault(p.call) || !fits_output(p) || state_of(p.call).first_bad_part != NO_FAULT) return;
     const Values output = {p.output.bytes, p.output.offsets};
-    const u64 len = total_of(p.lens), rows = rows_to_read(p.picker);
-    const auto row_at = [&](u64 byte) { return warp_find_among_many(rows, byte, [&](u64 row) { return start_of_decoded(output, row); }); };
+    const auto work_before = [&](u64 row) { return start_of_decoded(output, row) + row * ROW_WORK; };
     RowFinder finder(p.call, p.picker);
-    for (u64 start = u64(warp_in_grid()) * CHUNK_LEN; start < len; start += u64(gridDim.x) * GROUP_WARPS * CHUNK_LEN) {
-        const u64 end = min(start + CHUNK_LEN, len);
-        for (u64 byte = start, row = row_at(byte);; byte = end - 1, row = row_at(byte)) {
-            const u64 row_start = start_of_decoded(output, row), from = max(row_start, start);
-            finder.find_row(row);
-            const Text value = text_of_row(p, *finder.part, row, at<const u32>(p.findings)[row]);
-            const u64 to = min(row_start + value.len, end);
-            if (value.len >= HUGE_LEN && needs_copy(p, *finder.part)) warp_copy(output.bytes + from, value.address + (from - row_start), to - from);
-            if (to == end) break;
+    for (u64 chunk = u64(warp_in_grid()) * CHUNK_WORK; chunk < work; chunk += u64(gridDim.x) * GROUP_WARPS * CHUNK_WORK) {
+        for (u64 first = warp_find_among_many(rows, chunk, work_before); first < rows && work_before(first) < chunk + CHUNK_WORK;) {
+            const RowBatch batch(p, finder, first, rows);
+            if (!needs_copy(p, *finder.part)) {
+                first = finder.part[1].first_row;
+                continue;
+            }
+            const u64 row = min(first + lane_id(), batch.end), start = start_of_decoded(output, row);
+            // The bytes of this lane's row that come before some point of the work.
+            const auto bytes_before = [&](u64 point) { return u32(min(point - min(point, start + row * ROW_WORK), u64(batch.value.len))); };
+            const u32 from = bytes_before(chunk), to = bytes_before(chunk + CHUNK_WORK);
+            // `copy_rows` needs each lane to go on where the one before ends, also those whose rows lie past the chunk.
+            const u64 base = __shfl_sync(ALL_LANES, start + from, 0);
+            const u32 before = warp_inclusive_sum(to - from) - (to - from);
+            copy_rows(filled[warp_in_group()], {batch.value.address + from, to - from}, output.bytes + base + before);
+            first = batch.end;
         }
     }
 }

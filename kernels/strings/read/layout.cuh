@@ -5,7 +5,9 @@
 constexpr u32 MAX_STRIPE_WARPS = 32;
 constexpr u32 STRIPE_WARP_LEN = 2256;
 constexpr u32 HUGE_LEN = 32768;
-constexpr u32 CHUNK_LEN = 8192;
+constexpr u32 CHUNK_LEN = 4096;
+constexpr u32 SCRATCH_PADDING = 160;
+constexpr u32 EDITS_WARPS = 8;
 constexpr u32 VALUE_WORK = 32;
 constexpr u32 OFFSETS_FORM = 0;
 constexpr u32 VIEWS_FORM = 1;
@@ -102,7 +104,9 @@ struct DecodeParams {
     u32 cut_log;
     u32 shared_entries;
     u32 unpacking_groups;
-    u32 unused;
+    u32 is_uneven;
+    u32 long_block_len;
+    u32 long_block_groups;
 };
 
 struct Mask {
@@ -144,7 +148,7 @@ struct RowsParams {
     u64 slot_spans;
     WarpSums lens;
     u32 is_whole_column;
-    u32 has_huge_values;
+    u32 copies_chunks;
 };
 
 struct Test {
@@ -185,7 +189,7 @@ struct MatchParams {
     u32 warp_values;
     u32 row_warps;
     u32 skips_values;
-    u32 unused;
+    u32 packs_verdicts;
 };
 
 struct FinishParams {

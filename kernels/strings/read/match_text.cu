@@ -24,21 +24,24 @@ public:
 
     // The state after `text`, by one thread.
     DEVICE u32 run(u32 state, Text text) const {
-        if (text.len == 0) return state;
-        const uint4* vectors = at<const uint4>(text.address - text.address % VECTOR_LEN);
-        // A bit for each byte of the next vector that is not before the text.
-        u32 from = ~0u << text.address % VECTOR_LEN;
-        uint4 ahead = __ldg(vectors);
-        for (i32 left = text.address % VECTOR_LEN + text.len; left > 0 && state >= FIRST_OPEN_STATE; left -= VECTOR_LEN, from = ~0u) {
-            const u32 words[] = {ahead.x, ahead.y, ahead.z, ahead.w}, inside = from & ~(~0u << min(left, i32(VECTOR_LEN)));
-            if (left > VECTOR_LEN) ahead = __ldg(++vectors);
-#pragma unroll
-            for (u32 byte = 0; byte < VECTOR_LEN; byte++) {
-                const u32 column = dot_bytes(words[byte / 4], 1 << byte % 4 * 8, steps.start);
-                state = steps.load8_if(256 * state + column, inside & 1 << byte, state);
-            }
+        const u32 skew = text.address % VECTOR_LEN;
+        const uint4* vectors = at<const uint4>(text.address - skew);
+        i32 left = text.len == 0 ? 0 : skew + text.len;
+        uint4 ahead = left > 0 ? __ldg(vectors) : uint4{};
+        const auto next_vector = [&] {
+            const uint4 vector = ahead;
+            left -= VECTOR_LEN;
+            if (left > 0) ahead = __ldg(++vectors);
+            return vector;
+        };
+        // Only the first and the last vector can have bytes that are not the text's.
+        const auto inside = [&] { return ~(~0u << min(left, i32(VECTOR_LEN))); };
+        if (left > 0 && skew != 0) {
+            const u32 bytes = inside() & ~0u << skew;
+            state = step<true>(state, next_vector(), bytes);
         }
-        return state;
+        while (left >= i32(VECTOR_LEN) && state >= FIRST_OPEN_STATE) state = step<false>(state, next_vector(), 0);
+        return left > 0 ? step<true>(state, ahead, inside()) : state;
     }
 
     // As `run`, by the whole warp, whose lanes pass the same arguments.
@@ -64,6 +67,18 @@ public:
 private:
     u8* const room;
     const Shared steps;
+
+    // The state after the bytes of `vector`, or if it `IS_PARTIAL`, after those whose bits are set in `bytes`.
+    template <bool IS_PARTIAL>
+    DEVICE u32 step(u32 state, uint4 vector, u32 bytes) const {
+        const u32 words[] = {vector.x, vector.y, vector.z, vector.w};
+#pragma unroll
+        for (u32 byte = 0; byte < VECTOR_LEN; byte++) {
+            const u32 address = multiply_add(state, 256, dot_bytes(words[byte / 4], 1 << byte % 4 * 8, steps.start));
+            state = IS_PARTIAL ? steps.load8_if(address, bytes & 1 << byte, state) : steps.load8(address);
+        }
+        return state;
+    }
 };
 
 // Each warp takes one chunk of the decoded values. If that lies within a huge value, it stores the state that the

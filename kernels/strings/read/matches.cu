@@ -25,11 +25,11 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) step_symbols(const M
 }
 
 DEVICE bool codes_pass(const MatchParams& p, const Test& test, const Part& part, u32 value, CodeSpan span) {
-    const u8* steps = at<const u8>(p.symbol_steps + part.table.first_entry);
+    const u8* steps = at<const u8>(p.symbol_steps + part.table.first_entry - FIRST_OPEN_STATE * p.entries);
     EntryReader codes(part, span);
     u32 state = test.start_state;
     while (state >= FIRST_OPEN_STATE && codes.has_code()) {
-        state = __ldg(steps + (state - FIRST_OPEN_STATE) * p.entries + codes.next());
+        state = __ldg(steps + state * p.entries + codes.next());
     }
     if (state != UNSURE_STATE && !codes.was_cut()) return passes_in_state(test, state);
     SymbolCursor text(part, span);
@@ -39,7 +39,7 @@ DEVICE bool codes_pass(const MatchParams& p, const Test& test, const Part& part,
 }
 
 // Each warp tests `p.warp_values` values, with one value for each lane at a time.
-extern "C" __global__ void __launch_bounds__(GROUP_THREADS) match_codes(const MatchParams p) {
+extern "C" __global__ void __launch_bounds__(GROUP_THREADS, 10) match_codes(const MatchParams p) {
     const Stamper stamper(p.call.stamps);
     const u64 slot = u64(warp_in_grid()) * p.warp_values;
     const Part& part = *part_of_stripe(p.call, slot / STRIPE_VALUES);
@@ -90,9 +90,24 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) want_values(const Ma
     });
 }
 
+// Packs the verdicts of a whole column whose rows are its values, eight to a thread. Returns how many pass.
+DEVICE u32 pack_verdicts(const MatchParams& p) {
+    u32 count = 0;
+    for (u64 byte = u64(blockIdx.x) * GROUP_THREADS + threadIdx.x; 8 * byte < p.value_count; byte += u64(gridDim.x) * GROUP_THREADS) {
+        const uint2 verdicts = __ldg(at<const uint2>(p.verdicts) + byte);
+        // The verdicts past the last value are junk, and must not carry into the others.
+        const u32 bits = dot_bytes(verdicts.x & 0x01010101, 0x08040201, dot_bytes(verdicts.y & 0x01010101, 0x80402010, 0)) &
+                         0xff >> (8 - min(p.value_count - 8 * byte, 8ull));
+        at<u8>(p.mask_bits)[byte] = bits;
+        count += __popc(bits);
+    }
+    return count;
+}
+
 // Gives each row the verdict of its value, and counts the rows that pass.
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS) match_rows(const MatchParams p) {
     const Stamper stamper(p.call.stamps);
+    if (p.packs_verdicts) return add_to_count(p.call, pack_verdicts(p));
     u32 count = 0;
     for_selected_rows(p, [&](u64 first, u64 end, u64 verdict) {
         const bool passes = verdict > NULL_ROW ? __ldg(at<const u8>(verdict)) != 0 : verdict == NULL_ROW && p.program.passes_nulls;

@@ -4,7 +4,8 @@
 
 // Whether a value passes `test`, given the `state` in which the automaton ended, which is not `UNSURE_STATE`.
 DEVICE bool passes_in_state(const Test& test, u32 state) {
-    return state < FIRST_OPEN_STATE ? state == PASSED_STATE : (test.passing >> (state - test.start_state) & 1) != 0;
+    const bool is_passing = (low_half(test.passing >> (state - test.start_state) % 64) & 1) != 0;
+    return (state == PASSED_STATE) | ((state >= FIRST_OPEN_STATE) & is_passing);
 }
 
 // Whether this lane's value passes the program, if it `has_value`. All lanes must call.

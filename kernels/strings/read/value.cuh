@@ -18,7 +18,8 @@ public:
 
     DEVICE u32 next() {
         // The second byte can always be loaded, because another section follows the codes.
-        const u32 first = __ldg(codes + left.start) ^ flip, second = __ldg(codes + left.start + 1) ^ flip;
+        const u8* code = codes + left.start;
+        const u32 first = __ldg(code) ^ flip, second = __ldg(code + 1) ^ flip;
         left.start += first < pages ? 2 : 1;
         return first < pages ? 256 * (first + 1) + second : first;
     }

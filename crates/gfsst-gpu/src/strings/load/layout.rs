@@ -23,6 +23,8 @@ shared! {
         slot_len: u32,
         /// The most decoded bytes in a stripe of a packed part.
         longest_unpacked: u32,
+        /// The most decoded bytes in a block of edits.
+        longest_block: u32,
     }
 
     /// The parameters for making a column ready to be read.
@@ -85,6 +87,7 @@ impl Unevenness {
             longest_value: self.longest_value.max(other.longest_value),
             slot_len: self.slot_len.max(other.slot_len),
             longest_unpacked: self.longest_unpacked.max(other.longest_unpacked),
+            longest_block: self.longest_block.max(other.longest_block),
         }
     }
 }

@@ -5,7 +5,10 @@ use gfsst_codec::edits::max_scripts_len;
 use gfsst_core::Result;
 
 use super::launch::Launcher;
-use super::layout::{Cut, DecodeParams, MAX_STRIPE_WARPS, RowsParams, STRIPE_WARP_LEN, Values};
+use super::layout::{
+    Cut, DecodeParams, EDITS_WARPS, MAX_STRIPE_WARPS, RowsParams, SCRATCH_PADDING, STRIPE_WARP_LEN,
+    Values,
+};
 use super::scope::Scope;
 use crate::call::Carver;
 use crate::common::layout::{Offsets, WARP_LANES};
@@ -22,8 +25,6 @@ static APPLY_EDITS: Kernel<DecodeParams> = Kernel::new(&OTHERS, "apply_edits");
 static UNPACK_STRIPES: Kernel<DecodeParams> = Kernel::new(&OTHERS, "unpack_stripes");
 pub static DECODE_TO_SLOTS: Kernel<RowsParams> = Kernel::new(&OTHERS, "decode_to_slots");
 
-/// Kernels load whole vectors, and so read up to this far before the first decoded value and after the last.
-const VALUE_PADDING: usize = 32;
 /// The entries in an FSST table: one for each code, and one for each escaped byte.
 const FSST_ENTRIES: usize = 512;
 /// A `cut_log` that no position in the codes reaches.
@@ -32,8 +33,7 @@ const NO_CUTS: u32 = 63;
 /// Lays out the scratch for decoding the values of `scope`, and returns parameters that name only that.
 pub fn carve(scope: &Scope, carver: &mut Carver) -> DecodeParams {
     let Totals { stripes, code_len, has_edits, values, values_len, .. } = scope.totals;
-    // The length of scripts is not stored, so they need the pass that measures cuts.
-    let longest = if has_edits { u64::MAX } else { scope.unevenness.longest_stripe.into() };
+    let longest = scope.unevenness.longest_stripe.into();
     let cut_log = tuning::cut_log(scope.gpu(), stripes, code_len, longest).unwrap_or(NO_CUTS);
     let pieces = stripes + (code_len >> cut_log) as usize;
     let mut params = DecodeParams {
@@ -42,6 +42,7 @@ pub fn carve(scope: &Scope, carver: &mut Carver) -> DecodeParams {
         cut_log,
         ..Zeroable::zeroed()
     };
+    params.is_uneven = tuning::are_stripes_uneven(stripes, code_len, longest).into();
     if cut_log != NO_CUTS {
         params.cuts = carver.take::<Cut>(pieces);
         params.cut_lens = carver.take::<u32>(pieces);
@@ -55,7 +56,9 @@ pub fn carve(scope: &Scope, carver: &mut Carver) -> DecodeParams {
 
 /// Lays out scratch for `len` decoded bytes.
 pub fn carve_padded(carver: &mut Carver, len: usize) -> u64 {
-    carver.take::<u8>(len.saturating_add(2 * VALUE_PADDING)).saturating_add(VALUE_PADDING as u64)
+    carver
+        .take::<u8>(len.saturating_add(2 * SCRATCH_PADDING))
+        .saturating_add(SCRATCH_PADDING as u64)
 }
 
 /// Lays out scratch for the offsets of the values of `scope`.
@@ -82,7 +85,12 @@ pub unsafe fn launch(launcher: &mut Launcher, params: DecodeParams) -> Result<()
     let (warps, entries) = divide_shared_memory(gpu, &scope.totals);
     let unpacking_groups =
         tuning::unpacking_groups(gpu, stripes, scope.unevenness.longest_unpacked as usize);
+    let long_block_len = tuning::long_block_len(scope.totals.values_len as usize);
+    let long_block_groups =
+        if scope.unevenness.longest_block as usize >= long_block_len { stripes } else { 0 };
     let with_call = |call| DecodeParams {
+        long_block_len: long_block_len as u32,
+        long_block_groups: long_block_groups as u32,
         call,
         shared_entries: entries as u32,
         unpacking_groups: unpacking_groups as u32,
@@ -100,7 +108,8 @@ pub unsafe fn launch(launcher: &mut Launcher, params: DecodeParams) -> Result<()
             launcher.launch_with_shared(&DECODE_STRIPES, shape, shared_len, with_call)?;
         }
         if has_edits {
-            launcher.launch(&APPLY_EDITS, stripes, with_call)?;
+            let groups = long_block_groups + stripes.div_ceil(EDITS_WARPS);
+            launcher.launch_groups(&APPLY_EDITS, (groups, EDITS_WARPS * WARP_LANES), with_call)?;
         }
         if has_packed {
             launcher.launch_groups(

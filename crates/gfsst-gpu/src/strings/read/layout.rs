@@ -14,7 +14,11 @@ shared! {
 
         /// A decoded value of at least this many bytes is *huge*. Warps share it, a chunk each.
         const HUGE_LEN = 32 << 10;
-        const CHUNK_LEN = 8 << 10;
+        const CHUNK_LEN = 4 << 10;
+        /// Kernels load whole vectors and strips, and so read up to this far around decoded bytes in scratch.
+        const SCRATCH_PADDING = 160;
+        /// The warps that share a long block of edits.
+        const EDITS_WARPS = 8;
         /// How many bytes of text cost as much to test as one more value does.
         const VALUE_WORK = 32;
 
@@ -130,7 +134,7 @@ shared! {
         code_end: u32,
         /// Where the codes start of the 32 values among which `first_value` is.
         slice_start: u32,
-        /// The decoded length.
+        /// The decoded length, or zero in the last piece of a stripe.
         len: u32,
         /// How many pieces of the stripe come before it, and whether none comes after.
         earlier_pieces: u32,
@@ -159,7 +163,11 @@ shared! {
         shared_entries: u32,
         /// The groups that share each stripe of a packed part.
         unpacking_groups: u32,
-        unused: u32,
+        /// Whether stripes differ so much in length that groups must not take equal numbers of them.
+        is_uneven: u32,
+        /// The length from which a block of edits takes a whole group, and the groups that look for such blocks.
+        long_block_len: u32,
+        long_block_groups: u32,
     }
 
     /// A row is selected if both of its bits are set, and its byte is not zero. Any of the three may be null.
@@ -214,8 +222,8 @@ shared! {
         slot_spans: u64,
         lens: WarpSums,
         is_whole_column: u32,
-        /// Whether `copy_huge_rows` follows.
-        has_huge_values: u32,
+        /// Whether `copy_chunks` follows.
+        copies_chunks: u32,
     }
 
     /// One step of a [`Program`].
@@ -277,7 +285,8 @@ shared! {
         row_warps: u32,
         /// Whether `want_values` has marked the values to test.
         skips_values: u32,
-        unused: u32,
+        /// Whether the result is a bit for each verdict, in order.
+        packs_verdicts: u32,
     }
 
     /// The parameters for the last kernel of every call, which reports the outcomes.

@@ -85,6 +85,8 @@ pub unsafe fn launch(
         mask_bytes: if mask.is_bytes { mask.loan.address } else { 0 },
         row_warps: row_warps as u32,
         skips_values: skips_values.into(),
+        packs_verdicts: (among.is_whole(scope) && scope.totals.rows_are_values() && !mask.is_bytes)
+            .into(),
         ..scratch
     };
 

@@ -25,7 +25,7 @@ static DECODE_PICKS: Kernel<RowsParams> = Kernel::new(&GATHER, "decode_picks");
 static EXPAND: Module = module!("expand_values");
 static MEASURE_EXPANSION: Kernel<RowsParams> = Kernel::new(&EXPAND, "measure_expansion");
 static EXPAND_VALUES: Kernel<RowsParams> = Kernel::new(&EXPAND, "expand_values");
-static COPY_HUGE_ROWS: Kernel<RowsParams> = Kernel::new(&EXPAND, "copy_huge_rows");
+static COPY_CHUNKS: Kernel<RowsParams> = Kernel::new(&EXPAND, "copy_chunks");
 static DESCRIBE: Module = module!("describe_rows");
 static HASH_VALUES: Kernel<RowsParams> = Kernel::new(&DESCRIBE, "hash_values");
 static DESCRIBE_ROWS: Kernel<RowsParams> = Kernel::new(&DESCRIBE, "describe_rows");
@@ -258,14 +258,14 @@ unsafe fn write_text(
         allocator.allocate_bytes(&mut params.output, len)?;
     }
     let copies = (params.values.bytes | params.slots) != 0;
-    let has_huge_values = copies && tuning::may_be_huge(scope.longest_value());
-    let with_call = |call| RowsParams { call, has_huge_values: has_huge_values.into(), ..*params };
+    let copies_chunks = copies && tuning::copies_chunks(scope.longest_value());
+    let with_call = |call| RowsParams { call, copies_chunks: copies_chunks.into(), ..*params };
     // SAFETY: rows are written only if all have passed those checks, and the result fits.
     unsafe {
         launcher.launch(write, lens.count as usize, with_call)?;
         let warps =
-            if has_huge_values { tuning::string_reading_warps(scope.gpu(), usize::MAX) } else { 0 };
-        launcher.launch(&COPY_HUGE_ROWS, warps, with_call)
+            if copies_chunks { tuning::string_reading_warps(scope.gpu(), usize::MAX) } else { 0 };
+        launcher.launch(&COPY_CHUNKS, warps, with_call)
     }
 }
 
