@@ -46,10 +46,26 @@ def test_exports(strings):
 
 
 @pytest.mark.parametrize(
-    "test", ["like", "ilike", "equal", "not_equal", "starts_with", "ends_with", "contains", "less", "less_equal", "greater", "greater_equal", "is_in"]
+    "test",
+    [
+        "like",
+        "ilike",
+        "equal",
+        "not_equal",
+        "starts_with",
+        "ends_with",
+        "contains",
+        "less",
+        "less_equal",
+        "greater",
+        "greater_equal",
+        "is_in",
+    ],
 )
 def test_tests_leave_a_mask_to_filter_by(test, strings):
-    value = {"like": "%gate%_京", "ilike": "%GATE%", "is_in": [ARRAY[5].as_py(), None]}.get(test, "gate")
+    value = {"like": "%gate%_京", "ilike": "%GATE%", "is_in": [ARRAY[5].as_py(), None]}.get(
+        test, "gate"
+    )
     expected = pa.array(getattr(STRINGS, test)(value)).fill_null(False)
     mask = getattr(strings, test)(value)
     assert fetch(mask) == expected
@@ -64,7 +80,9 @@ def test_masks_of_bytes_go_in_and_out_within_a_range(strings):
     odd = np.arange(800) % 2 == 1
     mask = strings.contains("gate", among=cuda.CupyLike(odd.tobytes(), typestr="|b1"), rows=some)
     expected = ARRAY[some].filter(odd).drop_null()
-    assert fetch(strings.filter(mask, rows=some)).to_pylist() == [row for row in expected.to_pylist() if "gate" in row]
+    assert fetch(strings.filter(mask, rows=some)).to_pylist() == [
+        row for row in expected.to_pylist() if "gate" in row
+    ]
     assert fetch(strings.filter(valid, rows=some)) == ARRAY[some].drop_null()
     assert len(strings.decode(rows=slice(7, 3))) == 0
 

@@ -81,7 +81,12 @@ class DeviceStrings:
 
     @classmethod
     def from_device_bytes(
-        cls, saved: OnDevice, *, binary: bool = False, limit: int | None = None, stream: Stream = None
+        cls,
+        saved: OnDevice,
+        *,
+        binary: bool = False,
+        limit: int | None = None,
+        stream: Stream = None,
     ) -> Self:
         """As `Strings.from_bytes`, for bytes on a GPU, which are checked and copied there."""
         view, number = borrow(saved, stream, 0)
@@ -100,13 +105,21 @@ class DeviceStrings:
         """Decodes all rows. Views and a dictionary hold each stored value only once."""
         return DeviceColumn(self._rows.decode(layout, 0, *self._select(None, True, **where)))
 
-    def take(self, indices: Picks, *, layout: Layout = "offsets", **where: Unpack[Where]) -> DeviceColumn:
+    def take(
+        self, indices: Picks, *, layout: Layout = "offsets", **where: Unpack[Where]
+    ) -> DeviceColumn:
         """Decodes the rows at `indices`, which are int32 or int64 on the same GPU."""
-        return DeviceColumn(self._rows.decode(layout, 0, *self._select(_given(indices), False, **where)))
+        return DeviceColumn(
+            self._rows.decode(layout, 0, *self._select(_given(indices), False, **where))
+        )
 
-    def filter(self, mask: Picks, *, layout: Layout = "offsets", **where: Unpack[Where]) -> DeviceColumn:
+    def filter(
+        self, mask: Picks, *, layout: Layout = "offsets", **where: Unpack[Where]
+    ) -> DeviceColumn:
         """Decodes the rows for which `mask` is true. It has a bit for each row, or a byte."""
-        return DeviceColumn(self._rows.decode(layout, 0, *self._select(_given(mask), True, **where)))
+        return DeviceColumn(
+            self._rows.decode(layout, 0, *self._select(_given(mask), True, **where))
+        )
 
     def lengths(self, **where: Unpack[Where]) -> DeviceColumn:
         """Each row's length in bytes."""
@@ -183,7 +196,13 @@ class DeviceStrings:
         return self._rows.export(requested_schema, stream_number(None)).export()
 
     def _matches(
-        self, test: str, values: list[bytes], *, among: Picks | None = None, as_bytes: bool = False, **where: Unpack[Where]
+        self,
+        test: str,
+        values: list[bytes],
+        *,
+        among: Picks | None = None,
+        as_bytes: bool = False,
+        **where: Unpack[Where],
     ) -> Mask:
         selection = self._select(among, True, **where)
         if as_bytes:
@@ -191,7 +210,12 @@ class DeviceStrings:
         return DeviceColumn(self._rows.matches(test, values, *selection))
 
     def _select(
-        self, picks: Picks | None, is_mask: bool, *, rows: slice | None = None, stream: Stream = None
+        self,
+        picks: Picks | None,
+        is_mask: bool,
+        *,
+        rows: slice | None = None,
+        stream: Stream = None,
     ) -> tuple[object, tuple[int, int], int]:
         """The picks, the range and the stream of a call, as the native module takes them."""
         if not isinstance(rows, slice | None):
