@@ -39,7 +39,9 @@ struct Packing {
     DEVICE u64 prefix_address() const { return address + sizeof(u32); }
 
     // The bytes of a value that has that many `units`, which is not zero.
-    DEVICE u64 value_len(u64 units) const { return prefix_len + (is_padded ? (units * unit_len + 3) / 4 * 4 : units * unit_len); }
+    DEVICE u64 value_len(u64 units) const {
+        return prefix_len + (is_padded ? (units * unit_len + 3) / 4 * 4 : units * unit_len);
+    }
 };
 
 // Where a value is stored, and how long it is.
@@ -52,7 +54,8 @@ struct PackedValue {
 DEVICE PackedValue find_packed_value(const Part& part, const Packing& packing, u32 value) {
     const CodeSpan units = span_of_value(part, value);
     if (units.start != units.end) {
-        return {units.start * packing.unit_len, (units.end - units.start) * packing.unit_len, u32(packing.value_len(units.end - units.start))};
+        return {units.start * packing.unit_len, (units.end - units.start) * packing.unit_len,
+                u32(packing.value_len(units.end - units.start))};
     }
     const auto misfit = [&](u32 number) { return stored<uint2>(part, part.misfits, number); };
     const u32 number = partition_point(part.misfit_count, [&](u32 other) { return misfit(other).x < value; });
@@ -65,12 +68,17 @@ DEVICE PackedValue find_packed_value(const Part& part, const Packing& packing, u
 class Unpacker {
 public:
     DEVICE Unpacker(const Part& part, const Packing& packing)
-        : packing(packing), expanded(at<const ExpandedPacking>(part.table.symbols)), alphabets(at<const u8>(part.table.lens)),
-          stream(part.data + part.codes), misfit_bytes(part.data + part.misfit_bytes), pattern_bits(expanded->pattern_bits) {}
+        : packing(packing),
+          expanded(at<const ExpandedPacking>(part.table.symbols)),
+          alphabets(at<const u8>(part.table.lens)),
+          stream(part.data + part.codes),
+          misfit_bytes(part.data + part.misfit_bytes),
+          pattern_bits(expanded->pattern_bits) {}
 
     // Moves to byte `offset` of `value`. At most a few thousand bytes may be taken from there.
     DEVICE void seek(PackedValue value, u32 offset) {
-        const u32 head_len = value.symbols == 0 ? value.len : packing.prefix_len, skipped = offset - min(offset, head_len);
+        const u32 head_len = value.symbols == 0 ? value.len : packing.prefix_len,
+                  skipped = offset - min(offset, head_len);
         head = at<const u8>(value.symbols == 0 ? misfit_bytes + value.first : packing.prefix_address()) + offset;
         head_left = head_len - min(offset, head_len);
         symbols_left = value.symbols - min(skipped, value.symbols);

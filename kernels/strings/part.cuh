@@ -21,7 +21,9 @@ DEVICE u32 stored_bits(u64 address, u32 bit, u32 width) {
 // In a part of edits, each block counts as a stripe, whatever its size.
 DEVICE u32 stripe_count(const Part& part) { return divide_up(part.values, 1 << part.stripe_log); }
 
-DEVICE u32 values_in_stripe(const Part& part, u32 stripe) { return min(part.values - (stripe << part.stripe_log), 1u << part.stripe_log); }
+DEVICE u32 values_in_stripe(const Part& part, u32 stripe) {
+    return min(part.values - (stripe << part.stripe_log), 1u << part.stripe_log);
+}
 
 // Where the codes of a block of edits start, and where its values do once decoded.
 DEVICE uint2 block_entry(const Part& part, u32 block) { return stored<uint2>(part, part.blocks, block); }
@@ -44,7 +46,8 @@ DEVICE bool is_direct(const Part& part) {
 DEVICE u32 listed_count(const RankBitmap bitmap) { return min(bitmap.ones, bitmap.bits - bitmap.ones); }
 
 DEVICE bool is_list(const RankBitmap bitmap) {
-    return bitmap.sparse_chunks != 0 || 4 * listed_count(bitmap) <= RANK_BLOCK_LEN * divide_up(bitmap.bits, RANK_BLOCK_BITS);
+    return bitmap.sparse_chunks != 0 ||
+           4 * listed_count(bitmap) <= RANK_BLOCK_LEN * divide_up(bitmap.bits, RANK_BLOCK_BITS);
 }
 
 // A range of bytes in a part's section of codes.
@@ -91,12 +94,14 @@ DEVICE CodeSpan span_of_value(const Part& part, u32 value) {
 // Where the codes of `value` start. For `part.values`, it is where the last value's codes end.
 DEVICE u32 start_of_value(const Part& part, u32 value) {
     const bool has_entry = value % GROUP_VALUES == 0 || value == part.values;
-    return has_entry ? stored<uint2>(part, part.groups, divide_up(value, GROUP_VALUES)).x : span_of_value(part, value).start;
+    return has_entry ? stored<uint2>(part, part.groups, divide_up(value, GROUP_VALUES)).x
+                     : span_of_value(part, value).start;
 }
 
 // Where the codes of `stripe` start, which may be the part's end.
 DEVICE u32 first_code_of_stripe(const Part& part, u32 stripe) {
-    return part.codec == EDITS_CODEC ? block_entry(part, stripe).x : start_of_value(part, min(stripe * STRIPE_VALUES, part.values));
+    return part.codec == EDITS_CODEC ? block_entry(part, stripe).x
+                                     : start_of_value(part, min(stripe * STRIPE_VALUES, part.values));
 }
 
 // Finds where the codes of consecutive values end, a *slice* of 32 at a time, with one value for each lane.

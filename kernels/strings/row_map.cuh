@@ -53,12 +53,14 @@ struct SparseChunk {
 DEVICE Rank find_in_list(const Part& part, const RankBitmap bitmap, u32 position) {
     if (bitmap.sparse_chunks == 0) {
         const u32 count = listed_count(bitmap);
-        const u32 before = partition_point(count, [&](u32 index) { return stored<u32>(part, bitmap.start, index) < position; });
+        const u32 before =
+            partition_point(count, [&](u32 index) { return stored<u32>(part, bitmap.start, index) < position; });
         return {before, before < count && stored<u32>(part, bitmap.start, before) == position};
     }
     const u32 bucket = (position >> bitmap.low_bits) % CHUNK_BUCKETS, low = position & ((1u << bitmap.low_bits) - 1);
     const SparseChunk chunk(part, bitmap, (position >> bitmap.low_bits) / CHUNK_BUCKETS);
-    const u32 start = chunk.after_zeros(0, bucket), first = start - bucket, count = chunk.after_zeros(start, 1) - 1 - start;
+    const u32 start = chunk.after_zeros(0, bucket), first = start - bucket,
+              count = chunk.after_zeros(start, 1) - 1 - start;
     const u32 below = partition_point(count, [&](u32 member) { return chunk.low(first + member) < low; });
     return {chunk.before + first + below, below < count && chunk.low(first + below) == low};
 }
@@ -70,7 +72,8 @@ DEVICE Rank rank(const Part& part, const RankBitmap bitmap, u32 position) {
         const Rank listed = find_in_list(part, bitmap, position);
         return listed_count(bitmap) == bitmap.ones ? listed : Rank{position - listed.ones_before, !listed.is_set};
     }
-    const u32 block = bitmap.start + position / RANK_BLOCK_BITS * RANK_BLOCK_LEN, last = 1 + position % RANK_BLOCK_BITS / 32;
+    const u32 block = bitmap.start + position / RANK_BLOCK_BITS * RANK_BLOCK_LEN,
+              last = 1 + position % RANK_BLOCK_BITS / 32;
     u32 before = stored<u32>(part, block, 0);
     const u32 own = stored<u32>(part, block, last), bit = 1u << position % 32;
 #pragma unroll 4
@@ -91,7 +94,9 @@ struct IndexPlace {
         least = entry.x;
     }
 
-    DEVICE u32 index(const Part& part) const { return least + (width == 0 ? 0 : stored_bits(part.data + part.indices, bit, width)); }
+    DEVICE u32 index(const Part& part) const {
+        return least + (width == 0 ? 0 : stored_bits(part.data + part.indices, bit, width));
+    }
 };
 
 // The index of the value that `row` has, or `NO_VALUE` if it is null. `row` counts from the part's start.

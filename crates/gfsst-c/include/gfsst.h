@@ -16,6 +16,21 @@
 #include <stdint.h>
 #include "gfsst_arrow.h"
 
+// Each row's own bytes, and an offset.
+#define GFSST_FORM_OFFSETS 0
+
+// Arrow's views of 16 bytes, aligned to 16. Their buffer `n` starts at byte `n << 30` of the bytes.
+#define GFSST_FORM_VIEWS 1
+
+// An int32_t index of a value. The bytes and the offsets are those of the values.
+#define GFSST_FORM_DICTIONARY 2
+
+// An int32_t length.
+#define GFSST_FORM_LENGTHS 3
+
+// A uint64_t XXH3 under the seed.
+#define GFSST_FORM_HASHES 4
+
 #define GFSST_LEVEL_DEFAULT 0
 
 #define GFSST_LEVEL_FAST 1
@@ -196,15 +211,43 @@ typedef struct {
     gfsst_outcome *outcomes;
 } gfsst_queue;
 
+// The rows from `start` up to `end`. A selection and a mask then count from `start`. NULL is all rows.
+typedef struct {
+    size_t start;
+    size_t end;
+} gfsst_row_range;
+
 // Which rows to decode, in device memory. All zeros, or NULL, is every row.
 typedef struct {
-    // A bit for each row, as gfsst_device_matches writes them; or NULL.
+    // A bit for each row, as gfsst_device_matches writes them, or a byte if `index_size` is 1; or NULL.
     const void *mask;
     // Or `count` signed indices, of `index_size` bytes each: 4 or 8.
     const void *indices;
     size_t count;
     size_t index_size;
 } gfsst_selection;
+
+// Device memory for the mask that a test gives.
+typedef struct {
+    void *data;
+    size_t capacity;
+    // Whether each row gets a byte of 0 or 1, as in cuDF, and not a bit.
+    bool is_bytes;
+} gfsst_device_mask;
+
+// What a result has for each row. All zeros, or NULL, is offsets. In the other forms a null row has zeros.
+//
+// Views and a dictionary need room for the values that gfsst_device_strings_values measures. Lengths
+// and hashes use only `max_rows` and any `validity` of the gfsst_device_rows.
+typedef struct {
+    // A GFSST_FORM.
+    int32_t kind;
+    // Device memory for `max_rows` views, indices, lengths or hashes.
+    void *items;
+    // For a dictionary, the values that the offsets have room for, besides one more.
+    size_t max_values;
+    uint64_t seed;
+} gfsst_device_form;
 
 // Device memory for decoded rows, in Arrow's layout.
 typedef struct {
@@ -519,6 +562,33 @@ gfsst_status gfsst_device_strings_upload(const gfsst_options *options,
                                          const gfsst_strings *host,
                                          gfsst_device_strings **strings);
 
+// As gfsst_device_strings_upload, with the copies queued on `stream`. It waits for them.
+gfsst_status gfsst_device_strings_upload_on(const gfsst_options *options,
+                                            void *stream,
+                                            const gfsst_strings *host,
+                                            gfsst_device_strings **strings);
+
+// Loads and checks a column whose `len` saved bytes are in the memory of the GPU of `options`, after
+// what is on `stream`. It waits, and the bytes stay the caller's. The column has the limit of `options`.
+gfsst_status gfsst_device_strings_load(const gfsst_options *options,
+                                       void *stream,
+                                       const void *saved,
+                                       size_t len,
+                                       gfsst_device_strings **strings);
+
+// Writes the saved form to device memory, after what is on `stream`, and waits. Gives the bytes that
+// it wrote, or that it would need if `capacity` is too small.
+gfsst_status gfsst_device_strings_save(const gfsst_device_strings *strings,
+                                       void *stream,
+                                       void *output,
+                                       size_t capacity,
+                                       size_t *len);
+
+// As gfsst_device_strings_download, with the copies queued on `stream`. It waits for them.
+gfsst_status gfsst_device_strings_download_on(const gfsst_device_strings *strings,
+                                              void *stream,
+                                              gfsst_strings **host);
+
 // Copies a column to the host as it is.
 gfsst_status gfsst_device_strings_download(const gfsst_device_strings *strings,
                                            gfsst_strings **host);
@@ -531,6 +601,12 @@ size_t gfsst_device_strings_len(const gfsst_device_strings *strings);
 
 // The bytes in all rows once decoded, or 0 for NULL.
 uint64_t gfsst_device_strings_decoded_len(const gfsst_device_strings *strings);
+
+// The bytes and the number of the values that views or a dictionary of `rows` hold. `rows` may be NULL.
+gfsst_status gfsst_device_strings_values(const gfsst_device_strings *strings,
+                                         const gfsst_row_range *rows,
+                                         size_t *len,
+                                         size_t *count);
 
 // Makes a context on the GPU of `options`, which gfsst_device_reader_free ends.
 gfsst_status gfsst_device_reader_new(const gfsst_options *options, gfsst_device_reader **reader);
@@ -545,10 +621,18 @@ gfsst_status gfsst_device_matches_scratch_len(const gfsst_device_reader *reader,
                                               gfsst_bytes value,
                                               size_t *len);
 
+// The scratch that is enough for gfsst_device_matches_among on `rows`, with any selection.
+gfsst_status gfsst_device_matches_among_scratch_len(const gfsst_device_reader *reader,
+                                                    const gfsst_device_strings *strings,
+                                                    const gfsst_row_range *rows,
+                                                    int32_t test,
+                                                    const gfsst_bytes *values,
+                                                    size_t count,
+                                                    size_t *len);
+
 // Queues a test of each row against `value`, in host memory, and returns without waiting.
 //
-// `mask` gets a bit for each row, clear for a null one. The tests are GFSST_TEST_EQUAL, NOT_EQUAL,
-// STARTS_WITH, ENDS_WITH, CONTAINS and LIKE.
+// `mask` gets a bit for each row, clear for a null one. `test` is any GFSST_TEST.
 gfsst_status gfsst_device_matches(gfsst_device_reader *reader,
                                   const gfsst_queue *queue,
                                   const gfsst_device_strings *strings,
@@ -557,12 +641,35 @@ gfsst_status gfsst_device_matches(gfsst_device_reader *reader,
                                   void *mask,
                                   size_t capacity);
 
+// As gfsst_device_matches, with `count` values, for only some rows. `rows` and `among` may be NULL.
+//
+// `mask` gets an item for each of `rows`, which is clear unless `among` selects the row. If `among`
+// has indices, it gets an item for each of those instead.
+gfsst_status gfsst_device_matches_among(gfsst_device_reader *reader,
+                                        const gfsst_queue *queue,
+                                        const gfsst_device_strings *strings,
+                                        const gfsst_row_range *rows,
+                                        const gfsst_selection *among,
+                                        int32_t test,
+                                        const gfsst_bytes *values,
+                                        size_t count,
+                                        const gfsst_device_mask *mask);
+
 // The scratch that is enough for gfsst_device_decode, with room for `max_rows`.
 gfsst_status gfsst_device_decode_scratch_len(const gfsst_device_reader *reader,
                                              const gfsst_device_strings *strings,
                                              const gfsst_selection *selection,
                                              size_t max_rows,
                                              size_t *len);
+
+// The same for gfsst_device_decode_as.
+gfsst_status gfsst_device_decode_as_scratch_len(const gfsst_device_reader *reader,
+                                                const gfsst_device_strings *strings,
+                                                const gfsst_row_range *rows,
+                                                const gfsst_selection *selection,
+                                                const gfsst_device_form *form,
+                                                size_t max_rows,
+                                                size_t *len);
 
 // Queues the decoding of the selected rows, and returns without waiting.
 gfsst_status gfsst_device_decode(gfsst_device_reader *reader,
@@ -571,11 +678,20 @@ gfsst_status gfsst_device_decode(gfsst_device_reader *reader,
                                  const gfsst_selection *selection,
                                  const gfsst_device_rows *output);
 
+// As gfsst_device_decode, within `rows` and in any `form`. Both may be NULL.
+gfsst_status gfsst_device_decode_as(gfsst_device_reader *reader,
+                                    const gfsst_queue *queue,
+                                    const gfsst_device_strings *strings,
+                                    const gfsst_row_range *rows,
+                                    const gfsst_selection *selection,
+                                    const gfsst_device_form *form,
+                                    const gfsst_device_rows *output);
+
 // Waits for the latest call. Gives the bytes that it wrote or would need, and the rows that it
 // decoded or that match.
 gfsst_status gfsst_device_reader_result(gfsst_device_reader *reader, size_t *len, size_t *rows);
 
-// Decodes the selected rows to a new array of the `format` "u", "U", "z" or "Z". It waits.
+// Decodes the selected rows to a new array of the `format` "u", "U", "vu", "z", "Z" or "vz". It waits.
 //
 // Once the array is released, its memory is reused after the work that was queued by then on `stream`.
 // Work on any other stream must end before the release.

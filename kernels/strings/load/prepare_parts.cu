@@ -70,7 +70,9 @@ DEVICE void expand_wide_table(const Part& part) {
 
     // Each member of a team tries one of the bytes at which its stretch's first symbol could start. One thread then
     // follows the true starts from stretch to stretch.
-    if (has_stretch) exits[stretch][member] = walk_symbols(list, {stretch * stretch_len + member, 0}, end, [](u32, u32, u32, const u8*) {});
+    if (has_stretch)
+        exits[stretch][member] =
+            walk_symbols(list, {stretch * stretch_len + member, 0}, end, [](u32, u32, u32, const u8*) {});
     __syncthreads();
     if (threadIdx.x == 0) {
         ListPlace place = {0, 0};
@@ -109,35 +111,41 @@ DEVICE void expand_wide_table(const Part& part) {
 // Works out the recipe of each position of a packing's pattern. All threads must call.
 DEVICE void expand_packing(const Part& part) {
     const Packing packing(part);
-    const u8 *alphabets = at<const u8>(packing.prefix_address()) + packing.prefix_len, *positions = alphabets + packing.alphabets_len;
+    const u8 *alphabets = at<const u8>(packing.prefix_address()) + packing.prefix_len,
+             *positions = alphabets + packing.alphabets_len;
     const auto radix = [=](u32 position) { return positions[2 * position + 1] % STARTS_FIELD + 1; };
     const auto starts_field = [=](u32 position) { return positions[2 * position + 1] >= STARTS_FIELD; };
     const u32 position = threadIdx.x;
     u32 weight = 1, combinations = 1, next = position;
     if (position < packing.pattern_len) {
         for (u32 earlier = position; !starts_field(earlier);) weight *= radix(--earlier);
-        for (combinations = weight; next == position || (next < packing.pattern_len && !starts_field(next)); next++) combinations *= radix(next);
+        for (combinations = weight; next == position || (next < packing.pattern_len && !starts_field(next)); next++)
+            combinations *= radix(next);
     }
     const u32 width = 32 - __clz(combinations - 1);
     u32 pattern_bits = 0;
-    const u32 field_end = group_running_sum(position < packing.pattern_len && starts_field(position) ? width : 0, pattern_bits);
+    const u32 field_end =
+        group_running_sum(position < packing.pattern_len && starts_field(position) ? width : 0, pattern_bits);
     if (position < packing.alphabets_len) at<u8>(part.table.lens)[position] = alphabets[position];
     if (position >= packing.pattern_len) return;
     ExpandedPacking& expanded = *at<ExpandedPacking>(part.table.symbols);
-    expanded.recipes[position] = {u16(field_end - width), u8(FIELD_BITS - width), positions[2 * position], u16(weight), u16(radix(position))};
+    expanded.recipes[position] = {u16(field_end - width), u8(FIELD_BITS - width), positions[2 * position], u16(weight),
+                                  u16(radix(position))};
     if (position == 0) expanded.pattern_bits = pattern_bits;
 }
 
 // The bounds that hold for the values from `first` on, which are a group, or a block of edits.
 DEVICE Unevenness unevenness_at(const Part& part, u32 first) {
-    const u32 stripe = first >> part.stripe_log, stripe_len = start_of_stripe(part, stripe + 1) - start_of_stripe(part, stripe);
+    const u32 stripe = first >> part.stripe_log,
+              stripe_len = start_of_stripe(part, stripe + 1) - start_of_stripe(part, stripe);
     // Where values have no codes of their own, their bytes count as if they had shrunk to a quarter.
     if (part.codec == EDITS_CODEC) {
         const u32 codes = first_code_of_stripe(part, stripe + 1) - first_code_of_stripe(part, stripe);
         return {codes, stripe_len / 4, stripe_len + max_scripts_len(1u << part.stripe_log, stripe_len), 0, stripe_len};
     }
     const LengthGroup group(lengths_of(part), first);
-    const u32 codes = first_code_of_stripe(part, stripe + 1) - group.start, longest = min(group.least + (1ull << group.width), u64(codes));
+    const u32 codes = first_code_of_stripe(part, stripe + 1) - group.start,
+              longest = min(group.least + (1ull << group.width), u64(codes));
     if (part.codec == PACKED_CODEC) {
         const u32 len = part.misfit_count != 0 ? stripe_len : min(Packing(part).value_len(longest), u64(stripe_len));
         return {0, len / 4, len, stripe_len};

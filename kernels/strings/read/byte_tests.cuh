@@ -8,7 +8,9 @@
 
 // The bytes that `Test::operand` names in the uploaded program.
 template <class T>
-DEVICE const T* operand_of(const Program& program, const Test& test) { return at<const T>(program.address + test.operand); }
+DEVICE const T* operand_of(const Program& program, const Test& test) {
+    return at<const T>(program.address + test.operand);
+}
 
 DEVICE bool continues_character(u32 byte) { return (byte & 0xC0) == 0x80; }
 
@@ -24,7 +26,8 @@ DEVICE bool take_token(Cursor& text, const u32* tokens, u64& next) {
     }
     if (token < ONE_OF_CASES) return token == taken;
     // The leading ones of a character's first byte tell how many bytes it has.
-    for (u32 left = min(__clz(~taken << 24), 4); left > 1 && !text.is_at_end(); left--, text.advance()) taken = taken << 8 | text.byte();
+    for (u32 left = min(__clz(~taken << 24), 4); left > 1 && !text.is_at_end(); left--, text.advance())
+        taken = taken << 8 | text.byte();
     bool is_found = false;
     for (const u64 end = next + token - ONE_OF_CASES; next < end; next++) is_found |= tokens[next] == taken;
     return is_found;

@@ -10,25 +10,30 @@ DEVICE void apply_block(const DecodeParams& p, u64 stripe, typename BlockApplier
     if (stripe >= p.stripes) return;
     const Part& part = *part_of_stripe(p.call, stripe);
     if (part.codec != EDITS_CODEC) return;
-    const u32 block = stripe - part.first_stripe, first = block << part.stripe_log, values = values_in_stripe(part, block);
+    const u32 block = stripe - part.first_stripe, first = block << part.stripe_log,
+              values = values_in_stripe(part, block);
     const u32 start = block_entry(part, block).y, len = block_entry(part, block + 1).y - start;
     if ((len >= p.long_block_len) != (WARPS > 1)) return;
     const Text scripts = {scripts_of(p, part, block), at<const u32>(p.script_lens)[stripe]};
-    if (!BlockApplier<WARPS>(memory, scripts, output_of(p, part) + start, len, values).apply(values)) return note_bad_value(p.call, part, first);
+    if (!BlockApplier<WARPS>(memory, scripts, output_of(p, part) + start, len, values).apply(values))
+        return note_bad_value(p.call, part, first);
     for (u32 value = Team<WARPS>::rank(); value < values; value += Team<WARPS>::THREADS) {
-        store_offset(p.values.offsets, part.first_value + first + value + 1, part.first_value_byte + start + memory.bounds[value + 1]);
+        store_offset(p.values.offsets, part.first_value + first + value + 1,
+                     part.first_value_byte + start + memory.bounds[value + 1]);
     }
 }
 
 // A long block takes a whole group, and any other a warp. The groups for long blocks come first, so that they start
 // early: one for each block, which ends at once unless that is long.
-extern "C" __global__ void __launch_bounds__(EDITS_WARPS* WARP_LANES, 32 / EDITS_WARPS) apply_edits(const DecodeParams p) {
+extern "C" __global__ void __launch_bounds__(EDITS_WARPS* WARP_LANES, 32 / EDITS_WARPS)
+    apply_edits(const DecodeParams p) {
     __shared__ union {
         BlockApplier<EDITS_WARPS>::Memory of_group;
         BlockApplier<1>::Memory of_warps[EDITS_WARPS];
     } memory;
     if (blockIdx.x < p.long_block_groups) return apply_block<EDITS_WARPS>(p, blockIdx.x, memory.of_group);
-    apply_block<1>(p, u64(blockIdx.x - p.long_block_groups) * EDITS_WARPS + warp_in_group(), memory.of_warps[warp_in_group()]);
+    apply_block<1>(p, u64(blockIdx.x - p.long_block_groups) * EDITS_WARPS + warp_in_group(),
+                   memory.of_warps[warp_in_group()]);
 }
 
 // Writes the bytes from `begin` to `end` of `output`, which lie within one aligned vector. `next` gives each in turn.
@@ -86,21 +91,23 @@ extern "C" __global__ void __launch_bounds__(STRIPE_VALUES) unpack_stripes(const
 
     const u64 output = output_of(p, part) + start;
     Unpacker unpacker(part, packing);
-    for_each_vector(output, len, share * STRIPE_VALUES + threadIdx.x, p.unpacking_groups * STRIPE_VALUES, [&](u32 begin, u32 end) {
-        u32 current = 0;
+    for_each_vector(output, len, share * STRIPE_VALUES + threadIdx.x, p.unpacking_groups * STRIPE_VALUES,
+                    [&](u32 begin, u32 end) {
+                        u32 current = 0;
 #pragma unroll
-        for (u32 step = STRIPE_VALUES / 2; step > 0; step /= 2) current += ends[current + step - 1] <= begin ? step : 0;
-        u32 left = ends[current] - begin;
-        unpacker.seek(values[current], values[current].len - left);
-        write_vector(output, begin, end, [&] {
-            while (left == 0) {
-                left = values[++current].len;
-                unpacker.seek(values[current], 0);
-            }
-            left--;
-            return unpacker.next();
-        });
-    });
+                        for (u32 step = STRIPE_VALUES / 2; step > 0; step /= 2)
+                            current += ends[current + step - 1] <= begin ? step : 0;
+                        u32 left = ends[current] - begin;
+                        unpacker.seek(values[current], values[current].len - left);
+                        write_vector(output, begin, end, [&] {
+                            while (left == 0) {
+                                left = values[++current].len;
+                                unpacker.seek(values[current], 0);
+                            }
+                            left--;
+                            return unpacker.next();
+                        });
+                    });
 }
 
 // Decodes the codes in `span` to `output` unless they are bad or come to more than `room`. Returns their length, or
@@ -136,10 +143,13 @@ DEVICE uint2 decode_to_slot(const Part& part, u32 value, SlotMemory& memory, u64
     const bool is_edits = part.codec == EDITS_CODEC;
     const u32 block = value >> part.stripe_log, place = value - (block << part.stripe_log);
     const u32 len = is_edits ? block_entry(part, block + 1).y - block_entry(part, block).y : 0;
-    const CodeSpan span = is_edits ? CodeSpan{block_entry(part, block).x, block_entry(part, block + 1).x} : span_of_value(part, value);
+    const CodeSpan span =
+        is_edits ? CodeSpan{block_entry(part, block).x, block_entry(part, block + 1).x} : span_of_value(part, value);
     const u32 decoded = decode_within(part, span, memory.staging, slot + len, slot_len - len);
     if (!is_edits || decoded == NO_VALUE) return make_uint2(0, decoded);
-    if (!BlockApplier<1>(memory.edits, {slot + len, decoded}, slot, len, values_in_stripe(part, block)).apply(place + 1)) return make_uint2(0, NO_VALUE);
+    if (!BlockApplier<1>(memory.edits, {slot + len, decoded}, slot, len, values_in_stripe(part, block))
+             .apply(place + 1))
+        return make_uint2(0, NO_VALUE);
     return make_uint2(memory.edits.bounds[place], memory.edits.bounds[place + 1] - memory.edits.bounds[place]);
 }
 
@@ -152,7 +162,8 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) decode_to_slots(cons
     RowFinder finder(p.call, p.picker);
     const u32 value = finder.find_value(row);
     if (value == NO_VALUE) return;
-    const uint2 span = decode_to_slot(*finder.part, value, memories[warp_in_group()], p.slots + row * p.slot_len, p.slot_len);
+    const uint2 span =
+        decode_to_slot(*finder.part, value, memories[warp_in_group()], p.slots + row * p.slot_len, p.slot_len);
     if (span.y == NO_VALUE) note_bad_value(p.call, *finder.part, value);
     if (lane_id() == 0) at<uint2>(p.slot_spans)[row] = span;
 }

@@ -15,7 +15,9 @@
 // The number of the piece that starts at a stripe and at a position in the codes, both counted over all parts.
 DEVICE u64 piece_at(const DecodeParams& p, u64 stripe, u64 code) { return stripe + (code >> p.cut_log); }
 
-DEVICE u64 first_piece(const DecodeParams& p, const Part& part) { return piece_at(p, part.first_stripe, part.first_code); }
+DEVICE u64 first_piece(const DecodeParams& p, const Part& part) {
+    return piece_at(p, part.first_stripe, part.first_code);
+}
 
 DEVICE const Part* part_of_piece(const DecodeParams& p, u64 piece) {
     return find_part(p.call, piece, [&](const Part& part) { return first_piece(p, part); });
@@ -26,7 +28,8 @@ DEVICE Cut whole_stripe(const Part& part, u32 stripe) {
     const u32 start = first_code_of_stripe(part, stripe), end = first_code_of_stripe(part, stripe + 1);
     // Where scripts end is not stored, so no value ends in a block of edits.
     if (part.codec == EDITS_CODEC) return {stripe, 0, 0, start, end, start, 0, 0, true};
-    return {stripe, stripe * STRIPE_VALUES, min((stripe + 1) * STRIPE_VALUES, part.values), start, end, start, 0, 0, true};
+    return {stripe, stripe * STRIPE_VALUES, min((stripe + 1) * STRIPE_VALUES, part.values), start, end, start, 0, 0,
+            true};
 }
 
 // The first position from `start` at which a code is sure to start, or `end` if there is none before that. A byte
@@ -34,7 +37,8 @@ DEVICE Cut whole_stripe(const Part& part, u32 stripe) {
 DEVICE u32 next_code_start(const Part& part, u32 start, u32 end) {
     for (; start < end; start += WARP_LANES) {
         const u32 position = start + lane_id();
-        const u32 found = __ballot_sync(ALL_LANES, position >= end || (stored<u8>(part, part.codes, position - 1) ^ part.table.flip) >= part.table.pages);
+        const u32 found = __ballot_sync(ALL_LANES, position >= end || (stored<u8>(part, part.codes, position - 1) ^
+                                                                       part.table.flip) >= part.table.pages);
         if (found != 0) return start + __ffs(found) - 1;
     }
     return end;
@@ -42,7 +46,9 @@ DEVICE u32 next_code_start(const Part& part, u32 start, u32 end) {
 
 // Finds the codes and the values of a `piece`, and measures it. All lanes must call.
 DEVICE Cut measure_cut(const DecodeParams& p, const Part& part, u64 piece) {
-    const auto piece_of = [&](u32 stripe, u32 code) { return piece_at(p, part.first_stripe + stripe, part.first_code + code); };
+    const auto piece_of = [&](u32 stripe, u32 code) {
+        return piece_at(p, part.first_stripe + stripe, part.first_code + code);
+    };
     const u32 stripe = warp_find(stripe_count(part), piece, [&](u32 stripe) {
         return stripe == 0 ? 0 : piece_of(stripe, first_code_of_stripe(part, stripe));
     });
@@ -121,8 +127,12 @@ struct Piece {
 
     // All lanes must call.
     DEVICE Piece(const DecodeParams& p, const Part& part, const Cut& cut, u64 piece)
-        : first_value(cut.first_value), end_value(cut.end_value), code_len(cut.code_end - cut.code_start),
-          slice_lead(cut.code_start - cut.slice_start), codes(part.data + part.codes + cut.code_start), lengths(lengths_of(part)) {
+        : first_value(cut.first_value),
+          end_value(cut.end_value),
+          code_len(cut.code_end - cut.code_start),
+          slice_lead(cut.code_start - cut.slice_start),
+          codes(part.data + part.codes + cut.code_start),
+          lengths(lengths_of(part)) {
         const bool is_edits = part.codec == EDITS_CODEC;
         u32 start = start_of_stripe(part, cut.stripe);
         len = start_of_stripe(part, cut.stripe + 1) - start;
@@ -136,7 +146,8 @@ struct Piece {
             const u32* lens = at<const u32>(p.cut_lens) + piece - cut.earlier_pieces;
             u64 before = 0;
 #pragma unroll 4
-            for (u32 earlier = lane_id(); earlier < cut.earlier_pieces; earlier += WARP_LANES) before += __ldg(lens + earlier);
+            for (u32 earlier = lane_id(); earlier < cut.earlier_pieces; earlier += WARP_LANES)
+                before += __ldg(lens + earlier);
             before = warp_sum(before);
             is_sound = before + cut.len <= len;
             start += before;
@@ -269,7 +280,8 @@ DEVICE void decode_next_piece(const DecodeParams& p, WarpMemory& memory, u8* tab
                                                           : decode_piece(p, memory, piece, table, GlobalTable(table));
     if (left_over == 0 || lane_id() != 0) return;
     const Part& finished = *memory.part();
-    if (left_over == NOT_DECODED || finished.codec != EDITS_CODEC) return note_bad_value(p.call, finished, memory.first_value);
+    if (left_over == NOT_DECODED || finished.codec != EDITS_CODEC)
+        return note_bad_value(p.call, finished, memory.first_value);
     at<u32>(p.script_lens)[finished.first_stripe + (memory.first_value >> finished.stripe_log)] -= left_over;
 }
 

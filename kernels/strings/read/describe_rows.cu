@@ -25,7 +25,8 @@ DEVICE uint4 view_of(const Values& values, Text value) {
     u32 words[3] = {};
 #pragma unroll
     for (u32 byte = 0; byte < MAX_INLINE_LEN; byte++) {
-        if (byte < (is_inline ? value.len : 4)) words[byte / 4] |= u32(__ldg(at<const u8>(value.address) + byte)) << byte % 4 * 8;
+        if (byte < (is_inline ? value.len : 4))
+            words[byte / 4] |= u32(__ldg(at<const u8>(value.address) + byte)) << byte % 4 * 8;
     }
     const u64 start = value.address - values.bytes;
     if (!is_inline) words[1] = start / VIEW_BUFFER_STEP, words[2] = start % VIEW_BUFFER_STEP;

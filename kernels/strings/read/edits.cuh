@@ -105,7 +105,9 @@ private:
         if (left > 0) {
             const uint4 vector = *at<const uint4>(scripts.address + first);
             const auto tops = [](u32 bytes) { return ((bytes & 0x78787878) + 0x08080808) & bytes & 0x80808080; };
-            const auto eight = [&](u32 low, u32 high) { return dot_bytes(tops(low), 0x08040201, dot_bytes(tops(high), 0x80402010, 0)); };
+            const auto eight = [&](u32 low, u32 high) {
+                return dot_bytes(tops(low), 0x08040201, dot_bytes(tops(high), 0x80402010, 0));
+            };
             found = eight(vector.x, vector.y) >> 7 | eight(vector.z, vector.w) << 1;
             found &= ~0u << max(-first, 0) & ~(~0u << min(left, 16));
         }
@@ -145,12 +147,14 @@ private:
         const bool is_after_finish = !is_head && last_copy % 2 != 0;
         // A skip puts a copy ahead of where it would start in step, or behind. So where each step reads in its base is a
         // prefix sum, less what that is at its value's first step. That step also passes on how far back the base is.
-        const u32 drift = before + team.inclusive_sum(marker == SKIP_AND_COPY ? second - (before - (i32(last_copy) >> 1)) : 0);
+        const u32 drift =
+            before + team.inclusive_sum(marker == SKIP_AND_COPY ? second - (before - (i32(last_copy) >> 1)) : 0);
         const u32 own_head = drift << 8 | (marker == FROM_EARLIER ? second : marker == FROM_PREVIOUS);
         const u32 earlier_head = team.latest_before(is_head, own_head, before_batch.head);
         const u32 head = is_head ? own_head : earlier_head, distance = head & 0xff;
         u32 from = (drift - (head >> 8)) & POSITION_MASK;
-        is_bad |= value >= values || distance > value || (marker == FROM_EARLIER && second == 0) || (is_after_finish && !is_escape);
+        is_bad |= value >= values || distance > value || (marker == FROM_EARLIER && second == 0) ||
+                  (is_after_finish && !is_escape);
         if (team.any(is_bad && is_step)) return 0;
 
         // The lengths of the copies to the end are found in order, since each may move the bounds of the next one's base.
@@ -181,7 +185,8 @@ private:
         if (rank == count - 1) {
             // The sums of the next batch start from zero.
             const u32 sum = through & POSITION_MASK;
-            memory.progress = {step.end(), value + 1, head - ((drift + sum - before) << 8), (is_escape ? last_copy : own_copy) - 2 * sum};
+            memory.progress = {step.end(), value + 1, head - ((drift + sum - before) << 8),
+                               (is_escape ? last_copy : own_copy) - 2 * sum};
             if (fitting == 0) memory.long_step = step;
         }
         if (fitting == 0) {
@@ -201,7 +206,8 @@ private:
             const u64 from = is_literals ? scripts.address + step.literals_start : output + step.source;
             const u32 len = is_literals ? step.literals_len : step.copy_len, share = divide_up(len, WARPS);
             const u32 first = min(team.rank() / WARP_LANES * share, len);
-            warp_copy<2>(output + step.start + is_literals * step.copy_len + first, from + first, min(share, len - first));
+            warp_copy<2>(output + step.start + is_literals * step.copy_len + first, from + first,
+                         min(share, len - first));
         }
         team.sync();
     }
@@ -259,7 +265,8 @@ private:
         const uint2* starts = memory.segment_starts + first / 32;
         u32 words[STRIPS];
 #pragma unroll
-        for (u32 strip = 0; strip < STRIPS; strip++) words[strip] = load_word(starts[strip * STRIP_LEN / 32], first, strip * STRIP_LEN);
+        for (u32 strip = 0; strip < STRIPS; strip++)
+            words[strip] = load_word(starts[strip * STRIP_LEN / 32], first, strip * STRIP_LEN);
         u8* const to = at<u8>(batch.origin + first);
         if (first >= batch.begin && first + (STRIPS - 1) * STRIP_LEN + sizeof(u32) <= batch.end) {
 #pragma unroll
@@ -276,7 +283,8 @@ private:
             }
 #pragma unroll
             for (u32 byte = 0; byte < sizeof(u32); byte++) {
-                if (position + byte - batch.begin < batch.end - batch.begin) to[strip * STRIP_LEN + byte] = words[strip] >> 8 * byte;
+                if (position + byte - batch.begin < batch.end - batch.begin)
+                    to[strip * STRIP_LEN + byte] = words[strip] >> 8 * byte;
             }
         }
     }

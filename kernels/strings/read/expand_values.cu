@@ -57,7 +57,8 @@ DEVICE uint4 splice(uint4 old, uint4 later, i32 kept) {
         const u32 mask = __funnelshift_lc(~0u, 0, max(8 * (kept - start), 0));
         return (old & mask) | (later & ~mask);
     };
-    return make_uint4(word(old.x, later.x, 0), word(old.y, later.y, 4), word(old.z, later.z, 8), word(old.w, later.w, 12));
+    return make_uint4(word(old.x, later.x, 0), word(old.y, later.y, 4), word(old.z, later.z, 8),
+                      word(old.w, later.w, 12));
 }
 
 // Copies each lane's `value` to `to`, where the next lane's follows. Each lane assembles every
@@ -129,7 +130,8 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) expand_values(const 
         if (p.is_whole_column && batch.end == next.first_row && start != next.first_byte) {
             atomicMin(&state_of(p.call).first_bad_part, u64(&part - at<const Part>(p.call.parts)));
         }
-        if (fits && !p.copies_chunks && needs_copy(p, part)) copy_rows(rows[warp_in_group()], batch.value, p.output.bytes + to);
+        if (fits && !p.copies_chunks && needs_copy(p, part))
+            copy_rows(rows[warp_in_group()], batch.value, p.output.bytes + to);
         first = batch.end;
     }
 }
@@ -145,7 +147,8 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) copy_chunks(const Ro
     const auto work_before = [&](u64 row) { return start_of_decoded(output, row) + row * ROW_WORK; };
     RowFinder finder(p.call, p.picker);
     for (u64 chunk = u64(warp_in_grid()) * CHUNK_WORK; chunk < work; chunk += u64(gridDim.x) * GROUP_WARPS * CHUNK_WORK) {
-        for (u64 first = warp_find_among_many(rows, chunk, work_before); first < rows && work_before(first) < chunk + CHUNK_WORK;) {
+        for (u64 first = warp_find_among_many(rows, chunk, work_before);
+             first < rows && work_before(first) < chunk + CHUNK_WORK;) {
             const RowBatch batch(p, finder, first, rows);
             if (!needs_copy(p, *finder.part)) {
                 first = finder.part[1].first_row;
@@ -153,7 +156,9 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) copy_chunks(const Ro
             }
             const u64 row = min(first + lane_id(), batch.end), start = start_of_decoded(output, row);
             // The bytes of this lane's row that come before some point of the work.
-            const auto bytes_before = [&](u64 point) { return u32(min(point - min(point, start + row * ROW_WORK), u64(batch.value.len))); };
+            const auto bytes_before = [&](u64 point) {
+                return u32(min(point - min(point, start + row * ROW_WORK), u64(batch.value.len)));
+            };
             const u32 from = bytes_before(chunk), to = bytes_before(chunk + CHUNK_WORK);
             // `copy_rows` needs each lane to go on where the one before ends, also those whose rows lie past the chunk.
             const u64 base = __shfl_sync(ALL_LANES, start + from, 0);

@@ -53,6 +53,7 @@ extern "C" __global__ void __launch_bounds__(STRIPE_VALUES) finish_reading(const
     state_of(p.call) = {NO_FAULT, NO_FAULT, NO_FAULT, 0};
     if (p.output.offsets.address != 0) store_offset(p.output.offsets, 0, 0);
     report(p.reports, 0, outcome.status, outcome.len, outcome.detail, outcome.limit);
-    if (outcome.status != SUCCEEDED) return report(p.reports, 1, outcome.status, outcome.len, outcome.detail, outcome.limit);
+    if (outcome.status != SUCCEEDED)
+        return report(p.reports, 1, outcome.status, outcome.len, outcome.detail, outcome.limit);
     report(p.reports, 1, SUCCEEDED, rows, 0, state.count);
 }

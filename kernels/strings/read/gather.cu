@@ -91,7 +91,8 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS, DECODING_GROUPS) dec
         for_each_lane(is_long(pick), [&](u32 lane) {
             const Pick theirs = at<const Pick>(p.findings)[first + lane];
             const Part& part = at<const Part>(p.call.parts)[theirs.part];
-            decode_span(part, span_of(theirs), staging[warp_in_group()], __shfl_sync(ALL_LANES, output, lane), theirs.len);
+            decode_span(part, span_of(theirs), staging[warp_in_group()], __shfl_sync(ALL_LANES, output, lane),
+                        theirs.len);
         });
     }
 }

@@ -51,10 +51,13 @@ public:
     DEVICE u32 run_together(u32 state, Text text) const {
         const u32 lane = lane_id();
         while (text.len > 0 && state >= FIRST_OPEN_STATE) {
-            const u32 skew = text.address % VECTOR_LEN, share = round_up(divide_up(skew + text.len, WARP_LANES), VECTOR_LEN);
+            const u32 skew = text.address % VECTOR_LEN,
+                      share = round_up(divide_up(skew + text.len, WARP_LANES), VECTOR_LEN);
             const auto start_of = [&](u32 other) { return other == 0 ? 0 : min(other * share - skew, text.len); };
-            const u32 start = start_of(lane), len = start_of(lane + 1) - start, lead = len == 0 ? 0 : min(start, VECTOR_LEN);
-            const u32 guess = run(state, {text.address + start - lead, lead}), after = run(guess, {text.address + start, len});
+            const u32 start = start_of(lane), len = start_of(lane + 1) - start,
+                      lead = len == 0 ? 0 : min(start, VECTOR_LEN);
+            const u32 guess = run(state, {text.address + start - lead, lead}),
+                      after = run(guess, {text.address + start, len});
             const u32 before = __shfl_up_sync(ALL_LANES, after, 1);
             const u32 stops = __ballot_sync(ALL_LANES, lane > 0 && (len == 0 || before != guess));
             const u32 right = stops == 0 ? WARP_LANES : __ffs(stops) - 1, done = start_of(right);
@@ -87,13 +90,15 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) map_chunks(const Mat
     const Automata automata(p.program);
     const u64 start = u64(warp_in_grid()) * CHUNK_LEN, address = p.values.bytes + start;
     if (has_fault(p.call) || start + CHUNK_LEN > p.values_len) return;
-    const u64 number = warp_find_among_many(p.value_count, start, [&](u64 other) { return start_of_decoded(p.values, other); });
+    const u64 number =
+        warp_find_among_many(p.value_count, start, [&](u64 other) { return start_of_decoded(p.values, other); });
     const Text value = decoded_value(p.values, number);
     if (value.len < HUGE_LEN || address + CHUNK_LEN > value.address + value.len || !is_wanted(p, number)) return;
     for (u32 first = 0; first < MAX_STATES; first += WARP_LANES) {
         // After a few bytes, few states are still distinct, and only those are followed through the rest.
         constexpr u32 LEAD = 2 * VECTOR_LEN;
-        u32 state = first + lane_id() < p.program.states ? automata.run(first + lane_id(), {address, LEAD}) : FAILED_STATE;
+        u32 state =
+            first + lane_id() < p.program.states ? automata.run(first + lane_id(), {address, LEAD}) : FAILED_STATE;
         for (u32 lanes = __ballot_sync(ALL_LANES, state >= FIRST_OPEN_STATE); lanes != 0;) {
             const u32 shared_state = __shfl_sync(ALL_LANES, state, __ffs(lanes) - 1);
             const u32 after = automata.run_together(shared_state, {address + LEAD, CHUNK_LEN - LEAD});
@@ -119,11 +124,13 @@ DEVICE u32 cross_chunks(const MatchParams& p, u32 state, u64 first, u64 end) {
 
 // The state after a long `value`. All lanes must call, with the same arguments.
 DEVICE u32 run_long(const MatchParams& p, const Automata& automata, u32 state, Text value) {
-    const u64 start = value.address - p.values.bytes, first = (start + CHUNK_LEN - 1) / CHUNK_LEN, end = (start + value.len) / CHUNK_LEN;
+    const u64 start = value.address - p.values.bytes, first = (start + CHUNK_LEN - 1) / CHUNK_LEN,
+              end = (start + value.len) / CHUNK_LEN;
     const bool is_mapped = p.chunk_maps != 0 && value.len >= HUGE_LEN;
     state = automata.run_together(state, {value.address, is_mapped ? u32(first * CHUNK_LEN - start) : value.len});
     if (!is_mapped || state < FIRST_OPEN_STATE) return state;
-    return automata.run_together(cross_chunks(p, state, first, end), {p.values.bytes + end * CHUNK_LEN, u32((start + value.len) % CHUNK_LEN)});
+    return automata.run_together(cross_chunks(p, state, first, end),
+                                 {p.values.bytes + end * CHUNK_LEN, u32((start + value.len) % CHUNK_LEN)});
 }
 
 // The cursor of `byte_tests.cuh` for a decoded value.

@@ -93,11 +93,13 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) want_values(const Ma
 // Packs the verdicts of a whole column whose rows are its values, eight to a thread. Returns how many pass.
 DEVICE u32 pack_verdicts(const MatchParams& p) {
     u32 count = 0;
-    for (u64 byte = u64(blockIdx.x) * GROUP_THREADS + threadIdx.x; 8 * byte < p.value_count; byte += u64(gridDim.x) * GROUP_THREADS) {
+    for (u64 byte = u64(blockIdx.x) * GROUP_THREADS + threadIdx.x; 8 * byte < p.value_count;
+         byte += u64(gridDim.x) * GROUP_THREADS) {
         const uint2 verdicts = __ldg(at<const uint2>(p.verdicts) + byte);
         // The verdicts past the last value are junk, and must not carry into the others.
-        const u32 bits = dot_bytes(verdicts.x & 0x01010101, 0x08040201, dot_bytes(verdicts.y & 0x01010101, 0x80402010, 0)) &
-                         0xff >> (8 - min(p.value_count - 8 * byte, 8ull));
+        const u32 bits =
+            dot_bytes(verdicts.x & 0x01010101, 0x08040201, dot_bytes(verdicts.y & 0x01010101, 0x80402010, 0)) &
+            0xff >> (8 - min(p.value_count - 8 * byte, 8ull));
         at<u8>(p.mask_bits)[byte] = bits;
         count += __popc(bits);
     }
@@ -110,7 +112,8 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) match_rows(const Mat
     if (p.packs_verdicts) return add_to_count(p.call, pack_verdicts(p));
     u32 count = 0;
     for_selected_rows(p, [&](u64 first, u64 end, u64 verdict) {
-        const bool passes = verdict > NULL_ROW ? __ldg(at<const u8>(verdict)) != 0 : verdict == NULL_ROW && p.program.passes_nulls;
+        const bool passes =
+            verdict > NULL_ROW ? __ldg(at<const u8>(verdict)) != 0 : verdict == NULL_ROW && p.program.passes_nulls;
         if (p.mask_bytes == 0) {
             store_bits(p.mask_bits, first, end, passes);
         } else if (first + lane_id() < end) {

@@ -27,4 +27,6 @@ DEVICE bool passes_program(const Program& program, bool has_value, Passes passes
 }
 
 // Whether the value with that `number` must be tested.
-DEVICE bool is_wanted(const MatchParams& p, u64 number) { return !p.skips_values || at<const u8>(p.verdicts)[number] != 0; }
+DEVICE bool is_wanted(const MatchParams& p, u64 number) {
+    return !p.skips_values || at<const u8>(p.verdicts)[number] != 0;
+}

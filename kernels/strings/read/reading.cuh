@@ -96,7 +96,8 @@ struct RowSize {
 //
 // All lanes call `measure(row, is_row)` together. `is_row` is false in lanes that are past the share's end.
 template <class Measure>
-DEVICE void measure_share(const Reading& call, const RowsOutput& output, const WarpSums& lens, u64 rows, Measure measure) {
+DEVICE void measure_share(const Reading& call, const RowsOutput& output, const WarpSums& lens, u64 rows,
+                          Measure measure) {
     const RowShare share(rows, lens.count);
     u64 total = 0;
     u32 nulls = 0;
@@ -122,7 +123,9 @@ DEVICE u64 place_row(const RowsOutput& output, u64 row, bool is_row, u32 len, u6
 }
 
 // The rows of the result: one for each index if the output has room for that many, and otherwise none.
-DEVICE u64 rows_to_read(const RowPicker& picker) { return load_count(picker.count) <= picker.room ? load_count(picker.count) : 0; }
+DEVICE u64 rows_to_read(const RowPicker& picker) {
+    return load_count(picker.count) <= picker.room ? load_count(picker.count) : 0;
+}
 
 // Whether the output has room for the rows that the first pass has measured.
 DEVICE bool fits_output(const RowsParams& p) { return total_of(p.lens) <= min(p.output.capacity, p.output.max_offset); }
@@ -133,7 +136,8 @@ public:
     // The part of the latest row. It is tried first, since most selections go through the column in order.
     const Part* part;
 
-    DEVICE RowFinder(const Reading& call, const RowPicker& picker) : part(at<const Part>(call.parts)), call(call), picker(picker) {}
+    DEVICE RowFinder(const Reading& call, const RowPicker& picker)
+        : part(at<const Part>(call.parts)), call(call), picker(picker) {}
 
     // Moves `part` to that of row `index` of the result, and returns the row's number there. Returns `NO_VALUE` for an
     // index that is null, or that is out of range, which it records.
@@ -172,7 +176,9 @@ struct Text {
 };
 
 // Where the value with that `number` starts among the decoded `values` of all parts.
-DEVICE u64 start_of_decoded(const Values& values, u64 number) { return number == 0 ? 0 : load_offset(values.offsets, number); }
+DEVICE u64 start_of_decoded(const Values& values, u64 number) {
+    return number == 0 ? 0 : load_offset(values.offsets, number);
+}
 
 DEVICE Text decoded_value(const Values& values, u64 number) {
     const u64 start = start_of_decoded(values, number);
@@ -191,7 +197,8 @@ DEVICE u64 output_of(const DecodeParams& p, const Part& part) {
 
 // Where in scratch the scripts of a `block` of edits go. Each block has room for the most that it can need.
 DEVICE u64 scripts_of(const DecodeParams& p, const Part& part, u32 block) {
-    return p.scripts + max_scripts_len(part.first_value + (block << part.stripe_log), part.first_value_byte + block_entry(part, block).y);
+    return p.scripts + max_scripts_len(part.first_value + (block << part.stripe_log),
+                                       part.first_value_byte + block_entry(part, block).y);
 }
 
 // The `text` of another lane. All lanes must call.
@@ -209,7 +216,9 @@ DEVICE void for_each_lane(bool is_chosen, Visit visit) {
 template <class Start>
 DEVICE u64 warp_find_among_many(u64 count, u64 key, Start start) {
     constexpr u32 BATCH_LOG = 31;
-    const u64 first = u64(warp_find((count >> BATCH_LOG) + 1, key, [=](u32 batch) { return start(min(u64(batch) << BATCH_LOG, count - 1)); })) << BATCH_LOG;
+    const u64 first = u64(warp_find((count >> BATCH_LOG) + 1, key,
+                                    [=](u32 batch) { return start(min(u64(batch) << BATCH_LOG, count - 1)); }))
+                      << BATCH_LOG;
     if (first >= count) return count - 1;
     return first + warp_find(min(count - first, 1ull << BATCH_LOG), key, [=](u32 index) { return start(first + index); });
 }

@@ -19,7 +19,8 @@ static __device__ constexpr u64 XXH3_SECRET[24] = {
     0xc3ebd33483acc5eaull, 0xeb6313faffa081c5ull, 0x49daf0b751dd0d17ull, 0x9e68d429265516d3ull,
     0xfca1477d58be162bull, 0xce31d07ad1b8f88full, 0x280416958f3acb45ull, 0x7e404bbbcafbd7afull,
 };
-static __device__ constexpr u64 XXH3_FIRST_SUMS[8] = {PRIME32_3, PRIME64_1, PRIME64_2, PRIME64_3, PRIME64_4, PRIME32_2, PRIME64_5, PRIME32_1};
+static __device__ constexpr u64 XXH3_FIRST_SUMS[8] = {PRIME32_3, PRIME64_1, PRIME64_2, PRIME64_3,
+                                                      PRIME64_4, PRIME32_2, PRIME64_5, PRIME32_1};
 
 // Eight bytes of the secret from any `offset`. Long input uses a secret that is derived from the `seed`.
 DEVICE u64 secret_at(u32 offset, u64 seed = 0) {
@@ -70,7 +71,8 @@ DEVICE u64 xxh3_of_up_to_16(u64 address, u32 len, u64 seed) {
     }
     const u64 low = first ^ ((secret_at(24) ^ secret_at(32)) + seed);
     const u64 high = load_eight(address + len - 8) ^ ((secret_at(40) ^ secret_at(48)) - seed);
-    return xxh3_avalanche(len + join_halves(swap_bytes(high_half(low)), swap_bytes(low_half(low))) + high + fold_product(low, high));
+    return xxh3_avalanche(len + join_halves(swap_bytes(high_half(low)), swap_bytes(low_half(low))) + high +
+                          fold_product(low, high));
 }
 
 // The hash of up to `XXH3_MAX_SHORT_LEN` bytes, by one thread.
@@ -82,7 +84,8 @@ DEVICE u64 xxh3_of_short(u64 address, u32 len, u64 seed) {
     };
     u64 sum = len * PRIME64_1;
     if (len <= 128) {
-        for (u32 pair = 0; 32 * pair < len; pair++) sum += mix(16 * pair, 32 * pair) + mix(len - 16 * (pair + 1), 32 * pair + 16);
+        for (u32 pair = 0; 32 * pair < len; pair++)
+            sum += mix(16 * pair, 32 * pair) + mix(len - 16 * (pair + 1), 32 * pair + 16);
         return xxh3_avalanche(sum);
     }
 #pragma unroll 1
