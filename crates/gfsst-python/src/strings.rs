@@ -357,11 +357,11 @@ impl Strings {
 
 /// How to encode: the level, the threads, and whether to keep to the encodings with quick rows.
 #[derive(FromPyObject)]
-pub struct Settings(pub String, pub usize, pub bool);
+pub struct Settings(pub String, pub usize, pub Option<bool>);
 
 impl Settings {
     pub fn for_strings(&self) -> PyResult<Options> {
-        Ok(options(&self.0, self.1)?.with_quick_rows(self.2))
+        Ok(options(&self.0, self.1)?.with_quick_rows(self.2.unwrap_or_default()))
     }
 }
 

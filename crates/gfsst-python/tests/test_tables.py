@@ -263,3 +263,4 @@ def test_quick_rows_rule_out_edits():
         table = Table.from_arrow(pa.table({"a": rows}), quick_rows=quick_rows)
         for strings in [Strings(rows, quick_rows=quick_rows), table["a"]]:
             assert ("edits" in repr(strings)) != quick_rows
+    assert "edits" not in repr(Table.from_arrow(pa.table({"a": rows}))["a"])

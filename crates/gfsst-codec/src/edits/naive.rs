@@ -63,7 +63,7 @@ fn edits(value: &[u8], base: &[u8], distance: usize) -> Vec<u8> {
     match suffix {
         0 => {}
         _ if base.len() == value.len() => script.push(COPY_REST),
-        ..=MAX_ARGUMENT => script.extend([COPY_SUFFIX, suffix as u8]),
+        1..=MAX_ARGUMENT => script.extend([COPY_SUFFIX, suffix as u8]),
         _ => {
             script.extend(arguments(base.len()).flat_map(|skip| [SKIP_AND_COPY, skip, 0]));
             script.push(COPY_REST);

@@ -101,7 +101,7 @@ class PageCache:
 
 _Row: TypeAlias = str | bytes | None
 # The level, the threads, and whether rows must be quick to read.
-_Settings: TypeAlias = tuple[str, int, bool]
+_Settings: TypeAlias = tuple[str, int, bool | None]
 
 @final
 class Strings:

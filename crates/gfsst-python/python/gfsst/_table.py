@@ -39,11 +39,17 @@ class Table:
 
     @classmethod
     def from_arrow(
-        cls, table: Arrow, *, level: Level = "default", threads: int = 0, quick_rows: bool = False
+        cls,
+        table: Arrow,
+        *,
+        level: Level = "default",
+        threads: int = 0,
+        quick_rows: bool | None = None,
     ) -> Self:
         """Encodes a table or a stream of pyarrow, Polars, pandas, DuckDB or any Arrow library.
 
-        The options are those of `Strings`. `TableWriter` takes more than fits in memory.
+        The options are those of `Strings`, but a table keeps to quick rows unless its level is
+        "best" or `quick_rows` is False. `TableWriter` takes more than fits in memory.
         """
         settings = level, threads, quick_rows
         return cls._wrap(_native.Table.from_arrow(refuse_objects(table), settings))

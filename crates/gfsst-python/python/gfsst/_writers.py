@@ -61,7 +61,7 @@ class Writer:
         *,
         level: Level = "default",
         threads: int = 0,
-        quick_rows: bool = False,
+        quick_rows: bool | None = None,
         filesystem: Any = None,
         storage_options: dict[str, Any] | None = None,
     ) -> None:

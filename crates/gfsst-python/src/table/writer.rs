@@ -58,7 +58,10 @@ fn no_schema() -> PyErr {
 
 pub fn options(Settings(level, threads, has_quick_rows): &Settings) -> PyResult<Options> {
     let options = Options::default().with_level(level_named(level)?).with_threads(*threads);
-    Ok(options.with_quick_rows(*has_quick_rows))
+    Ok(match *has_quick_rows {
+        Some(has_quick_rows) => options.with_quick_rows(has_quick_rows),
+        None => options,
+    })
 }
 
 pub fn write_all(batches: Batches, writer: &mut Writer<impl Write>) -> Result<()> {

@@ -27,7 +27,7 @@ class GfsstTableDatasink(StagingSink):
         filesystem: Any = None,
         mode: Mode = "append",
         level: Level = "default",
-        quick_rows: bool = False,
+        quick_rows: bool | None = None,
         min_bytes_per_file: int | None = _FILE_LEN,
     ) -> None:
         super().__init__(path, filesystem, mode, level)
@@ -85,7 +85,7 @@ def write_table(
     filesystem: Any = None,
     mode: Mode = "append",
     level: Level = "default",
-    quick_rows: bool = False,
+    quick_rows: bool | None = None,
     min_bytes_per_file: int | None = _FILE_LEN,
     **write_args: Any,
 ) -> None:

@@ -52,6 +52,7 @@ impl Decoded {
 }
 
 /// A reader of values that have no codes of their own.
+#[expect(clippy::large_enum_variant, reason = "a box would cost each single row an allocation")]
 enum Decoder<'a> {
     Edited(Edited<'a>),
     Packed(Packed<'a>),
