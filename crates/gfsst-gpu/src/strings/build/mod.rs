@@ -32,8 +32,9 @@ use crate::{Gpu, Stream};
 /// A context that encodes rows in device memory, to the bytes that [`Strings::encode`] gives them.
 ///
 /// Below level best, rows stay on the device and the host sees only counts. The context keeps its
-/// scratch: twice the rows' bytes, once more for a dictionary, once more if null rows have bytes, and a
-/// few megabytes for each table that it trains. It stays usable after an error.
+/// scratch: three times the rows' bytes, or twice with quick rows; once more for a dictionary; once
+/// more if null rows have bytes; and a few megabytes for each table that it trains. It stays usable
+/// after an error.
 ///
 /// [`Strings::encode`]: gfsst_strings::Strings::encode
 pub struct DeviceBuilder {
