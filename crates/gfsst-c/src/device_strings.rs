@@ -118,9 +118,8 @@ pub unsafe extern "C" fn gfsst_device_strings_download_on(
     host: Option<&mut MaybeUninit<*mut Strings>>,
 ) -> Status {
     // SAFETY: the header's rules.
-    create(host, || {
-        required(strings)?.0.download_on(unsafe { Stream::from_raw(stream) }).map(Strings)
-    })
+    let stream = unsafe { Stream::from_raw(stream) };
+    create(host, || required(strings)?.0.download_on(stream).map(Strings))
 }
 
 /// Copies a column to the host as it is.
