@@ -216,7 +216,7 @@ impl<'a> Launcher<'a> {
         self.by_batch(&MARK_VALID_ROWS)?;
         self.by_group(&SUM_VALID_ROWS, self.draft_count())?;
         self.by_split_batch(&SELECT_VALID_ROWS)?;
-        if self.moved_len == 0 { Ok(()) } else { self.by_chunk(&COPY_LONG_VALID_ROWS) }
+        self.by_chunk(&COPY_LONG_VALID_ROWS)
     }
 
     /// Marks the parts that want a dictionary. If it `estimates`, that goes by the distinct hashes of their rows.
