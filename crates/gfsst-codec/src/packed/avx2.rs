@@ -4,7 +4,8 @@ use std::arch::x86_64::*;
 
 use bytemuck::{cast_slice, must_cast, pod_read_unaligned};
 
-use super::cycle::{Cycle, MAX_SYMBOLS, Place};
+use super::cycle::{AHEAD, Cycle, MAX_SYMBOLS, Place};
+use crate::arch::prefetch;
 
 impl Cycle {
     /// As `unpack_portable`, for an output whose length is a multiple of 32.
@@ -12,6 +13,7 @@ impl Cycle {
     pub(super) fn unpack_avx2(&self, stream: &[u8], mut place: Place, output: &mut [u8]) {
         let rows = &self.alphabets.as_chunks::<16>().0[..self.alphabets_len.div_ceil(16)];
         for symbols in output.as_chunks_mut::<32>().0 {
+            prefetch(symbols.as_ptr().wrapping_add(AHEAD), 1);
             let at = place.symbol % MAX_SYMBOLS;
             let mut places = self.with_window(
                 stream,

@@ -4,8 +4,9 @@ use std::arch::x86_64::*;
 
 use bytemuck::{cast_slice, must_cast, pod_read_unaligned};
 
-use super::cycle::{Cycle, MAX_SYMBOLS, Place, STEP};
+use super::cycle::{AHEAD, Cycle, MAX_SYMBOLS, Place, STEP};
 use crate::arch::avx512::{ByteMap, bytes_by};
+use crate::arch::prefetch;
 
 impl Cycle {
     /// As `unpack_portable`, for an output of whole steps.
@@ -13,6 +14,7 @@ impl Cycle {
     pub(super) fn unpack_avx512(&self, stream: &[u8], mut place: Place, output: &mut [u8]) {
         let alphabets = ByteMap::new(self.alphabets);
         for symbols in output.as_chunks_mut::<STEP>().0 {
+            prefetch(symbols.as_ptr().wrapping_add(AHEAD), 1);
             let at = place.symbol % MAX_SYMBOLS;
             let (bytes, offset) = self
                 .with_window(stream, place, |window, offset| (pod_read_unaligned(window), offset));

@@ -9,6 +9,8 @@ use super::pattern::{FIELD_BITS, MAX_PATTERN_LEN, Pattern};
 
 /// The most symbols that a decoder takes at once. A cycle has at least this many.
 pub const STEP: usize = 64;
+/// How many bytes ahead the output is fetched, so that stores do not wait for memory.
+pub const AHEAD: usize = 2048;
 pub const MAX_SYMBOLS: usize = 8 * MAX_PATTERN_LEN;
 
 /// One item for each symbol of a cycle, and for a step's worth of the next.
