@@ -50,6 +50,8 @@ const EVERY_KERNEL: &[(&str, Input)] = &[
     ("decode-strings --codec fsst --dictionary true --nulls --spread coarse", SHORT),
     ("decode-strings --codec plain --nulls --wide-offsets", SHORT),
     ("like-strings", SHORT),
+    // With no long row, values are tested as codes.
+    ("like-strings", Input(Kind::TpchComments, SHORT.1)),
     ("like-strings --codec fsst --dictionary true --nulls --predicate long-like", SHORT),
     ("take-strings --dictionary true --nulls", SHORT),
     ("filter-strings --codec fsst --wide-offsets", SHORT),
