@@ -2,6 +2,10 @@
 //!
 //! This process never touches the GPU. Each step's cases run in a worker, which reports them as
 //! lines of its output, and the archive is rewritten whenever there is something new to lose.
+//!
+//! Every call's output is filled with junk before it, and compared with the CPU's bytes after it. To name
+//! the kernel of a hang or a fault, `verdict` and the sanitizers wait after each launch, and other steps
+//! run the case again in that way. A kernel that has hung is not launched again in its step.
 
 mod event;
 mod inputs;

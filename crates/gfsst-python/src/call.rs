@@ -1,6 +1,26 @@
 //! Runs work without the GIL, lets it call back into Python, and turns its errors into exceptions.
 //!
-//! `docs/architecture.md` has the rules for threads and locks that this module holds the rest to.
+//! No call may hang or crash, whatever other threads, a fork, a signal or the interpreter's exit do:
+//!
+//! - **Only the thread that made a call calls into Python.** For an Arrow stream, that is the thread that
+//!   asks for the next array. A thread that holds the GIL may be waiting for the pool, so no worker may wait
+//!   for the GIL, or for anything that Python code does. Work reaches Python code only through `call_back`,
+//!   which refuses a worker. A Python file is a `ReadAt` that `needs_calling_thread`.
+//! - **No lock of ours is held during a call into Python, but that file's own**, since Python code may call
+//!   gfsst again, or wait for a thread that does. A writer holds its lock, and a reader that of its file
+//!   object's position. Both are waited for without the GIL, and a writer that one thread enters twice
+//!   raises `RuntimeError`.
+//! - **Other shared state is changed only under the GIL, or with no lock.** Python forks while it holds the
+//!   GIL, so the child finds such state whole. `UnderGil` gives its closure no way to release the GIL, and
+//!   `Lender` lends each call a context of its own. Tables and pools that are made on first use are raced
+//!   for, in a `OnceBox`, and the lock of a part's cached pages is only ever tried.
+//! - **A forked child replaces what a thread may have held.** It starts a pool of its own. Hooks in
+//!   `_reader.py`, `_writer.py` and `_storage.py` give each open file a new lock. Plain files are read by
+//!   position, since processes share a descriptor's own.
+//! - **The calling thread handles signals, between parts or batches**, in `poll_signals`. No flag is shared,
+//!   so a signal ends one call and leaves nothing behind for others.
+//! - **The user's Python code is called through `foreign.rs`.** At exit, Python before 3.14 ends a daemon
+//!   thread by unwinding it, which would abort in Rust's frames. `park_if_ended` parks the thread instead.
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -1,4 +1,6 @@
 //! Arrow's IPC format, which stores the schema and every column that is neither strings nor numbers.
+//!
+//! IPC holds every Arrow type exactly, which Parquet does not.
 
 use std::sync::Arc;
 

@@ -6,6 +6,9 @@
 //! repeats until every further merge would cost more than another table does, and the edges that
 //! remain are the cuts. Pieces that are clearly alike are first merged within fixed *clusters*,
 //! which a GPU handles in parallel.
+//!
+//! Uniform data is not cut. Nor is a change that leaves byte frequencies as they were, such as one
+//! English vocabulary following another. A smaller segment size helps there.
 
 use std::ops::Range;
 

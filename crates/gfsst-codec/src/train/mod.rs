@@ -1,8 +1,11 @@
 //! Chooses where segments end, what to sample from them, and their symbols.
 //!
-//! This is the CPU's trainer, and the plain twin of the one in `kernels/train/`, which uses the
-//! same names. Sample positions depend on lengths alone, and every step is a sum of integers or a
-//! maximum in a total order, so the result is the same however the work is shared out.
+//! This is the CPU's trainer. The one in `kernels/train/` uses the same names, and tests hold it
+//! to the same result. Sample positions depend on lengths alone, and every step is a sum of integers
+//! or a maximum in a total order, so the result is the same however the work is shared out.
+//!
+//! The FSST paper keeps the symbols that cover the most bytes. But a symbol is only as good as its
+//! lead over the parse that would happen without it, so this trainer measures that lead.
 //!
 //! Training starts from an empty table, the *draft*, and improves it in rounds. Each round takes
 //! the next stretch of the sample and does four things:

@@ -2,6 +2,9 @@
 //!
 //! With `p` *pages*, a byte below `p` starts a *long* code of two bytes, and any other is a *short*
 //! code. Page 0 holds the 256 single bytes, so any table encodes anything.
+//!
+//! Codes are whole bytes, so telling first bytes from second ones is the same step as finding FSST's
+//! escapes. Every pair of bytes is a code, so a decoder checks none.
 
 /// The most bytes in a symbol.
 pub const MAX_WIDE_LEN: usize = 16;

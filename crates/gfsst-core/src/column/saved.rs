@@ -31,6 +31,9 @@ impl Column {
     }
 
     /// The part of [`Self::compressed_len`] that the packed offsets take.
+    ///
+    /// That is 1.14 bytes a row, and as much again for each further byte that the longest length among 56
+    /// neighbouring rows needs.
     pub fn offsets_len(&self) -> usize {
         self.storage.offsets.stored_len(self.rows.clone())
     }

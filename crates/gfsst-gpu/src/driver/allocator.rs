@@ -13,6 +13,33 @@ use super::{Api, Gpu, Status, Stream, call};
 /// Give one to [`Gpu::set_allocator`]. Its methods run on whichever thread allocates or drops, with
 /// the device's primary context current, and never on a stream that is being captured.
 ///
+/// No lock is held meanwhile. It supplies results, columns and scratch, but no pinned memory.
+///
+/// ```no_run
+/// use std::sync::Arc;
+///
+/// use cudarc::driver::result::{free_async, malloc_async};
+/// use gfsst_gpu::{DeviceAllocator, Error, Gpu, Result, Stream};
+///
+/// /// The device's current pool, which the CUDA runtime uses too.
+/// struct SharedPool;
+///
+/// // SAFETY: the driver allocates and frees in the order of the stream, as the trait requires.
+/// unsafe impl DeviceAllocator for SharedPool {
+///     fn allocate(&self, len: usize, stream: Stream<'_>) -> Result<u64> {
+///         let address = unsafe { malloc_async(stream.as_raw().cast(), len) };
+///         address.map_err(|_| Error::OutOfDeviceMemory { requested: len as u64 })
+///     }
+///
+///     unsafe fn deallocate(&self, address: u64, _len: usize, stream: Stream<'_>) {
+///         _ = unsafe { free_async(address, stream.as_raw().cast()) };
+///     }
+/// }
+///
+/// Gpu::new(0)?.set_allocator(Some(Arc::new(SharedPool)));
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Safety
 ///
 /// The memory that [`Self::allocate`] returns must be valid on the device for all work that follows

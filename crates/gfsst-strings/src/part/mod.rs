@@ -3,6 +3,22 @@
 //! A row leads to a *value* through three [`rank_bitmap`]s and a list of dictionary [`indices`], which
 //! [`RowMap`] follows. [`Values`] leads from a value to its bytes, in any codec.
 //! Both read through a [`View`], and trust nothing that they read.
+//!
+//! # Why the format is as it is
+//!
+//! - Lengths are planes, so a value's start is a population count for each plane, and a warp writes a
+//!   plane with four ballots.
+//! - Each stripe's decoded start is stored, so a thread or a warp knows where its output goes with no
+//!   pass to measure it.
+//! - Edits have no lengths, which saves up to a fifth on short values and lets a symbol span two scripts.
+//! - Most changes keep a field's length. A copy *in step* has the same bytes whatever the change, so the
+//!   table has a symbol for it.
+//! - Packed digits are fractions, so any digit takes two multiplications of 16 bits and no division.
+//! - Sections are in the order of their tags, so an outline has one stored form, and a skippable section
+//!   never moves a required one.
+//! - The outline is both in the part and in the index. A reader of a pipe needs it first, and a reader
+//!   of a file plans its reads, or skips the part, from the index alone.
+//! - A small part has shorter bounds, as it is read with one request anyway.
 
 mod bounds;
 mod cache;

@@ -2,6 +2,9 @@
 //!
 //! A page is a validity bitmap if it has nulls, and then the values of its other rows, as in a data page
 //! of a required Parquet column.
+//!
+//! Parquet's own metadata is left out. So every byte is under a checksum, a reader parses no headers, and
+//! the index alone tells which page holds a row.
 
 mod read;
 mod write;

@@ -2,6 +2,9 @@
 //!
 //! The table stores each symbol with zeros on both sides. A load that starts `n` bytes before a
 //! symbol therefore gives it shifted by `n` bytes, and four such loads can be combined with OR.
+//!
+//! On Zen 3 to 5, one store for each code was about 35% slower. Finding all of a chunk's shifts before
+//! its first store was 15% slower, and loading four shifts as one word 8%.
 
 use std::arch::x86_64::*;
 use std::mem::MaybeUninit;

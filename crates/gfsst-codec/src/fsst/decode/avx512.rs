@@ -1,4 +1,6 @@
 //! Expands 64 codes at a time: looks up every byte of their symbols, and squeezes out the padding.
+//!
+//! It takes two passes. One pass was about 25% slower, as its long dependency chain fills the scheduler.
 
 use std::arch::x86_64::*;
 use std::mem::MaybeUninit;

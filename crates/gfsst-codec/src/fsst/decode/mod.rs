@@ -1,5 +1,9 @@
 //! The fast decoder. It expands a chunk of codes at a time and only notes whether any was bad. A
 //! slow pass then finds the cause.
+//!
+//! Rows are expanded as one string while the offset of every code is noted. A row's end is then one
+//! look-up, which also shows whether it falls inside an escape. Prefetching the codes gains 4 to 9% on
+//! large files, and prefetching the output gained nothing.
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;

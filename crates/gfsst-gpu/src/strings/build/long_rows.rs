@@ -1,6 +1,9 @@
 //! Queues the kernels that share the bytes of long rows among warps. `long_rows.cuh` explains them.
 //!
 //! Each step does nothing if the host knows that the column has no such row.
+//!
+//! Two long rows that differ could, by a chance of about one in 2<sup>64</sup>, have the same randomly
+//! seeded hash. That is noticed, and their part goes without a dictionary.
 
 use gfsst_core::Result;
 

@@ -1,4 +1,16 @@
 //! Decodes and queries a column in device memory.
+//!
+//! - **Decoding.** FSST is treated as a wide table of one page, and goes through the inner loop of frames
+//!   with symbols of 16 bytes. A wide table of 4,080 symbols takes 74 KB of shared memory. On a card with
+//!   less than 97 KB a block, and for the largest tables, it is read through the cache instead.
+//! - **Repeats.** Each distinct value is decoded once, to scratch, and then copied for each of its rows.
+//! - **Gathering.** A lane decodes a row, and a warp a long, edited or packed one. Where many rows are
+//!   wanted, all values are decoded and the rows copied.
+//! - **Predicates.** Automata run on the codes. Edits, packed values, and values so long that one lane
+//!   would hold up the card are decoded to scratch and tested there.
+//!
+//! Two things take one value at a time: a hash takes a warp, since XXH3 is a chain, and matching byte by
+//! byte takes a lane.
 
 mod automaton;
 mod decode;
@@ -45,6 +57,10 @@ const NO_FAULTS: ReadState = ReadState {
 ///
 /// Each call follows whatever is queued on its stream. After an error the outputs are unspecified and
 /// the context stays usable. A context's calls run one after another, so give each stream its own.
+///
+/// A call on repeats, lengths, hashes or many gathered rows, or a test of long or packed values, takes
+/// scratch for the decoded values of the parts that it touches. On edits it takes twice that more, unless
+/// it is for a few rows. [`Selection::within`] bounds that.
 ///
 /// A call that never waits has two [`Outcome`](crate::Outcome)s with the same status. Their lengths are
 /// the `len` and the `rows` of its [`Extent`].

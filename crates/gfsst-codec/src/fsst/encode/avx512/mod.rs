@@ -1,4 +1,18 @@
 //! Encodes by finding the longest match at every place, then following the parse through them.
+//!
+//! With AVX-512 a function from bytes to bytes takes two instructions for 64 bytes. That makes it
+//! cheaper to match everywhere than to find out first which places matter.
+//!
+//! 1. Each place gets its *room*: the distance to the end of its row, up to eight.
+//! 2. Two perfect hashes give the only pair and the only long symbol that can match there. The longest
+//!    candidate that agrees with the input and fits the room wins.
+//! 3. In each group of eight places, three rounds of pointer doubling find where a parse that enters at
+//!    any place would stop and leave. Two scalar shifts a group then follow the real parse.
+//! 4. The codes at those stops are compressed together. A row's offset is a count of the stops before it.
+//!
+//! The hashes need only that long symbols differ in their first three bytes, which holds for libfsst's
+//! and fsst-rs's tables too. Other tables go to the lanes. Emitting escapes without a branch was
+//! measured slower, as most vectors have none.
 
 mod displace;
 mod maps;

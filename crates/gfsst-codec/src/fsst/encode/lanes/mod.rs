@@ -1,4 +1,17 @@
 //! Encodes by parsing pieces of input to tokens in interleaved lanes, then packing the tokens.
+//!
+//! 1. Tiles or rows are copied into eight lanes, each followed by a *separator*: a byte that is in no
+//!    longer symbol. No match can cross it, so the loop checks no lengths. The input may contain it.
+//! 2. All lanes step together with no branch. A step hashes three bytes to the only long symbol that
+//!    can match, and otherwise takes the best of one or two bytes from a table of 65,536 entries.
+//! 3. Tokens are packed into codes. Separators are dropped, and their places are the rows' offsets.
+//!
+//! A table from elsewhere may have two long symbols in one hash slot, or leave no byte free. Its
+//! pieces are parsed one at a time along hash chains, at a third or a quarter of the speed.
+//!
+//! On Zen 3 to 5, six or ten lanes, or BMI2 masks in the step, came within 5% of this. Storing a long
+//! symbol's word and mask side by side was 3% slower, and the step in assembly under 2% faster.
+//! Merging a step's two token loads into one costs 10% or more, which a volatile load prevents.
 
 mod index;
 mod pack;

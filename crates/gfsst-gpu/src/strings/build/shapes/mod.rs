@@ -2,6 +2,10 @@
 //!
 //! The host does not learn which parts take which until all are encoded. So each step is queued for
 //! all parts, and passes by those that do not need it.
+//!
+//! These steps take scratch of the rows' bytes, and ten bytes for each row. Forcing the codec `Edits`
+//! doubles that copy and the encoder's scratch, since such scripts may be twice as long as their values.
+//! Where a sample chose edits and the scripts come out longer than the values, the part is wide instead.
 
 pub mod layout;
 

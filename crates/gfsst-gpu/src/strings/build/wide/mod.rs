@@ -1,6 +1,8 @@
 //! Trains wide tables on the device, with the results of the CPU's trainer in gfsst-codec.
 //!
 //! Each launch takes one step for several parts, and spreads it over the whole card where it can.
+//!
+//! Training takes up to 36 MB of scratch a part, for up to 32 parts at once, and the encoder then reuses it.
 
 mod layout;
 
