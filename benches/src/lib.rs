@@ -36,18 +36,6 @@ struct GpuManual;
 struct QueriesManual;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/scans.md")]
-struct ScansManual;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/device-strings.md")]
-struct DeviceStringsManual;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/device-memory.md")]
-struct DeviceMemoryManual;
-
-#[cfg(doctest)]
 #[doc = include_str!("../../docs/strings.md")]
 struct StringsManual;
 

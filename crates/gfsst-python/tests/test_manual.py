@@ -43,14 +43,14 @@ STAND_INS = {
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", *(f"docs/python{name}.md" for name in ["", "-strings", "-files", "-gpu"])]
+    "page", ["README.md", "docs/python.md", "docs/gpu.md", "docs/device-memory.md"]
 )
 def test_examples(page, tmp_path, monkeypatch):
     cuda.use_device(0)
     monkeypatch.chdir(tmp_path)
     for name, module in STAND_INS.items():
         monkeypatch.setitem(sys.modules, name, module)
-    code = [block for block in examples(page) if "gfsst.ray" not in block]
+    code = examples(page)
     assert code
     exec("".join(code), {})
 

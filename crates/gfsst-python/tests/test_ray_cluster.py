@@ -51,9 +51,8 @@ def test_both_nodes_read_one_file_and_write_in_parallel(path, tmp_path):
 
 def test_the_manuals_examples(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    first, *others = examples("docs/python.md")
-    [tables], [lines] = [code for code in others if "gfsst.ray" in code], examples("docs/ray.md")
-    exec(first + tables + lines, {})
+    [code] = examples("docs/ray.md")
+    exec(code, {})
 
 
 @pytest.fixture

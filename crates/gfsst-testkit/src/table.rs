@@ -1,4 +1,4 @@
-//! Recomputes the checksums of a table's file, by walking its index as `docs/table-format.md` lays it out.
+//! Recomputes the checksums of a table's file, by walking its index as `docs/format.md` lays it out.
 
 use std::ops::Range;
 
