@@ -56,6 +56,7 @@ fn header(sh: &Shell) -> Result<String> {
 
 fn measure(sh: &Shell) -> Result<Metrics> {
     let program = cmd!(sh, "{CARGO} run --release --package gfsst-bench --bin metrics");
+    let program = program.arg("--features=tables");
     let mut metrics = parse(&program.read()?)?;
     for kernel in ptx::resources(sh)? {
         for (kind, value) in [

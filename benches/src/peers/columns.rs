@@ -10,7 +10,7 @@ use super::codes::TABLE_HEADER_LEN;
 use super::frames::{Direction, lz4_codec};
 use super::lookups::{self, CONTAINS, Search};
 use super::rows::{BYTES_PER_CALL, Plain};
-use super::{Settings, parquet, strings};
+use super::{Settings, onpair, parquet, strings};
 use crate::data::Dataset;
 use crate::harness::Contender;
 
@@ -28,6 +28,7 @@ pub(super) fn contenders<'a>(data: &'a Dataset, settings: &Settings) -> Result<V
         all.push(lookups::contender("gfsst-cpu", data, &options)?.with_level(level));
     }
     if settings.with_peers {
+        all.push(onpair::tuned(data)?);
         let quick = options.with_quick_rows(true);
         all.push(strings::ours("gfsst-quick-rows", data, &quick)?);
         all.push(lookups::contender("gfsst-quick-rows", data, &quick)?);

@@ -12,6 +12,7 @@ mod frames;
 pub(crate) mod gpu;
 #[cfg(feature = "parquet")]
 mod lookups;
+mod onpair;
 #[cfg(feature = "parquet")]
 mod parquet;
 #[cfg(feature = "arrow")]
@@ -61,6 +62,8 @@ pub(crate) const SUITES: &[(&str, Suite)] = &[
     ("rows", rows::contenders),
     // Strings: compressing with training, decoding with offsets, and taking rows.
     ("strings", strings::contenders),
+    // The same, against OnPair at each of its code widths.
+    ("onpair", onpair::contenders),
     // The same, with single rows and a search, and also against fsst-rs, Parquet, zstd and lz4.
     #[cfg(feature = "parquet")]
     ("columns", columns::contenders),

@@ -1,5 +1,11 @@
-//! An engine's queries on `Strings`, against Arrow's kernels on the plain array, and on the same
-//! column decoded first. Every call makes its own result, and nothing is kept from one to the next.
+//! An engine's queries on `Strings`, against Arrow's kernels. Every call makes its own result, and
+//! nothing is kept from one to the next.
+//!
+//! | Peer | What it queries |
+//! |---|---|
+//! | `arrow` | A `StringArray` |
+//! | `arrow tuned` | That or a `DictionaryArray`, whichever is faster for the query. Its ratio is the smaller one's |
+//! | `decode+arrow` | The same `Strings`, decoded first: whole or in batches, whichever is faster for the query |
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
@@ -7,12 +13,14 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow, ensure};
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int32Type;
-use arrow_array::{Array, ArrayRef, BooleanArray, Datum, Scalar, StringArray};
+use arrow_array::{Array, ArrayRef, BooleanArray, Datum, DictionaryArray, Scalar, StringArray};
 use arrow_buffer::{Buffer, OffsetBuffer};
 use arrow_ord::cmp;
 use arrow_schema::ArrowError;
+use arrow_select::take::take;
 use arrow_string::like;
 use gfsst_core::Bitmap;
+use gfsst_strings::scan::{Batch, ScanOptions};
 use gfsst_strings::{Decoded, Options, Predicate, Strings};
 use hashbrown::HashSet;
 
@@ -43,6 +51,7 @@ enum Answer {
     Row(Option<Vec<u8>>),
     Lengths(Vec<u32>),
     Array(ArrayRef),
+    Batches(#[expect(dead_code, reason = "it is only timed")] Vec<Answer>),
 }
 
 /// The values for `equal`, `less` and `in` are rows from across the column.
@@ -96,6 +105,18 @@ impl Query {
             Self::Length => Answer::Array(arrow_string::length::length(array)?),
         })
     }
+
+    /// Each distinct value is tested once. Every value of `array` must be in use.
+    fn on_dictionary(&self, array: &DictionaryArray<Int32Type>) -> Result<Answer> {
+        let for_each_row = |of_values: &dyn Array| take(of_values, array.keys(), None);
+        Ok(match self.on_array(array.values().as_string())? {
+            Answer::Booleans(answers) => {
+                Answer::Booleans(for_each_row(&answers)?.as_boolean().clone())
+            }
+            Answer::Array(answers) => Answer::Array(for_each_row(&answers)?),
+            of_all => of_all,
+        })
+    }
 }
 
 /// In a buffer that is never empty: `memcmp` can be a hundred times slower on a dangling pointer.
@@ -125,22 +146,22 @@ pub(super) fn contenders<'a>(data: &'a Dataset, settings: &Settings) -> Result<V
     let options = Options::default().with_level(level);
     let strings = Strings::encode(array.value_data(), array.value_offsets(), None, &options)?;
     let (queries, size) = (queries(&array), strings.compressed_len() as usize);
+    let dictionary: DictionaryArray<Int32Type> = array.iter().collect();
     for (name, query) in &queries {
-        ensure!(agree(query.on_strings(&strings)?, query.on_array(&array)?), "{name} is wrong");
+        for arrows in [query.on_array(&array)?, query.on_dictionary(&dictionary)?] {
+            ensure!(agree(query.on_strings(&strings)?, arrows), "{name} is wrong");
+        }
     }
 
-    let contender = |name, size, mut run: Box<Side>| {
+    let contender = |name, size, mut sides: Vec<Box<Side>>| {
         let queries = queries.clone();
         Contender::new(name, move |round| {
             round.set_ratio(len, size);
             for (operation, query) in &queries {
-                let (turn, mut best) = (Instant::now(), Duration::MAX);
-                while best == Duration::MAX || turn.elapsed() < TURN_TIME {
-                    let start = Instant::now();
-                    black_box(run(query)?);
-                    best = best.min(start.elapsed());
+                // The race keeps the best time that is recorded for an operation.
+                for side in &mut sides {
+                    round.record(operation, len, best_time(|| side(query))?);
                 }
-                round.record(operation, len, best);
             }
             Ok(())
         })
@@ -148,19 +169,39 @@ pub(super) fn contenders<'a>(data: &'a Dataset, settings: &Settings) -> Result<V
     let mut all = Vec::new();
     for &threads in &settings.threads {
         let strings = strings.clone().with_threads(threads)?;
-        let ours = contender("gfsst-cpu", size, Box::new(move |query| query.on_strings(&strings)));
-        all.push(ours.with_level(level).with_threads(threads));
+        let ours = Box::new(move |query: &Query| query.on_strings(&strings));
+        all.push(contender("gfsst-cpu", size, vec![ours]).with_level(level).with_threads(threads));
     }
     let batch = array.slice(0, array.len().min(BATCH_ROWS));
     all.push(appending(strings.clone(), batch, options.with_threads(1)).with_level(level));
+
+    let plain = || {
+        let array = array.clone();
+        Box::new(move |query: &Query| query.on_array(&array))
+    };
+    let plain_size = array.to_data().get_slice_memory_size()?;
+    let least_size = plain_size.min(dictionary.to_data().get_slice_memory_size()?);
+    let indexed = Box::new(move |query: &Query| query.on_dictionary(&dictionary));
+    all.push(contender("arrow", plain_size, vec![plain()]));
+    all.push(contender("arrow tuned", least_size, vec![plain(), indexed]));
+
     let (strings, mut decoded) = (strings.with_threads(1)?, Decoded::default());
-    all.push(contender("arrow", len, Box::new(move |query| query.on_array(&array))));
-    all.push(contender(
-        "decode+arrow",
-        size,
-        Box::new(move |query| decoded_first(query, &strings, &mut decoded)),
-    ));
+    let (scanned, mut batch) = (strings.clone(), Batch::default());
+    let whole = Box::new(move |query: &Query| decoded_first(query, &strings, &mut decoded));
+    let batched = Box::new(move |query: &Query| decoded_in_batches(query, &scanned, &mut batch));
+    all.push(contender("decode+arrow", size, vec![whole, batched]));
     Ok(all)
+}
+
+/// The least time of `run`, which is repeated if it is short.
+fn best_time(mut run: impl FnMut() -> Result<Answer>) -> Result<Duration> {
+    let (turn, mut best) = (Instant::now(), Duration::MAX);
+    while best == Duration::MAX || turn.elapsed() < TURN_TIME {
+        let start = Instant::now();
+        black_box(run()?);
+        best = best.min(start.elapsed());
+    }
+    Ok(best)
 }
 
 /// Encoding a batch, alone and with its joining to the column.
@@ -172,7 +213,8 @@ fn appending<'a>(strings: Strings, batch: StringArray, options: Options) -> Cont
         black_box(Strings::concat([&strings, &encoded])?);
         round.record("append-batch", len, start.elapsed());
         round.record("encode-batch", len, encoding);
-        round.set_ratio(len, encoded.compressed_len() as usize);
+        // These operations are listed with the column's others, so they have its ratio.
+        round.set_ratio(strings.decoded_len() as usize, strings.compressed_len() as usize);
         Ok(())
     })
 }
@@ -195,4 +237,18 @@ fn decoded_first(query: &Query, strings: &Strings, decoded: &mut Decoded<i32>) -
     decoded.bytes = bytes.into_vec().map_err(|_| anyhow!("Arrow kept the buffer"))?;
     decoded.offsets = offsets.into_inner().into();
     Ok(answer)
+}
+
+/// As [`decoded_first`], a batch at a time, so that the decoded rows stay in the cache.
+fn decoded_in_batches(query: &Query, strings: &Strings, batch: &mut Batch) -> Result<Answer> {
+    let mut batches = strings.batches(&ScanOptions::default().with_batch_rows(BATCH_ROWS))?;
+    let mut answers = Vec::new();
+    while batches.next_into(batch)? {
+        let rows = gfsst_arrow::strings::to_array(batch)?;
+        let (offsets, bytes, nulls) = rows.as_binary::<i32>().clone().into_parts();
+        // SAFETY: the column was made from strings, and the parts are those of a valid array.
+        let array = unsafe { StringArray::new_unchecked(offsets, bytes, nulls) };
+        answers.push(query.on_array(&array)?);
+    }
+    Ok(Answer::Batches(answers))
 }

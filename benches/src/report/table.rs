@@ -53,11 +53,8 @@ pub fn brief_table(results: &[Measurement]) -> Table {
     };
     let (mut codecs, mut operations) = (Vec::<&Measurement>::new(), Vec::<&Measurement>::new());
     for result in results() {
-        match codecs.iter_mut().find(|codec| name(codec) == name(result)) {
-            // The least ratio is the one that counts the most.
-            Some(codec) if result.ratio < codec.ratio => *codec = result,
-            Some(_) => {}
-            None => codecs.push(result),
+        if !codecs.iter().any(|codec| name(codec) == name(result)) {
+            codecs.push(result);
         }
         if !operations.iter().any(|other| other.case.operation == result.case.operation) {
             operations.push(result);
@@ -70,22 +67,31 @@ pub fn brief_table(results: &[Measurement]) -> Table {
     table.load_preset(presets::ASCII_MARKDOWN);
     table.set_header(["Codec".into(), "Ratio".into()].into_iter().chain(titles));
     for codec in codecs {
+        let own = || results().filter(|result| name(result) == name(codec));
         let cells = operations.iter().map(|Measurement { case, .. }| {
-            let mut own = results().filter(|result| name(result) == name(codec));
-            match own.find(|result| result.case.operation == case.operation) {
+            match own().find(|result| result.case.operation == case.operation) {
                 Some(result) if result.case.stand_in => "-".into(),
                 Some(result) if is_in_ms(result) => format!("{:.3}", result.seconds * 1e3),
                 Some(result) => speed(result),
                 None => String::new(),
             }
         });
-        table.add_row([name(codec), format!("{:.2}", codec.ratio)].into_iter().chain(cells));
+        table.add_row([name(codec), ratios(own())].into_iter().chain(cells));
     }
     table
         .column_iter_mut()
         .skip(1)
         .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
     table
+}
+
+/// The ratio of `results`, or its range if their operations store the data in different ways.
+fn ratios<'a>(results: impl Iterator<Item = &'a Measurement>) -> String {
+    let (least, most) = results.fold((f64::INFINITY, 0.0), |(least, most), result| {
+        (result.ratio.min(least), result.ratio.max(most))
+    });
+    let [least, most] = [least, most].map(|ratio| format!("{ratio:.2}"));
+    if least == most { least } else { format!("{least} to {most}") }
 }
 
 /// Training reads a sample, so its time says nothing about a number of bytes.
@@ -123,5 +129,19 @@ fn comparison(result: &Measurement, results: &[Measurement]) -> Option<String> {
         let first = ours.next()?;
         let speed = first.gigabytes_per_second() / result.gigabytes_per_second();
         Some(format!("{} is {speed:.2}× as fast", first.case.label()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::tests::result;
+
+    #[test]
+    fn one_operation_does_not_lend_its_ratio_to_the_others() {
+        let mut results = [result("a", 9.47), result("a", 7.84), result("b", 2.0)];
+        results[1].case.operation = "append".into();
+        let table = brief_table(&results).to_string();
+        assert!(table.contains("| 7.84 to 9.47 |") && table.contains(" 2.00 |"), "{table}");
     }
 }

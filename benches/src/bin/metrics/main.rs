@@ -1,6 +1,10 @@
 //! Prints the measurements of `cargo xtask regress` that need gfsst to run, as `name = value`.
 //!
 //! Every gfsst operation of `gfsst-bench bench --peers` is covered, so a new one needs no work here.
+//! The modules add what those leave out.
+
+mod columns;
+mod tables;
 
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -15,7 +19,7 @@ use gfsst_codec::arch::Isa;
 use gfsst_core::{CompressOptions, Compressor, DecompressOptions, Level, SymbolTable};
 use gfsst_gpu::diagnostics::count_calls;
 use gfsst_gpu::{DeviceCompressor, DeviceDecompressor, DeviceRowCodec, Gpu};
-use gfsst_strings::{Options, Predicate, Strings};
+use gfsst_strings::{Options, Strings};
 
 const COUNTED_LEN: usize = 1 << 20;
 const SIZED_LEN: usize = 4 << 20;
@@ -30,6 +34,8 @@ fn main() -> Result<()> {
     let comments = tpch_comments(SIZED_LEN);
     let data = Dataset::new("tpch-comments", comments[..COUNTED_LEN].to_vec());
     print_sizes(comments)?;
+    columns::print_sizes(&data)?;
+    tables::print_sizes(&data)?;
     print_calls(&data)?;
     print_scratch()?;
     print_instructions(&data)
@@ -64,7 +70,7 @@ fn print_sizes(comments: Vec<u8>) -> Result<()> {
 fn print_calls(data: &Dataset) -> Result<()> {
     gfsst_emulator::install();
     let settings = Settings { levels: vec![Level::Default], ..settings(Some(Device::open()?)) };
-    observe(data, &settings, &mut |name, work| {
+    observe_all(data, &settings, &mut |name, work| {
         let (heap, driver) = count_calls(|| allocation_counter::measure(work));
         println!("allocations: {name} = {}", heap.count_total);
         if name.starts_with("gfsst-gpu") {
@@ -134,40 +140,23 @@ fn run_under_callgrind(data: &Dataset) -> Result<()> {
         println!("{name}");
         gfsst_counted(work);
     };
-    observe(data, &settings(None), count)?;
-    observe_queries(data, count)
+    observe_all(data, &settings(None), count)
 }
 
-/// Has `observer` run queries on a column whose rows differ, and on one of repeats and nulls.
-///
-/// Those that hash with a random seed are left out, as their counts vary.
-fn observe_queries(data: &Dataset, observer: Observer) -> Result<()> {
-    let (rows, options) = (Vec::from_iter(data.rows()), Options::default().with_threads(1));
-    let mut rng = fastrand::Rng::with_seed(1);
-    let repeats = rows.iter().map(|_| rng.choice(&rows[..1000]).filter(|_| rng.u8(..10) > 0));
-    let columns = [
-        ("distinct", Strings::encode_iter(rows.iter().map(Some), &options)?),
-        ("repeated", Strings::encode_iter(repeats, &options)?),
-    ];
-    let picks: Vec<usize> = (0..1000).map(|_| rng.usize(..rows.len())).collect();
-    for (column, strings) in columns {
-        let mask = strings.matches(Predicate::Less(b"f"))?;
-        let matches = |predicate| strings.matches(predicate).is_ok();
-        let queries: [(&str, &dyn Fn() -> bool); 8] = [
-            ("decode", &|| strings.decode::<u32>().is_ok()),
-            ("gather", &|| strings.gather::<u32>(&picks).is_ok()),
-            ("equal", &|| matches(Predicate::Equal(rows[7]))),
-            ("prefix", &|| matches(Predicate::StartsWith(b"fin"))),
-            ("like", &|| matches(Predicate::Like("%special%requests%"))),
-            ("min", &|| strings.min().is_ok()),
-            ("lengths", &|| strings.lengths().is_ok()),
-            ("filter", &|| strings.filter(&mask).is_ok()),
-        ];
-        for (name, query) in queries {
-            ensure!(query(), "the query {name} has failed");
-            observer(&format!("strings {column} {name}"), &mut || assert!(query()));
-        }
-    }
+fn observe_all(data: &Dataset, settings: &Settings, observer: Observer) -> Result<()> {
+    observe(data, settings, observer)?;
+    columns::observe(data, observer)?;
+    tables::observe(data, observer)
+}
+
+/// Has `observer` run `call` once it is warm.
+fn observe_call<T>(
+    observer: Observer,
+    name: &str,
+    mut call: impl FnMut() -> gfsst_core::Result<T>,
+) -> Result<()> {
+    call().with_context(|| format!("{name} has failed"))?;
+    observer(name, &mut || assert!(call().is_ok()));
     Ok(())
 }
 
