@@ -8,9 +8,15 @@ use crate::built::Built;
 
 pub fn test(sh: &Shell) -> Result<()> {
     cmd!(sh, "{CARGO} test --workspace").run()?;
+    test_cpu_paths(sh)?;
     let built = Built::for_tests(sh)?;
     crate::c::test(sh, &built)?;
     crate::python::test(sh, &built, &[])
+}
+
+/// Repeats the tests of columns and tables on each CPU path but the fastest.
+pub fn test_cpu_paths(sh: &Shell) -> Result<()> {
+    Ok(cmd!(sh, "{CARGO} test --workspace --test it -- --ignored on_each_slower_path").run()?)
 }
 
 pub fn lint(sh: &Shell) -> Result<()> {

@@ -43,6 +43,7 @@ Usage: cargo xtask TASK
   cudarc                    Build and run a crate that chooses cudarc's features for itself
   fuzz [SECONDS [TARGET]]   Fuzz the parsers and the codecs, 600 seconds each
   test [c|python [ARG]...]  Run all tests, or those of one binding; pytest gets the arguments
+  test paths                Run the tests of columns and tables on each slower CPU path
   lint                      Check formatting, clippy, rustdoc, ruff, mypy, and that the PTX is current
   sql                       Lint and test gfsst-datafusion, which `test` and `lint` leave out
   wheel [--install]         Build the Python wheel; --install also uses it and the git URL from outside
@@ -75,6 +76,7 @@ fn run() -> Result<ExitCode> {
         ["cudarc"] => cudarc::check(&sh)?,
         ["fuzz", ref rest @ ..] => fuzz::run(&sh, rest)?,
         ["test"] => checks::test(&sh)?,
+        ["test", "paths"] => checks::test_cpu_paths(&sh)?,
         ["test", "c"] => c::test(&sh, &Built::for_tests(&sh)?)?,
         ["test", "python", ref rest @ ..] => python::test(&sh, &Built::for_tests(&sh)?, rest)?,
         ["wheel"] => println!("{}", python::wheel(&sh, "release")?.display()),

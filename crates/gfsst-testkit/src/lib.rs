@@ -7,6 +7,7 @@ mod forge;
 mod inputs;
 mod machine;
 mod outline;
+mod paths;
 mod record;
 mod reference;
 mod reseal;
@@ -23,6 +24,7 @@ pub use machine::{
     IDENTIFIER_KINDS, identifiers, log_lines, near_repeats, short_runs, with_odd_rows,
 };
 pub use outline::{Outline, forge_strings, reseal_strings};
+pub use paths::{PATH_VARIABLE, rerun_on};
 pub use record::{decoded_len_within, split_records};
 pub use reference::reference_decode;
 pub use reseal::{Index, mutate, reseal_column, reseal_frames, reseal_header, reseal_record};

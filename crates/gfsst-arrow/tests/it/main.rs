@@ -9,6 +9,8 @@ mod strings;
 
 use fastrand::Rng;
 
+gfsst_testkit::test_each_cpu_path!();
+
 /// Characters of every UTF-8 length, and those that `LIKE` or a regular expression treats specially.
 const CHARACTERS: [&str; 16] =
     ["a", "a", "a", "a", "b", "b", " ", "é", "東", "🦀", "\n", "\0", "%", "_", "\\", "."];

@@ -9,3 +9,5 @@ mod range_source;
 mod rows;
 mod table;
 mod version_1;
+
+gfsst_testkit::test_each_cpu_path!();

@@ -18,3 +18,5 @@ mod small_parts;
 mod sources;
 mod version_1;
 mod version_2;
+
+gfsst_testkit::test_each_cpu_path!();

@@ -12,6 +12,8 @@ use arrow_array::RecordBatch;
 use arrow_select::concat::concat_batches;
 use gfsst_table::{Options, Result, ScanOptions, Table, Writer};
 
+gfsst_testkit::test_each_cpu_path!();
+
 /// The file of `batch`, in groups of `group_rows`.
 fn file_of(batch: &RecordBatch, group_rows: usize) -> Vec<u8> {
     let options = Options::default().with_group_rows(group_rows);
