@@ -19,6 +19,13 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             check(&column.take(&picks).unwrap()).iter().eq(picks.iter().map(|&row| &rows[row]))
         );
         assert_eq!(check(&Column::from_bytes(&column.to_bytes().unwrap()).unwrap()), rows);
+
+        // The end of the input, in rows of a few bytes, also serves as another library's codes.
+        let codes = &input[input.len().saturating_sub(60)..];
+        let offsets = Vec::from_iter((0..=codes.len() as u32).step_by(1 + input.len() % 12));
+        if let Ok(foreign) = Column::from_codes(column.table(), codes, &offsets, None) {
+            check(&foreign);
+        }
     }
 });
 

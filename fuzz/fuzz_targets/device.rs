@@ -1,13 +1,14 @@
-//! The kernels refuse exactly the frames and strings that the CPU does, and read the others as it does.
+//! The kernels refuse exactly the frames, strings and codes that the CPU does, and read the others as it does.
 //!
 //! Without a GPU they run in the emulator, whose guard pages catch any access out of bounds.
 
 #![no_main]
 
+use gfsst_core::{Column, SymbolTable};
 use gfsst_gpu::diagnostics::{Spread, force_spread};
 use gfsst_gpu::{
-    DecompressOptions, DeviceBuffer, DeviceDecompressor, DeviceReader, DeviceRowsMut,
-    DeviceStrings, Gpu, Result, Selection, Stream,
+    DecompressOptions, DeviceBuffer, DeviceDecompressor, DeviceReader, DeviceRowCodec,
+    DeviceRowsMut, DeviceStrings, Gpu, Result, Selection, Stream,
 };
 use gfsst_strings::{Predicate, Strings};
 use gfsst_testkit::{Index, reseal_frames, reseal_strings};
@@ -21,11 +22,15 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let mut frames = input.to_vec();
     reseal_frames(&mut frames, Index::Rebuild);
     check_frames(gpu, &frames).unwrap();
-    if let Ok(strings) = Strings::from_bytes(reseal_strings(input))
+    if input.len() < 500 {
+        check_codes(gpu, input).unwrap();
+    }
+    let saved = reseal_strings(input);
+    if let Ok(strings) = Strings::from_bytes(saved.clone())
         && strings.len() < 5000
         && strings.decoded_len() < LIMIT as u64
     {
-        check_strings(gpu, &strings, ["%e_%", "%a________t%"][choice]).unwrap();
+        check_strings(gpu, &strings, &saved, ["%e_%", "%a________t%"][choice]).unwrap();
     }
 });
 
@@ -42,9 +47,35 @@ fn check_frames(gpu: Gpu, file: &[u8]) -> Result<()> {
     Ok(())
 }
 
-fn check_strings(gpu: Gpu, strings: &Strings, pattern: &str) -> Result<()> {
+/// Takes `codes` as those of short rows, under a table for which one byte in four is no code.
+fn check_codes(gpu: Gpu, codes: &[u8]) -> Result<()> {
+    let table =
+        SymbolTable::from_symbols((0..192).map(|code| vec![code; 1 + usize::from(code % 8)]))?;
+    let ends = Vec::from_iter((0..=codes.len() as i32).step_by(1 + codes.len() % 12));
+    let expected = Column::from_codes(&table, codes, &ends, None).and_then(|rows| rows.decode());
+    let (mut bytes, mut offsets) =
+        (DeviceBuffer::new(gpu, 8 * codes.len())?, DeviceBuffer::<i32>::new(gpu, ends.len())?);
+    let (codes, ends) =
+        (DeviceBuffer::from_host(gpu, codes)?, DeviceBuffer::from_host(gpu, &ends)?);
+    let len = DeviceRowCodec::new(gpu, &table)?.decode(
+        Stream::DEFAULT,
+        codes.slice(..)?,
+        ends.slice(..)?,
+        bytes.slice_mut(..)?,
+        offsets.slice_mut(..)?,
+    );
+    let found = len.and_then(|len| Ok((bytes.to_host(..len)?, offsets.to_host(..)?)));
+    assert_eq!(found.ok(), expected.ok());
+    Ok(())
+}
+
+fn check_strings(gpu: Gpu, strings: &Strings, saved: &[u8], pattern: &str) -> Result<()> {
     let expected = strings.decode::<i32>();
-    let Ok(column) = DeviceStrings::upload(gpu, strings) else {
+    // The host checks the layout of what it uploads, and a kernel that of what is loaded.
+    let saved = DeviceBuffer::from_host(gpu, saved)?;
+    let loaded = DeviceStrings::load(gpu, Stream::DEFAULT, saved.slice(..)?);
+    assert_eq!(loaded.is_ok(), DeviceStrings::upload(gpu, strings).is_ok());
+    let Ok(column) = loaded else {
         assert!(expected.is_err());
         return Ok(());
     };

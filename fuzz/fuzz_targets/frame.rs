@@ -2,7 +2,10 @@
 
 #![no_main]
 
+use std::io::Read;
+
 use gfsst_core::{DecompressOptions, Decompressor, RangeReader, decompressed_len};
+use gfsst_pipeline::{Backend, Reader, SeekReader};
 use gfsst_testkit::{Index, reference_decode, reseal_frames};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
@@ -23,8 +26,20 @@ fn check(file: &[u8]) {
         assert!(decoded == expected || (!verify && expected.is_none()));
     }
 
+    let options = DecompressOptions::default().with_threads(1);
+    let context = || gfsst_pipeline::Decompressor::new(Backend::Cpu, &options).unwrap();
+    let mut streamed = Vec::new();
+    let read = Reader::new(context(), file).read_to_end(&mut streamed);
+    assert_eq!(read.ok().map(|_| streamed), expected);
+    if let Ok(mut reader) = SeekReader::open(context(), file) {
+        let middle = reader.decompressed_len() / 2;
+        let read = reader.read_at(middle, 100);
+        if let Some(expected) = &expected {
+            assert!(expected[middle as usize..].starts_with(read.unwrap()));
+        }
+    }
+
     let Ok(reader) = RangeReader::open(file) else { return assert_eq!(expected, None) };
-    // This goes through the scanner that streams use too.
     assert_eq!(reader.verify().is_ok(), expected.is_some());
     let total = reader.decompressed_len() as usize;
     assert!(total <= 8 * file.len());

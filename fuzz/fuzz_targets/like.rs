@@ -1,4 +1,4 @@
-//! Any text survives as lines, and `LIKE` finds in them what a plain matcher does.
+//! Any text survives as lines, and `LIKE` and regular expressions find in them what a plain matcher does.
 //!
 //! The input is a byte of settings and some lines, of which the first is also the pattern.
 
@@ -37,6 +37,12 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             let expected = like(&pattern.to_ascii_lowercase(), &row.to_ascii_lowercase());
             assert_eq!(folded_rows[number], expected, "{pattern:?} on {row:?}, in any case");
         }
+    }
+    // A counted repetition can take seconds to compile.
+    if !pattern.contains('{') {
+        let regex = regex::bytes::Regex::new(&pattern).ok();
+        let expected = regex.map(|regex| rows().map(|row| regex.is_match(row)).collect());
+        assert_eq!(strings.matches(Predicate::Regex(&pattern)).ok(), expected, "{pattern:?}");
     }
 });
 

@@ -1,4 +1,4 @@
-//! A table that loads, in our form or in libfsst's, works and saves again.
+//! A table that loads, in our form, libfsst's or fsst-rs's, works and saves again.
 
 #![no_main]
 
@@ -15,6 +15,12 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         }
     }
     if let Ok(table) = SymbolTable::from_libfsst(input) {
+        check(&table, input);
+    }
+    // Each symbol is a byte of length and a word.
+    let symbol = |&[len, ref word @ ..]: &[u8; 9]| (u64::from_le_bytes(*word), len % 10);
+    let (words, lengths): (Vec<_>, Vec<_>) = input.as_chunks().0.iter().map(symbol).unzip();
+    if let Ok(table) = SymbolTable::from_words(&words, &lengths) {
         check(&table, input);
     }
 });

@@ -5,9 +5,9 @@ use xshell::{Shell, cmd};
 
 use crate::CARGO;
 
-const TARGETS: [&str; 11] = [
-    "frame", "column", "strings", "like", "tables", "table", "codec", "wide", "edits", "packed",
-    "device",
+const TARGETS: [&str; 12] = [
+    "frame", "column", "strings", "rows", "like", "tables", "table", "codec", "wide", "edits",
+    "packed", "device",
 ];
 /// Valid files of every kind, from which the fuzzer starts.
 const SEEDS: [&str; 3] = [
@@ -18,7 +18,7 @@ const SEEDS: [&str; 3] = [
 const FLAGS: &str = "-Zsanitizer=address --cfg fuzzing -Cpasses=sancov-module \
     -Cllvm-args=-sanitizer-coverage-level=4 -Cllvm-args=-sanitizer-coverage-inline-8bit-counters \
     -Cllvm-args=-sanitizer-coverage-pc-table";
-/// Finds magic numbers. The codecs have none, the kernels are not traced, and it would take most of the time.
+/// Finds magic numbers. It would take most of the time of a target that decodes much, whose seeds have them all.
 const TRACE_COMPARES: &str = "-Cllvm-args=-sanitizer-coverage-trace-compares";
 
 /// `arguments` are the seconds for each target, 600 by default, and then the targets if not all.
@@ -32,11 +32,17 @@ pub fn run(sh: &Shell, arguments: &[&str]) -> Result<()> {
 
     for &target in if targets.is_empty() { &TARGETS } else { targets } {
         let (folder, tracing) = match target {
-            "codec" | "wide" | "edits" | "packed" | "device" => ("fuzz/target/plain", ""),
+            "codec" | "wide" | "edits" | "packed" | "device" | "strings" | "rows" => {
+                ("fuzz/target/plain", "")
+            }
             _ => ("fuzz/target/traced", TRACE_COMPARES),
         };
-        // A few short lines try a pattern, and the other targets need room for their seeds.
-        let max_len = if target == "like" { 400 } else { 10_000 };
+        // A few short lines try a pattern or an encoder, and the other targets need room for their seeds.
+        let max_len = match target {
+            "like" => 400,
+            "rows" => 4000,
+            _ => 10_000,
+        };
         let corpus = sh.create_dir(format!("fuzz/corpus/{target}"))?;
         let faults = sh.create_dir(format!("fuzz/artifacts/{target}"))?;
         cmd!(sh, "{CARGO} run --release --manifest-path fuzz/Cargo.toml --target {host}")
