@@ -7,11 +7,11 @@ use arrow_array::types::{
     StringViewType, Utf8Type,
 };
 use arrow_array::{ArrayRef, GenericByteArray, GenericByteViewArray};
-use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
+use arrow_buffer::{ArrowNativeType, Buffer, OffsetBuffer};
 use arrow_schema::DataType;
-use gfsst_codec::memory::concat;
 use gfsst_core::{Column, Error, Offset, Result};
 
+use crate::shared::null_buffer;
 use crate::{check_room, unsupported};
 
 /// The most bytes in a view's row or buffer: Arrow's format gives both a signed 32-bit size.
@@ -39,22 +39,17 @@ pub fn decode(column: &Column, data_type: &DataType) -> Result<ArrayRef> {
     })
 }
 
-/// The null rows of `column`, if it has any.
-pub(crate) fn nulls(column: &Column) -> Result<Option<NullBuffer>> {
-    let Some(validity) = column.validity() else { return Ok(None) };
-    let bits = Buffer::from_vec(concat(&[validity.as_bytes()])?);
-    Ok(Some(BooleanBuffer::new(bits, 0, validity.len()).into()))
-}
-
 fn contiguous<T: ByteArrayType<Offset: Offset>>(column: &Column) -> Result<GenericByteArray<T>> {
     let (bytes, offsets) = column.decode::<T::Offset>()?;
     let (bytes, offsets) = (Buffer::from_vec(bytes), OffsetBuffer::new(offsets.into()));
-    GenericByteArray::try_new(offsets.clone(), bytes.clone(), nulls(column)?).map_err(|_| {
-        // The lengths are right, so Arrow refused the text; but it does not say in which row.
-        let rows = offsets.windows(2).map(|span| &bytes[span[0].as_usize()..span[1].as_usize()]);
-        let row = rows.take_while(|row| str::from_utf8(row).is_ok()).count();
-        Error::InvalidUtf8 { row: row as u64 }
-    })
+    GenericByteArray::try_new(offsets.clone(), bytes.clone(), null_buffer(column.validity())?)
+        .map_err(|_| {
+            // The lengths are right, so Arrow refused the text; but it does not say in which row.
+            let rows =
+                offsets.windows(2).map(|span| &bytes[span[0].as_usize()..span[1].as_usize()]);
+            let row = rows.take_while(|row| str::from_utf8(row).is_ok()).count();
+            Error::InvalidUtf8 { row: row as u64 }
+        })
 }
 
 /// Views of the decoded bytes; or, if those are over `limit`, of copies in smaller buffers.

@@ -1,11 +1,10 @@
 //! A column's filters, with results as Arrow's kernels give them: null for a null row.
 
 use arrow_array::BooleanArray;
-use arrow_buffer::{BooleanBuffer, Buffer};
 use gfsst_codec::memory::or_panic;
 use gfsst_core::{Bitmap, Column};
 
-use crate::decode::nulls;
+use crate::shared::{boolean_buffer, null_buffer};
 
 /// Which rows are exactly `value`, as by Arrow's `eq`.
 pub fn equals(column: &Column, value: impl AsRef<[u8]>) -> BooleanArray {
@@ -28,6 +27,5 @@ pub fn like(column: &Column, pattern: &str) -> BooleanArray {
 }
 
 fn with_nulls(column: &Column, matches: Bitmap) -> BooleanArray {
-    let values = BooleanBuffer::new(Buffer::from_vec(matches.into_bytes()), 0, column.len());
-    BooleanArray::new(values, or_panic(nulls(column)))
+    BooleanArray::new(boolean_buffer(matches), or_panic(null_buffer(column.validity())))
 }

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::ffi::c_void;
 
+use gfsst_codec::error::check_limit;
 use gfsst_core::{Bitmap, Error, Result};
 use gfsst_strings::Decoded;
 
@@ -136,10 +137,7 @@ fn gather(
         ends.iter_mut().zip(&batch.offsets[1..]).for_each(|(to, end)| *to = len as i64 + end);
         write_validity(batch.validity.as_ref(), validity.next().unwrap_or_default());
         len += batch.bytes.len();
-        let (needed, limit) = ((len + offsets_len) as u64, strings.limit());
-        if needed > limit {
-            return Err(Error::LimitExceeded { needed, limit });
-        }
+        check_limit((len + offsets_len) as u64, strings.limit())?;
     }
     if len > bytes.len() {
         return Err(Error::OutputTooSmall { needed: len as u64, available: bytes.len() as u64 });

@@ -186,9 +186,19 @@ impl BitmapBuilder {
 
 /// As [`Bitmap::from_iter`], but reports a lack of memory as an error.
 pub fn collect(bits: impl IntoIterator<Item = bool>) -> Result<Bitmap> {
-    let mut builder = BitmapBuilder::default();
-    bits.into_iter().try_for_each(|bit| builder.push(bit))?;
-    Ok(builder.finish())
+    let (bits, mut bytes) = (bits.into_iter(), Vec::new());
+    reserve(&mut bytes, bits.size_hint().0 / 8 + size_of::<u64>())?;
+    // No branch depends on a bit, as those of a filter or of nulls are hard to predict.
+    let (mut word, mut len) = (0, 0usize);
+    for bit in bits {
+        word |= u64::from(bit) << (len % 64);
+        len += 1;
+        if len.is_multiple_of(64) {
+            append(&mut bytes, &std::mem::take(&mut word).to_le_bytes())?;
+        }
+    }
+    append(&mut bytes, &word.to_le_bytes()[..(len % 64).div_ceil(8)])?;
+    Ok(Bitmap { bytes, len })
 }
 
 /// A copy of the bits of `bitmap` in `range`.

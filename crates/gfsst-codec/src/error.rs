@@ -1,6 +1,6 @@
 //! The one error type of all gfsst crates.
 
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::sync::Arc;
 use std::{fmt, io};
 
@@ -164,6 +164,30 @@ pub fn during(action: fmt::Arguments, error: impl Into<Error>) -> Error {
         }
         other => other,
     }
+}
+
+/// Fails if a result of `needed` bytes is over `limit`.
+#[inline]
+pub fn check_limit(needed: u64, limit: u64) -> Result<()> {
+    if needed > limit { Err(Error::LimitExceeded { needed, limit }) } else { Ok(()) }
+}
+
+/// Fails unless `row` is one of that many `rows`.
+#[inline]
+pub fn check_row(row: usize, rows: usize) -> Result<()> {
+    if row < rows {
+        Ok(())
+    } else {
+        Err(Error::RowOutOfRange { row: row as u64, rows: rows as u64 })
+    }
+}
+
+/// Fails unless `range` lies within that many `rows`.
+pub fn check_range(range: &Range<usize>, rows: usize) -> Result<()> {
+    if range.start > range.end {
+        return Err(Error::InvalidArgument(format!("the range {range:?} starts after its end")));
+    }
+    range.end.checked_sub(1).map_or(Ok(()), |last| check_row(last, rows))
 }
 
 /// What is wrong with damaged data.

@@ -33,20 +33,13 @@ use crate::statistics::{sql_schema, statistics};
 pub struct MemoryTable {
     schema: SchemaRef,
     table: Arc<Mutex<Table>>,
-    options: Options,
 }
 
 impl MemoryTable {
     /// Starts with the rows of `table`.
     pub fn new(table: Table) -> Self {
         let schema = Arc::new(sql_schema(&table));
-        Self { schema, table: Arc::new(Mutex::new(table)), options: Options::default() }
-    }
-
-    /// Sets how inserted rows are encoded.
-    #[must_use]
-    pub fn with_options(self, options: Options) -> Self {
-        Self { options, ..self }
+        Self { schema, table: Arc::new(Mutex::new(table)) }
     }
 
     /// The rows that it has now, which can be [saved](Table::save).
@@ -127,7 +120,7 @@ impl DataSink for MemorySink {
     ) -> Result<u64> {
         let stored = self.target.table().schema().clone();
         let mut writer =
-            Writer::new(Vec::new(), stored.clone(), &self.target.options).map_err(external)?;
+            Writer::new(Vec::new(), stored.clone(), &Options::default()).map_err(external)?;
         while let Some(batch) = data.try_next().await? {
             writer.write(&cast_to(&stored, &batch)?).map_err(external)?;
         }

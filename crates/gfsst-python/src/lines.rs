@@ -4,8 +4,9 @@ use std::io::{BufWriter, Write};
 
 use arrow_array::BinaryArray;
 use arrow_buffer::OffsetBuffer;
-use arrow_schema::DataType;
+use gfsst_arrow::shared::is_text;
 use gfsst_arrow::strings::for_each_row;
+use gfsst_codec::error::check_limit;
 use gfsst_codec::lines::{self, OtherLineEnds, UTF8_MARK, other_line_ends};
 use gfsst_codec::memory::{append, reserve};
 use gfsst_core::{Error, Result};
@@ -26,10 +27,7 @@ pub fn split_lines(py: Python, text: Buffer) -> PyResult<Array> {
 }
 
 fn split(text: &[u8]) -> Result<BinaryArray> {
-    let (needed, limit) = (text.len() as u64, i32::MAX as u64);
-    if needed > limit {
-        return Err(Error::LimitExceeded { needed, limit });
-    }
+    check_limit(text.len() as u64, i32::MAX as u64)?;
     let (mut bytes, mut offsets) = (Vec::new(), vec![0]);
     reserve(&mut bytes, text.len())?;
     let mut push = |line: &[u8]| {
@@ -87,12 +85,4 @@ pub fn write_lines(column: Column, sink: impl Write) -> Result<()> {
         })?;
     }
     Ok(sink.flush()?)
-}
-
-fn is_text(data_type: &DataType) -> bool {
-    match data_type {
-        DataType::Dictionary(_, values) => is_text(values),
-        DataType::RunEndEncoded(_, values) => is_text(values.data_type()),
-        _ => matches!(data_type, DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View),
-    }
 }

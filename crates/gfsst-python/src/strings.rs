@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::{UInt32Array, UInt64Array};
-use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::Field;
+use gfsst_arrow::shared::{from_rows, nulls};
 use gfsst_arrow::strings::{self as column, Builder, Options, Predicate, SortOrder};
 use gfsst_core::{FileKind, Result};
 use gfsst_ffi::holds_strings;
@@ -22,7 +22,7 @@ use crate::frames::{level_named, within};
 use crate::keys::{self, Key};
 use crate::objects::{Objects, to_list, to_object};
 use crate::output::Destination;
-use crate::row_type::{RowType, to_array};
+use crate::row_type::RowType;
 use crate::rows;
 use crate::source::{PageCache, Source};
 use crate::view::View;
@@ -260,7 +260,8 @@ impl Strings {
                     few.validity.is_some(),
                     few.bytes.len() as u64,
                 );
-                if let Some(array) = to_array(few, field.data_type()) {
+                // Rows that do not suit the type go the other way, whose error names the row.
+                if let Ok(array) = from_rows(few, field.data_type(), &[]) {
                     return gfsst_ffi::export_as(&array, &field);
                 }
             }
@@ -396,11 +397,6 @@ fn text(pattern: &[u8]) -> PyResult<&str> {
 fn row_numbers(rows: Vec<usize>) -> Array {
     // Collecting reuses the memory.
     Array::new(UInt64Array::from(rows.into_iter().map(|row| row as u64).collect::<Vec<_>>()))
-}
-
-fn nulls(rows: &column::Strings) -> Result<Option<NullBuffer>> {
-    let bits = rows.validity()?.map(|bits| bits.into_bytes().into());
-    Ok(bits.map(|bits| BooleanBuffer::new(bits, 0, rows.len()).into()))
 }
 
 /// Whether a file that starts so holds a column, and not frames.

@@ -6,8 +6,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use gfsst_codec::error::check_row;
 use gfsst_codec::memory::reserve;
-use gfsst_core::{Error, Result};
+use gfsst_core::Result;
 use gfsst_strings::{Decoded, Strings};
 use once_cell::race::OnceBox;
 
@@ -113,10 +114,8 @@ impl View {
 
     #[inline]
     fn in_base(&self, row: usize) -> Result<usize> {
+        check_row(row, self.len())?;
         match &self.rows {
-            _ if row >= self.len() => {
-                Err(Error::RowOutOfRange { row: row as u64, rows: self.len() as u64 })
-            }
             Rows::All => Ok(row),
             Rows::Range(rows) => Ok(rows.start + row),
             Rows::Picked(rows) => Ok(rows[row]),

@@ -1,21 +1,22 @@
-//! What another backend, such as the GPU's, needs to build the same parts as the CPU.
+//! What gfsst's other crates need of a column, above all to build the same parts on the GPU as on the CPU.
 //!
-//! It makes its choices with the functions here, so that every backend writes the same bytes, and
+//! A backend makes its choices with the functions here, so that every backend writes the same bytes, and
 //! lays out its result with [`format`](crate::format). Most programs need neither module.
 //!
 //! **This module follows the encoder, and may change in any release.**
 
-use std::io::Write;
+use std::io::{BufRead, Write};
 use std::sync::Arc;
 
 use gfsst_codec::memory::reserve;
 
 pub use crate::build::shared::*;
 use crate::part::Part;
+pub use crate::scan::fetch::fill_together;
 pub use crate::scan::fold::cases_of;
-use crate::{Bitmap, Error, Result, Strings, Unpacked, lines};
+use crate::{Bitmap, Builder, Error, Result, Strings, Unpacked, Writer, lines};
 
-/// Encodes the parts of a [`Builder`](crate::Builder) in place of the CPU.
+/// Encodes the parts of a [`Builder`] in place of the CPU.
 pub trait PartEncoder: Send + Sync {
     /// Encodes the rows of one part as [`Strings::encode`] would, into a column with no clones.
     ///
@@ -79,6 +80,20 @@ pub fn unpacked(bytes: Vec<u8>, offsets: Vec<u32>, validity: &Bitmap) -> Result<
         (0..rows).map(|row| if validity.is_set(row) { row as u32 } else { Unpacked::NULL }),
     );
     Ok(Unpacked { bytes, offsets, numbers })
+}
+
+/// A writer to `sink` that goes on from `builder`, with its options, its encoder and any rows that it has.
+pub fn writer_of<W: Write>(sink: W, builder: Builder) -> Writer<W> {
+    Writer::from_builder(sink, builder)
+}
+
+/// As [`lines::compress`], to a `writer` that the caller has set up.
+///
+/// # Errors
+///
+/// As that function.
+pub fn compress_lines<W: Write>(source: impl BufRead, writer: Writer<W>) -> Result<W> {
+    lines::compress_to(source, writer)
 }
 
 /// As [`lines::write`], for one batch of `rows`. No newline follows the last if it `lacks_newline`.

@@ -40,11 +40,7 @@ pub fn compress<W: Write>(source: impl BufRead, sink: W, options: &Options) -> R
 }
 
 /// As [`compress`], to a `writer` that the caller has set up. It finishes that, and returns its sink.
-///
-/// # Errors
-///
-/// As [`compress`].
-pub fn compress_to<W: Write>(mut source: impl BufRead, mut writer: Writer<W>) -> Result<W> {
+pub(crate) fn compress_to<W: Write>(mut source: impl BufRead, mut writer: Writer<W>) -> Result<W> {
     let mut begun = Vec::new();
     let failure = loop {
         let bytes = match source.fill_buf() {

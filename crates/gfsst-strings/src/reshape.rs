@@ -3,15 +3,18 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use gfsst_codec::error::{check_range, check_row};
 use gfsst_codec::memory::{append, reserve};
 use gfsst_codec::pool::Pool;
 
+#[cfg(doc)]
+use crate::Error;
 use crate::build::pick;
 use crate::jobs::try_map;
 use crate::part::{NULL, Part};
 use crate::scan::{FETCHED_ROWS, PartReader, fetch};
 use crate::slice::PartSlice;
-use crate::{Bitmap, Builder, Decoded, Error, Result, Strings};
+use crate::{Bitmap, Builder, Decoded, Result, Strings};
 
 /// Rows that `take` looks at together, and the most in a part that it makes.
 const TAKEN_ROWS: usize = 1 << 21;
@@ -30,12 +33,7 @@ impl Strings {
     ///
     /// [`Error::RowOutOfRange`], and [`Error::InvalidArgument`] if the range starts after its end.
     pub fn slice(&self, rows: Range<usize>) -> Result<Self> {
-        if rows.start > rows.end {
-            return Err(Error::InvalidArgument(format!("the range {rows:?} starts after its end")));
-        }
-        if rows.end > self.len() {
-            self.locate(rows.end - 1)?;
-        }
+        check_range(&rows, self.len())?;
         // Only the parts that the range touches are visited, so a slice costs no more in a long column.
         let first = self.starts[1..].partition_point(|&end| end <= rows.start);
         let touched = self.starts[first..].partition_point(|&start| start < rows.end);
@@ -94,7 +92,7 @@ impl Strings {
         while rows.peek().is_some() {
             some.clear();
             for row in rows.by_ref().take(TAKEN_ROWS) {
-                row.filter(|&row| row >= self.len()).map(|row| self.locate(row)).transpose()?;
+                row.map_or(Ok(()), |row| check_row(row, self.len()))?;
                 append(&mut some, &[row.unwrap_or(NO_ROW)])?;
             }
             match self.by_part(&some)? {
@@ -152,16 +150,34 @@ impl Strings {
 
     /// A new part for each of `picks`.
     fn pick_each(&self, picks: Vec<Pick>) -> Result<Vec<Arc<Part>>> {
-        if picks.iter().map(|(_, rows)| rows.len()).sum::<usize>() > FETCHED_ROWS {
-            return self.read_parts(picks, |(slice, rows)| slice.pick_rows(rows));
+        // A few rows spend their time waiting for the source, so such parts share their rounds of requests.
+        let (mut jobs, mut rows) = (Vec::<Vec<Pick>>::new(), 0);
+        for pick in picks {
+            rows += pick.1.len();
+            match jobs.last_mut().filter(|_| rows <= FETCHED_ROWS) {
+                Some(job) => job.push(pick),
+                None => {
+                    rows = pick.1.len();
+                    jobs.push(vec![pick]);
+                }
+            }
         }
-        // A few rows spend their time waiting for the source, so all parts share their rounds of requests.
-        let reader = |(slice, rows): &Pick| PartReader::cached(slice.part.clone(), rows.clone());
-        let mut readers: Vec<_> = picks.iter().map(reader).collect();
-        fetch(&mut readers)?;
-        try_map(&self.pool, readers.into_iter().zip(picks).collect(), |(), (reader, (_, rows))| {
-            pick(&reader.view()?, rows).map(Arc::new)
-        })
+        let parts = self.read_parts(jobs, |picks| {
+            let mut readers = Vec::new();
+            for (slice, rows) in &picks {
+                // The reader keeps its own list, as `pick` overwrites this one.
+                let mut wanted = Vec::new();
+                append(&mut wanted, rows)?;
+                readers.push(PartReader::cached(slice.part.clone(), wanted));
+            }
+            fetch(&mut readers)?;
+            try_map(
+                &self.pool,
+                readers.into_iter().zip(picks).collect(),
+                |(), (reader, (_, rows))| pick(&reader.view()?, rows).map(Arc::new),
+            )
+        })?;
+        Ok(parts.concat())
     }
 
     fn encode_anew(&self, rows: &[usize]) -> Result<Self> {

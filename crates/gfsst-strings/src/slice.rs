@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use gfsst_codec::filter;
-use gfsst_codec::memory::{append, refused, reserve};
+use gfsst_codec::memory::{refused, reserve};
 use hashbrown::HashMap;
 use once_cell::race::OnceBox;
 
@@ -98,15 +98,6 @@ impl PartSlice {
     pub fn pick(&self, selection: Selection) -> Result<Arc<Part>> {
         let reader = PartReader::fetched(&self.part, selection.wanted(&self.part)?, Depth::Codes)?;
         pick(&reader.view()?, selection.list()?).map(Arc::new)
-    }
-
-    /// A new part with `rows` of its part, in any order. [`NULL`] gives a null row.
-    pub fn pick_rows(&self, rows: Vec<u32>) -> Result<Arc<Part>> {
-        // The reader keeps its own list, as `pick` overwrites this one.
-        let mut wanted = Vec::new();
-        append(&mut wanted, &rows)?;
-        let reader = PartReader::fetched(&self.part, Wanted::Rows(wanted), Depth::Codes)?;
-        pick(&reader.view()?, rows).map(Arc::new)
     }
 }
 

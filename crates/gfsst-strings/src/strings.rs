@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use gfsst_codec::error::{check_limit, check_row};
 use gfsst_codec::pool::Pool;
 
 use crate::part::Part;
@@ -162,19 +163,14 @@ impl Strings {
     /// The number of the part that holds `row`, and the row's place in that part.
     #[inline]
     pub(crate) fn locate(&self, row: usize) -> Result<(usize, usize)> {
-        if row >= self.len() {
-            return Err(Error::RowOutOfRange { row: row as u64, rows: self.len() as u64 });
-        }
+        check_row(row, self.len())?;
         let part = self.starts[1..].partition_point(|&start| start <= row);
         Ok((part, self.slices[part].rows.start + (row - self.starts[part])))
     }
 
     /// Fails if a result of `needed` bytes is over the limit.
     pub(crate) fn check_limit(&self, needed: u64) -> Result<()> {
-        if needed > self.limit {
-            return Err(Error::LimitExceeded { needed, limit: self.limit });
-        }
-        Ok(())
+        check_limit(needed, self.limit)
     }
 }
 

@@ -1,6 +1,7 @@
 //! What the index says of a column: how it is stored, and its statistics.
 
 use arrow_array::ArrayRef;
+use gfsst_arrow::shared::from_rows;
 use gfsst_strings::Decoded;
 
 use crate::index::{Chunk, Form};
@@ -61,7 +62,7 @@ impl Table {
                 let mut rows = Decoded::default();
                 rows.bytes = row.ok()??;
                 rows.offsets = vec![0, rows.bytes.len() as i64];
-                strings::from_rows(rows, data_type, &[]).ok()
+                from_rows(rows, data_type, &[]).ok()
             });
             return Ok(info);
         }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use bytes::Bytes;
+use gfsst_codec::error::check_limit;
 use gfsst_codec::memory::{append, reserve};
 use serde::{Deserialize, Serialize};
 use zstd::bulk::{Compressor, Decompressor};
@@ -51,9 +52,7 @@ impl Page {
         if !self.is_compressed() {
             return Ok(stored);
         }
-        if u64::from(self.raw_len) > limit {
-            return Err(Error::LimitExceeded { needed: self.raw_len.into(), limit });
-        }
+        check_limit(self.raw_len.into(), limit)?;
         let mut raw = Vec::new();
         reserve(&mut raw, self.raw_len as usize)?;
         match ZSTD.with_borrow_mut(|zstd| zstd.decompress_to_buffer(&stored, &mut raw)) {

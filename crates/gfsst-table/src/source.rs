@@ -12,7 +12,7 @@ use std::task::{Context, Poll, Waker};
 
 use bytes::Bytes;
 use gfsst_codec::memory::zeroed;
-use gfsst_strings::scan::fill_together;
+use gfsst_strings::backend::fill_together;
 
 use crate::{Error, ReadAt, Result, invalid};
 

@@ -4,11 +4,15 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt64Array, new_empty_array};
 use arrow_buffer::BooleanBufferBuilder;
+use gfsst_arrow::shared::from_rows;
+use gfsst_codec::error::check_row;
 
+#[cfg(doc)]
+use crate::Error;
 use crate::scan::pages::Pages;
 use crate::source::{Reader, now};
 use crate::table::GroupRef;
-use crate::{Error, Result, Table, invalid, ipc, strings};
+use crate::{Result, Table, invalid, ipc, strings};
 
 impl Table {
     /// The `rows` with these numbers, in their order and with any repeats. They have the `columns`
@@ -28,9 +32,7 @@ impl Table {
         let mut distinct = rows.to_vec();
         distinct.sort_unstable();
         distinct.dedup();
-        if let Some(&row) = distinct.last().filter(|&&row| row >= self.len()) {
-            return Err(Error::RowOutOfRange { row: row as u64, rows: self.len() as u64 });
-        }
+        distinct.last().map_or(Ok(()), |&row| check_row(row, self.len()))?;
         let by_group = self.by_group(&distinct);
 
         let is_paged =
@@ -54,7 +56,7 @@ impl Table {
                         by_group.iter().flat_map(|(group, _)| group.chunk(column).categories());
                     let categories: Vec<&[u8]> = each.map(Vec::as_slice).collect();
                     let gathered = self.strings(column)?.gather(rows)?;
-                    strings::from_rows(gathered, field.data_type(), &categories)?
+                    from_rows(gathered, field.data_type(), &categories)?
                 }
             });
         }

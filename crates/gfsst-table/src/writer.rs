@@ -6,6 +6,7 @@ use std::io::Write;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch};
 use arrow_schema::{DataType, Field, SchemaRef};
+use gfsst_arrow::shared::key_count;
 use gfsst_arrow::strings::for_each_row;
 use gfsst_codec::pool::Pool;
 use gfsst_strings::Builder;
@@ -249,7 +250,7 @@ impl Column {
         match (array.data_type(), self.new_dictionary(array)) {
             (DataType::Dictionary(key, _), Some(values)) => {
                 let count = self.dictionary_values + values.len() as u64;
-                !self.is_ordered && count <= strings::key_count(key)
+                !self.is_ordered && count <= key_count(key)
             }
             _ => true,
         }

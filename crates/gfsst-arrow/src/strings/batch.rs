@@ -8,10 +8,13 @@ use arrow_array::types::{
     BinaryType, BinaryViewType, ByteArrayType, ByteViewType, StringViewType, UInt32Type, Utf8Type,
 };
 use arrow_array::{ArrayRef, DictionaryArray, GenericByteArray, GenericByteViewArray, UInt32Array};
-use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
-use gfsst_codec::memory::{append, concat};
+use arrow_buffer::{Buffer, OffsetBuffer};
+use gfsst_codec::memory::append;
 use gfsst_core::{Error, Result};
 use gfsst_strings::scan::{Batch, BatchValues, Layout};
+
+use crate::invalid;
+use crate::shared::null_buffer;
 
 /// The rows of `batch` as an array that shares its decoded values.
 ///
@@ -32,8 +35,7 @@ pub fn to_array(batch: &Batch) -> Result<ArrayRef> {
 
 /// The types must be for text only if `batch` is UTF-8.
 fn array<T: ByteArrayType<Offset = i32>, V: ByteViewType>(batch: &Batch) -> Result<ArrayRef> {
-    let bits = batch.validity().map(|bits| concat(&[bits.as_bytes()])).transpose()?;
-    let nulls = bits.map(|bits| NullBuffer::new(BooleanBuffer::new(bits.into(), 0, batch.len())));
+    let nulls = null_buffer(batch.validity())?;
     let bytes = share(batch.values(), |values| &values.bytes);
     let values = |nulls| {
         let offsets = share(batch.values(), |values| &values.offsets);
@@ -61,7 +63,7 @@ fn array<T: ByteArrayType<Offset = i32>, V: ByteViewType>(batch: &Batch) -> Resu
         Layout::Dictionary => {
             let keys = UInt32Array::new(copy(batch.indices())?.into(), nulls);
             let array = DictionaryArray::<UInt32Type>::try_new(keys, values(None));
-            Ok(Arc::new(array.map_err(|error| Error::InvalidArgument(error.to_string()))?))
+            Ok(Arc::new(array.map_err(invalid)?))
         }
         _ => Err(no_rows()),
     }

@@ -8,12 +8,15 @@ use arrow_array::types::{
 use arrow_array::{ArrayRef, FixedSizeBinaryArray, downcast_integer};
 use arrow_buffer::Buffer;
 use arrow_schema::DataType;
+use gfsst_codec::error::check_limit;
 use gfsst_codec::memory::zeroed;
 use gfsst_core::{Error, Result};
 
 use super::dictionary::dictionary;
-use super::layout::{check_limit, contiguous, nulls, views};
+use super::layout::{contiguous, views};
 use super::{Strings, unsupported};
+use crate::invalid;
+use crate::shared::nulls;
 
 /// Decodes `strings` to an array of `data_type`, whichever type it was encoded from.
 ///
@@ -69,7 +72,7 @@ fn fixed_size(
     row_number: &dyn Fn(usize) -> usize,
 ) -> Result<ArrayRef> {
     let (len, width) = ((strings.len() as u64).saturating_mul(size as u64), size as usize);
-    check_limit(strings, len)?;
+    check_limit(len, strings.limit())?;
     let (mut bytes, mut first) = (zeroed(len)?, 0);
     for part in 0..strings.parts().len() {
         let unpacked = strings.unpack(part)?;
@@ -90,7 +93,7 @@ fn fixed_size(
         nulls(strings)?,
         first,
     );
-    Ok(Arc::new(array.map_err(|error| Error::InvalidArgument(error.to_string()))?))
+    Ok(Arc::new(array.map_err(invalid)?))
 }
 
 fn wrong_size(row: usize, value: &[u8], size: i32) -> Error {

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use arrow_array::types::ArrowDictionaryKeyType;
 use arrow_array::{ArrayRef, DictionaryArray, PrimitiveArray};
 use arrow_buffer::ArrowNativeType;
+use gfsst_codec::error::check_limit;
 use gfsst_codec::memory::reserve;
 use gfsst_core::{Error, Result};
 use gfsst_strings::Groups;
 
 use super::Strings;
-use super::layout::{check_limit, nulls};
+use crate::invalid;
+use crate::shared::nulls;
 
 /// The distinct values of all parts, in order of first appearance, and a key for each row.
 ///
@@ -19,7 +21,7 @@ pub fn dictionary<K: ArrowDictionaryKeyType>(
     strings: &Strings,
     decode_values: impl FnOnce(&Strings, &[usize]) -> Result<ArrayRef>,
 ) -> Result<ArrayRef> {
-    check_limit(strings, strings.len() as u64 * size_of::<K::Native>() as u64)?;
+    check_limit(strings.len() as u64 * size_of::<K::Native>() as u64, strings.limit())?;
     let (Groups { numbers, mut first_rows, .. }, nulls) = (strings.groups()?, nulls(strings)?);
     // The null rows have a group, but no value.
     let null =
@@ -39,5 +41,5 @@ pub fn dictionary<K: ArrowDictionaryKeyType>(
     let values = strings.take(first_rows.iter().copied().map(Some))?;
     let values = decode_values(&values, &first_rows)?;
     let array = DictionaryArray::try_new(PrimitiveArray::<K>::new(keys.into(), nulls), values);
-    Ok(Arc::new(array.map_err(|error| Error::InvalidArgument(error.to_string()))?))
+    Ok(Arc::new(array.map_err(invalid)?))
 }

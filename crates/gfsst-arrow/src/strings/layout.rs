@@ -6,31 +6,14 @@ use std::sync::Arc;
 use arrow_array::builder::make_view;
 use arrow_array::types::{ByteArrayType, ByteViewType};
 use arrow_array::{ArrayRef, GenericByteArray, GenericByteViewArray};
-use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
+use arrow_buffer::{Buffer, OffsetBuffer};
 use arrow_schema::DataType;
+use gfsst_codec::error::check_limit;
 use gfsst_codec::memory::reserve;
-use gfsst_core::{Bitmap, Error, Offset, Result};
+use gfsst_core::{Offset, Result};
 use gfsst_strings::{Strings, Unpacked};
 
-pub fn is_text(data_type: &DataType) -> bool {
-    matches!(data_type, DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View)
-}
-
-pub fn boolean_buffer(bits: Bitmap) -> BooleanBuffer {
-    let len = bits.len();
-    BooleanBuffer::new(Buffer::from_vec(bits.into_bytes()), 0, len)
-}
-
-/// The null rows of `strings`, if it has any.
-pub fn nulls(strings: &Strings) -> Result<Option<NullBuffer>> {
-    Ok(strings.validity()?.map(|bits| boolean_buffer(bits).into()))
-}
-
-/// Fails if a result of `needed` bytes is over the limit of `strings`.
-pub fn check_limit(strings: &Strings, needed: u64) -> Result<()> {
-    let limit = strings.limit();
-    if needed > limit { Err(Error::LimitExceeded { needed, limit }) } else { Ok(()) }
-}
+use crate::shared::{boolean_buffer, is_text, nulls};
 
 /// All rows, end to end.
 pub fn contiguous<T: ByteArrayType<Offset: Offset>>(strings: &Strings) -> Result<ArrayRef> {
@@ -47,13 +30,13 @@ pub fn contiguous<T: ByteArrayType<Offset: Offset>>(strings: &Strings) -> Result
 /// Views into a buffer for each part, which holds each of its values once.
 pub fn views<T: ByteViewType>(strings: &Strings) -> Result<ArrayRef> {
     let mut needed = strings.len() as u64 * size_of::<u128>() as u64;
-    check_limit(strings, needed)?;
+    check_limit(needed, strings.limit())?;
     let (mut views, mut buffers, nulls) = (Vec::new(), Vec::new(), nulls(strings)?);
     reserve(&mut views, strings.len())?;
     for part in 0..strings.parts().len() {
         let unpacked = unpack(strings, part, &T::DATA_TYPE)?;
         needed += unpacked.bytes.len() as u64;
-        check_limit(strings, needed)?;
+        check_limit(needed, strings.limit())?;
         views.extend(unpacked.numbers.iter().map(|&number| {
             let view = |value| make_view(value, part as u32, unpacked.offsets[number as usize]);
             unpacked.value(number).map_or(0, view)

@@ -5,8 +5,8 @@ use arrow_array::{BooleanArray, PrimitiveArray};
 use arrow_buffer::ArrowNativeType;
 use gfsst_core::{Bitmap, Error, Result};
 
-use super::layout::{boolean_buffer, nulls};
 use super::{Predicate, Strings};
+use crate::shared::{boolean_buffer, nulls};
 
 /// Whether `predicate` holds for each row, as by Arrow's kernels: null where that is unknown.
 ///

@@ -13,12 +13,15 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use gfsst_codec::bitmap;
+use gfsst_codec::error::check_range;
 use gfsst_codec::memory::reserve;
 use gfsst_codec::offset::check_fits;
 use gfsst_codec::table::check_rows;
 
 use self::packed::PackedOffsets;
-use crate::{Bitmap, Error, Offset, Result, SymbolTable};
+#[cfg(doc)]
+use crate::Error;
+use crate::{Bitmap, Offset, Result, SymbolTable};
 
 /// Rows whose offsets are unpacked at once: few enough to stay in the first-level cache.
 const BATCH_ROWS: usize = 1024;
@@ -137,12 +140,7 @@ impl Column {
     /// [`Error::RowOutOfRange`] if `rows` ends past the column, and [`Error::InvalidArgument`] if it
     /// starts after its end.
     pub fn slice(&self, rows: Range<usize>) -> Result<Self> {
-        if rows.start > rows.end {
-            return Err(Error::InvalidArgument(format!("the range {rows:?} starts after its end")));
-        }
-        if rows.end > self.len() {
-            return Err(self.out_of_range(rows.end - 1));
-        }
+        check_range(&rows, self.len())?;
         let validity = self.validity().map(|bits| bitmap::slice(bits, rows.clone())).transpose()?;
         Ok(Self {
             table: self.table.clone(),
@@ -161,10 +159,6 @@ impl Column {
             visit(first - self.rows.start, &bounds)?;
         }
         Ok(())
-    }
-
-    fn out_of_range(&self, row: usize) -> Error {
-        Error::RowOutOfRange { row: row as u64, rows: self.len() as u64 }
     }
 }
 

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use gfsst_codec::bitmap;
 use gfsst_codec::codebook::MAX_SYMBOL_LEN;
+use gfsst_codec::error::check_row;
 use gfsst_codec::memory::{reserve, resize, zeroed, zeroed_items};
 use gfsst_codec::offset::check_fits;
 use gfsst_codec::table::decoder_of;
@@ -129,9 +130,7 @@ impl Column {
     /// Where `row` lies in the storage's codes.
     #[inline]
     fn span(&self, row: usize) -> Result<Range<usize>> {
-        if row >= self.len() {
-            return Err(self.out_of_range(row));
-        }
+        check_row(row, self.len())?;
         Ok(self.storage.offsets.span(self.rows.start + row))
     }
 }

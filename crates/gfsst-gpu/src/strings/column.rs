@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use gfsst_core::{Error, Result};
+use gfsst_codec::error::check_limit;
+use gfsst_core::Result;
 use gfsst_strings::PartInfo;
 
 use super::directory::{Directory, PlacedPart};
@@ -36,10 +37,7 @@ impl DeviceStrings {
 
     /// Fails if a result of `needed` bytes is over the limit.
     pub(super) fn check_limit(&self, needed: u64) -> Result<()> {
-        if needed > self.limit {
-            return Err(Error::LimitExceeded { needed, limit: self.limit });
-        }
-        Ok(())
+        check_limit(needed, self.limit)
     }
 
     /// The device that it is on.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use gfsst_codec::error::check_limit;
 use gfsst_codec::memory::reserve;
 use gfsst_gpu::{
     DeviceBuffer, DeviceBuilder, DeviceMaskMut, DeviceReader, DeviceRows, DeviceRowsMut,
@@ -73,7 +74,7 @@ impl Uploaded<'_> {
 
     pub fn matches(&mut self, predicate: Predicate, among: Option<&Bitmap>) -> Result<Bitmap> {
         let rows = self.on_device.len();
-        self.check_limit(rows.div_ceil(8) as u64)?;
+        check_limit(rows.div_ceil(8) as u64, self.on_device.limit())?;
         let mut mask = DeviceBuffer::new(self.gpu, rows.div_ceil(8))?;
         let among =
             among.map(|bits| DeviceBuffer::from_host(self.gpu, bits.as_bytes())).transpose()?;
@@ -111,11 +112,6 @@ impl Uploaded<'_> {
         self.on_device.limit().min(PART_LEN as u64)
     }
 
-    fn check_limit(&self, needed: u64) -> Result<()> {
-        let limit = self.on_device.limit();
-        if needed > limit { Err(Error::LimitExceeded { needed, limit }) } else { Ok(()) }
-    }
-
     fn gather(&mut self, mut rows: impl Iterator<Item = usize>, visit: Visit) -> Result<()> {
         let mut indices = Vec::new();
         reserve(&mut indices, PART_ROWS.min(self.on_device.len()))?;
@@ -150,7 +146,7 @@ impl Uploaded<'_> {
             empty_rows => return visit(empty_rows?),
         };
         if needed <= self.batch_len() || range.len() == 1 {
-            self.check_limit(needed)?;
+            check_limit(needed, self.on_device.limit())?;
             return visit(self.decode(selection, range.len(), needed as usize)?);
         }
         let middle = range.start.midpoint(range.end);

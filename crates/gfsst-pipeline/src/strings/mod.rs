@@ -6,7 +6,7 @@ mod gpu;
 use std::fmt;
 use std::io::{BufRead, Write};
 
-use gfsst_strings::backend::write_lines;
+use gfsst_strings::backend::{compress_lines, write_lines, writer_of};
 use gfsst_strings::{Bitmap, Builder, Options, Predicate, Strings, Unpacked, Writer, lines};
 
 use self::gpu::{GpuStrings, Uploaded};
@@ -68,7 +68,7 @@ impl StringsContext {
     ///
     /// As [`Self::builder`].
     pub fn writer<W: Write>(&self, sink: W, options: &Options) -> Result<Writer<W>> {
-        Ok(Writer::from_builder(sink, self.builder(options)?))
+        Ok(writer_of(sink, self.builder(options)?))
     }
 
     /// As [`lines::compress`]: saves the lines of `source` to `sink` as a column, and returns `sink`.
@@ -82,7 +82,7 @@ impl StringsContext {
         sink: W,
         options: &Options,
     ) -> Result<W> {
-        lines::compress_to(source, self.writer(sink, options)?)
+        compress_lines(source, self.writer(sink, options)?)
     }
 
     /// As [`lines::write`]: writes the rows of `strings` to `sink` as lines, a part at a time.

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Callable
 from typing import IO, Any, TypeGuard
 
-from ._types import Path
+from ._types import Buffer, Path
 
 # Classes that pass each read on to a plain file, and the attribute that holds it. Having `fileno`
 # proves nothing: that of a `GzipFile` is for its compressed bytes.
@@ -28,6 +28,12 @@ def require(file: Any, method: str) -> IO[bytes]:
     if not hasattr(file, method):
         raise TypeError(f"expected a path or a file with {method}(), not {type(file).__name__}")
     return file  # type: ignore[no-any-return]
+
+
+def unchanging(saved: Buffer) -> Buffer:
+    """`saved` if it is read-only, and else a copy, as a page is checked only on its first use."""
+    view = memoryview(saved)
+    return view if view.readonly and view.c_contiguous else bytes(view)
 
 
 def is_seekable(file: Any) -> bool:

@@ -11,6 +11,7 @@ from . import _native
 from ._arrow import is_arrow, refuse_objects
 from ._queries import Queries, Row, Value, to_buffer
 from ._sources import File, Openable, Origin, find_files, open_files, page_cache, source_of
+from ._storage import unchanging
 from ._types import Arrow, Buffer, Level, Path
 from ._writers import output
 
@@ -73,10 +74,7 @@ class Strings(Queries):
     ) -> Self:
         """As `open`, for the saved form in memory. A read-only buffer is used in place."""
         strings = cls.__new__(cls)
-        # A page is checked only on its first use, so memory that the caller can write is copied.
-        view = memoryview(saved)
-        saved = view if view.readonly and view.c_contiguous else bytes(view)
-        strings._load(saved, _plain_type(binary), threads, limit)
+        strings._load(unchanging(saved), _plain_type(binary), threads, limit)
         return strings
 
     @classmethod

@@ -13,6 +13,7 @@ from ._arrow import refuse_objects
 from ._filter import Filter, join
 from ._native import Scan
 from ._sources import File, Openable, Origin, find_files, open_files, page_cache, source_of
+from ._storage import unchanging
 from ._strings import Indices, Strings
 from ._types import Arrow, Buffer, Level, Path
 from ._writers import TableWriter, output
@@ -57,9 +58,7 @@ class Table:
     @classmethod
     def from_bytes(cls, saved: Buffer, *, threads: int = 0, limit: int | None = None) -> Self:
         """As `open`, for the saved form in memory. A read-only buffer is used in place."""
-        view = memoryview(saved)
-        saved = view if view.readonly and view.c_contiguous else bytes(view)
-        return cls._wrap(_native.Table.from_bytes(saved, threads, limit))
+        return cls._wrap(_native.Table.from_bytes(unchanging(saved), threads, limit))
 
     @classmethod
     def open(

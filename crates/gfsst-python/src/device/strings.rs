@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow_schema::DataType::{self, *};
 use gfsst_arrow::strings::Predicate;
+use gfsst_codec::error::check_limit;
 use gfsst_ffi::{ArrowSchema, format_of, release_parking};
 use gfsst_gpu::{
     self as gpu, ArrowDeviceArray, DeviceBuffer, DeviceMaskMut, DeviceReader, Form, Gpu, Result,
@@ -342,10 +343,8 @@ impl DeviceStrings {
     ) -> PyResult<DeviceMemory> {
         with_predicate(test, &values, |test| {
             self.read(py, (&among, range, stream), |reader, among| {
-                let (needed, limit) = (range.1.saturating_sub(range.0), self.rows.limit());
-                if needed as u64 > limit {
-                    return Err(gpu::Error::LimitExceeded { needed: needed as u64, limit });
-                }
+                let needed = range.1.saturating_sub(range.0);
+                check_limit(needed as u64, self.rows.limit())?;
                 let mut mask = DeviceBuffer::new_on(self.rows.gpu(), stream.get(), needed)?;
                 let output = DeviceMaskMut::bytes(mask.slice_mut(..)?);
                 reader.matches_among(stream.get(), &self.rows, test, among, output)?;

@@ -38,7 +38,7 @@ impl Strings {
         open(source.size()?, &Source::Lazy(Arc::new(source)))
     }
 
-    /// Lets [`Self::get`], [`Self::gather`] and a short [`Self::take`] keep in `cache` the pages that
+    /// Lets [`Self::get`], [`Self::gather`] and [`Self::take`] keep in `cache` the pages that
     /// they fetch, so that no page is fetched twice while there is room.
     ///
     /// That holds for every column that shares this one's parts, and a part keeps the first cache that

@@ -90,8 +90,7 @@ impl<W: Write> Writer<W> {
         Ok(Self::from_builder(sink, Builder::new(options)?))
     }
 
-    /// Goes on from `builder`, with its options, its encoder and any rows that it has.
-    pub fn from_builder(sink: W, builder: Builder) -> Self {
+    pub(crate) fn from_builder(sink: W, builder: Builder) -> Self {
         Self { builder, records: Records::new(sink) }
     }
 

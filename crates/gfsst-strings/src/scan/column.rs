@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use gfsst_codec::bitmap::words_of;
 use gfsst_codec::bits;
+use gfsst_codec::error::check_range;
 use gfsst_codec::memory::append;
 
 use super::selection::{bit_range, set_range};
@@ -39,9 +40,7 @@ impl Strings {
                 "the ranges of a scan must rise and not overlap".into(),
             ));
         }
-        if let Some(last) = given.last().filter(|last| last.end > self.len()) {
-            self.locate(last.end - 1)?;
-        }
+        given.last().map_or(Ok(()), |last| check_range(last, self.len()))?;
         options.selection.map_or(Ok(()), |selection| self.check_mask(selection))?;
         let mut ranges = Vec::new();
         let mut used = given.iter().rev().filter(|range| !range.is_empty());

@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use gfsst_codec::arch::vectorised;
-use gfsst_codec::bitmap::bitmap_of;
+use gfsst_codec::bitmap::{bitmap_of, collect};
 use gfsst_codec::bits;
+use gfsst_codec::error::check_limit;
 use gfsst_codec::filter::Batch as Staged;
 use gfsst_codec::memory::{reserve, resize};
 use gfsst_codec::pool::Pool;
@@ -15,7 +16,7 @@ use super::selection::repays_dictionary;
 use super::{Batch, BatchValues, Layout, Output, PartReader, Selection, Wanted};
 use crate::part::{NULL, RowMap, SHORT_LEN, Values, View, copy_value};
 use crate::read::{Content, is_utf8, unpack_values};
-use crate::{Bitmap, Error, Result, Unpacked};
+use crate::{Error, Result, Unpacked};
 
 /// The most codes that are decoded before the batch's length is looked at again.
 const STEP_LEN: usize = 64 << 10;
@@ -110,8 +111,9 @@ impl BatchDecoder {
             let run = is_run.then(|| map.direct_values(rows.span.clone())).transpose()?;
             self.fill_from_codes(view, run, rows, batch)?
         };
-        if outline.valid < outline.rows {
-            batch.validity = validity_of(&self.indices[..count])?;
+        if outline.valid < outline.rows && self.indices[..count].contains(&NULL) {
+            batch.validity =
+                Some(collect(self.indices[..count].iter().map(|&index| index != NULL))?);
         }
         if self.output.layout == Layout::Views {
             reserve(&mut batch.views, count)?;
@@ -244,10 +246,7 @@ impl BatchDecoder {
         let Staged { mut bytes, mut ends } = staged;
         ends.truncate(ends.partition_point(|&end| end <= most).max(1));
         bytes.truncate(ends.last().copied().unwrap_or(0));
-        let limit = self.output.limit.min(i32::MAX as u64);
-        if bytes.len() as u64 > limit {
-            return Err(Error::LimitExceeded { needed: bytes.len() as u64, limit });
-        }
+        check_limit(bytes.len() as u64, self.output.limit.min(i32::MAX as u64))?;
         if self.output.is_utf8 && !is_utf8(&bytes, &ends) {
             let staged = Staged { bytes, ends };
             let bad = staged.rows().position(|row| str::from_utf8(row).is_err()).unwrap_or(0);
@@ -301,15 +300,4 @@ fn insert_nulls(ends: &mut Vec<usize>, indices: &[u32]) -> Result<()> {
         next -= usize::from(indices[row] != NULL);
     }
     Ok(())
-}
-
-fn validity_of(indices: &[u32]) -> Result<Option<Bitmap>> {
-    if !indices.contains(&NULL) {
-        return Ok(None);
-    }
-    let mut words = bits::zeros(indices.len())?;
-    for (word, indices) in words.iter_mut().zip(indices.chunks(64)) {
-        *word = indices.iter().rfold(0, |word, &index| word << 1 | u64::from(index != NULL));
-    }
-    bitmap_of([(&words[..], indices.len())]).map(Some)
 }

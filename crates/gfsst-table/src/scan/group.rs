@@ -172,7 +172,7 @@ pub struct GroupBatches {
 
 impl GroupBatches {
     /// How many rows its remaining batches have.
-    pub fn rows_left(&self) -> usize {
+    pub(super) fn rows_left(&self) -> usize {
         self.rows_left
     }
 

@@ -15,15 +15,18 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use gfsst_codec::error::check_range;
 use gfsst_codec::pool::Pool;
 
 pub use self::batches::Batches;
 pub use self::group::GroupBatches;
 use self::options::RowFunction;
 pub use self::options::ScanOptions;
+#[cfg(doc)]
+use crate::Error;
 use crate::filter::Condition;
 use crate::table::column_number;
-use crate::{Error, Result, Table, invalid};
+use crate::{Result, Table, invalid};
 
 const BATCH_ROWS: usize = 8192;
 
@@ -90,12 +93,7 @@ impl Table {
         }
 
         let rows = options.rows.clone().unwrap_or(0..self.len());
-        if rows.start > rows.end {
-            return Err(invalid(format_args!("the range {rows:?} starts after its end")));
-        }
-        if rows.end > self.len() {
-            return Err(Error::RowOutOfRange { row: rows.end as u64 - 1, rows: self.len() as u64 });
-        }
+        check_range(&rows, self.len())?;
         Pool::check(options.threads)?;
         Ok(Scan(Arc::new(Plan {
             table: self.clone(),

@@ -11,13 +11,13 @@ use arrow_schema::DataType;
 use arrow_select::nullif::nullif;
 use arrow_select::take::take;
 use bytes::Bytes;
+use gfsst_arrow::shared::{convert, is_text};
 use gfsst_arrow::strings::to_array;
 use gfsst_strings::Bitmap;
 use gfsst_strings::scan::{Batch, BatchValues, Layout, Scan, ScanOptions, Step};
 
 use crate::file::File;
 use crate::index::MAX_GROUP_ROWS;
-use crate::strings::{convert, is_text};
 use crate::table::GroupRef;
 use crate::{Error, Result, invalid};
 

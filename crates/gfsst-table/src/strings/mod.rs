@@ -1,12 +1,10 @@
 //! String and binary columns, whose chunks are saved `Strings`.
 
-mod arrays;
 mod stored;
 
 use arrow_schema::DataType;
 use gfsst_codec::frame::{HEADER_LEN, Header};
 
-pub use self::arrays::{convert, from_rows, is_text, key_count};
 pub use self::stored::StoredColumn;
 use crate::index::{Chunk, Form};
 use crate::{Result, Strings};

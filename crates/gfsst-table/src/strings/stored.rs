@@ -6,7 +6,7 @@ use std::io;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use gfsst_strings::scan::fill_together;
+use gfsst_strings::backend::fill_together;
 
 use crate::file::File;
 use crate::index::Form;

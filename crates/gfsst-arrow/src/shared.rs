@@ -1,4 +1,6 @@
-//! Turns decoded rows, which have offsets, into an array of any string or binary type.
+//! Turns bitmaps and decoded rows into Arrow's buffers, and into arrays of any string or binary type.
+//!
+//! **This is for gfsst's tables and bindings, and may change in any release.**
 
 use std::sync::Arc;
 
@@ -9,17 +11,35 @@ use arrow_array::{
     GenericStringArray, LargeBinaryArray, OffsetSizeTrait, PrimitiveArray, StringViewArray,
     downcast_integer,
 };
-use arrow_buffer::{ArrowNativeType, BooleanBuffer, OffsetBuffer};
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
 use arrow_schema::DataType;
-use gfsst_strings::Decoded;
+use gfsst_strings::{Decoded, Strings};
 use hashbrown::HashMap;
 
-use crate::{Error, Result, invalid};
+use crate::{Bitmap, Error, Result, invalid};
+
+/// The same bits, with no copy.
+pub fn boolean_buffer(bits: Bitmap) -> BooleanBuffer {
+    let len = bits.len();
+    BooleanBuffer::new(Buffer::from_vec(bits.into_bytes()), 0, len)
+}
+
+/// A copy of `validity`, if there is one.
+pub(crate) fn null_buffer(validity: Option<&Bitmap>) -> Result<Option<NullBuffer>> {
+    let copy = validity.map(|bits| Bitmap::from_bytes(bits.as_bytes(), bits.len())).transpose()?;
+    Ok(copy.map(|bits| boolean_buffer(bits).into()))
+}
+
+/// The null rows of `strings`, if it has any.
+pub fn nulls(strings: &Strings) -> Result<Option<NullBuffer>> {
+    Ok(strings.validity()?.map(|bits| boolean_buffer(bits).into()))
+}
 
 /// Whether the rows of `data_type` must be UTF-8.
 pub fn is_text(data_type: &DataType) -> bool {
     match data_type {
         DataType::Dictionary(_, values) => is_text(values),
+        DataType::RunEndEncoded(_, values) => is_text(values.data_type()),
         _ => matches!(data_type, DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View),
     }
 }
@@ -32,10 +52,9 @@ pub fn key_count(key: &DataType) -> u64 {
 
 /// The array of `to` with the gathered `rows`.
 pub fn from_rows(rows: Decoded<i64>, to: &DataType, categories: &[&[u8]]) -> Result<ArrayRef> {
-    let len = rows.offsets.len() - 1;
-    let nulls = rows.validity.map(|bits| BooleanBuffer::new(bits.into_bytes().into(), 0, len));
+    let nulls = rows.validity.map(|bits| boolean_buffer(bits).into());
     let offsets = OffsetBuffer::new(rows.offsets.into());
-    let array = LargeBinaryArray::try_new(offsets, rows.bytes.into(), nulls.map(Into::into));
+    let array = LargeBinaryArray::try_new(offsets, rows.bytes.into(), nulls);
     from_binary(array.map_err(invalid)?, to, categories)
 }
 
