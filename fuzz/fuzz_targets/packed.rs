@@ -45,7 +45,7 @@ fn check_paths(packing: &Packing, stream: &[u8], units: usize) {
             (packing.bytes_of(symbols.clone()), vec![0; symbols.len() + UNPACK_SLACK]);
         packing.with_isa(isa).unpack(
             (&stream[bytes.clone()], bytes.start),
-            symbols.clone(),
+            std::slice::from_ref(&symbols),
             &mut output,
         );
         assert!(output.starts_with(expected), "{isa:?}");

@@ -69,3 +69,19 @@ pub fn write_to_vec(
     bytes.shrink_to_fit();
     Ok(bytes)
 }
+
+/// Working memory of a fixed size, which a thread keeps from call to call.
+pub(crate) type Kept<T> = std::cell::Cell<Option<Box<T>>>;
+
+/// Runs `work` with this thread's memory at `key`, which holds zeros or what the last call left.
+#[inline(always)]
+pub(crate) fn with_kept<T: bytemuck::Zeroable, R>(
+    key: &'static std::thread::LocalKey<Kept<T>>,
+    work: impl FnOnce(&mut T) -> R,
+) -> R {
+    // A thread that is ending may have dropped its memory already.
+    let mut kept = key.try_with(Kept::take).ok().flatten().unwrap_or_else(bytemuck::zeroed_box);
+    let result = work(&mut kept);
+    let _ = key.try_with(|place| place.set(Some(kept)));
+    result
+}

@@ -17,6 +17,11 @@ use super::{Isa, IsaKind};
 pub struct Masks(IsaKind);
 
 impl Masks {
+    #[inline(always)]
+    pub(crate) fn kind(self) -> IsaKind {
+        self.0
+    }
+
     /// A bit for each place from 0 to 63, set if `holds` there.
     #[inline(always)]
     pub fn of(self, holds: impl Fn(usize) -> bool) -> u64 {

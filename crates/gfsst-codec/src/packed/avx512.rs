@@ -1,29 +1,30 @@
 //! Decodes 64 symbols at a time, from one load of the stream.
 
 use std::arch::x86_64::*;
+use std::ops::Range;
 
 use bytemuck::{cast_slice, must_cast, pod_read_unaligned};
 
-use super::cycle::{AHEAD, Cycle, MAX_SYMBOLS, Place, STEP};
+use super::cycle::{Cycle, STEP};
 use crate::arch::avx512::{ByteMap, bytes_by};
-use crate::arch::prefetch;
 
 impl Cycle {
-    /// As `unpack_portable`, for an output of whole steps.
+    /// As `unpack_portable`.
     #[target_feature(enable = "avx512bw,avx512vbmi")]
-    pub(super) fn unpack_avx512(&self, stream: &[u8], mut place: Place, output: &mut [u8]) {
+    pub(super) fn unpack_avx512(
+        &self,
+        stream: (&[u8], usize),
+        stretches: &[Range<usize>],
+        output: &mut [u8],
+    ) {
         let alphabets = ByteMap::new(self.alphabets);
-        for symbols in output.as_chunks_mut::<STEP>().0 {
-            prefetch(symbols.as_ptr().wrapping_add(AHEAD), 1);
-            let at = place.symbol % MAX_SYMBOLS;
-            let (bytes, offset) = self
-                .with_window(stream, place, |window, offset| (pod_read_unaligned(window), offset));
-            let offset = _mm512_set1_epi8(offset as i8);
+        self.each_step(stream, stretches, output, |window, at, symbols: &mut [u8; STEP]| {
+            let (bytes, offset) =
+                (pod_read_unaligned(window), _mm512_set1_epi8(self.offsets[at] as i8));
             let (low, high) = (self.places(bytes, offset, at), self.places(bytes, offset, at + 32));
             let places = _mm512_permutex2var_epi8(low, bytes_by!(|at| 2 * at), high);
             *symbols = must_cast(alphabets.get(places));
-            self.advance(&mut place, STEP);
-        }
+        });
     }
 
     /// The place among the alphabets of 32 symbols from `at` on. `bytes` start at `offset` in the cycle.

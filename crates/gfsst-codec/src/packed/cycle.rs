@@ -3,14 +3,18 @@
 //! Eight repeats of a pattern fill whole bytes. Some multiple of those is a *cycle*, and a stream is the
 //! same cycle over and over, wherever its values start.
 
+use std::hint::select_unpredictable;
+use std::ops::Range;
+
 use bytemuck::Zeroable;
 
 use super::pattern::{FIELD_BITS, MAX_PATTERN_LEN, Pattern};
+use crate::arch::prefetch;
 
 /// The most symbols that a decoder takes at once. A cycle has at least this many.
 pub const STEP: usize = 64;
 /// How many bytes ahead the output is fetched, so that stores do not wait for memory.
-pub const AHEAD: usize = 2048;
+const AHEAD: usize = 2048;
 pub const MAX_SYMBOLS: usize = 8 * MAX_PATTERN_LEN;
 
 /// One item for each symbol of a cycle, and for a step's worth of the next.
@@ -31,20 +35,17 @@ pub struct Cycle {
     pub starts: Lanes<u16>,
     /// The byte of the cycle where the symbol's field starts.
     pub offsets: Lanes<u16>,
+    /// For each symbol, `last_bytes` of the eight from it on, counted from its own offset.
+    pub shuffles: Lanes<[u8; 16]>,
     pub alphabets: [u8; MAX_PATTERN_LEN],
     pub alphabets_len: usize,
+    /// Whether any field lies in three bytes.
+    pub has_wide_fields: bool,
     /// The symbols in a cycle, and its bytes.
     pub symbols: usize,
     pub len: usize,
-}
-
-/// A symbol of a stream.
-#[derive(Clone, Copy)]
-pub struct Place {
-    /// Where its cycle starts. That may lie before the bytes at hand, and has then wrapped.
-    pub cycle_start: usize,
-    /// Its number in that cycle.
-    pub symbol: usize,
+    /// 2<sup>64</sup> over `symbols`, rounded up. A product with it divides any place in a stream exactly.
+    reciprocal: u64,
 }
 
 impl Cycle {
@@ -54,14 +55,15 @@ impl Cycle {
         (cycle.symbols, cycle.len) =
             (repeats * pattern.positions.len(), repeats * pattern.bits / 8);
         cycle.alphabets[..pattern.alphabets.len()].copy_from_slice(&pattern.alphabets);
+        cycle.reciprocal = u64::MAX / cycle.symbols as u64 + 1;
         cycle.alphabets_len = pattern.alphabets.len();
         let (mut first_bit, mut symbol) = (0, 0);
-        for field in pattern.fields.iter().cycle() {
+        'fields: for field in pattern.fields.iter().cycle() {
             let (end, mut weight) = (first_bit + field.width, 1u16);
             let last = (end.saturating_sub(1) / 8) as u8;
             for position in &pattern.positions[field.positions.clone()] {
                 if symbol == cycle.symbols + STEP {
-                    return cycle;
+                    break 'fields;
                 }
                 cycle.last_bytes[symbol] = u16::from_le_bytes([last.wrapping_sub(1), last]);
                 cycle.shifts[symbol] = 1 << (end.wrapping_neg() % 8);
@@ -72,47 +74,62 @@ impl Cycle {
                 cycle.offsets[symbol] = (first_bit / 8) as u16;
                 (symbol, weight) = (symbol + 1, weight.wrapping_mul(position.radix.into()));
             }
+            cycle.has_wide_fields |= first_bit % 8 + field.width > 16;
             first_bit = end;
         }
-        unreachable!("a pattern has a field")
-    }
-
-    /// Moves `place` on by `symbols`, which are at most a step.
-    #[inline(always)]
-    pub fn advance(&self, place: &mut Place, symbols: usize) {
-        place.symbol += symbols;
-        if place.symbol >= self.symbols {
-            place.symbol -= self.symbols;
-            place.cycle_start = place.cycle_start.wrapping_add(self.len);
+        for at in 0..=symbol - 8 {
+            let last_bytes: [u8; 16] =
+                std::array::from_fn(|byte| cycle.last_bytes[at + byte / 2].to_le_bytes()[byte % 2]);
+            cycle.shuffles[at] = last_bytes.map(|byte| byte.wrapping_sub(cycle.offsets[at] as u8));
         }
+        cycle
     }
 
-    /// Calls `visit` with 64 bytes of `stream` from the field of the symbol at `place` on, and with their
-    /// offset in the cycle. They hold the next step's symbols, which take at most 7 bits each and parts of
-    /// two more fields. Bytes past the end of the stream are zeros.
+    /// Has `fill` write `stretches` of symbols end to end to `output`, `N` symbols at a time, which are at
+    /// most a step. `stream` has the bytes from `stream_start` on.
+    ///
+    /// `fill` gets the number in the cycle of its first symbol, and 64 bytes from that one's field on. They
+    /// hold a step's symbols, which take at most 7 bits each and parts of two more fields. Bytes past the end
+    /// of the stream are zeros.
     #[inline(always)]
-    pub fn with_window<T>(
+    pub fn each_step<const N: usize>(
         &self,
-        stream: &[u8],
-        place: Place,
-        visit: impl FnOnce(&[u8; 64], u16) -> T,
-    ) -> T {
+        (stream, stream_start): (&[u8], usize),
+        stretches: &[Range<usize>],
+        mut output: &mut [u8],
+        fill: impl Fn(&[u8; 64], usize, &mut [u8; N]),
+    ) {
         #[cold]
         fn padded(rest: &[u8]) -> [u8; 64] {
             let mut padded = [0; 64];
             padded[..rest.len()].copy_from_slice(rest);
             padded
         }
-        let offset = self.offsets[place.symbol % MAX_SYMBOLS];
-        let rest = stream.get(place.cycle_start.wrapping_add(offset.into())..).unwrap_or_default();
-        let aside;
-        let window = match rest.first_chunk() {
-            Some(window) => window,
-            None => {
-                aside = padded(rest);
-                &aside
+        for stretch in stretches {
+            let cycles = ((stretch.start as u128 * u128::from(self.reciprocal)) >> 64) as usize;
+            // The cycle may start before the bytes at hand, and its start has then wrapped.
+            let mut start = (cycles * self.len).wrapping_sub(stream_start);
+            let mut symbol = stretch.start.wrapping_sub(cycles * self.symbols);
+            for step in output[..stretch.len().next_multiple_of(N)].as_chunks_mut().0 {
+                prefetch(step.as_ptr().wrapping_add(AHEAD), 1);
+                let at = symbol % MAX_SYMBOLS;
+                let rest =
+                    stream.get(start.wrapping_add(self.offsets[at].into())..).unwrap_or_default();
+                let aside;
+                let window = match rest.first_chunk() {
+                    Some(window) => window,
+                    None => {
+                        aside = padded(rest);
+                        &aside
+                    }
+                };
+                fill(window, at, step);
+                symbol += N;
+                let (symbols, len) =
+                    select_unpredictable(symbol >= self.symbols, (self.symbols, self.len), (0, 0));
+                (symbol, start) = (symbol - symbols, start.wrapping_add(len));
             }
-        };
-        visit(window, offset)
+            output = &mut output[stretch.len()..];
+        }
     }
 }

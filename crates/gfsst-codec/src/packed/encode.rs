@@ -70,22 +70,49 @@ impl<'a> Packer<'a> {
     #[inline]
     pub fn push(&mut self, value: &[u8]) -> Result<usize> {
         let Some(symbols) = self.symbols_of(value) else { return Ok(0) };
+        Ok(if self.take_symbols(symbols)? { self.units_in(symbols.len()) } else { 0 })
+    }
+
+    /// Takes all values between `offsets` in `bytes`, if each is nothing but symbols that fit. That is
+    /// far quicker than [`Self::push`], which the caller must turn to if this returns false.
+    pub fn push_all(&mut self, bytes: &[u8], offsets: &[u32]) -> Result<bool> {
+        let Shape { prefix, has_one_length, is_padded, .. } = self.shape;
+        let unit_len = self.alphabets.len() as u32;
+        let lens = offsets.iter().zip(&offsets[1..]).map(|(start, end)| end - start);
+        if !prefix.is_empty()
+            || *is_padded
+            || *has_one_length && lens.fold(false, |is_odd, len| is_odd | (len != unit_len))
+        {
+            return Ok(false);
+        }
+        self.take_symbols(&bytes[offsets[0] as usize..offsets[offsets.len() - 1] as usize])
+    }
+
+    /// The units of a value that fits and has that many `symbols`.
+    #[inline]
+    pub fn units_in(&self, symbols: usize) -> usize {
+        if self.shape.has_one_length { 1 } else { symbols }
+    }
+
+    /// Takes whole units of `symbols`, unless one is not in its alphabet. Returns whether it did.
+    #[inline]
+    fn take_symbols(&mut self, symbols: &[u8]) -> Result<bool> {
         reserve(&mut self.pending, symbols.len())?;
         let (before, tables) = (self.pending.len(), &self.digits_by_alphabet[..]);
-        let units = if self.shape.has_one_length {
+        if let [digits] = tables {
+            self.pending.extend(symbols.iter().map(|&byte| digits[usize::from(byte)]));
+        } else {
             let digit =
                 |(&byte, &alphabet): (&u8, &u8)| tables[usize::from(alphabet)][usize::from(byte)];
-            self.pending.extend(symbols.iter().zip(&self.alphabets).map(digit));
-            1
-        } else {
-            self.pending.extend(symbols.iter().map(|&byte| tables[0][usize::from(byte)]));
-            symbols.len()
-        };
-        if self.pending[before..].iter().fold(0, |bits, digit| bits | digit) & FOREIGN != 0 {
-            self.pending.truncate(before);
-            return Ok(0);
+            for unit in symbols.chunks(self.alphabets.len()) {
+                self.pending.extend(unit.iter().zip(&self.alphabets).map(digit));
+            }
         }
-        Ok(units)
+        let fits = self.pending[before..].iter().fold(0, |bits, digit| bits | digit) & FOREIGN == 0;
+        if !fits {
+            self.pending.truncate(before);
+        }
+        Ok(fits)
     }
 
     /// Appends to `stream` as much as is complete. The rest waits for more values.

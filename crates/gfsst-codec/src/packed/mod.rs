@@ -75,6 +75,7 @@ impl Packing {
         Self::new(self.shape().clone(), isa)
     }
 
+    #[inline]
     fn shape(&self) -> &Shape {
         &self.0.shape
     }

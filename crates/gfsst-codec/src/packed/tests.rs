@@ -1,3 +1,5 @@
+use std::slice::from_ref;
+
 use fastrand::Rng;
 use gfsst_testkit::{IDENTIFIER_KINDS, identifiers, mutate, noise, sentences, unpacker};
 
@@ -27,8 +29,18 @@ fn assert_unpacks(packing: &Packing, stream: &[u8], units: usize, rng: &mut Rng)
             let mut output = vec![0; end - start + UNPACK_SLACK];
             let bytes = packing.bytes_of(start..end);
             let own = &stream[bytes.start..if rng.bool() { bytes.end } else { stream.len() }];
-            packing.unpack((own, bytes.start), start..end, &mut output);
+            packing.unpack((own, bytes.start), from_ref(&(start..end)), &mut output);
             assert!(output[..end - start] == all[start..end], "{start}..{end} of {packing:?}");
+        }
+        for most in [10, 30, 100] {
+            let starts = Vec::from_iter((0..50).map(|_| rng.usize(..all.len())));
+            let stretches =
+                Vec::from_iter(starts.iter().map(|&at| at..all.len().min(at + rng.usize(..most))));
+            let expected =
+                Vec::from_iter(stretches.iter().flat_map(|own| &all[own.clone()]).copied());
+            let mut output = vec![0; expected.len() + UNPACK_SLACK];
+            packing.unpack((stream, 0), &stretches, &mut output);
+            assert!(output.starts_with(&expected), "{stretches:?} of {packing:?}");
         }
     }
 }
@@ -68,7 +80,11 @@ fn every_number_of_every_radix_comes_back() {
             (0..numbers).flat_map(|number| (0..len).map(move |at| digit(number, at))).collect();
         let packing = Packing::new(shape, Isa::current());
         let mut output = vec![0; symbols.len() + UNPACK_SLACK];
-        packing.unpack((&packed(&packing, &[&symbols]).0, 0), 0..symbols.len(), &mut output);
+        packing.unpack(
+            (&packed(&packing, &[&symbols]).0, 0),
+            from_ref(&(0..symbols.len())),
+            &mut output,
+        );
         assert!(output.starts_with(&symbols), "radix {radix}");
     }
 }
@@ -110,4 +126,35 @@ fn any_packing_that_loads_decodes_any_stream_alike_on_every_path() {
         loaded += 1;
     }
     assert!((60..540).contains(&loaded), "{loaded}");
+}
+
+#[test]
+fn a_batch_is_packed_as_its_values_are_or_not_at_all() {
+    let mut taken = 0;
+    for kind in 0..IDENTIFIER_KINDS {
+        let mut rows = identifiers(2, 400, kind);
+        let values: Vec<&[u8]> = rows.iter().map(Vec::as_slice).collect();
+        let packings: Vec<_> = train(&values).collect();
+        (rows[77][3], rows[200]) = (b'~', Vec::new());
+        let values: Vec<&[u8]> = rows.iter().map(Vec::as_slice).collect();
+        for packing in packings {
+            let (mut packer, mut stream, mut units) = (Packer::new(&packing), vec![], vec![]);
+            for batch in values.chunks(16) {
+                let ends = batch.iter().scan(0, |end, value| {
+                    *end += value.len() as u32;
+                    Some(*end)
+                });
+                let offsets = Vec::from_iter([0].into_iter().chain(ends));
+                if packer.push_all(&batch.concat(), &offsets).unwrap() {
+                    units.extend(batch.iter().map(|value| packer.units_in(value.len())));
+                    taken += 1;
+                } else {
+                    units.extend(batch.iter().map(|value| packer.push(value).unwrap()));
+                }
+            }
+            packer.finish(&mut stream).unwrap();
+            assert!((stream, units) == packed(&packing, &values), "{packing:?}");
+        }
+    }
+    assert!(taken > 50);
 }

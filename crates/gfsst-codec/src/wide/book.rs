@@ -97,8 +97,8 @@ pub fn pages_for(long: usize) -> usize {
     1 + long.div_ceil(256)
 }
 
-/// The bytes in the `code` whose first byte is lowest.
+/// Whether the `code` whose first byte is lowest has no second.
 #[inline(always)]
-pub fn code_len(code: u16, pages: u8) -> usize {
-    1 + usize::from((code as u8) < pages)
+pub fn is_short(code: u16, pages: u8) -> bool {
+    code & 0xFF >= pages.into()
 }

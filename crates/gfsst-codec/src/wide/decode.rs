@@ -1,11 +1,13 @@
 //! Expands wide codes, a *window* at a time: first to entries of the table, then to their bytes.
 
+use bytemuck::Zeroable;
+
 use super::book::{MAX_WIDE_LEN, WideBook};
-use super::split::{INSIDE_CODE, ROOM, Split, entry_of};
+use super::split::{ROOM, Split, entry_of};
 use crate::arch::Isa;
 use crate::arch::prefetch;
 use crate::filter::{Alphabet, Symbol};
-use crate::memory::reserve;
+use crate::memory::{Kept, reserve, with_kept};
 use crate::{Corruption, Error, Result};
 
 /// How far ahead the output is fetched, so that stores do not wait for memory.
@@ -17,6 +19,16 @@ const SHORT_ROW_LEN: usize = 32;
 #[derive(Clone, Copy)]
 #[repr(align(16))]
 struct Padded([u8; MAX_WIDE_LEN]);
+
+/// Working memory. Clearing it for each call would cost more than a few rows do.
+#[derive(Zeroable)]
+struct Window {
+    split: Split,
+    /// The bytes of output before each code.
+    before: [u16; ROOM],
+}
+
+thread_local!(static WINDOW: Kept<Window> = const { Kept::new(None) });
 
 /// A table's look-up structure for decoding, with an entry for every code there could be.
 pub struct WideDecoder {
@@ -59,12 +71,13 @@ impl WideDecoder {
     }
 
     fn decode_long_row(&self, mut codes: &[u8], bytes: &mut Vec<u8>) -> Result<()> {
-        let mut split = Split::new();
-        while !codes.is_empty() {
-            codes = &codes[split.load(codes, self.pages, self.isa).ok_or(CUT_CODE)?..];
-            self.append(split.entries(), bytes, None)?;
-        }
-        Ok(())
+        with_kept(&WINDOW, |Window { split, .. }| {
+            while !codes.is_empty() {
+                codes = &codes[split.load(codes, self.pages, self.isa).ok_or(CUT_CODE)?..];
+                self.append(split.entries(), bytes, None)?;
+            }
+            Ok(())
+        })
     }
 
     /// Appends the bytes of the rows between consecutive `bounds`, which rise within `codes`.
@@ -138,19 +151,21 @@ impl WideDecoder {
         let &[mut start, .., last] = bounds else { return Ok(len) };
         let mut rows = &bounds[1..];
         reserve(ends, rows.len())?;
-        let (mut split, mut before) = (Split::new(), [0; ROOM]);
-        before[usize::from(INSIDE_CODE)] = u16::MAX;
-        while !rows.is_empty() {
-            let taken = split.load(&codes[start..last], self.pages, self.isa).ok_or(CUT_CODE)?;
-            let ended;
-            (ended, rows) = rows.split_at(rows.partition_point(|&end| end <= start + taken));
-            let written = expand(split.entries(), len, &mut before)?;
-            if !split.push_ends(&before, ended, (start, len), ends, self.isa) {
-                return Err(CUT_CODE);
+        with_kept(&WINDOW, |Window { split, before }| {
+            before[ROOM - 1] = u16::MAX;
+            while !rows.is_empty() {
+                let taken =
+                    split.load(&codes[start..last], self.pages, self.isa).ok_or(CUT_CODE)?;
+                let ended;
+                (ended, rows) = rows.split_at(rows.partition_point(|&end| end <= start + taken));
+                let written = expand(split.entries(), len, before)?;
+                if !split.push_ends(before, ended, (start, len), ends, self.isa) {
+                    return Err(CUT_CODE);
+                }
+                (start, len) = (start + taken, len + written);
             }
-            (start, len) = (start + taken, len + written);
-        }
-        Ok(len)
+            Ok(len)
+        })
     }
 
     /// As [`Self::expand`], to the end of `bytes`.
@@ -191,20 +206,25 @@ impl WideDecoder {
             }
             start
         };
-        let (fours, rest) = entries.as_chunks::<4>();
         let Some(before) = before else {
+            let (fours, rest) = entries.as_chunks::<4>();
             fours.iter().for_each(|four| four.iter().for_each(|&entry| _ = write(entry)));
             rest.iter().for_each(|&entry| _ = write(entry));
             return written;
         };
         // Alternating stores to two arrays are slow, so the offsets are stored four at a time.
-        for (four, before) in fours.iter().zip(before.as_chunks_mut::<4>().0) {
-            let [a, b, c, d] = four.each_ref().map(|&entry| write(entry) as u64);
-            prefetch(output.wrapping_add(d as usize + AHEAD), 1);
-            let starts = (a | b << 16 | c << 32 | d << 48).to_le();
-            *before = bytemuck::must_cast::<_, [u16; 4]>(starts).map(u16::from_le);
+        let (eights, rest) = entries.as_chunks::<8>();
+        for (eight, before) in eights.iter().zip(before.as_chunks_mut::<8>().0) {
+            let mut last = 0;
+            for (four, before) in eight.as_chunks::<4>().0.iter().zip(before.as_chunks_mut::<4>().0)
+            {
+                let [a, b, c, d] = four.each_ref().map(|&entry| write(entry) as u64);
+                let starts = (a | b << 16 | c << 32 | d << 48).to_le();
+                (*before, last) = (bytemuck::must_cast::<_, [u16; 4]>(starts).map(u16::from_le), d);
+            }
+            prefetch(output.wrapping_add(last as usize + AHEAD), 1);
         }
-        for (&entry, before) in rest.iter().zip(&mut before[4 * fours.len()..]) {
+        for (&entry, before) in rest.iter().zip(&mut before[8 * eights.len()..]) {
             *before = write(entry) as u16;
         }
         before[entries.len()] = written as u16;

@@ -1,17 +1,21 @@
 //! Writes the codes of rows under a wide table.
 
-use super::book::{WideBook, code_len};
-use super::parse::{Parse, with_span};
+use once_cell::race::OnceBox;
+
+use super::book::{WideBook, is_short};
+use super::parse::{Parse, Staging, with_span};
+use super::suffixes::Suffixes;
 use super::trie::{Trie, UNUSED_BASE};
 use super::walk::SPAN_ROOM;
 use crate::Result;
 use crate::arch::Isa;
-use crate::arch::prefetch;
 use crate::memory::{append, reserve};
 
 /// A table's look-up structure for encoding, shared by threads.
 pub struct WideEncoder {
     trie: Trie,
+    /// Made for the first shortest parse.
+    suffixes: OnceBox<Suffixes>,
     pages: u8,
     isa: Isa,
 }
@@ -38,7 +42,7 @@ impl WideEncoder {
         // Of two codes for one symbol, the first stays.
         codes.sort_by_key(|&(symbol, _)| symbol);
         codes.dedup_by_key(|&mut (symbol, _)| symbol);
-        Self { trie: Trie::new(&codes), pages: book.pages(), isa }
+        Self { trie: Trie::new(&codes), suffixes: OnceBox::new(), pages: book.pages(), isa }
     }
 
     /// First bytes below this have a second.
@@ -70,27 +74,24 @@ impl WideEncoder {
     ) -> Result<()> {
         let Some((&(mut start), mut rows)) = bounds.split_first() else { return Ok(()) };
         reserve(ends, rows.len())?;
-        // `staged` holds the span's codes. `before` holds, for each position where a symbol starts,
-        // the bytes of codes before it.
-        let (mut staged, mut before) = ([0; 2 * SPAN_ROOM + 1], [0u16; SPAN_ROOM]);
-        with_span(|span| {
+        let pages = self.pages;
+        let is_short = move |code| is_short(code, pages);
+        let suffixes = (parse == Parse::Shortest)
+            .then(|| self.suffixes.get_or_init(|| Box::new(Suffixes::new(&self.trie, is_short))));
+        with_span(|span, Staging { codes: staged, before }| {
             while !rows.is_empty() {
                 let (len, ended) = span.load(bytes, start, rows);
-                let (mut written, pages) = (0u16, self.pages);
-                let cost = |code| code_len(code, pages);
-                span.parse(&self.trie, (parse, self.isa), cost, |at, _, code| {
-                    // The next span is fetched meanwhile.
-                    prefetch(bytes.as_ptr().wrapping_add(start + len + at), 1);
-                    before[at % SPAN_ROOM] = written;
-                    staged[usize::from(written) % (2 * SPAN_ROOM)..][..2]
-                        .copy_from_slice(&code.to_le_bytes());
-                    written += cost(code) as u16;
+                let mut written = 0;
+                span.parse((&self.trie, suffixes), self.isa, |at, _, code| {
+                    before[at % SPAN_ROOM] = written as u16;
+                    staged[written % (2 * SPAN_ROOM)..][..2].copy_from_slice(&code.to_le_bytes());
+                    written += 2 - usize::from(is_short(code));
                 });
-                before[len] = written;
+                before[len] = written as u16;
                 let base = codes.len();
                 let code_end = |end: &usize| base + usize::from(before[(end - start) % SPAN_ROOM]);
                 ends.extend(rows[..ended].iter().map(code_end));
-                append(codes, &staged[..written.into()])?;
+                append(codes, &staged[..written])?;
                 (start, rows) = (start + len, &rows[ended..]);
             }
             Ok(())

@@ -6,7 +6,9 @@ mod encode;
 mod naive;
 mod parse;
 mod saved;
+mod shortest;
 mod split;
+mod suffixes;
 #[cfg(test)]
 mod tests;
 mod train;

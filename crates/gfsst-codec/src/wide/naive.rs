@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::book::{MAX_WIDE_LEN, code_len};
+use super::book::{MAX_WIDE_LEN, is_short};
 use super::{Parse, WideTable};
 use crate::geometry::ROW_PIECE_LEN;
 
@@ -20,7 +20,7 @@ impl NaiveWide {
             (HashMap::new(), HashMap::new(), table.book().pages());
         for (symbol, code) in table.book().codes() {
             let symbol = symbol.padded()[..symbol.len()].to_vec();
-            let code = code.to_le_bytes()[..code_len(code, pages)].to_vec();
+            let code = code.to_le_bytes()[..2 - usize::from(is_short(code, pages))].to_vec();
             codes.entry(symbol.clone()).or_insert(code.clone());
             symbols.insert(code, symbol);
         }
@@ -57,7 +57,7 @@ impl NaiveWide {
     pub fn decode(&self, mut codes: &[u8]) -> Option<Vec<u8>> {
         let mut row = Vec::new();
         while let Some(&first) = codes.first() {
-            let code = codes.split_off(..code_len(first.into(), self.pages))?;
+            let code = codes.split_off(..2 - usize::from(is_short(first.into(), self.pages)))?;
             row.extend(self.symbols.get(code).into_iter().flatten());
         }
         Some(row)

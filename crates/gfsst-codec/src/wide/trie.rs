@@ -59,13 +59,19 @@ impl Trie {
             let (parent_base, inherited) = parents[node.parent as usize];
             let found = node.tag.map_or(inherited, |tag| Match { tag, len: node.depth.into() });
             assert!(found.len > 0, "a single byte is missing");
-            labels.clear();
-            let mut child = if node.has_children { number + 1 } else { 0 };
-            while child != 0 {
-                labels.push(nodes[child].label);
-                child = nodes[child].next_sibling as usize;
-            }
-            let base = if labels.is_empty() { LEAF_BASE } else { cells.take(&labels) };
+            let base = match nodes.get(number + 1).filter(|_| node.has_children) {
+                None => LEAF_BASE,
+                Some(only) if only.next_sibling == 0 => cells.take(&[only.label]),
+                Some(first) => {
+                    let next = |node: &&Node| {
+                        (node.next_sibling != 0).then(|| &nodes[node.next_sibling as usize])
+                    };
+                    labels.clear();
+                    labels
+                        .extend(std::iter::successors(Some(first), next).map(|child| child.label));
+                    cells.take(&labels)
+                }
+            };
             parents[number] = (base, found);
             let (at, trie) = (parent_base as usize + usize::from(node.label), &mut cells.trie);
             let rewind = found.len.cast_signed() - i16::from(node.depth);
@@ -86,20 +92,15 @@ impl Trie {
         &self.matches
     }
 
-    /// The cells on the way along `text`, for as long as there are any.
-    #[inline(always)]
-    pub fn walk(&self, text: impl Iterator<Item = u16>) -> impl Iterator<Item = usize> {
-        text.scan(0, |base, label| {
-            let at = *base + usize::from(label);
-            *base = self.cells[at].base as usize;
-            (self.cells[at].label == label).then_some(at)
-        })
-    }
-
     /// The longest symbol that starts `bytes`.
     #[inline]
     pub fn longest(&self, bytes: &[u8]) -> Match {
-        self.matches[self.walk(bytes.iter().map(|&byte| byte.into())).last().unwrap_or(ROOT)]
+        let cells = bytes.iter().scan(0, |base, &byte| {
+            let at = *base + usize::from(byte);
+            *base = self.cells[at].base as usize;
+            (self.cells[at].label == byte.into()).then_some(at)
+        });
+        self.matches[cells.last().unwrap_or(ROOT)]
     }
 }
 
@@ -147,8 +148,8 @@ struct Cells {
     trie: Trie,
     /// `taken` has a bit for each cell in use, and `bases` has one for each position that is some
     /// node's base.
-    taken: Vec<u8>,
-    bases: Vec<u8>,
+    taken: Vec<u64>,
+    bases: Vec<u64>,
     /// No cell before this is worth trying.
     first_free: usize,
     /// No cell from here on is taken.
@@ -167,18 +168,20 @@ impl Cells {
     fn grow(&mut self, len: usize) {
         self.trie.cells.resize(len, FREE);
         self.trie.matches.resize(len, Match::default());
-        self.taken.resize(len / 8, 0);
-        self.bases.resize(len / 8, 0);
-        let unused = self.bases.iter_mut().skip(usize::from(UNUSED_BASE / 8)).step_by(256 / 8);
-        unused.for_each(|bits| *bits |= 1 << (UNUSED_BASE % 8));
+        self.taken.resize(len / 64, 0);
+        self.bases.resize(len / 64, 0);
+        let unused = self.bases.iter_mut().skip(usize::from(UNUSED_BASE / 64)).step_by(256 / 64);
+        unused.for_each(|bits| *bits |= 1 << (UNUSED_BASE % 64));
     }
 
     /// Finds a base at which children with the rising `labels` fit, and takes their cells.
+    #[inline(always)]
     fn take(&mut self, labels: &[u8]) -> u32 {
         /// Bases that are tried at once.
         const TRIED: usize = 56;
-        let bits_from = |bits: &[u8], at: usize| {
-            u64::from_le(bytemuck::pod_read_unaligned(&bits[at / 8..][..8])) >> (at % 8)
+        // Whole words are loaded, as a load across a recent store would have to wait for it.
+        let bits_from = |bits: &[u64], at: usize| {
+            bits[at / 64] >> (at % 64) | bits[at / 64 + 1] << 1 << (!at % 64)
         };
         if self.trie.cells.len() < self.end + 2 * LABELS {
             self.grow(self.end + self.end / 4 + 2 * LABELS);
@@ -198,9 +201,9 @@ impl Cells {
                 break;
             }
         }
-        self.bases[base / 8] |= 1 << (base % 8);
+        self.bases[base / 64] |= 1 << (base % 64);
         for cell in labels.iter().map(|&label| base + usize::from(label)) {
-            self.taken[cell / 8] |= 1 << (cell % 8);
+            self.taken[cell / 64] |= 1 << (cell % 64);
             self.end = self.end.max(cell + 1);
         }
         if labels.len() == 1 {

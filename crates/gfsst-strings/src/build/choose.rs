@@ -25,11 +25,14 @@ pub const LEAST_FOR_WIDE: usize = 8 << 10;
 /// A shared wide table is used without a trial on values of this many times its own length.
 pub const SURE_TO_REPAY: usize = 8;
 
+/// An FSST table of level best is slow to train, and seldom saves more than one byte in this many.
+const BEST_FSST_GAIN: usize = 20;
+
 /// Edits make rows slower to read, so they are chosen only if a sample says that they save one byte in this many.
 pub const WORTH_EDITING: usize = 8;
 /// Level best also tries them if they are said to save one in this many, and keeps them if they do.
 const WORTH_TRYING_EDITS: usize = 32;
-/// Below level best, a packing is chosen if its sample has no words and it saves one byte in this many
+/// A packing is chosen without more trials if its sample has no words and it saves one byte in this many
 /// over the quickest FSST table. On such values a wide table does no better than that one.
 pub const WORTH_PACKING: usize = 32;
 
@@ -130,6 +133,14 @@ fn choose_codec(values: &Trials, level: Level) -> Result<Way> {
     let (paying_edits, packing) =
         (near.filter(|near| near.save_one_in(WORTH_EDITING)), values.packing()?);
 
+    if let Some(packing) = packing.filter(|packing| !packing.has_words)
+        && paying_edits.is_none_or(|near| packing.len <= near.edited_len)
+    {
+        let rival_len = values.rival_len()?;
+        if packing.len < rival_len - rival_len / WORTH_PACKING {
+            return Ok(Way::Packed);
+        }
+    }
     if level == Level::Best {
         let mut ways =
             if paying_edits.is_some() { vec![] } else { vec![choose_table(values, level)?] };
@@ -141,15 +152,6 @@ fn choose_codec(values: &Trials, level: Level) -> Result<Way> {
             let len = values.outline(way)?.record_len();
             Ok(if way == Way::Edits(level) { len + len / WORTH_TRYING_EDITS } else { len })
         });
-    }
-    let packing = packing.filter(|packing| !packing.has_words);
-    if let Some(packing) =
-        packing.filter(|packing| paying_edits.is_none_or(|near| packing.len <= near.edited_len))
-    {
-        let rival_len = values.rival_len()?;
-        if packing.len < rival_len - rival_len / WORTH_PACKING {
-            return Ok(Way::Packed);
-        }
     }
     if paying_edits.is_some() { Ok(Way::Edits(level)) } else { choose_table(values, level) }
 }
@@ -173,13 +175,14 @@ fn choose_table(values: &Trials, level: Level) -> Result<Way> {
         Some(way) => Ok(way),
         None if len < LEAST_FOR_TABLE => Ok(Way::Plain),
         None if level == Level::Best => {
+            let fsst = Way::Fsst(Level::Default);
+            let way = smallest_of(vec![Way::Plain, fsst, Way::BestWide])?;
+            let [len, fsst_len] =
+                [way, fsst].map(|way| values.outline(way).map(|it| stored_len(&it)));
+            let (len, fsst_len) = (len?, fsst_len?);
+            let may_win = fsst_len - fsst_len / BEST_FSST_GAIN < len;
             // A table with fewer bytes of codes may have more of lengths, so no level is sure to win.
-            smallest_of(vec![
-                Way::Plain,
-                Way::Fsst(Level::Default),
-                Way::Fsst(level),
-                Way::BestWide,
-            ])
+            if may_win { smallest_of(vec![way, Way::Fsst(level)]) } else { Ok(way) }
         }
         None => {
             let tries_wide = level != Level::Fast && len >= LEAST_FOR_WIDE;

@@ -74,7 +74,7 @@ pub fn estimate(text: Text, level: Level) -> Result<Repeats> {
 fn count_hashes(text: Text, sampling: Sampling) -> Result<Repeats> {
     let Sampling { stride, scale, highest } = sampling;
     let mut repeats = Repeats::default();
-    let mut kept = HashSet::with_capacity((text.count() / stride / scale).min(KEPT_HASHES));
+    let mut kept = HashSet::with_capacity((text.count() / stride / scale).min(2 * KEPT_HASHES));
     let mut last = 0;
     let mut found = [(0, 0); BLOCK_ROWS];
     for first in (0..text.count()).step_by(stride * BLOCK_ROWS) {

@@ -29,6 +29,9 @@ pub const WORD_HASH_BITS: u32 = 17;
 /// A sample has words if it lacks one in this many of the different substrings that it could have.
 pub const WORD_SHORTFALL: usize = 16;
 
+/// Values that are packed at once unless one is a misfit: few enough that most such batches have none.
+const PACKED_VALUES: usize = 32;
+
 /// A packing, and the bytes that the part's values are expected to take with it.
 pub struct Candidate {
     pub packing: Packing,
@@ -117,15 +120,27 @@ impl EncodedValues {
         for first in (0..text.count()).step_by(STRIPE_VALUES) {
             bounds.clear();
             bounds.push(units);
-            for index in first..text.count().min(first + STRIPE_VALUES) {
-                let (value, own) = (text.row(index), packer.push(text.row(index))?);
-                if own == 0 && !value.is_empty() {
-                    append(&mut misfit_bytes, value)?;
-                    let entry = [index, misfit_bytes.len()].map(|word| (word as u32).to_le_bytes());
-                    append(&mut misfits, entry.as_flattened())?;
+            let end = text.count().min(first + STRIPE_VALUES);
+            for first in (first..end).step_by(PACKED_VALUES) {
+                let offsets = &text.offsets[first..=end.min(first + PACKED_VALUES)];
+                if packer.push_all(text.bytes, offsets)? {
+                    bounds.extend(offsets.windows(2).map(|span| {
+                        units += packer.units_in((span[1] - span[0]) as usize);
+                        units
+                    }));
+                    continue;
                 }
-                units += own;
-                bounds.push(units);
+                for index in first..first + offsets.len() - 1 {
+                    let (value, own) = (text.row(index), packer.push(text.row(index))?);
+                    if own == 0 && !value.is_empty() {
+                        append(&mut misfit_bytes, value)?;
+                        let entry =
+                            [index, misfit_bytes.len()].map(|word| (word as u32).to_le_bytes());
+                        append(&mut misfits, entry.as_flattened())?;
+                    }
+                    units += own;
+                    bounds.push(units);
+                }
             }
             packer.flush(&mut data)?;
             vectorised(

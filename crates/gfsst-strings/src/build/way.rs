@@ -4,12 +4,13 @@ use gfsst_codec::rows::{Encoder, Table};
 use gfsst_codec::wide::{Parse, Sample, Sampler, train_wide};
 use gfsst_core::SymbolTable;
 
+use crate::part::lengths::{PLANE_LEN, Packer};
 use crate::{Codec, Level, Options, Result};
 
 /// Bytes of text on which two tables are compared at the default level.
 pub const TRIAL_LEN: usize = 16 << 10;
 /// The same at level best.
-const LONG_TRIAL_LEN: usize = 1 << 20;
+const LONG_TRIAL_LEN: usize = 64 << 10;
 /// A wide table is chosen if it saves one byte in this many over its rival.
 pub const WORTH_WIDE: usize = 16;
 
@@ -78,10 +79,17 @@ impl Way {
             return Ok(Table::Wide(train_wide(sampler, level)).encoder(self.parse()));
         }
         let train = |level| Table::Wide(train_wide(sampler, level)).encoder(self.parse());
-        let [large, small] = [Level::Best, Level::Default].map(train);
+        // The small table takes the first turns, and so has not seen the trial unless the text is short.
+        let [small, large] = [Level::Default, Level::Best].map(train);
         let (len, trial) = (sampler.total_len(), sampler.trial(LONG_TRIAL_LEN));
-        let is_larger_better =
-            expected_len(&large, trial, len)? < expected_len(&small, trial, len)?;
+        // The two often have about as many bytes of codes, and then their lengths decide.
+        let with_lengths = |encoder| {
+            let (mut ends, mut lengths) = (vec![0], Packer::default());
+            let stored_len = expected_len(encoder, trial, len, &mut ends)?;
+            lengths.push(&ends)?;
+            Result::<_>::Ok(stored_len + scaled(PLANE_LEN * lengths.plane_count(), trial, len))
+        };
+        let is_larger_better = with_lengths(&large)? < with_lengths(&small)?;
         Ok(if is_larger_better { large } else { small })
     }
 }
@@ -89,20 +97,31 @@ impl Way {
 /// Whether `wide` clearly beats the [`rival_len`] on the text of `sampler`.
 pub fn wide_pays(sampler: &mut Sampler, wide: &Encoder, rival_len: usize) -> Result<bool> {
     let len = sampler.total_len();
-    let wide_len = expected_len(wide, sampler.trial(TRIAL_LEN), len)? as usize;
+    let wide_len = expected_len(wide, sampler.trial(TRIAL_LEN), len, &mut Vec::new())? as usize;
     Ok(wide_len < rival_len - rival_len / WORTH_WIDE)
 }
 
 /// The bytes that the text of `sampler` is expected to take under the FSST table `rival`.
 pub fn rival_len(sampler: &mut Sampler, rival: SymbolTable) -> Result<usize> {
     let len = sampler.total_len();
-    Ok(expected_len(&Encoder::fsst(rival), sampler.trial(TRIAL_LEN), len)? as usize)
+    Ok(expected_len(&Encoder::fsst(rival), sampler.trial(TRIAL_LEN), len, &mut Vec::new())?
+        as usize)
 }
 
-/// The bytes of table and codes that a text of `len` would take, going by `trial`.
-fn expected_len(encoder: &Encoder, trial: &Sample, len: usize) -> Result<u64> {
+/// The bytes of table and codes that a text of `len` would take, going by `trial`. Pushes to `ends` where
+/// the codes of each of its pieces end.
+fn expected_len(
+    encoder: &Encoder,
+    trial: &Sample,
+    len: usize,
+    ends: &mut Vec<usize>,
+) -> Result<u64> {
     let mut codes = Vec::new();
-    encoder.encode_rows(&trial.bytes, &trial.bounds, &mut codes, &mut Vec::new())?;
-    let code_len = codes.len() as u64 * len as u64 / trial.nominal_len() as u64;
-    Ok(code_len + encoder.table().to_bytes().len() as u64)
+    encoder.encode_rows(&trial.bytes, &trial.bounds, &mut codes, ends)?;
+    Ok(scaled(codes.len(), trial, len) + encoder.table().to_bytes().len() as u64)
+}
+
+/// What `bytes` for `trial` come to for a text of `len`.
+fn scaled(bytes: usize, trial: &Sample, len: usize) -> u64 {
+    bytes as u64 * len as u64 / trial.nominal_len() as u64
 }

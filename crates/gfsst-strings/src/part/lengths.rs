@@ -10,10 +10,10 @@ use std::ops::Range;
 use bytemuck::must_cast;
 use gfsst_codec::arch::vectorised;
 use gfsst_codec::bits;
-use gfsst_codec::fsst::planes::{add_up, spread};
+use gfsst_codec::fsst::planes::{Locator, add_up, locate, spread, with_locator};
 use gfsst_codec::memory::append;
 
-use super::{Cursor, Section, View, u32_at};
+use super::{Cursor, NULL, Section, View, u32_at};
 use crate::Result;
 
 pub const GROUP_VALUES: usize = 128;
@@ -23,6 +23,11 @@ pub const PLANE_LEN: usize = GROUP_VALUES / 8;
 pub const MAX_WIDTH: usize = 32;
 /// How many bytes ahead planes are prefetched.
 const AHEAD: usize = 1024;
+/// Scattered values that are looked up in step, so that their cache misses overlap.
+pub const SCATTERED_VALUES: usize = 64;
+
+/// Where the codes of a value start, and their length.
+pub type Span = (usize, usize);
 
 /// Packs the lengths of consecutive groups.
 #[derive(Default)]
@@ -93,6 +98,23 @@ pub struct Group {
 }
 
 impl Group {
+    /// The group whose entry and the next are `entries`, unless it has too many planes.
+    #[inline(always)]
+    fn of(entries: &[u8]) -> Option<Self> {
+        let [start, rest, end, next] = std::array::from_fn(|word| u32_at(entries, word));
+        let (first_plane, width) = (rest >> 8, (next >> 8).wrapping_sub(rest >> 8));
+        let group = Self { start, end, first_plane, width: width as u8, least: rest as u8 };
+        (width as usize <= MAX_WIDTH).then_some(group)
+    }
+
+    /// The span of `value`, given what its planes say: the sum before it, and its own number.
+    #[inline(always)]
+    fn span(self, value: usize, (before, own): (u64, u64)) -> Span {
+        let (least, place) = (u64::from(self.least), (value % GROUP_VALUES) as u64);
+        let fit = |n| usize::try_from(n).unwrap_or(usize::MAX);
+        (fit(u64::from(self.start) + least * place + before), fit(least + own))
+    }
+
     /// Where its codes are said to end.
     pub fn end(&self) -> usize {
         self.end as usize
@@ -124,40 +146,47 @@ impl<'a> Lengths<'a> {
         Self { entries, planes, values: view.outline().values }
     }
 
-    /// Prefetches the entry that [`Self::group_of`] will read.
-    #[inline(always)]
-    pub fn prefetch(&self, value: usize) {
-        self.entries.prefetch(value / GROUP_VALUES * ENTRY_LEN);
-    }
-
-    /// The group of `value`. Its planes are prefetched.
+    /// The group of `value`.
     #[inline(always)]
     pub fn group_of(&mut self, value: usize) -> Result<Group> {
         let at = value / GROUP_VALUES * ENTRY_LEN;
-        let entries = self.entries.get(at..at + 2 * ENTRY_LEN)?;
-        let [start, rest, end, next] = std::array::from_fn(|word| u32_at(entries, word));
-        let (first_plane, width) = (rest >> 8, (next >> 8).wrapping_sub(rest >> 8));
-        if width as usize > MAX_WIDTH {
-            return Err(self.entries.out_of_range());
-        }
-        self.planes.prefetch(first_plane as usize * PLANE_LEN);
-        self.planes.prefetch(((next >> 8) as usize * PLANE_LEN).wrapping_sub(1));
-        Ok(Group { start, end, first_plane, width: width as u8, least: rest as u8 })
+        let group = Group::of(self.entries.get(at..at + 2 * ENTRY_LEN)?);
+        group.ok_or_else(|| self.entries.out_of_range())
     }
 
-    /// Where the codes of `value` start, and their length.
+    /// The span of `value`, which is in `group`.
     #[inline(always)]
-    pub fn span(&mut self, group: Group, value: usize) -> Result<(usize, usize)> {
-        let place = value % GROUP_VALUES;
-        let (bit, mut before, mut len) = (1u128 << place, 0, 0);
-        for plane in self.planes_of(group)?.iter().rev().map(|&plane| u128::from_le_bytes(plane)) {
-            before = 2 * before + u64::from((plane & (bit - 1)).count_ones());
-            len = 2 * len + u64::from(plane & bit != 0);
-        }
-        let least = u64::from(group.least);
-        let start = u64::from(group.start) + least * place as u64 + before;
-        let fit = |n| usize::try_from(n).unwrap_or(usize::MAX);
-        Ok((fit(start), fit(least + len)))
+    pub fn span(&mut self, group: Group, value: usize) -> Result<Span> {
+        Ok(group.span(value, locate(self.planes_of(group)?, value % GROUP_VALUES)))
+    }
+
+    /// Fills `spans` with those of `values`, and gives `visit` each as it is found. That of [`NULL`] is empty.
+    #[inline(always)]
+    pub fn find_spans(
+        &mut self,
+        values: &[u32],
+        spans: &mut [Span],
+        visit: impl Fn(Span),
+    ) -> Result<()> {
+        let pairs = values.iter().map(|&value| value as usize).zip(spans);
+        let Some((entries, planes)) = self.entries.whole().zip(self.planes.whole()) else {
+            for (value, span) in pairs {
+                let is_null = value == NULL as usize;
+                let group = if is_null { Group::default() } else { self.group_of(value)? };
+                *span = self.span(group, value)?;
+            }
+            return Ok(());
+        };
+        let planes = planes.as_chunks().0;
+        let are_found = with_locator(
+            #[inline(always)]
+            move |locator| match planes {
+                // Values of one length get a loop of their own, which has next to nothing to do.
+                [] => find_each(locator, (entries, &[]), pairs, visit),
+                _ => find_each(locator, (entries, planes), pairs, visit),
+            },
+        );
+        are_found.ok_or_else(|| self.entries.out_of_range())
     }
 
     /// Replaces `bounds` with where each value of `run` starts, counted from the first, and where the
@@ -220,4 +249,29 @@ impl<'a> Lengths<'a> {
     fn planes_of(&mut self, group: Group) -> Result<&[[u8; PLANE_LEN]]> {
         Ok(self.planes.get(group.planes())?.as_chunks().0)
     }
+}
+
+/// Finds the span of each value in all `entries` and `planes`, unless one lies outside them.
+///
+/// Nothing here branches on the lengths, so the cache misses of several values overlap.
+#[inline(always)]
+fn find_each<'s>(
+    locator: Locator,
+    (entries, planes): (&[u8], &[[u8; PLANE_LEN]]),
+    pairs: impl Iterator<Item = (usize, &'s mut Span)>,
+    visit: impl Fn(Span),
+) -> Option<()> {
+    for (value, span) in pairs {
+        let at = value / GROUP_VALUES * ENTRY_LEN;
+        let Some(entries) = entries.get(at..at + 2 * ENTRY_LEN) else {
+            *span = (value == NULL as usize).then_some((0, 0))?;
+            continue;
+        };
+        let group = Group::of(entries)?;
+        let (first, width) = (group.first_plane as usize, usize::from(group.width));
+        let planes = planes.get(first..).filter(|planes| planes.len() >= width)?;
+        *span = group.span(value, locator.locate(planes, width, value));
+        visit(*span);
+    }
+    Some(())
 }

@@ -135,6 +135,12 @@ impl Cursor<'_> {
         Ok(&self.window[start - self.start..])
     }
 
+    /// The whole section, if it is at hand. A loop over that is quicker than one that may have to read.
+    #[inline(always)]
+    pub fn whole(&self) -> Option<&[u8]> {
+        (self.window.len() == self.section.len()).then_some(&self.window)
+    }
+
     /// Prefetches the byte at `at`. That is harmless if it is outside the window.
     #[inline(always)]
     pub fn prefetch(&self, at: usize) {

@@ -211,9 +211,18 @@ struct Sorted {
 
 impl Sorted {
     fn fill(&mut self, strings: &Strings, rows: &[usize]) -> Result<()> {
-        let (least, most) = rows
-            .iter()
-            .fold((usize::MAX, 0), |(least, most), &row| (row.min(least), row.max(most)));
+        let (least, most) = vectorised(
+            #[inline(always)]
+            || match strings.slices.len() {
+                // The range of the rows does not matter then, and a test of each is quicker to find.
+                1 if rows.iter().fold(true, |are_in, &row| are_in & (row < strings.len())) => {
+                    (0, 0)
+                }
+                _ => rows
+                    .iter()
+                    .fold((usize::MAX, 0), |(least, most), &row| (row.min(least), row.max(most))),
+            },
+        );
         if most >= strings.len() {
             rows.iter().try_for_each(|&row| strings.locate(row).map(drop))?;
         }

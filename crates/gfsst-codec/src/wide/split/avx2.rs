@@ -4,20 +4,21 @@ use std::arch::x86_64::*;
 
 use bytemuck::{must_cast, pod_read_unaligned};
 
-use super::{AHEAD, INSIDE_CODE, ROOM, STEP, Split, starts_of};
+use super::{AHEAD, INSIDE_CODE, STEP, Split, starts_of};
 use crate::arch::prefetch;
 
 /// For each mask of starts among eight bytes: the shuffle that moves their entries to the front,
-/// and how many starts lie before each byte.
-static BY_STARTS: [[[u16; 8]; 2]; 256] = {
-    let (mut rows, mut index) = ([[[0; 8], [INSIDE_CODE; 8]]; 256], 0);
+/// how many starts lie before each byte, and how many there are in all.
+static BY_STARTS: [[[u16; 8]; 256]; 3] = {
+    let (mut rows, mut index) = ([[[0; 8]; 256], [[INSIDE_CODE; 8]; 256], [[0; 8]; 256]], 0);
     while index < 8 * 256 {
         let (starts, at) = (index / 8, index % 8);
         if starts >> at & 1 == 1 {
             let before = (starts & ((1usize << at) - 1)).count_ones() as usize;
-            (rows[starts][0][before], rows[starts][1][at]) =
+            (rows[0][starts][before], rows[1][starts][at]) =
                 (0x0100 + 0x0202 * at as u16, before as u16);
         }
+        rows[2][starts][at] = starts.count_ones() as u16;
         index += 1;
     }
     rows
@@ -27,7 +28,7 @@ impl Split {
     /// As [`Self::split_portable`].
     #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
     pub(super) fn split_avx2(&mut self, window: &[u8], pages: u8) -> bool {
-        let (pages, inside) = (_mm256_set1_epi8(pages as i8), _mm_set1_epi16(INSIDE_CODE as i16));
+        let (pages, mut counts) = (_mm256_set1_epi8(pages as i8), _mm_setzero_si128());
         let (mut count, mut ends_mid_code, mut padded) = (0, false, [0; STEP + 1]);
         for at in (0..window.len()).step_by(STEP) {
             prefetch(window.as_ptr().wrapping_add(at + AHEAD), 1);
@@ -56,18 +57,18 @@ impl Split {
             );
 
             let ranks = self.ranks[at..][..STEP].as_chunks_mut::<8>().0;
-            for ((entries, starts), ranks) in
-                eights.into_iter().zip(starts.to_le_bytes()).zip(ranks)
-            {
-                let [order, before] = BY_STARTS[usize::from(starts)].map(must_cast);
+            let listed = &mut self.entries[count..][..STEP];
+            for (eighth, (entries, ranks)) in eights.into_iter().zip(ranks).enumerate() {
+                let own = usize::from((starts >> (8 * eighth)) as u8);
+                let [order, before, all] = [0, 1, 2].map(|table| must_cast(BY_STARTS[table][own]));
+                let first = (starts & ((1 << (8 * eighth)) - 1)).count_ones() as usize;
                 let entries: [u16; 8] = must_cast(_mm_shuffle_epi8(entries, order));
-                self.entries[count.min(ROOM - 8)..][..8].copy_from_slice(&entries);
-                *ranks = must_cast(_mm_min_epu16(
-                    _mm_add_epi16(before, _mm_set1_epi16(count as i16)),
-                    inside,
-                ));
-                count += starts.count_ones() as usize;
+                listed[first..first + 8].copy_from_slice(&entries);
+                // The sum saturates, so `INSIDE_CODE` stays as it is.
+                *ranks = must_cast(_mm_adds_epu16(counts, before));
+                counts = _mm_add_epi16(counts, all);
             }
+            count += starts.count_ones() as usize;
         }
         self.count = count;
         ends_mid_code

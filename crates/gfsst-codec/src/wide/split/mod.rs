@@ -5,20 +5,22 @@ mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 
+use bytemuck::Zeroable;
+
 use crate::arch::{Isa, IsaKind};
 
 /// The length of a window's arrays: a power of two that holds the window and one vector more.
-pub const ROOM: usize = 1024;
+pub const ROOM: usize = 2048;
 /// Bytes that vectors take at once.
 const STEP: usize = 64;
-/// The most bytes of codes in a window. They decode to fewer than 2<sup>14</sup> bytes.
+/// The most bytes of codes in a window. They decode to fewer than 2<sup>15</sup> bytes.
 const WINDOW_LEN: usize = ROOM - STEP;
 /// The rank given to the second byte of a long code. No row may end there, so the decoder maps it
 /// to an impossible offset.
-pub const INSIDE_CODE: u16 = ROOM as u16 - 1;
+pub const INSIDE_CODE: u16 = u16::MAX;
 /// How far ahead codes are fetched.
 #[cfg(target_arch = "x86_64")]
-const AHEAD: usize = 2 * ROOM;
+const AHEAD: usize = ROOM;
 
 /// The entry of the code that starts with `first`: the long codes in order, then the short ones.
 #[inline(always)]
@@ -28,6 +30,7 @@ pub fn entry_of(first: u8, second: u8, pages: u8) -> u16 {
 }
 
 /// A window of whole codes.
+#[derive(Zeroable)]
 #[repr(align(64))]
 pub struct Split {
     entries: [u16; ROOM],
@@ -37,11 +40,6 @@ pub struct Split {
 }
 
 impl Split {
-    #[inline]
-    pub fn new() -> Self {
-        Self { entries: [0; _], ranks: [0; _], count: 0 }
-    }
-
     /// Splits a window from the start of `codes`, and returns its length in bytes. Returns `None`
     /// if `codes` end in the middle of a code.
     #[inline]
@@ -75,7 +73,7 @@ impl Split {
     /// Pushes the decoded end of each of `rows` to `ends`, and tells whether all end between codes.
     ///
     /// The window starts at `start` in the codes and at `base` in the output. `before` has its output
-    /// before each code and the end, and `u16::MAX` at [`INSIDE_CODE`].
+    /// before each code and the end, and `u16::MAX` last, where [`INSIDE_CODE`] leads.
     #[inline]
     pub fn push_ends(
         &self,

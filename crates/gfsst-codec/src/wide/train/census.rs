@@ -3,6 +3,7 @@
 use super::sample::Sample;
 use crate::arch::Isa;
 use crate::wide::parse::{Parse, with_span};
+use crate::wide::suffixes::Suffixes;
 use crate::wide::trie::Trie;
 
 /// What the training trie stores with a symbol: its number in the draft, and in the lowest bit
@@ -43,13 +44,13 @@ impl Census {
     /// Parses `sample` with a `trie` of that many `symbols`, whose tags come from [`tag_of`].
     pub fn count(&mut self, sample: &Sample, trie: &Trie, parse: Parse, symbols: usize) {
         let (mut start, mut rows, mut listed) = (0, &sample.bounds[1..], 0);
-        with_span(|span| {
+        let suffixes = (parse == Parse::Shortest).then(|| Suffixes::new(trie, |tag| tag & 1 == 1));
+        with_span(|span, _| {
             while !rows.is_empty() {
                 let (len, ended) = span.load(&sample.bytes, start, rows);
                 self.sequence.resize(self.sequence.len().max(listed + 2 * len), 0);
                 let sequence = &mut self.sequence[..];
-                let cost = |tag: u16| 2 - usize::from(tag & 1);
-                span.parse(trie, (parse, Isa::current()), cost, |_, starts_piece, tag| {
+                span.parse((trie, suffixes.as_ref()), Isa::current(), |_, starts_piece, tag| {
                     sequence[listed] = symbols as u16;
                     listed += usize::from(starts_piece);
                     sequence[listed] = number_of(tag);

@@ -39,7 +39,7 @@ impl Draft {
     pub fn new(mut symbols: Vec<Candidate>, most: usize) -> Self {
         let too_low = gain_after(&symbols, most);
         symbols.retain(|candidate| Some(candidate.gain) > too_low);
-        symbols.sort_by_key(|candidate| candidate.symbol);
+        let mut symbols = sorted(&symbols);
         // After the shortest parse, different pairs can join to the same symbol, as "ab" + "c" and
         // "a" + "bc" do. After the greedy parse they cannot, since it would take "ab" in both.
         symbols.dedup_by(|next, kept| {
@@ -102,6 +102,23 @@ impl Draft {
         }
         short
     }
+}
+
+/// Up to 2<sup>16</sup> `candidates`, in the order of their symbols.
+fn sorted(candidates: &[Candidate]) -> Vec<Candidate> {
+    // Sorting integers is several times as quick, and six bytes settle nearly all places.
+    let start_of = |candidate: &Candidate| {
+        u64::from_be(bytemuck::pod_read_unaligned(&candidate.symbol.padded()[..8])) >> u16::BITS
+    };
+    let keys =
+        candidates.iter().zip(0..).map(|(candidate, at)| start_of(candidate) << u16::BITS | at);
+    let mut keys: Vec<u64> = keys.collect();
+    keys.sort_unstable();
+    let mut sorted = Vec::from_iter(keys.iter().map(|&key| candidates[usize::from(key as u16)]));
+    for alike in sorted.chunk_by_mut(|a, b| start_of(a) == start_of(b)) {
+        alike.sort_unstable_by_key(|candidate| candidate.symbol);
+    }
+    sorted
 }
 
 /// Whether the `candidates` that the second of `limits` lets in, and the first does not, are worth a

@@ -48,8 +48,7 @@ impl Effort {
             &[round(24, Parse::Greedy, 16, true), round(40, Parse::Greedy, 0, true)];
         const THOROUGH: &[Round] = &[
             round(SHARES / 2, Parse::Greedy, 64, true),
-            round(SHARES, Parse::Greedy, 32, true),
-            round(SHARES, Parse::Shortest, 32, true),
+            round(SHARES / 2, Parse::Shortest, 32, true),
             round(SHARES, Parse::Shortest, 16, true),
             round(SHARES, Parse::Shortest, 0, true),
             round(SHARES, Parse::Shortest, 0, false),

@@ -5,8 +5,14 @@
 //! *turn*, in a scattered order that depends only on the number of slots. So any sample can be drawn
 //! without those before it, which lets a GPU draw them all at once.
 
+use std::hint::select_unpredictable;
+
+use crate::arch::prefetch;
+
 /// The bytes in a slot.
 pub const SLOT_LEN: usize = 512;
+/// Slots whose rows are looked for together.
+const SOUGHT_SLOTS: usize = 8;
 
 /// Pieces of rows, none of them empty, end to end.
 #[derive(Default)]
@@ -71,13 +77,24 @@ impl<'a> Sampler<'a> {
 
     /// The next slots that make up `len` bytes, or all of the text if it is no longer.
     pub fn next(&mut self, len: usize) -> &Sample {
-        self.sample.slots = len.div_ceil(SLOT_LEN).min(self.slots);
+        let slots = len.div_ceil(SLOT_LEN).min(self.slots);
+        if slots == self.slots && slots == self.sample.slots && slots > 0 {
+            return &self.sample;
+        }
+        self.sample.slots = slots;
         self.sample.bytes.clear();
         self.sample.bounds.clear();
         self.sample.bounds.push(0);
-        for _ in 0..self.sample.slots {
-            self.add_slot();
-            self.slot = (self.slot + self.stride) % self.slots;
+        self.sample.bytes.reserve((slots + 1) * SLOT_LEN);
+        for first in (0..slots).step_by(SOUGHT_SLOTS) {
+            let starts = [(); SOUGHT_SLOTS].map(|()| self.take_turn());
+            let count = SOUGHT_SLOTS.min(slots - first);
+            if let Some(unused) = starts.get(count) {
+                self.slot = (unused - self.offsets[0] as usize) / SLOT_LEN;
+            }
+            for (start, row) in starts.into_iter().zip(self.rows_at(starts)).take(count) {
+                self.add_slot(start, row);
+            }
         }
         &self.sample
     }
@@ -89,11 +106,31 @@ impl<'a> Sampler<'a> {
         self.next(len)
     }
 
-    /// Appends to the sample the pieces that start in the next slot.
-    fn add_slot(&mut self) {
-        let Self { bytes, offsets, slot, sample, .. } = self;
-        let from = offsets[0] as usize + *slot * SLOT_LEN;
-        let row = offsets.partition_point(|&start| start as usize <= from) - 1;
+    /// Where the next slot starts. Its text is prefetched.
+    fn take_turn(&mut self) -> usize {
+        let start = self.offsets[0] as usize + self.slot * SLOT_LEN;
+        prefetch(self.bytes.as_ptr().wrapping_add(start), SLOT_LEN);
+        self.slot += self.stride;
+        self.slot -= if self.slot >= self.slots { self.slots } else { 0 };
+        start
+    }
+
+    /// The row that holds each of `places`. The searches take turns, so that their cache misses overlap.
+    fn rows_at(&self, places: [usize; SOUGHT_SLOTS]) -> [usize; SOUGHT_SLOTS] {
+        let (mut rows, mut left) = ([0; SOUGHT_SLOTS], self.offsets.len());
+        while left > 1 {
+            for (row, place) in rows.iter_mut().zip(places) {
+                let middle = *row + left / 2;
+                *row = select_unpredictable(self.offsets[middle] as usize <= place, middle, *row);
+            }
+            left -= left / 2;
+        }
+        rows
+    }
+
+    /// Appends to the sample the pieces that start in the slot at `from`, which lies in `row`.
+    fn add_slot(&mut self, from: usize, row: usize) {
+        let Self { bytes, offsets, sample, .. } = self;
         let [start, end] = [row, row + 1].map(|at| offsets[at] as usize);
         let first = end.min(start + (from - start).next_multiple_of(SLOT_LEN));
         let mut piece = first;

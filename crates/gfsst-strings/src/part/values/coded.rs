@@ -2,19 +2,17 @@
 
 use std::ops::Range;
 
-use gfsst_codec::arch::vectorised;
+use gfsst_codec::arch::{prefetch, vectorised};
 use gfsst_codec::filter::Batch;
 use gfsst_codec::memory::resize;
 use gfsst_codec::rows::Table;
 
 use crate::Result;
-use crate::part::lengths::{Group, Lengths};
-use crate::part::{Cursor, NULL, Section, View};
+use crate::part::lengths::{Lengths, SCATTERED_VALUES, Span};
+use crate::part::{Cursor, Section, View};
 
 /// This much is copied for any value that fits, which spares a branch on its length.
 pub const SHORT_LEN: usize = 32;
-/// Scattered values that are looked up in step, so that their cache misses overlap.
-const AHEAD: usize = 64;
 /// Scattered values that are decoded at once: few enough that their codes stay in the first-level cache.
 const GATHERED_VALUES: usize = 512;
 
@@ -22,6 +20,8 @@ pub struct Coded<'a> {
     table: &'a Table,
     lengths: Lengths<'a>,
     codes: Cursor<'a>,
+    /// Whether many values have more codes than [`SHORT_LEN`].
+    are_long: bool,
     /// The codes of scattered values, copied end to end.
     gathered: Vec<u8>,
     /// Where each value starts in the codes that are being decoded, and where the last ends.
@@ -33,7 +33,8 @@ impl<'a> Coded<'a> {
     #[inline]
     pub fn new(view: &'a View, table: &'a Table) -> Self {
         let (lengths, codes) = (Lengths::new(view), view.cursor(Section::Codes));
-        Self { table, lengths, codes, gathered: Vec::new(), bounds: Vec::new() }
+        let are_long = view.outline().code_len > view.outline().values * (SHORT_LEN / 2);
+        Self { table, lengths, codes, are_long, gathered: Vec::new(), bounds: Vec::new() }
     }
 
     pub fn decode_stripe(
@@ -102,37 +103,75 @@ impl<'a> Coded<'a> {
     #[inline(always)]
     fn gather_codes(&mut self, indices: &[u32], most: usize) -> Result<usize> {
         resize(&mut self.bounds, indices.len() + 1, 0)?;
-        let (mut groups, mut spans) = ([Group::default(); AHEAD], [(0, 0); AHEAD]);
-        let (mut count, mut end) = (0, 0);
-        // Each loop prefetches what the next one reads: entries, then planes, then codes.
-        for indices in indices.chunks(AHEAD) {
-            indices.iter().for_each(|&index| self.lengths.prefetch(index as usize));
-            for (group, &index) in groups.iter_mut().zip(indices) {
-                *group = match index {
-                    NULL => Group::default(),
-                    _ => self.lengths.group_of(index as usize)?,
+        let (mut spans, mut count, mut end) = ([(0, 0); SCATTERED_VALUES], 0, 0);
+        for indices in indices.chunks(SCATTERED_VALUES) {
+            let all = self.codes.whole().unwrap_or_default().as_ptr();
+            self.lengths.find_spans(indices, &mut spans, move |(start, _)| {
+                prefetch(all.wrapping_add(start), 1);
+                prefetch(all.wrapping_add(start).wrapping_add(SHORT_LEN - 1), 1);
+            })?;
+            let mut spans = &spans[..indices.len()];
+            loop {
+                let (all, ends) =
+                    (self.codes.whole().unwrap_or_default(), &mut self.bounds[count + 1..]);
+                let output = (&mut self.gathered[..], &mut end);
+                let copied = match self.are_long {
+                    true => copy_spans::<{ 3 * SHORT_LEN }>(all, spans, output, ends),
+                    false => copy_spans::<SHORT_LEN>(all, spans, output, ends),
                 };
-            }
-            for ((span, &group), &index) in spans.iter_mut().zip(&groups).zip(indices) {
-                *span = self.lengths.span(group, index as usize)?;
-                self.codes.prefetch(span.0);
-                self.codes.prefetch(span.0.wrapping_add(SHORT_LEN - 1));
-            }
-            for &(start, len) in &spans[..indices.len()] {
+                count += copied;
+                let Some((&(start, len), rest)) = spans[copied..].split_first() else { break };
+                // This value needs pages to be read, or more room, or lies at the end of the codes.
                 let codes = if len == 0 { &[] } else { self.codes.at_least(start, len)? };
-                if self.gathered.len() < end + len + SHORT_LEN {
+                if self.gathered.len() < end + len + 3 * SHORT_LEN {
                     if count > 0 && end + len > most {
                         return Ok(count);
                     }
-                    resize(&mut self.gathered, end + len + (end + SHORT_LEN).min(most), 0)?;
+                    let expected = SHORT_LEN * (self.bounds.len() - count) / 2;
+                    resize(
+                        &mut self.gathered,
+                        end + len + (end + expected + 3 * SHORT_LEN).min(most),
+                        0,
+                    )?;
                 }
                 copy_value(codes, len, &mut self.gathered[end..]);
-                (count, end) = (count + 1, end + len);
+                (count, end, spans) = (count + 1, end + len, rest);
                 self.bounds[count] = end;
             }
         }
         Ok(count)
     }
+}
+
+/// Appends `spans` of `from` to `to` at `end`, and notes their `ends`. It copies at least `N` bytes for
+/// each, and stops where either side lacks them. Returns how many spans it has copied.
+#[inline(always)]
+fn copy_spans<const N: usize>(
+    from: &[u8],
+    spans: &[Span],
+    (to, end): (&mut [u8], &mut usize),
+    ends: &mut [usize],
+) -> usize {
+    let Some((last_from, last_to)) = from.len().checked_sub(N).zip(to.len().checked_sub(N)) else {
+        return 0;
+    };
+    let (mut copied, mut at) = (0, *end);
+    for (&(start, len), noted) in spans.iter().zip(ends) {
+        if start > last_from || at > last_to {
+            break;
+        }
+        to[at..at + N].copy_from_slice(&from[start..start + N]);
+        if len > N {
+            let Some((from, to)) = from[start..].get(..len).zip(to[at..].get_mut(..len)) else {
+                break;
+            };
+            to.copy_from_slice(from);
+        }
+        (copied, at) = (copied + 1, at + len);
+        *noted = at;
+    }
+    *end = at;
+    copied
 }
 
 /// Copies `len` bytes, and junk after them if that is quicker and there is room.

@@ -9,7 +9,7 @@ use gfsst_codec::packed::{Packing, UNPACK_SLACK};
 use super::output::Output;
 use super::{SHORT_LEN, copy_value};
 use crate::Result;
-use crate::part::lengths::Lengths;
+use crate::part::lengths::{Lengths, SCATTERED_VALUES, Span};
 use crate::part::{Cursor, NULL, Section, View, u32_at};
 
 /// A misfit's entry has the index of its value, and where its bytes end.
@@ -104,9 +104,49 @@ impl Stream<'_> {
         let bytes = self.packing.bytes_of(symbols.clone());
         let stream = self.codes.at_least(bytes.start, bytes.len())?;
         output.write(symbols.len(), UNPACK_SLACK, |room| {
-            self.packing.unpack((stream, bytes.start), symbols, room);
+            self.packing.unpack((stream, bytes.start), &[symbols], room);
             Ok(())
         })
+    }
+
+    /// Appends the first of some scattered values at once, up to `most` bytes, and says how many. It stops
+    /// at any that is not just some symbols of a stream at hand.
+    #[inline]
+    fn unpack_each(
+        &self,
+        spans: &[Span],
+        most: usize,
+        output: &mut impl Output,
+        ends: &mut Vec<usize>,
+    ) -> Result<usize> {
+        let Some(stream) = self.codes.whole().filter(|_| self.packing.is_bare()) else {
+            return Ok(0);
+        };
+        let (unit_len, base) = (self.packing.unit_len(), output.written());
+        let most_units = self.most_symbols / unit_len;
+        let (mut values, mut own_ends) =
+            ([const { 0..0 }; SCATTERED_VALUES], [0; SCATTERED_VALUES]);
+        let (mut count, mut len, mut last) = (0, 0, 0);
+        for ((value, end), &(start, units)) in values.iter_mut().zip(&mut own_ends).zip(spans) {
+            if units == 0
+                || start.saturating_add(units) > most_units
+                || units * unit_len > most - len
+            {
+                break;
+            }
+            *value = start * unit_len..(start + units) * unit_len;
+            (count, len, last) = (count + 1, len + units * unit_len, value.end.max(last));
+            *end = base + len;
+        }
+        if self.packing.stream_len(last) > stream.len() as u64 {
+            return Err(self.codes.out_of_range());
+        }
+        append(ends, &own_ends[..count])?;
+        output.write(len, UNPACK_SLACK, |room| {
+            self.packing.unpack((stream, 0), &values[..count], room);
+            Ok(())
+        })?;
+        Ok(count)
     }
 }
 
@@ -169,13 +209,23 @@ impl<'a> Packed<'a> {
     /// Appends the bytes of `value`.
     #[inline]
     pub fn get(&mut self, value: usize, output: &mut impl Output) -> Result<()> {
-        let (start, units) = vectorised(
+        let span = vectorised(
             #[inline(always)]
             || {
                 let group = self.lengths.group_of(value)?;
                 self.lengths.span(group, value)
             },
         )?;
+        self.append_value(value, span, output)
+    }
+
+    #[inline]
+    fn append_value(
+        &mut self,
+        value: usize,
+        (start, units): Span,
+        output: &mut impl Output,
+    ) -> Result<()> {
         if units == 0 {
             let span = self.misfits.bytes_of(value..value + 1)?;
             return if span == (0..0) {
@@ -203,13 +253,24 @@ impl<'a> Packed<'a> {
         ends: &mut Vec<usize>,
     ) -> Result<usize> {
         let (before, limit) = (ends.len(), output.written().saturating_add(most));
-        for &index in indices {
-            if index != NULL {
-                self.get(index as usize, output)?;
-            }
-            append(ends, &[output.written()])?;
-            if output.written() > limit {
-                break;
+        for mut indices in indices.chunks(SCATTERED_VALUES) {
+            let mut spans = [(0, 0); SCATTERED_VALUES];
+            self.lengths.find_spans(indices, &mut spans, |_| ())?;
+            let mut spans = &spans[..indices.len()];
+            while !indices.is_empty() {
+                let room = limit - output.written();
+                let mut count = self.stream.unpack_each(spans, room, output, ends)?;
+                if count == 0 {
+                    if indices[0] != NULL {
+                        self.append_value(indices[0] as usize, spans[0], output)?;
+                    }
+                    append(ends, &[output.written()])?;
+                    count = 1;
+                }
+                if output.written() > limit {
+                    return Ok(ends.len() - before);
+                }
+                (indices, spans) = (&indices[count..], &spans[count..]);
             }
         }
         Ok(ends.len() - before)
@@ -231,9 +292,13 @@ impl<'a> Packed<'a> {
         let (first, units) = (bounds[0], bounds[places.len()] - bounds[0]);
         if packing.is_bare() {
             self.stream.unpack(start + first, units, output)?;
+            // Both factors fit 32 bits, and vectors multiply those at once.
+            let end_of = move |&end: &usize| {
+                base + (end - first) as u32 as usize * (unit_len as u32 as usize)
+            };
             vectorised(
                 #[inline(always)]
-                || ends.extend(bounds[1..].iter().map(|end| base + (end - first) * unit_len)),
+                || ends.extend(bounds[1..].iter().map(end_of)),
             );
             return Ok(());
         }

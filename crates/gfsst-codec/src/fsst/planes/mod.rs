@@ -1,8 +1,15 @@
 //! Unpacks 128 small numbers from *planes*, of which the `k`th holds bit `k` of each.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+
 use bytemuck::must_cast;
 
-use crate::arch::Isa;
+#[cfg(target_arch = "x86_64")]
+use crate::arch::IsaKind;
+use crate::arch::{Isa, Masks, with_masks};
 
 const COUNT: usize = 128;
 const PLANE_LEN: usize = COUNT / 8;
@@ -15,6 +22,17 @@ static SPREAD: [u64; 256] = {
         index += 1;
     }
     spread
+};
+
+/// For each place, the bits of a plane that lie before it.
+#[cfg(target_arch = "x86_64")]
+static BEFORE: [u128; COUNT + 1] = {
+    let (mut before, mut place) = ([0; COUNT + 1], 1);
+    while place <= COUNT {
+        before[place] = before[place - 1] << 1 | 1;
+        place += 1;
+    }
+    before
 };
 
 /// Fills `ends` with the running sum of the numbers in up to eight `planes`, each plus `least`.
@@ -41,7 +59,10 @@ fn add_up_with(
     match isa.kind() {
         #[cfg(target_arch = "x86_64")]
         // SAFETY: an `Isa` proves that the CPU has its instructions.
-        crate::arch::IsaKind::Avx512 => unsafe { add_up_avx512(planes, least, base, ends) },
+        IsaKind::Avx512 => unsafe { avx512::add_up(planes, least, base, ends) },
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: the same.
+        IsaKind::Avx2 => unsafe { avx2::add_up(planes, least, base, ends) },
         _ => {
             let sums =
                 running_sums(spread(planes).map(|number| u16::from(number) + u16::from(least)));
@@ -51,42 +72,47 @@ fn add_up_with(
     }
 }
 
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx512bw")]
-fn add_up_avx512(
-    planes: &[[u8; PLANE_LEN]],
-    least: u8,
-    base: usize,
-    ends: &mut [usize; COUNT],
-) -> u16 {
-    use std::arch::x86_64::*;
+/// Finds single numbers in planes.
+#[derive(Clone, Copy)]
+pub struct Locator(Masks);
 
-    let rising: __m512i = must_cast(std::array::from_fn::<u16, 32, _>(|at| at as u16));
-    let (mut before, base) = (_mm512_setzero_si512(), _mm512_set1_epi64(base as i64));
-    let (mut quarters, mut bit) = ([_mm512_set1_epi16(least.into()); 4], _mm512_set1_epi16(1));
-    for &plane in planes {
-        for (numbers, mask) in quarters.iter_mut().zip(must_cast::<_, [u32; 4]>(plane)) {
-            *numbers = _mm512_mask_add_epi16(*numbers, mask, *numbers, bit);
+/// Runs `work`, compiled for this CPU's vectors as far as it is inlined.
+#[inline(always)]
+pub fn with_locator<T>(work: impl FnOnce(Locator) -> T) -> T {
+    with_masks(
+        Isa::current(),
+        #[inline(always)]
+        |masks| work(Locator(masks)),
+    )
+}
+
+impl Locator {
+    /// As [`locate`], for the first `width` of `planes`. It is quickest if there are eight to look at.
+    #[inline(always)]
+    pub fn locate(self, planes: &[[u8; PLANE_LEN]], width: usize, place: usize) -> (u64, u64) {
+        let place = place % COUNT;
+        match (self.0.kind(), planes.first_chunk::<8>().filter(|_| width <= 8)) {
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: `Masks` prove that the CPU has the instructions of their kind.
+            (IsaKind::Avx512, Some(planes)) => unsafe { avx512::locate(planes, width, place) },
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: the same.
+            (IsaKind::Avx2, Some(planes)) => unsafe { avx2::locate(planes, width, place) },
+            _ => locate(&planes[..width], place),
         }
-        bit = _mm512_add_epi16(bit, bit);
     }
-    for (mut sums, ends) in quarters.into_iter().zip(ends.as_chunks_mut::<32>().0) {
-        for step in [1, 2, 4, 8, 16] {
-            let from = _mm512_sub_epi16(rising, _mm512_set1_epi16(step));
-            sums = _mm512_add_epi16(
-                sums,
-                _mm512_maskz_permutexvar_epi16(u32::MAX << step, from, sums),
-            );
-        }
-        sums = _mm512_add_epi16(sums, before);
-        before = _mm512_permutexvar_epi16(_mm512_set1_epi16(31), sums);
-        for (ends, sums) in
-            ends.as_chunks_mut::<8>().0.iter_mut().zip(must_cast::<_, [__m128i; 4]>(sums))
-        {
-            *ends = must_cast(_mm512_add_epi64(_mm512_cvtepu16_epi64(sums), base));
-        }
-    }
-    must_cast::<_, [u16; 32]>(before)[0]
+}
+
+/// The sum of the numbers before `place` in up to 32 `planes`, and the number there.
+#[inline(always)]
+pub fn locate(planes: &[[u8; PLANE_LEN]], place: usize) -> (u64, u64) {
+    let bit = 1u128 << place;
+    planes.iter().map(|&plane| u128::from_le_bytes(plane)).rfold((0, 0), |(before, own), plane| {
+        (
+            2 * before + u64::from((plane & (bit - 1)).count_ones()),
+            2 * own + u64::from(plane & bit != 0),
+        )
+    })
 }
 
 /// The bytes whose bits are in up to eight `planes`.
@@ -118,7 +144,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_path_adds_up_the_numbers() {
+    fn every_path_adds_up_and_locates_the_numbers() {
         let mut rng = fastrand::Rng::with_seed(1);
         for (width, is_full) in (0..=8).flat_map(|width| [(width, false), (width, true)]) {
             let mut byte = || if is_full { u8::MAX } else { rng.u8(..) };
@@ -134,6 +160,18 @@ mod tests {
                 let mut ends = [0; COUNT];
                 let total = add_up_with(isa, &planes, least, 7, &mut ends);
                 assert_eq!((ends, usize::from(total)), (expected, sum - 7), "{isa:?}");
+                // Planes past the width belong to other numbers.
+                let (padded, mut start) = ([&planes[..], &[[0xA5; PLANE_LEN]; 8]].concat(), 7);
+                for (place, end) in expected.into_iter().enumerate() {
+                    let (before, own) =
+                        with_masks(isa, |masks| Locator(masks).locate(&padded, width, place));
+                    let least = usize::from(least);
+                    assert_eq!(
+                        [7 + least * place + before as usize, least + own as usize],
+                        [start, end - start]
+                    );
+                    start = end;
+                }
             }
         }
     }
