@@ -132,10 +132,10 @@ fn any_packing_that_loads_decodes_any_stream_alike_on_every_path() {
 fn a_batch_is_packed_as_its_values_are_or_not_at_all() {
     let mut taken = 0;
     for kind in 0..IDENTIFIER_KINDS {
-        let mut rows = identifiers(2, 400, kind);
+        let mut rows = Vec::from_iter(identifiers(2, 400, kind).into_iter().flatten());
         let values: Vec<&[u8]> = rows.iter().map(Vec::as_slice).collect();
         let packings: Vec<_> = train(&values).collect();
-        (rows[77][3], rows[200]) = (b'~', Vec::new());
+        (rows[77], rows[200]) = (b"~".repeat(rows[77].len()), Vec::new());
         let values: Vec<&[u8]> = rows.iter().map(Vec::as_slice).collect();
         for packing in packings {
             let (mut packer, mut stream, mut units) = (Packer::new(&packing), vec![], vec![]);
