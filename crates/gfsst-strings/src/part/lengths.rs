@@ -8,7 +8,7 @@
 use std::ops::Range;
 
 use bytemuck::must_cast;
-use gfsst_codec::arch::vectorised;
+use gfsst_codec::arch::{prefetch, vectorised};
 use gfsst_codec::bits;
 use gfsst_codec::fsst::planes::{Locator, add_up, locate, spread, with_locator};
 use gfsst_codec::memory::append;
@@ -23,6 +23,8 @@ pub const PLANE_LEN: usize = GROUP_VALUES / 8;
 pub const MAX_WIDTH: usize = 32;
 /// How many bytes ahead planes are prefetched.
 const AHEAD: usize = 1024;
+/// Planes of up to this many bytes are taken to be in the cache, where prefetching them only costs time.
+const CACHED_LEN: usize = 256 << 10;
 /// Scattered values that are looked up in step, so that their cache misses overlap.
 pub const SCATTERED_VALUES: usize = 64;
 
@@ -177,6 +179,14 @@ impl<'a> Lengths<'a> {
             }
             return Ok(());
         };
+        if planes.len() > CACHED_LEN {
+            for at in values.iter().map(|&value| value as usize / GROUP_VALUES * ENTRY_LEN) {
+                let group = entries.get(at..at + 2 * ENTRY_LEN).and_then(Group::of);
+                // Vectors load eight planes whatever the width, and those lie in up to three lines.
+                let start = group.unwrap_or_default().planes().start;
+                prefetch(planes.as_ptr().wrapping_add(start), 8 * PLANE_LEN + 1);
+            }
+        }
         let planes = planes.as_chunks().0;
         let are_found = with_locator(
             #[inline(always)]

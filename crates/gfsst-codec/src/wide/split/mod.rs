@@ -10,17 +10,17 @@ use bytemuck::Zeroable;
 use crate::arch::{Isa, IsaKind};
 
 /// The length of a window's arrays: a power of two that holds the window and one vector more.
-pub const ROOM: usize = 2048;
+pub const ROOM: usize = 1024;
 /// Bytes that vectors take at once.
 const STEP: usize = 64;
-/// The most bytes of codes in a window. They decode to fewer than 2<sup>15</sup> bytes.
+/// The most bytes of codes in a window. They decode to fewer than 2<sup>14</sup> bytes.
 const WINDOW_LEN: usize = ROOM - STEP;
 /// The rank given to the second byte of a long code. No row may end there, so the decoder maps it
 /// to an impossible offset.
 pub const INSIDE_CODE: u16 = u16::MAX;
 /// How far ahead codes are fetched.
 #[cfg(target_arch = "x86_64")]
-const AHEAD: usize = ROOM;
+const AHEAD: usize = 2 * ROOM;
 
 /// The entry of the code that starts with `first`: the long codes in order, then the short ones.
 #[inline(always)]
