@@ -23,7 +23,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     };
     let rows = || text.split(|&byte| byte == b'\n').map(|row| (row.len() != 1).then_some(row));
     let strings = Strings::encode_iter(rows(), &options).unwrap();
-    assert!(strings.decode::<u32>().unwrap().rows().eq(rows()));
+    let decoded = strings.decode::<u32>().unwrap();
+    assert!(decoded.rows().eq(rows()));
     Strings::from_bytes(strings.to_bytes().unwrap()).unwrap().check().unwrap();
     assert_eq!(strings.min().unwrap().as_deref(), rows().flatten().min());
     assert_eq!(strings.max().unwrap().as_deref(), rows().flatten().max());
