@@ -81,7 +81,7 @@ impl Files {
         if let Ok(mut terminal) = File::options().write(true).open("/dev/tty") {
             let _ = writeln!(terminal, "gfsst: standard error is the input {}", printable(input));
         }
-        Some(ExitCode::FAILURE)
+        Some(report::failure_code().into())
     }
 
     /// Says which folders could not be read, and returns the exit code if there were any.

@@ -58,6 +58,9 @@ fn run(args: &Args) -> Result<ExitCode> {
     if args.list {
         return list::list(args, files);
     }
+    if !args.grep.is_empty() {
+        return lines::grep::run(args, files);
+    }
     ensure!(
         args.output.is_none() || files.paths.len() == 1,
         "-o takes one input, not {}; use -c to join the outputs of several",
@@ -82,7 +85,7 @@ fn run(args: &Args) -> Result<ExitCode> {
 /// The output that is not one input's own, if there is one. It is checked before any work starts.
 fn shared_target(args: &Args, files: &Files) -> Option<Target> {
     let is_filter = files.paths.iter().any(|path| input::is_stdin(path));
-    let by_default = (args.list || args.range.is_some() || args.selects_rows() || is_filter)
-        .then_some(Target::Stdout);
+    let prints = args.list || args.range.is_some() || args.selects_rows() || !args.grep.is_empty();
+    let by_default = (prints || is_filter).then_some(Target::Stdout);
     Target::from_flags(args).or(by_default).filter(|_| !args.test)
 }

@@ -2,6 +2,8 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use gfsst_pipeline::Stats;
@@ -13,8 +15,17 @@ use crate::args::Args;
 /// Work that ends sooner shows no progress bar.
 const PROGRESS_DELAY: Duration = Duration::from_millis(500);
 
+/// `grep`'s exit code 1 means that nothing was found, so a search that fails gives another.
+static IS_SEARCH: AtomicBool = AtomicBool::new(false);
+
+/// The exit code of a command that has failed.
+pub fn failure_code() -> u8 {
+    if IS_SEARCH.load(Relaxed) { 2 } else { 1 }
+}
+
 /// Sends the `tracing` events that `args` ask for to standard error.
 pub fn start(args: &Args) {
+    IS_SEARCH.store(!args.grep.is_empty(), Relaxed);
     let level = match (args.quiet, args.verbose) {
         (true, _) => LevelFilter::OFF,
         (_, true) => LevelFilter::INFO,
@@ -35,7 +46,7 @@ pub fn failure(error: &anyhow::Error) -> ExitCode {
     }
     // If this fails too, the exit code is all that is left.
     let _ = writeln!(io::stderr(), "{message}");
-    ExitCode::FAILURE
+    failure_code().into()
 }
 
 pub fn ratio(decompressed_len: u64, compressed_len: u64) -> f64 {

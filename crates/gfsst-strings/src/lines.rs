@@ -23,6 +23,7 @@ use gfsst_codec::memory::append;
 
 use crate::build::check_row_len;
 use crate::part::copy_value;
+pub use crate::query::LineRegex;
 use crate::{Error, Options, Result, Strings, Unpacked, Writer};
 
 /// Bytes of lines that are written at once.

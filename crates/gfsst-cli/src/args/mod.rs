@@ -6,6 +6,7 @@ mod size;
 use std::ops::Range;
 use std::path::PathBuf;
 
+use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser, ValueEnum, ValueHint};
 
 use self::level::Level;
@@ -16,6 +17,7 @@ pub const EXAMPLES: &str = "  \
   gfsst -d a.txt.gfsst                 Write a.txt
   gfsst --lines urls.txt               Save the lines as a column of strings
   gfsst -d --like %.pdf urls.txt.gfsst Print the lines that match
+  gfsst --grep 'warn|error' -n *.gfsst Search files of either kind, as grep -E
   gfsst --parquet sales.parquet        Save its rows as a table; -d gives Parquet
   gfsst -r -19 --rm logs               Replace each file under logs
   producer | gfsst > log.gfsst         Compress a pipe
@@ -28,9 +30,12 @@ pub const EXAMPLES: &str = "  \
 
 const NOT_WITH_ROWS: [&str; 6] = ["compress", "test", "list", "train", "range", "rm"];
 
+const NOT_WITH_GREP: [&str; 3] = ["rows", "like", "parquet"];
+
 pub const NOTES: &str = "\
 Sizes are bytes, or take a suffix: K, M, G and T are powers of 1024.
-The exit code is 1 if anything failed, and 2 for a malformed command.";
+The exit code is 1 if anything failed, and 2 for a malformed command.
+With --grep it is 0 if a line matched, 1 if none did, and 2 if anything failed.";
 
 /// Compress or decompress files with FSST, on the GPU or the CPU.
 #[derive(Debug, Parser)]
@@ -79,6 +84,19 @@ pub struct Args {
     #[arg(long, value_name = "PATTERN", allow_hyphen_values = true)]
     #[arg(requires = "decompress", conflicts_with_all = NOT_WITH_ROWS)]
     pub like: Vec<String>,
+    /// Print the lines in which any REGEX is found, as grep -aE would after -d
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true, help_heading = "Searching")]
+    #[arg(conflicts_with_all = NOT_WITH_ROWS, conflicts_with_all = NOT_WITH_GREP)]
+    pub grep: Vec<String>,
+    /// With --grep, let letters match in either case
+    #[arg(short, long, requires = "grep", help_heading = "Searching")]
+    pub ignore_case: bool,
+    /// With --grep, put each line's number before it, counted from 1
+    #[arg(short = 'n', long, requires = "grep", help_heading = "Searching")]
+    pub line_number: bool,
+    /// With --grep, print only how many lines match
+    #[arg(long, requires = "grep", help_heading = "Searching")]
+    pub count: bool,
     /// Train one symbol table on all inputs, and save it with -o
     #[arg(long, conflicts_with_all = ["decompress", "test", "list", "table", "rm"])]
     pub train: bool,
@@ -105,7 +123,7 @@ pub struct Args {
     /// Remove each input once its output file is safely on disk
     #[arg(long, help_heading = "Output")]
     pub rm: bool,
-    /// Print only errors
+    /// Print only errors; --grep then answers by its exit code alone
     #[arg(short, long, overrides_with = "verbose", help_heading = "Output")]
     pub quiet: bool,
     /// Print sizes and the time of each phase
@@ -150,7 +168,24 @@ impl Args {
         let matches = words.and_then(|words| command.try_get_matches_from(words));
         matches
             .and_then(|matches| Self::from_arg_matches(&matches))
+            .and_then(Self::refuse_habits_of_grep)
             .unwrap_or_else(|error| error.exit())
+    }
+
+    /// These flags mean one thing to `grep` and another here, so no guess is made at which is meant.
+    fn refuse_habits_of_grep(self) -> Result<Self, clap::Error> {
+        let message = match self {
+            _ if self.grep.is_empty() => return Ok(self),
+            Self { verbose: true, .. } => "--grep has no -v; it prints the lines that match",
+            Self { output: Some(_), .. } => {
+                "--grep has no -o; it prints whole lines, which > saves"
+            }
+            Self { stdout: true, decompress: false, .. } => {
+                "--grep has no -c; --count counts lines"
+            }
+            _ => return Ok(self),
+        };
+        Err(Self::command().error(ErrorKind::ArgumentConflict, message))
     }
 
     pub fn level(&self) -> Level {
@@ -166,7 +201,7 @@ impl Args {
     }
 
     pub fn reads_compressed(&self) -> bool {
-        self.decompress || self.test || self.list
+        self.decompress || self.test || self.list || !self.grep.is_empty()
     }
 }
 

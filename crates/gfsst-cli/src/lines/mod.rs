@@ -1,6 +1,10 @@
-//! Files that hold the lines of a text as a column of strings.
+//! Files that hold the lines of a text as a column of strings, and the choice of lines from any file.
 
+pub mod grep;
+mod listing;
 mod patterns;
+mod pieces;
+mod printer;
 pub mod select;
 
 use std::io::{BufReader, Read, Write};

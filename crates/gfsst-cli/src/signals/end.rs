@@ -42,11 +42,11 @@ pub(super) fn clean_up(cause: Option<Arguments>) {
     }
 }
 
-/// Ends the command with exit code 1.
+/// Ends the command as one that has failed.
 pub(super) fn fail(cause: Arguments) -> ! {
     clean_up(Some(cause));
     // SAFETY: this ends the process, and runs none of its code.
-    unsafe { libc::_exit(1) }
+    unsafe { libc::_exit(crate::report::failure_code().into()) }
 }
 
 /// Writes to standard error unless that would wait: a full pipe must not keep the command alive.

@@ -1,4 +1,4 @@
-//! Ends the command with a message and exit code 1 where a want of memory would abort it.
+//! Ends the command with a message and an exit code where a want of memory would abort it.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::{io, panic};

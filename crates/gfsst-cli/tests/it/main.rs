@@ -7,6 +7,7 @@ mod conventions;
 mod examples;
 mod features;
 mod folder;
+mod grep;
 mod habits;
 mod limits;
 mod lines;

@@ -2,6 +2,7 @@
 
 use memchr::memmem::Finder;
 
+use super::JoinedRows;
 use crate::Result;
 use crate::bits::{self, all_places};
 use crate::memory::{append, reserve};
@@ -50,14 +51,13 @@ impl Batch {
     }
 }
 
-/// Calls `found` with each row that holds the needle of `finder`. The rows lie in `bytes` from `first`
-/// on, up to each of `ends` in turn.
+/// Calls `found` with the number and the bytes of each row that holds the needle of `finder`.
 ///
 /// They are searched as one string, so short ones cost no call each.
 pub(super) fn search(
     finder: &Finder,
-    (bytes, first, ends): (&[u8], usize, &[usize]),
-    mut found: impl FnMut(usize),
+    (bytes, first, ends): JoinedRows,
+    mut found: impl FnMut(usize, &[u8]),
 ) {
     let start = |row: usize| row.checked_sub(1).map_or(first, |before| ends[before]);
     let (bytes, len, mut row) = (&bytes[..start(ends.len())], finder.needle().len(), 0);
@@ -69,7 +69,7 @@ pub(super) fn search(
         // the search then restarts at this row.
         row = long_enough + ends[long_enough..].iter().take_while(|&&end| end < at + len).count();
         if start(row) <= at {
-            found(row);
+            found(row, &bytes[start(row)..ends[row]]);
             row += 1;
         }
     }

@@ -39,6 +39,12 @@ pub type Fold<'a> = Box<dyn Fn(&mut Batch) -> Result<()> + Send + Sync + 'a>;
 /// Says whether a decoded row passes.
 type RowTest<'a> = Box<dyn Fn(&[u8]) -> bool + Send + Sync + 'a>;
 
+/// Decoded rows that lie in some bytes: from a first place on, up to each of some ends in turn.
+pub type JoinedRows<'a> = (&'a [u8], usize, &'a [usize]);
+
+/// Calls its second argument with the number of each row that passes.
+type BatchTest<'a> = Box<dyn Fn(JoinedRows, &mut dyn FnMut(usize)) + Send + Sync + 'a>;
+
 /// A test of rows.
 pub struct Filter<'a>(Test<'a>);
 
@@ -47,8 +53,8 @@ enum Test<'a> {
     /// passes.
     Order(Needle, [bool; 4]),
     Suffix(Needle),
-    /// A search for a literal. Rows that contain it must also pass the further test, if there is one.
-    Search(Box<Finder<'static>>, Option<RowTest<'a>>, Option<Fold<'a>>),
+    /// A test of many decoded rows at a time, with bytes that every row that passes has after any fold.
+    Search(Vec<u8>, BatchTest<'a>, Option<Fold<'a>>),
     OneOf(Edges, RowTest<'a>),
 }
 
@@ -105,13 +111,25 @@ impl<'a> Filter<'a> {
         Self(Test::OneOf(Edges::of(values), Box::new(is_one)))
     }
 
-    /// Rows that contain `literal` and for which `passes` holds. The search spares most rows that test.
-    pub fn containing(literal: &[u8], passes: impl Fn(&[u8]) -> bool + Send + Sync + 'a) -> Self {
-        Self::search(literal, Some(Box::new(passes)), None)
+    /// The rows whose numbers `test` reports, in any order. Each of them has `literal` in it.
+    pub fn of_batches(
+        literal: Vec<u8>,
+        test: impl Fn(JoinedRows, &mut dyn FnMut(usize)) + Send + Sync + 'a,
+    ) -> Self {
+        Self(Test::Search(literal, Box::new(test), None))
     }
 
+    /// Rows that contain `literal`, and pass the further `test` if there is one.
     fn search(literal: &[u8], test: Option<RowTest<'a>>, fold: Option<Fold<'a>>) -> Self {
-        Self(Test::Search(Box::new(Finder::new(literal).into_owned()), test, fold))
+        let finder = Finder::new(literal).into_owned();
+        let test = move |rows: JoinedRows, found: &mut dyn FnMut(usize)| {
+            search(&finder, rows, |number, row| {
+                if test.as_ref().is_none_or(|passes| passes(row)) {
+                    found(number);
+                }
+            });
+        };
+        Self(Test::Search(literal.to_vec(), Box::new(test), fold))
     }
 
     /// For a filter that depends only on whether a row is empty: whether empty rows pass, and
@@ -129,7 +147,7 @@ impl<'a> Filter<'a> {
     pub fn literal(&self) -> &[u8] {
         match &self.0 {
             Test::Order(needle, [false, _, _, false]) | Test::Suffix(needle) => needle.bytes(),
-            Test::Search(finder, _, None) => finder.needle(),
+            Test::Search(literal, _, None) => literal,
             _ => &[],
         }
     }
@@ -222,14 +240,10 @@ impl Filter<'_> {
         }
         let (codes, bounds) = batch;
         // Plain rows are searched where they lie, unless only some of them are wanted.
-        if let (Test::Search(finder, test, None), Table::Plain) = (&self.0, table)
+        if let (Test::Search(_, test, None), Table::Plain) = (&self.0, table)
             && bits::count(&scratch.unsure) == bounds.len() - 1
         {
-            search(finder, (codes, bounds[0], &bounds[1..]), |row| {
-                let passes =
-                    test.as_ref().is_none_or(|test| test(&codes[bounds[row]..bounds[row + 1]]));
-                rows[row / 64] |= u64::from(passes) << (row % 64);
-            });
+            test((codes, bounds[0], &bounds[1..]), &mut |row| rows[row / 64] |= 1 << (row % 64));
             return Ok(());
         }
         scratch.batches.decode(table, batch, &scratch.unsure, |batch, numbers| {
@@ -245,10 +259,9 @@ impl Filter<'_> {
                 Test::OneOf(_, is_one) => {
                     batch.rows().enumerate().for_each(|(row, bytes)| note(row, is_one(bytes)))
                 }
-                Test::Search(finder, test, fold) => {
+                Test::Search(_, test, fold) => {
                     fold.as_ref().map_or(Ok(()), |fold| fold(batch))?;
-                    let matches = |row| test.as_ref().is_none_or(|passes| passes(batch.row(row)));
-                    search(finder, (&batch.bytes, 0, &batch.ends), |row| note(row, matches(row)));
+                    test((&batch.bytes, 0, &batch.ends), &mut |row| note(row, true));
                 }
             }
             Ok(())

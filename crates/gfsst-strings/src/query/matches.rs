@@ -18,7 +18,7 @@ impl Strings {
     ///
     /// [`Error::InvalidArgument`] if the predicate is not valid.
     pub fn matches(&self, predicate: Predicate) -> Result<Bitmap> {
-        self.find(predicate, None)
+        self.find(Condition::new(predicate)?, None)
     }
 
     /// As [`Self::matches`], of the rows whose bits are set in `rows`.
@@ -30,7 +30,7 @@ impl Strings {
     /// Also [`Error::InvalidArgument`] unless `rows` is as long as the column.
     pub fn matches_among(&self, predicate: Predicate, rows: &Bitmap) -> Result<Bitmap> {
         self.check_mask(rows)?;
-        self.find(predicate, Some(rows))
+        self.find(Condition::new(predicate)?, Some(rows))
     }
 
     /// Which rows are not null, or `None` if no row is null.
@@ -43,8 +43,8 @@ impl Strings {
         (self.null_count() > 0).then(|| self.matches(is_valid)).transpose()
     }
 
-    fn find(&self, predicate: Predicate, among: Option<&Bitmap>) -> Result<Bitmap> {
-        let condition = Arc::new(Condition::new(predicate)?);
+    pub(super) fn find(&self, condition: Condition, among: Option<&Bitmap>) -> Result<Bitmap> {
+        let condition = Arc::new(condition);
         self.check_limit(self.len().div_ceil(8) as u64)?;
         let words = self.map_parts(|number| {
             let (slice, rows) =

@@ -11,7 +11,7 @@ mod regex;
 mod top_k;
 
 pub use self::groups::{Groups, SortOrder, ValueCounts};
-pub use self::regex::regex_filter;
+pub use self::regex::{LineRegex, regex_filter};
 use crate::{Bitmap, Error, Result, Strings};
 
 impl Strings {

@@ -8,6 +8,7 @@ mod machine;
 mod memory;
 mod parts;
 mod queries;
+mod regex;
 mod requests;
 mod round_trips;
 mod rows;
