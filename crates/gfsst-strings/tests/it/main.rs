@@ -3,6 +3,7 @@
 mod bounds;
 mod choices;
 mod faults;
+mod groups;
 mod lines;
 mod machine;
 mod memory;
