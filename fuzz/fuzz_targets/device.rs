@@ -14,6 +14,8 @@ use gfsst_strings::{Predicate, Strings};
 use gfsst_testkit::{Index, reseal_frames, reseal_strings};
 
 const LIMIT: usize = 1 << 17;
+/// The table that the seeds name.
+const TABLE: &[u8] = include_bytes!("../../crates/gfsst-core/tests/fixtures/v1/rows.table");
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     gfsst_emulator::install();
@@ -35,7 +37,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
 });
 
 fn check_frames(gpu: Gpu, file: &[u8]) -> Result<()> {
-    let (options, mut expected) = (DecompressOptions::default().with_threads(1), vec![0; LIMIT]);
+    let options = DecompressOptions::default().with_table(SymbolTable::from_bytes(TABLE)?);
+    let (options, mut expected) = (options.with_threads(1), vec![0; LIMIT]);
     let len = gfsst_core::Decompressor::new(&options)?.decompress_into(file, &mut expected);
     let (input, mut output) = (DeviceBuffer::from_host(gpu, file)?, DeviceBuffer::new(gpu, LIMIT)?);
     let mut decompressor = DeviceDecompressor::new(gpu, &options)?;

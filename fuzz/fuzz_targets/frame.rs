@@ -4,29 +4,37 @@
 
 use std::io::Read;
 
-use gfsst_core::{DecompressOptions, Decompressor, RangeReader, decompressed_len};
+use gfsst_core::{DecompressOptions, Decompressor, RangeReader, SymbolTable, decompressed_len};
 use gfsst_pipeline::{Backend, Reader, SeekReader};
-use gfsst_testkit::{Index, reference_decode, reseal_frames};
+use gfsst_testkit::{Index, reference_decode_with, reseal_frames};
+
+/// The table that the seeds name.
+const TABLE: &[u8] = include_bytes!("../../crates/gfsst-core/tests/fixtures/v1/rows.table");
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    check(input);
+    let table = SymbolTable::from_bytes(TABLE).unwrap();
+    check(input, None);
+    check(input, Some(&table));
     for index in [Index::Rebuild, Index::Keep] {
         let mut file = input.to_vec();
         reseal_frames(&mut file, index);
-        check(&file);
+        check(&file, None);
+        check(&file, Some(&table));
     }
 });
 
-fn check(file: &[u8]) {
-    let expected = reference_decode(file);
+fn check(file: &[u8], table: Option<&SymbolTable>) {
+    let symbols = table.map(|table| Vec::from_iter(table.symbols()));
+    let expected = reference_decode_with(file, symbols.as_deref());
     assert!(decompressed_len(file).unwrap_or(0) <= 8 * file.len() as u64);
+    let options = DecompressOptions::default().with_threads(1);
+    let options = table.cloned().into_iter().fold(options, DecompressOptions::with_table);
     for verify in [true, false] {
-        let options = DecompressOptions::default().with_threads(1).with_block_checksums(verify);
+        let options = options.clone().with_block_checksums(verify);
         let decoded = Decompressor::new(&options).unwrap().decompress(file).ok();
         assert!(decoded == expected || (!verify && expected.is_none()));
     }
 
-    let options = DecompressOptions::default().with_threads(1);
     let context = || gfsst_pipeline::Decompressor::new(Backend::Cpu, &options).unwrap();
     let mut streamed = Vec::new();
     let read = Reader::new(context(), file).read_to_end(&mut streamed);
@@ -39,7 +47,11 @@ fn check(file: &[u8]) {
         }
     }
 
-    let Ok(reader) = RangeReader::open(file) else { return assert_eq!(expected, None) };
+    let opened = match table {
+        Some(table) => RangeReader::open_with_table(file, table.clone()),
+        None => RangeReader::open(file),
+    };
+    let Ok(reader) = opened else { return assert_eq!(expected, None) };
     assert_eq!(reader.verify().is_ok(), expected.is_some());
     let total = reader.decompressed_len() as usize;
     assert!(total <= 8 * file.len());

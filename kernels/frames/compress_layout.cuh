@@ -63,4 +63,6 @@ struct CompressParams {
     u32 window_count;
     u32 block_count;
     u32 split_log;
+    u32 names_table;
+    u32 table_id;
 };

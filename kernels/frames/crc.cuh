@@ -127,3 +127,15 @@ DEVICE u32 group_crc(u64 address, u32 len) {
     }
     return crc;
 }
+
+// As `group_crc`, for any `len`. The bytes after the last whole word are taken a bit at a time.
+DEVICE u32 group_crc_of_bytes(u64 address, u32 len) {
+    u32 state = ~group_crc(address, len - len % 4);
+#pragma unroll 1
+    for (u32 place = len - len % 4; place < len; place++) {
+        state ^= at<const u8>(address)[place];
+#pragma unroll 1
+        for (u32 bit = 0; bit < 8; bit++) state = state >> 1 ^ (state & 1) * CRC_POLYNOMIAL;
+    }
+    return ~state;
+}

@@ -57,7 +57,7 @@ DEVICE bool is_valid_index(const Header& index, u64 entries) {
     for (u32 number = threadIdx.x; number < count; number += GROUP_THREADS) {
         const StoredHeader entry = StoredHeader::load(entries + number * HEADER_LEN);
         are_headers &= entry.starts_with_magic(HEADER_LEN) & entry.has_its_checksum(HEADER_TABLES.terms) &
-                       (entry.version() == VERSION) & entry.is_well_formed();
+                       entry.has_known_version() & entry.is_well_formed();
     }
     return __syncthreads_and(are_headers) && warp_in_group() == 0 && warp_chain(entries, count, 0) == index.meta_crc;
 }
@@ -77,7 +77,7 @@ DEVICE Checksum check_body(const DecompressParams& p) {
         reject(p, BAD_INDEX << 8);
     }
     if (header.kind != KIND_DATA) return {};
-    const StoredSegment segment(header, cursor().body);
+    const StoredSegment segment(header, cursor().body, p.table);
     const bool fits = segment.fits();
     reject(p, !fits ? BAD_TABLE << 8 : !segment.has_zero_padding() ? BAD_RECORD_PADDING << 8 : 0);
     return {fits ? Checksum::THE_GROUP : Checksum::NOBODY, 0, segment.meta_len(), header.meta_crc};
@@ -93,14 +93,15 @@ DEVICE void decode_tiles(const DecompressParams& p) {
     if (first >= WARP_LANES) return;
     // The last record's table and tiles may still be in use.
     __syncthreads();
-    const StoredSegment segment(cursor().header(), cursor().body);
+    const StoredSegment segment(cursor().header(), cursor().body, p.table);
     if (!segment.fits()) return;
     const StoredSegment::Entry entry = segment.entry(cursor().block);
     segment.load_table(table);
     if (!entry.is_valid) return reject(p, BAD_DIRECTORY << 8);
     if (warp_in_group() == 0) {
         const u64 output = cursor().output + u64(cursor().block) * cursor().header().block_len();
-        tiles.open(cursor().body + entry.start, entry.stored_len, output, entry.raw_len, cursor().tile_log);
+        tiles.open(cursor().body + entry.start, entry.stored_len, output, entry.raw_len, cursor().tile_log,
+                   cursor().kind == KIND_NAMED);
     }
     __syncthreads();
     if (tiles.layout_flaw == 0 && tiles.decode(table, staging[warp_in_group()], first, first + warp_tiles)) return;
@@ -115,7 +116,7 @@ DEVICE Checksum block_checksum(const DecompressParams& p) {
     const bool is_shared = header.blocks() < GROUP_WARPS || cursor().body % 4 != 0;
     const u32 block = cursor().block + (is_shared ? 0 : warp_in_group());
     if (!is_shared && (cursor().block % GROUP_WARPS != 0 || block >= header.blocks())) return {};
-    const StoredSegment segment(header, cursor().body);
+    const StoredSegment segment(header, cursor().body, p.table);
     if (!segment.fits()) return {};
     const StoredSegment::Entry entry = segment.entry(block);
     if (!entry.is_valid) return {};
@@ -127,14 +128,14 @@ DEVICE void work_on_record(const DecompressParams& p) {
     Checksum checksum = {};
     if (cursor().block == WHOLE_BODY) {
         checksum = check_body(p);
-    } else if (cursor().kind == KIND_DATA && cursor().block < cursor().header().blocks()) {
+    } else if (cursor().header().has_blocks() && cursor().block < cursor().header().blocks()) {
         decode_tiles(p);
         checksum = block_checksum(p);
     }
     if (checksum.verifier == Checksum::NOBODY) return;
     const bool is_own = checksum.verifier == Checksum::THIS_WARP;
     const u64 address = cursor().body + checksum.start;
-    const u32 crc = is_own ? warp_long_crc(address, checksum.len) : group_crc(address, checksum.len);
+    const u32 crc = is_own ? warp_long_crc(address, checksum.len) : group_crc_of_bytes(address, checksum.len);
     if (crc == checksum.expected || (!is_own && warp_in_group() != 0)) return;
     if (cursor().block == WHOLE_BODY) return reject(p, BAD_RECORD_CHECKSUM << 8);
     reject(p, BAD_BLOCK_CHECKSUM << 8, u64(HEADER_LEN) + checksum.start);
@@ -189,7 +190,7 @@ DEVICE bool leave_record() {
     if (lane_id() == 0) {
         record.offset = offset;
         record.body = record.body + len;
-        if (record.kind == KIND_DATA) record.output = record.output + record.raw_len;
+        if (record.header().has_blocks()) record.output = record.output + record.raw_len;
     }
     __syncwarp();
     return true;

@@ -47,6 +47,8 @@ struct DecompressParams {
     FileJob first_file;
     u64 files;
     u64 output_base;
+    u64 table;
+    u64 table_id;
     u32 file_count;
     u32 verify;
     u32 split_log;

@@ -18,6 +18,12 @@ struct Header {
                (raw_len == other.raw_len) & (raw_pos == other.raw_pos) & (meta_crc == other.meta_crc);
     }
 
+    // The header of a `NAMED` record, whose table and place in its frame take the place of `raw_pos`.
+    static DEVICE Header named(u32 table_id, u64 raw_pos, u32 raw_len, u32 body_len, u32 crc) {
+        return {KIND_NAMED, TILE_LOG, body_len, raw_len, join_halves(table_id, low_half(raw_pos / BLOCK_LEN)), crc};
+    }
+
+    DEVICE bool has_blocks() const { return kind == KIND_DATA || kind == KIND_NAMED; }
     DEVICE u64 record_len() const { return u64(HEADER_LEN) + body_len; }
     DEVICE u32 block_len() const { return WARP_LANES << tile_log; }
     DEVICE u32 blocks() const { return (raw_len + block_len() - 1) / WARP_LANES >> tile_log; }
@@ -105,7 +111,8 @@ struct StoredHeader {
     }
 
     static DEVICE StoredHeader of(const Header& header) {
-        StoredHeader stored = {{MAGIC, VERSION | header.kind << 8 | header.tile_log << 16, header.body_len,
+        const u32 version = header.kind == KIND_NAMED ? NAMED_VERSION : VERSION;
+        StoredHeader stored = {{MAGIC, version | header.kind << 8 | header.tile_log << 16, header.body_len,
                                 header.raw_len, low_half(header.raw_pos), high_half(header.raw_pos), header.meta_crc}};
         stored.words[CHECKED_WORDS] = stored.right_checksum(HEADER_TABLES.terms);
         return stored;
@@ -134,7 +141,16 @@ struct StoredHeader {
     }
 
     DEVICE u32 version() const { return u8(words[1]); }
-    DEVICE bool is_well_formed() const { return (words[1] >> 24 | words[2] % ALIGNMENT) == 0; }
+    DEVICE bool is_well_formed() const {
+        return (words[1] >> 24 | (fields().kind == KIND_NAMED ? 0 : words[2] % ALIGNMENT)) == 0;
+    }
+
+    // Whether this release reads its kind in its version.
+    DEVICE bool has_known_version() const {
+        const u32 kind = fields().kind;
+        const bool is_of_strings = (version() == STRINGS_VERSION) & (kind - KIND_PART <= KIND_PART_END - KIND_PART);
+        return is_of_strings | (version() == (kind == KIND_NAMED ? NAMED_VERSION : VERSION));
+    }
 
 private:
     DEVICE u32 right_checksum(const HeaderTerms& terms) const {

@@ -5,6 +5,7 @@
 // is cut into *legs* at guessed checkpoints, and each lane walks one leg. A leg is used only if the leg before it ends
 // in exactly the state that was guessed. So a wrong guess costs time, but changes no result.
 #include "common/call.cuh"
+#include "frames/blocks.cuh"
 #include "frames/checkpoint.cuh"
 #include "frames/decompress_layout.cuh"
 
@@ -19,11 +20,22 @@ struct Fault {
 // Checks that a file's records come in a valid order.
 struct Sequence {
     FrameTally tally;
+    // The last record of a frame counts as an `END`, even if it is `NAMED`.
     u32 previous_kind = 0;
 
+    // The state at a checkpoint. An empty tally stands for the start of a frame.
+    static DEVICE Sequence at_checkpoint(const FrameTally& tally) { return {tally, tally == FrameTally{} ? 0 : KIND_DATA}; }
+
+    // Whether a walk that goes on from here checks the same as one from the checkpoint with `guess`.
+    DEVICE bool is_at_checkpoint(const FrameTally& guess) const {
+        return tally == guess && previous_kind != KIND_INDEX && previous_kind != KIND_NAMED &&
+               (guess == FrameTally{}) == (previous_kind == KIND_END);
+    }
+
     // Takes the next header, and returns whether it may come here. Lanes meet different kinds of record at the same
-    // time, so it computes the answer for every kind and selects one, with no branch.
+    // time, so it computes the answer for every kind and selects one. Only `NAMED` records take a branch.
     DEVICE bool accept(const StoredHeader& stored, const Header& header) {
+        if (header.kind == KIND_NAMED) return accept_named(header);
         const bool is_index = header.kind == KIND_INDEX, closes_index = header.kind == KIND_MORE || header.kind == KIND_END;
         FrameTally added = tally, closed = tally;
         added.add(terms, stored);
@@ -31,19 +43,34 @@ struct Sequence {
         const bool is_expected = is_index       ? header == tally.index_header()
                                  : closes_index ? header == closed.close(header.kind)
                                                 : fits_as_item;
-        const bool is_in_order = is_expected & (closes_index == (previous_kind == KIND_INDEX));
+        const bool is_in_order = is_expected & (closes_index == (previous_kind == KIND_INDEX)) & (previous_kind != KIND_NAMED);
         if (!is_index) tally = closes_index ? closed : added;
         previous_kind = header.kind;
         return is_in_order;
     }
+
+    DEVICE bool accept_named(const Header& header) {
+        const bool may_follow = previous_kind == 0 || previous_kind == KIND_END || previous_kind == KIND_NAMED;
+        const bool is_next = high_half(header.raw_pos) == low_half(tally.raw_pos / BLOCK_LEN);
+        const bool is_full = header.raw_len == BLOCK_LEN;
+        tally.raw_pos = is_full ? tally.raw_pos + BLOCK_LEN : 0;
+        previous_kind = is_full ? KIND_NAMED : KIND_END;
+        return may_follow & is_next;
+    }
 };
 
 DEVICE bool has_known_kind(const Header& header) {
-    return (header.kind - KIND_DATA <= KIND_END - KIND_DATA) | (header.kind >= FIRST_SKIPPABLE_KIND);
+    return (header.kind - KIND_DATA <= KIND_END - KIND_DATA) | (header.kind == KIND_NAMED) |
+           (header.kind >= FIRST_SKIPPABLE_KIND);
 }
 
-// Whether the fields of a segment, or of a skippable record, are within their limits. Other kinds pass.
+// Whether the fields of a segment, or of a `NAMED` or skippable record, are within their limits. Other kinds pass.
 DEVICE bool is_within_limits(const Header& header) {
+    if (header.kind == KIND_NAMED) {
+        const u32 tiles_len = header.body_len - bare_sizes_len(header.raw_len);
+        return (header.tile_log == TILE_LOG) & (header.raw_len <= BLOCK_LEN) & (tiles_len <= header.raw_len) &
+               (8 * tiles_len >= header.raw_len) & ((header.raw_len != 0) | (header.meta_crc == 0));
+    }
     const bool suits_segment = (header.tile_log >= 8) & (header.tile_log <= 15) & (header.raw_len - 1 < MAX_SEGMENT_LEN) &
                                (header.raw_len <= 8 * u64(header.body_len));
     const bool suits_other = (header.kind < FIRST_SKIPPABLE_KIND) | ((header.tile_log | header.raw_len) == 0);
@@ -56,14 +83,12 @@ DEVICE Fault check_record(const StoredHeader& stored, Sequence& sequence, u64 of
     const bool has_magic = stored.starts_with_magic(len - offset), has_checksum = stored.has_its_checksum(terms);
     const bool is_in_order = sequence.accept(stored, header), is_whole = header.record_len() <= len - offset;
     const bool is_sound = stored.is_well_formed() & has_known_kind(header) & is_within_limits(header);
-    if (has_magic & has_checksum & (stored.version() == VERSION) & is_sound & is_in_order & is_whole) return {};
+    if (has_magic & has_checksum & stored.has_known_version() & is_sound & is_in_order & is_whole) return {};
 
     if (!has_magic) return {NOT_GFSST, 0, offset};
     if (len - offset < HEADER_LEN) return {TRUNCATED, 0, len};
     if (!has_checksum) return {CORRUPT, BAD_HEADER_CHECKSUM << 8, offset};
-    const bool is_of_strings =
-        stored.version() == STRINGS_VERSION && header.kind >= KIND_PART && header.kind <= KIND_PART_END;
-    if (stored.version() != VERSION && !is_of_strings) return {UNSUPPORTED_VERSION, stored.version(), offset};
+    if (!stored.has_known_version()) return {UNSUPPORTED_VERSION, stored.version(), offset};
     if (stored.is_well_formed() && !has_known_kind(header)) return {UNSUPPORTED_RECORD, header.kind, offset};
     if (!is_sound) return {CORRUPT, BAD_HEADER << 8, offset};
     return is_in_order ? Fault{TRUNCATED, 0, len} : Fault{CORRUPT, BAD_SEQUENCE << 8, offset};
@@ -80,7 +105,7 @@ struct StretchList {
 
     DEVICE void add(const Header& header) {
         if (header.record_len() >= STRETCH_LEN) close();
-        const bool is_data = header.kind == KIND_DATA;
+        const bool is_data = header.has_blocks();
         tasks = max(tasks, open.first_task + 1 + (is_data ? header.blocks() * tasks_per_block : 0));
         raw_len += is_data ? header.raw_len : 0;
         open.end += header.record_len();
@@ -105,7 +130,8 @@ DEVICE StoredHeader header_at(Span file, u64 offset) {
 
 // Checks and lists records up to the first that starts at or after `stop`, or to the end of the file.
 // `stored` is the header at which the walk stands.
-DEVICE Fault walk(Span file, Sequence& sequence, StretchList& list, StoredHeader& stored, const volatile u64& stop) {
+DEVICE Fault walk(const DecompressParams& p, Span file, Sequence& sequence, StretchList& list, StoredHeader& stored,
+                  const volatile u64& stop) {
     for (u64 offset = list.open.end; offset < stop && (offset != file.len || sequence.previous_kind != KIND_END);) {
         const Header header = stored.fields();
         // The next header is on its way while this one is checked.
@@ -113,6 +139,9 @@ DEVICE Fault walk(Span file, Sequence& sequence, StretchList& list, StoredHeader
         const StoredHeader after = header_at(file, next);
         const Fault fault = check_record(stored, sequence, offset, file.len);
         if (fault.status != SUCCEEDED) return fault;
+        // A call that only wants the decoded length needs no table.
+        const bool needs_table = header.kind == KIND_NAMED && header.raw_len != 0 && list.next != 0;
+        if (needs_table && low_half(header.raw_pos) != p.table_id) return {WRONG_TABLE, low_half(header.raw_pos), offset};
         list.add(header);
         offset = next;
         stored = after;
@@ -145,7 +174,7 @@ DEVICE void list_file(const DecompressParams& p, const FileJob& job, const Check
     const u32 next = lane + __ffs(later_legs);
     const Span file = {job.input, job.len};
     if (start != 0) stored = header_at(file, start);
-    Sequence sequence{guesses[lane].tally};
+    Sequence sequence = Sequence::at_checkpoint(guesses[lane].tally);
     StretchList list{job.stretches == 0 ? 0 : stretches_of_leg(job, start), p.tasks_per_block, {start, start}};
 
     // If a leg does not arrive at the next one's checkpoint, all later legs are discarded. Unless that leg has met a
@@ -158,11 +187,10 @@ DEVICE void list_file(const DecompressParams& p, const FileJob& job, const Check
     stop = next == lane ? NO_STOP : guesses[next].offset;
 #pragma unroll 1
     for (u32 walking = legs; walking != 0; stop = NO_STOP) {
-        if (walking >> lane & 1) fault = walk(file, sequence, list, stored, stop);
+        if (walking >> lane & 1) fault = walk(p, file, sequence, list, stored, stop);
         __syncwarp();
         const bool is_sound = fault.status == SUCCEEDED;
-        const bool arrives = is_sound && list.open.end == stop && sequence.tally == guesses[next].tally &&
-                             sequence.previous_kind != KIND_INDEX;
+        const bool arrives = is_sound && list.open.end == stop && sequence.is_at_checkpoint(guesses[next].tally);
         last_leg = __ffs(__ballot_sync(ALL_LANES, !arrives) & walking) - 1;
         walking = __ballot_sync(ALL_LANES, lane == last_leg && is_sound && stop != NO_STOP);
     }
@@ -181,7 +209,8 @@ DEVICE void list_file(const DecompressParams& p, const FileJob& job, const Check
     const bool fits = raw_len <= job.capacity, has_tasks = fault.status == SUCCEEDED && fits;
     at<File>(p.files)[blockIdx.x] = {job, has_tasks ? tasks : 0, ~0ull, number + 1, first_count};
     if (fault.status != SUCCEEDED) {
-        report(p.reports, blockIdx.x, fault.status, fault.offset, fault.detail);
+        report(p.reports, blockIdx.x, fault.status, fault.offset, fault.detail,
+               fault.status == WRONG_TABLE ? p.table_id : 0);
     } else {
         report(p.reports, blockIdx.x, fits ? SUCCEEDED : OUTPUT_TOO_SMALL, raw_len, 0, fits ? 0 : job.capacity);
     }

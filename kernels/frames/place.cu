@@ -1,6 +1,7 @@
 // The bookkeeping of compression: which segments there are, how long each is once compressed, and where it goes.
 #include "common/call.cuh"
 #include "common/group.cuh"
+#include "frames/header.cuh"
 #include "frames/segments.cuh"
 
 // Word number `word` of a window's cuts, where bit `i` is set if a segment starts at piece `i`.
@@ -92,6 +93,12 @@ extern "C" __global__ void __launch_bounds__(SCAN_THREADS) measure_segments(cons
         const auto raw_len = [=](u32 block) { return piece_len_at(segment.raw_len, BLOCK_LEN, block); };
 
         SegmentLayout layout = {0, at<const SegmentTable>(segment.table)->stored_len, 0};
+        if (p.names_table) {
+            const u32 tiles_len = layout.table_len == 0 ? segment.raw_len : sum_of_tile_sizes(p, segment.first_block);
+            layout.blocks_len = bare_sizes_len(segment.raw_len) + tiles_len;
+            if (threadIdx.x == 0) at<SegmentLayout>(p.layouts)[index] = layout;
+            continue;
+        }
         if (layout.table_len != 0) {
             layout.blocks_len = fill_directory(directory, blocks, [&](u32 block) {
                 return stored_block_len(divide_up(raw_len(block), TILE_LEN),
@@ -110,6 +117,7 @@ extern "C" __global__ void __launch_bounds__(SCAN_THREADS) measure_segments(cons
 }
 
 // Each warp takes a frame, and gives each of its segments an address in the output, or null if the frame does not fit.
+// If the frame names its table and needs an empty record to end it, the warp writes that too.
 extern "C" __global__ void __launch_bounds__(GROUP_THREADS) place_segments(const CompressParams p) {
     if (warp_in_grid() >= p.frame_count) return;
     FrameJob& frame = at<FrameJob>(p.frames)[warp_in_grid()];
@@ -118,21 +126,30 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) place_segments(const
     const auto index_len = [](u32 entries) { return (entries + 2) * HEADER_LEN; };
     u64 total = 0;
     for (u32 first = 0; first < segments.count; first += WARP_LANES) {
-        if (first != 0 && first % MAX_INDEX_ENTRIES == 0) total += index_len(MAX_INDEX_ENTRIES);
+        if (!p.names_table && first != 0 && first % MAX_INDEX_ENTRIES == 0) total += index_len(MAX_INDEX_ENTRIES);
         const u32 index = first + lane_id();
         const SegmentJob* segment = at<const SegmentJob>(p.segments) + segments.first + index;
-        const u64 len =
-            index < segments.count ? HEADER_LEN + meta_len(*segment, layouts[index]) + layouts[index].blocks_len : 0;
+        u64 len = 0;
+        if (index < segments.count) {
+            len = HEADER_LEN + (p.names_table ? 0 : meta_len(*segment, layouts[index])) + layouts[index].blocks_len;
+        }
         const u64 end = total + warp_inclusive_sum(len);
         if (index < segments.count) layouts[index].record = frame.output + end - len;
         total = from_last_lane(end);
     }
-    total += index_len(segments.count == 0 ? 0 : (segments.count - 1) % MAX_INDEX_ENTRIES + 1);
+    const SegmentJob* after_last = at<const SegmentJob>(p.segments) + segments.first + segments.count;
+    const bool has_empty_end = p.names_table && (segments.count == 0 || after_last[-1].raw_len == BLOCK_LEN);
+    if (has_empty_end) total += HEADER_LEN;
+    if (!p.names_table) total += index_len(segments.count == 0 ? 0 : (segments.count - 1) % MAX_INDEX_ENTRIES + 1);
 
     const bool fits = total <= frame.capacity;
     for (u32 index = lane_id(); !fits && index < segments.count; index += WARP_LANES) layouts[index].record = 0;
     __syncwarp();
     if (lane_id() != 0) return;
     report(p.reports, warp_in_grid(), fits ? SUCCEEDED : OUTPUT_TOO_SMALL, total, 0, fits ? 0 : frame.capacity);
+    if (fits && has_empty_end) {
+        const Header end = Header::named(p.table_id, u64(segments.count) * BLOCK_LEN, 0, 0, 0);
+        StoredHeader::of(end).store(frame.output + total - HEADER_LEN);
+    }
     if (!fits) frame.output = 0;
 }

@@ -14,30 +14,37 @@ public:
     u32 layout_flaw;
 
     // Reads the sizes of the block at `address`, which decodes to `raw_len` bytes at `output`. `stored_len` is a
-    // positive multiple of 16, and nothing outside it is read. One warp calls, and the group then passes a barrier.
-    DEVICE void open(u64 address, u32 stored_len, u64 output, u32 raw_len, u32 tile_log) {
+    // positive multiple of 16, unless the block `is_bare`, as that of a `NAMED` record is. Nothing outside it is read.
+    // One warp calls, and the group then passes a barrier.
+    DEVICE void open(u64 address, u32 stored_len, u64 output, u32 raw_len, u32 tile_log, bool is_bare) {
         const u32 lane = lane_id(), tiles = (raw_len + (1u << tile_log) - 1) >> tile_log;
         const u32 tile_len = piece_len_at(raw_len, 1u << tile_log, lane);
         const u8* bytes = at<const u8>(address);
-        const u32 size = lane < min(tiles, stored_len / 2) ? bytes[2 * lane] | bytes[2 * lane + 1] << 8 : 0;
+        const u32 sizes_len = 2 * (tiles - is_bare);
+        u32 size = lane < min(sizes_len, stored_len) / 2 ? bytes[2 * lane] | bytes[2 * lane + 1] << 8 : 0;
         // Padding lies in the last 16 bytes, so those can be loaded before the sizes are known.
-        const u32 tail = stored_len - ALIGNMENT + lane % ALIGNMENT, tail_byte = bytes[tail];
-        const u32 end = 2 * tiles + warp_inclusive_sum(size), len = from_last_lane(end);
+        const u32 tail = stored_len - ALIGNMENT + lane % ALIGNMENT, tail_byte = is_bare ? 0 : bytes[tail];
+        u32 end = sizes_len + warp_inclusive_sum(size);
+        if (is_bare && lane + 1 >= tiles) {
+            // The last tile takes the rest. If the others are already too long, its size wraps around and is refused.
+            size = lane + 1 == tiles ? stored_len - end : 0;
+            end = stored_len;
+        }
+        const u32 len = from_last_lane(end);
         const bool has_bad_size = __any_sync(ALL_LANES, lane < tiles && (size == 0 || size > tile_len));
         const bool has_bad_padding = __any_sync(ALL_LANES, tail >= len && tail_byte != 0);
         const u32 raw = __ballot_sync(ALL_LANES, size == tile_len);
         starts[lane + 1] = end;
         if (lane != 0) return;
-        starts[0] = 2 * tiles;
+        starts[0] = sizes_len;
         stored = address;
         this->output = output;
         this->raw_len = raw_len;
         this->tile_log = tile_log;
         this->tiles = tiles;
         raw_tiles = raw;
-        layout_flaw = has_bad_size || round_up(len, ALIGNMENT) != stored_len ? BAD_TILE_SIZES << 8
-                      : has_bad_padding                                      ? BAD_BLOCK_PADDING << 8
-                                                                             : 0;
+        const bool has_bad_len = !is_bare && round_up(len, ALIGNMENT) != stored_len;
+        layout_flaw = has_bad_size || has_bad_len ? BAD_TILE_SIZES << 8 : has_bad_padding ? BAD_BLOCK_PADDING << 8 : 0;
     }
 
     // Decodes the tiles from `first` to before `last`, and writes only their part of the output.

@@ -1,5 +1,7 @@
 // Reads the table and the directory of a segment. Its header has been checked, but its body is not trusted. Other
 // records lie on both sides of it, so loads may go a few bytes past its ends.
+//
+// A `NAMED` record has no directory, and its table is the caller's, at `named_table`.
 #pragma once
 #include "common/decode.cuh"
 #include "frames/blocks.cuh"
@@ -7,8 +9,9 @@
 
 class StoredSegment {
 public:
-    DEVICE StoredSegment(const Header& header, u64 body)
-        : header(header), body(body), counts{load_inner_word(body), load_inner_word(body + 4)},
+    DEVICE StoredSegment(const Header& header, u64 body, u64 named_table)
+        : header(header), body(body), stored_table(header.kind == KIND_NAMED ? named_table : body),
+          counts{load_inner_word(stored_table), load_inner_word(stored_table + 4)},
           table_len(dot_bytes(counts[0], 0x04030201, dot_bytes(counts[1], 0x08070605, 8))) {}
 
     DEVICE u32 meta_len() const { return directory_at() + directory_len(header.blocks()); }
@@ -16,7 +19,7 @@ public:
     // Whether the table and directory lie within the body. The functions below need that.
     DEVICE bool fits() const {
         return dot_bytes(counts[0], 0x01010101, dot_bytes(counts[1], 0x01010101, 0)) <= ESCAPE &&
-               meta_len() <= header.body_len;
+               (header.kind == KIND_NAMED || meta_len() <= header.body_len);
     }
 
     // All lanes must call.
@@ -36,6 +39,7 @@ public:
     };
 
     DEVICE Entry entry(u32 block) const {
+        if (header.kind == KIND_NAMED) return {0, header.body_len, header.raw_len, header.meta_crc, true};
         const u64 stored = body + directory_at() + block * sizeof(DirectoryEntry);
         const u32 start = block == 0 ? 0 : load_inner_word(stored - sizeof(DirectoryEntry));
         const u32 end = load_inner_word(stored);
@@ -59,8 +63,8 @@ public:
                 first_byte += count * each;
             }
             if (code >= first_code) return code == ESCAPE ? 0 : UNKNOWN_CODE_LEN;
-            // These loads may go past the table, but the directory follows it.
-            const u64 words = body + start / 4 * 4;
+            // These loads may go past the table, but a directory or spare room follows it.
+            const u64 words = stored_table + start / 4 * 4;
             const u32 a = load_inner_word(words), b = load_inner_word(words + 4), c = load_inner_word(words + 8);
             symbol = join_halves(__funnelshift_r(a, b, 8 * start), __funnelshift_r(b, c, 8 * start));
             symbol &= ~0ull >> (64 - 8 * len);
@@ -70,7 +74,7 @@ public:
 
 private:
     const Header header;
-    const u64 body;
+    const u64 body, stored_table;
     // How many symbols have each length.
     const u32 counts[2];
     // The table's stored length, without its padding.

@@ -4,6 +4,25 @@
 #include "frames/header.cuh"
 #include "frames/segments.cuh"
 
+// Writes to `stored` as many of the block's tile sizes as take `sizes_len` bytes, and then its tiles end to end. Returns
+// their length. All threads must call.
+DEVICE u32 gather_tiles(const CompressParams& p, const InputBlock& block, bool is_raw, u32 sizes_len, u64 stored) {
+    const u32 lane = lane_id(), tiles = divide_up(block.len(), TILE_LEN);
+    const u32 size = is_raw ? block.tile_len(lane) : block.tile_size(p, lane);
+    const u32 end = sizes_len + warp_inclusive_sum(size), len = from_last_lane(end);
+    if (warp_in_group() == 0 && 2 * lane < sizes_len) {
+        at<u8>(stored)[2 * lane] = size;
+        at<u8>(stored)[2 * lane + 1] = size >> 8;
+    }
+    const u32 raw_tiles = __ballot_sync(ALL_LANES, size == block.tile_len(lane));
+#pragma unroll 1
+    for (u32 tile = warp_in_group(); tile < tiles; tile += warps_in_group()) {
+        const u64 source = raw_tiles >> tile & 1 ? block.tile_input(tile) : block.tile_slot(tile);
+        warp_copy(stored + __shfl_sync(ALL_LANES, end - size, tile), source, __shfl_sync(ALL_LANES, size, tile));
+    }
+    return len;
+}
+
 // Each group takes a block, copies its tiles end to end into the output, and computes its checksum.
 extern "C" __global__ void __launch_bounds__(MAX_GROUP_THREADS) gather_blocks(const CompressParams p) {
     const InputBlock block(p, blockIdx.x);
@@ -12,24 +31,26 @@ extern "C" __global__ void __launch_bounds__(MAX_GROUP_THREADS) gather_blocks(co
     DirectoryEntry* entry = at<DirectoryEntry>(p.directory) + block.number;
     const u64 stored =
         layout.record + HEADER_LEN + meta_len(block.segment, layout) + (block.in_segment() == 0 ? 0 : entry[-1].end);
-
-    const u32 lane = lane_id(), tiles = divide_up(block.len(), TILE_LEN);
-    const u32 size = layout.table_len == 0 ? block.tile_len(lane) : block.tile_size(p, lane);
-    const u32 end = 2 * tiles + warp_inclusive_sum(size), len = from_last_lane(end);
-    if (warp_in_group() == 0 && lane < tiles) {
-        at<u8>(stored)[2 * lane] = size;
-        at<u8>(stored)[2 * lane + 1] = size >> 8;
-    }
-    if (threadIdx.x < -len % ALIGNMENT) at<u8>(stored)[len + lane] = 0;
-    const u32 raw_tiles = __ballot_sync(ALL_LANES, size == block.tile_len(lane));
-#pragma unroll 1
-    for (u32 tile = warp_in_group(); tile < tiles; tile += warps_in_group()) {
-        const u64 source = raw_tiles >> tile & 1 ? block.tile_input(tile) : block.tile_slot(tile);
-        warp_copy(stored + __shfl_sync(ALL_LANES, end - size, tile), source, __shfl_sync(ALL_LANES, size, tile));
-    }
+    const u32 len = gather_tiles(p, block, layout.table_len == 0, 2 * divide_up(block.len(), TILE_LEN), stored);
+    if (threadIdx.x < -len % ALIGNMENT) at<u8>(stored)[len + threadIdx.x] = 0;
     __syncthreads();
     const u32 crc = group_crc(stored, round_up(len, ALIGNMENT));
     if (threadIdx.x == 0) entry->crc = crc;
+}
+
+// As `gather_blocks`, for frames that name their table. A block is then a whole record, so no other kernel follows.
+extern "C" __global__ void __launch_bounds__(MAX_GROUP_THREADS) gather_named_records(const CompressParams p) {
+    const Stamper stamper(p.stamps);
+    if (p.block_count == 0) return;
+    const InputBlock block(p, blockIdx.x);
+    const SegmentLayout layout = at<const SegmentLayout>(p.layouts)[block.segment_number];
+    if (layout.record == 0) return;
+    const u64 body = layout.record + HEADER_LEN;
+    const u32 len = gather_tiles(p, block, layout.table_len == 0, bare_sizes_len(block.len()), body);
+    __syncthreads();
+    const u32 crc = group_crc_of_bytes(body, len);
+    if (threadIdx.x != 0) return;
+    StoredHeader::of(Header::named(p.table_id, block.segment.raw_pos, block.len(), len, crc)).store(layout.record);
 }
 
 // Each group takes a segment, and writes its table, its directory and its header.

@@ -107,7 +107,7 @@ pub extern "C" fn gfsst_device_decompressor_new(
 ) -> Status {
     create(decompressor, || {
         let options = Options::or_default(options)?;
-        gpu::DeviceDecompressor::new(options.gpu()?, &options.for_decompressing())
+        gpu::DeviceDecompressor::new(options.gpu()?, &options.for_decompressing()?)
             .map(DeviceDecompressor)
     })
 }

@@ -31,7 +31,7 @@ impl Compressor {
 impl Decompressor {
     fn new(options: Option<&Options>) -> Result<Self> {
         let options = Options::or_default(options)?;
-        pipeline::Decompressor::new(options.backend()?, &options.for_decompressing()).map(Self)
+        pipeline::Decompressor::new(options.backend()?, &options.for_decompressing()?).map(Self)
     }
 }
 
@@ -119,6 +119,17 @@ pub unsafe extern "C" fn gfsst_train_table(
             copy(&SymbolTable::train(bytes(sample, sample_len)?, level).to_bytes(), output)
         })
     }
+}
+
+/// The identity by which frames name `table`, a result of gfsst_train_table.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gfsst_table_id(
+    table: *const c_void,
+    table_len: usize,
+    id: Option<&mut MaybeUninit<u32>>,
+) -> Status {
+    // SAFETY: the header's rules.
+    answer(id, || Ok(SymbolTable::from_bytes(unsafe { bytes(table, table_len) }?)?.id()))
 }
 
 /// Makes a context, which gfsst_decompressor_free ends.

@@ -30,7 +30,8 @@ pub struct Options {
     pub threads: u32,
     /// The most input that shares a table: 1 KiB to 256 MiB.
     pub segment_size: usize,
-    /// What gfsst_train_table gave, to use instead of training. It is copied.
+    /// What gfsst_train_table gave, to use instead of training, and to decode frames that name it. It is
+    /// copied.
     pub table: *const c_void,
     pub table_len: usize,
     /// The most bytes in any result of a gfsst_strings, or 0 for no limit. Set it for data from others.
@@ -38,8 +39,11 @@ pub struct Options {
     /// Unless it is 0, strings keep to the encodings whose rows are the quickest to read one by one, at
     /// some cost in size.
     pub quick_rows: u64,
+    /// Unless it is 0, frames name `table` instead of holding it, and decode only with that table. Input
+    /// of up to 2 KiB then takes 32 bytes beyond its codes.
+    pub name_table: u64,
     /// Must be zero.
-    pub reserved: [u64; 3],
+    pub reserved: [u64; 2],
 }
 
 impl Options {
@@ -53,12 +57,13 @@ impl Options {
         table_len: 0,
         limit: 0,
         quick_rows: 0,
-        reserved: [0; 3],
+        name_table: 0,
+        reserved: [0; 2],
     };
 
     pub fn or_default(options: Option<&Self>) -> Result<&Self> {
         match options.unwrap_or(Self::DEFAULT) {
-            options if options.reserved == [0; 3] => Ok(options),
+            options if options.reserved == [0; 2] => Ok(options),
             _ => Err(invalid("reserved options are not zero")),
         }
     }
@@ -93,18 +98,27 @@ impl Options {
         if self.segment_size != 0 {
             options = options.with_segment_size(self.segment_size);
         }
-        if !self.table.is_null() || self.table_len != 0 {
-            // SAFETY: only C makes options with a table, under the header's rules.
-            let table = unsafe { bytes(self.table, self.table_len) }?;
-            options = options.with_table(SymbolTable::from_bytes(table)?);
+        match (self.table()?, self.name_table != 0) {
+            (Some(table), true) => Ok(options.with_named_table(table)),
+            (Some(table), false) => Ok(options.with_table(table)),
+            (None, true) => Err(invalid("name_table is set, and there is no table")),
+            (None, false) => Ok(options),
         }
-        Ok(options)
     }
 
-    pub fn for_decompressing(&self) -> DecompressOptions {
-        DecompressOptions::default()
+    pub fn for_decompressing(&self) -> Result<DecompressOptions> {
+        let options = DecompressOptions::default()
             .with_threads(self.threads as usize)
-            .with_device(self.device as usize)
+            .with_device(self.device as usize);
+        Ok(self.table()?.into_iter().fold(options, DecompressOptions::with_table))
+    }
+
+    pub fn table(&self) -> Result<Option<SymbolTable>> {
+        if self.table.is_null() && self.table_len == 0 {
+            return Ok(None);
+        }
+        // SAFETY: only C makes options with a table, under the header's rules.
+        SymbolTable::from_bytes(unsafe { bytes(self.table, self.table_len) }?).map(Some)
     }
 
     pub fn for_strings(&self) -> Result<gfsst_arrow::strings::Options> {

@@ -6,6 +6,7 @@ use std::mem::MaybeUninit;
 use gfsst_core::{RangeReader, ReadAt};
 
 use crate::arguments::{create, required};
+use crate::options::Options;
 use crate::output::fill;
 use crate::source::{Opened, Source};
 use crate::status::Status;
@@ -19,13 +20,29 @@ pub unsafe extern "C" fn gfsst_reader_open(
     source: Option<&Source>,
     reader: Option<&mut MaybeUninit<*mut Reader>>,
 ) -> Status {
+    // SAFETY: the header's rules.
+    unsafe { gfsst_reader_open_with(None, source, reader) }
+}
+
+/// As gfsst_reader_open, for frames that may name the table of `options`. Those have no index, so with a
+/// table it reads a header for each 64 KiB of their data.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gfsst_reader_open_with(
+    options: Option<&Options>,
+    source: Option<&Source>,
+    reader: Option<&mut MaybeUninit<*mut Reader>>,
+) -> Status {
     create(reader, || {
+        let table = Options::or_default(options)?.table()?;
         // SAFETY: the header's rules.
         let source: Box<dyn ReadAt + Send + Sync> = match unsafe { required(source)?.open() }? {
             Opened::Memory(bytes) => Box::new(bytes),
             Opened::Lazy(source) => source,
         };
-        RangeReader::open(source).map(Reader)
+        match table {
+            Some(table) => RangeReader::open_with_table(source, table).map(Reader),
+            None => RangeReader::open(source).map(Reader),
+        }
     })
 }
 

@@ -25,6 +25,7 @@ pub const GFSST_ERROR_IO: Status = 12;
 pub const GFSST_ERROR_GPU_UNAVAILABLE: Status = 13;
 pub const GFSST_ERROR_GPU: Status = 14;
 pub const GFSST_ERROR_INTERNAL: Status = 15;
+pub const GFSST_ERROR_WRONG_TABLE: Status = 16;
 
 thread_local! {
     static LAST_ERROR: RefCell<CString> = RefCell::default();
@@ -42,6 +43,7 @@ pub fn status_of(error: &Error) -> Status {
         Error::Unsupported { .. }
         | Error::UnsupportedVersion { .. }
         | Error::UnsupportedRecord { .. } => GFSST_ERROR_UNSUPPORTED,
+        Error::WrongTable { .. } => GFSST_ERROR_WRONG_TABLE,
         Error::RowOutOfRange { .. } => GFSST_ERROR_OUT_OF_RANGE,
         Error::InvalidUtf8 { .. } => GFSST_ERROR_INVALID_UTF8,
         Error::LimitExceeded { .. } | Error::OffsetOverflow { .. } => GFSST_ERROR_LIMIT_EXCEEDED,
@@ -94,6 +96,7 @@ pub extern "C" fn gfsst_status_message(status: Status) -> *const c_char {
         GFSST_ERROR_GPU_UNAVAILABLE => c"there is no usable GPU",
         GFSST_ERROR_GPU => c"the GPU has failed",
         GFSST_ERROR_INTERNAL => c"an internal error",
+        GFSST_ERROR_WRONG_TABLE => c"the input names a table that was not given",
         _ => c"an unknown status",
     };
     message.as_ptr()

@@ -82,6 +82,36 @@ static void batches(int32_t backend) {
     gfsst_decompressor_free(decompressor);
 }
 
+static void named_tables(int32_t backend) {
+    enum { PAGE = 1024 };
+    char table[GFSST_TABLE_BOUND], named[2 * PAGE], page[PAGE], needs[32];
+    gfsst_options options = {.backend = backend, .name_table = 1};
+    gfsst_compressor *compressor;
+    FAILS(gfsst_compressor_new(&options, &compressor), INVALID_ARGUMENT, "no table");
+    options.table = table;
+    OK(gfsst_train_table(NULL, text, LEN, table, sizeof table, &options.table_len));
+    gfsst_decompressor *decompressor;
+    OK(gfsst_compressor_new(&options, &compressor));
+    OK(gfsst_decompressor_new(&options, &decompressor));
+
+    size_t named_len, len;
+    OK(gfsst_compress(compressor, text, PAGE, named, sizeof named, &named_len));
+    OK(gfsst_decompress(decompressor, named, named_len, page, PAGE, &len));
+    CHECK(named_len < PAGE && len == PAGE && !memcmp(page, text, PAGE));
+    uint32_t id;
+    OK(gfsst_table_id(table, options.table_len, &id));
+    snprintf(needs, sizeof needs, "needs the table %08x", (unsigned)id);
+    FAILS(gfsst_decompress(NULL, named, named_len, page, PAGE, &len), WRONG_TABLE, needs);
+
+    gfsst_reader *reader;
+    OK(gfsst_reader_open_with(&options, &(gfsst_source){.data = named, .len = named_len}, &reader));
+    OK(gfsst_reader_read_at(reader, 1000, page, PAGE, &len));
+    CHECK(len == 24 && !memcmp(page, text + 1000, len));
+    gfsst_reader_free(reader);
+    gfsst_compressor_free(compressor);
+    gfsst_decompressor_free(decompressor);
+}
+
 static int read_frame(void *failure, uint64_t offset, void *buffer, size_t size) {
     memcpy(buffer, frame + offset, size);
     return *(int *)failure;
@@ -121,6 +151,8 @@ int main(void) {
     bad_arguments();
     batches(GFSST_BACKEND_CPU);
     batches(GFSST_BACKEND_GPU);
+    named_tables(GFSST_BACKEND_CPU);
+    named_tables(GFSST_BACKEND_GPU);
     range_reads();
     free(frame);
 }

@@ -34,16 +34,28 @@ pub fn compressor(args: &Args) -> Result<Compressor> {
     if let Some(size) = args.segment_size {
         options = options.with_segment_size(size.try_into().unwrap_or(usize::MAX));
     }
-    if let Some(path) = &args.table {
-        let context = || format!("cannot load the table {}", printable(path));
-        options = options.with_table(load_table(path).with_context(context)?);
-    }
+    options = match shared_table(args)? {
+        Some(table) if args.name_table => options.with_named_table(table),
+        Some(table) => options.with_table(table),
+        None => options,
+    };
     Ok(Compressor::new(args.backend.into(), &options)?)
 }
 
 pub fn decompressor(args: &Args) -> Result<Decompressor> {
-    let options = DecompressOptions::default().with_threads(args.threads).with_device(args.device);
+    let mut options =
+        DecompressOptions::default().with_threads(args.threads).with_device(args.device);
+    if let Some(table) = shared_table(args)? {
+        options = options.with_table(table);
+    }
     Ok(Decompressor::new(args.backend.into(), &options)?)
+}
+
+/// The table that --table gives.
+pub fn shared_table(args: &Args) -> Result<Option<SymbolTable>> {
+    let Some(path) = &args.table else { return Ok(None) };
+    let context = || format!("cannot load the table {}", printable(path));
+    load_table(path).with_context(context).map(Some)
 }
 
 /// What all inputs of a run share.
@@ -193,7 +205,7 @@ impl Converter<'_> {
         let start = Start::read(&input)?;
         start.refuse_saved()?;
         ensure!(!start.is_strings(), "holds lines, which have no byte ranges; use --rows");
-        let reader = spool::open(&input, &start)?;
+        let reader = spool::open(&input, &start, shared_table(self.args)?)?;
         let len = reader.decompressed_len();
         ensure!(range.start <= len, "offset {} is past the end of its {len} bytes", range.start);
         let range = range.start..range.end.min(len);

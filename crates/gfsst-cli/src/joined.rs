@@ -42,6 +42,7 @@ impl<R: Read> Stretches<R> {
             Error::NotGfsst { offset }
             | Error::Truncated { offset }
             | Error::Corrupt { offset, .. }
+            | Error::WrongTable { offset, .. }
             | Error::UnsupportedVersion { offset, .. }
             | Error::UnsupportedRecord { offset, .. },
         ) = error.downcast_mut()
@@ -90,16 +91,21 @@ fn is_of_lines(kind: Kind) -> bool {
     kind.file_kind() == Some(FileKind::Strings)
 }
 
-/// Names the cause, if `error` is that of a reader of one kind which has met the other.
+/// Names the cause, if `error` is that of a reader of one kind which has met the other, or the cure
+/// if it lacks a table.
 pub fn explain(error: anyhow::Error) -> anyhow::Error {
     match error.downcast_ref() {
         Some(&Error::UnsupportedRecord { offset: offset @ 1.., kind })
-            if is_of_lines(Kind(kind)) || matches!(Kind(kind), Kind::DATA | Kind::INDEX) =>
+            if is_of_lines(Kind(kind))
+                || matches!(Kind(kind), Kind::DATA | Kind::INDEX | Kind::NAMED) =>
         {
             anyhow::anyhow!(
                 "joins a file from --lines and one of frames at byte {offset}, so only -d and -t \
                  can read it; `gfsst -dc FILE | gfsst --lines` makes lines of it all"
             )
+        }
+        Some(Error::WrongTable { .. }) => {
+            anyhow::anyhow!("{error:#}; give it with --table, and see a table's name with -l")
         }
         _ => error,
     }

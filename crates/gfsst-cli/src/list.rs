@@ -1,12 +1,13 @@
 //! Describes compressed files from their indexes.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use gfsst_pipeline::{RangeReader, SymbolTable};
+use gfsst_pipeline::{RangeReader, SegmentInfo, SymbolTable};
 use gfsst_strings::PartInfo;
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
@@ -17,7 +18,7 @@ use crate::input::{self, Input};
 use crate::names::printable;
 use crate::output::Output;
 use crate::report::ratio;
-use crate::saved::{Saved, Start};
+use crate::saved::{Saved, Start, table_name};
 use crate::{lines, spool, table};
 
 /// The width at which the symbols of `-lv` wrap.
@@ -31,6 +32,9 @@ struct FileListing {
     compressed_bytes: u64,
     decompressed_bytes: u64,
     ratio: f64,
+    /// The tables that its frames name.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    needs_tables: BTreeSet<String>,
     /// Each is kept as text, which takes a fraction of the memory of its symbols as strings.
     #[serde(skip_serializing_if = "Option::is_none")]
     segment_list: Option<Vec<Box<RawValue>>>,
@@ -88,6 +92,8 @@ struct SavedListing {
     kind: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     rows: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
     symbol_count: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     symbols: Option<Vec<String>>,
@@ -100,6 +106,9 @@ struct SegmentListing {
     compressed_bytes: u64,
     decompressed_offset: u64,
     decompressed_bytes: u64,
+    /// The table that it names. It then has no symbols of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    needs_table: Option<String>,
     symbols: Vec<String>,
 }
 
@@ -122,7 +131,7 @@ pub fn list(args: &Args, files: &Files) -> Result<ExitCode> {
             None if start.is_table() => {
                 list_table(path, table::describe(&input, &start)?, printout)
             }
-            None => list_frames(args, path, &spool::open(&input, &start)?, printout),
+            None => list_frames(args, path, &spool::open(&input, &start, None)?, printout),
         };
         output.flush()?;
         input.check_unchanged()?;
@@ -153,11 +162,20 @@ fn list_frames(
     let mut listing = FileListing {
         frames: reader.frame_count(),
         segments: reader.segments().len(),
+        needs_tables: reader
+            .segments()
+            .iter()
+            .filter_map(SegmentInfo::table_id)
+            .map(table_name)
+            .collect(),
         ..FileListing::new(path, reader.compressed_len(), reader.decompressed_len())
     };
     let described = if args.verbose { listing.segments } else { 0 };
     let segments = (0..described).map(|number| SegmentListing::new(reader, number));
     if let Some(mut printout) = printout {
+        for name in &listing.needs_tables {
+            printout.name += &format!(" (needs the table {name})");
+        }
         listing.print(&mut printout)?;
         segments
             .enumerate()
@@ -183,7 +201,9 @@ fn list_saved(
         print_symbols(symbols.as_deref().unwrap_or_default(), printout.output)?;
     }
     let kind = if saved.rows.is_some() { "column" } else { "table" };
-    let saved = SavedListing { kind, rows: saved.rows, symbol_count: saved.table.len(), symbols };
+    let name = saved.rows.is_none().then(|| table_name(saved.table.id()));
+    let saved =
+        SavedListing { kind, rows: saved.rows, name, symbol_count: saved.table.len(), symbols };
     Ok(FileListing { saved: Some(saved), ..listing })
 }
 
@@ -265,6 +285,7 @@ impl FileListing {
             compressed_bytes,
             decompressed_bytes,
             ratio: ratio(decompressed_bytes, compressed_bytes),
+            needs_tables: BTreeSet::new(),
             segment_list: None,
             saved: None,
             strings: None,
@@ -292,21 +313,28 @@ impl SegmentListing {
             compressed_bytes: compressed.end - compressed.start,
             decompressed_offset: decompressed.start,
             decompressed_bytes: decompressed.end - decompressed.start,
-            symbols: escaped_symbols(&reader.table(number)?),
+            needs_table: info.table_id().map(table_name),
+            symbols: match info.table_id() {
+                Some(_) => Vec::new(),
+                None => escaped_symbols(&reader.table(number)?),
+            },
         })
     }
 
     fn print(&self, number: usize, output: &mut dyn Write) -> Result<()> {
+        let table = match &self.needs_table {
+            Some(name) => format!("needs the table {name}"),
+            None => format!("{} symbols", self.symbols.len()),
+        };
         writeln!(
             output,
-            "segment {number} (frame {}): {} bytes at {}, stored as {} at {}, ratio {:.3}, {} symbols",
+            "segment {number} (frame {}): {} bytes at {}, stored as {} at {}, ratio {:.3}, {table}",
             self.frame,
             self.decompressed_bytes,
             self.decompressed_offset,
             self.compressed_bytes,
             self.compressed_offset,
             ratio(self.decompressed_bytes, self.compressed_bytes),
-            self.symbols.len(),
         )?;
         print_symbols(&self.symbols, output)
     }

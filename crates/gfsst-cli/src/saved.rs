@@ -28,8 +28,16 @@ pub struct Saved {
 impl Saved {
     pub fn describe(&self) -> String {
         let table = format!("table of {} symbols", self.table.len());
-        self.rows.map_or(table.clone(), |rows| format!("column of {rows} rows, with a {table}"))
+        match self.rows {
+            Some(rows) => format!("column of {rows} rows, with a {table}"),
+            None => format!("{table}, named {}", table_name(self.table.id())),
+        }
     }
+}
+
+/// A table's identity as messages and listings show it.
+pub fn table_name(id: u32) -> String {
+    format!("{id:08x}")
 }
 
 impl<'a> Start<'a> {

@@ -5,17 +5,20 @@ use std::io::{self, BufReader, BufWriter, Read, Write};
 
 use anyhow::{Context, Result};
 use gfsst_codec::frame::{HEADER_LEN, Sequence};
-use gfsst_pipeline::RangeReader;
+use gfsst_pipeline::{RangeReader, SymbolTable};
 
 use crate::input::Input;
 use crate::saved::Start;
 
 const BUFFER_LEN: usize = 128 << 10;
 
-/// The frames of `input`, of which `start` has been read, to be read at any offset.
-pub fn open(input: &Input, start: &Start) -> Result<RangeReader<File>> {
+/// The frames of `input`, of which `start` has been read, to be read at any offset. They may name `table`.
+pub fn open(input: &Input, start: &Start, table: Option<SymbolTable>) -> Result<RangeReader<File>> {
     let file = input.seekable().map_or_else(|| frames(start.whole()), |file| Ok(file.try_clone()?));
-    Ok(RangeReader::open(file?)?)
+    Ok(match table {
+        Some(table) => RangeReader::open_with_table(file?, table)?,
+        None => RangeReader::open(file?)?,
+    })
 }
 
 /// Copies the frames of `source` to a file that has no name.

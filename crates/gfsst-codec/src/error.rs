@@ -47,6 +47,16 @@ pub enum Error {
         /// The kind found.
         kind: u8,
     },
+    /// A frame names a table, and the call was given another or none.
+    #[error("the frame at byte {offset} needs the table {needed:08x}, but {}", describe_given(*.given))]
+    WrongTable {
+        /// The start of the record.
+        offset: u64,
+        /// The [identity](crate::SymbolTable::id) of the table that it names.
+        needed: u32,
+        /// That of the table which the call was given.
+        given: Option<u32>,
+    },
     /// The input is intact or the request is valid, but this release or this backend cannot handle it.
     ///
     /// A file may need a later release, and a call that a GPU lacks may still run on the CPU.
@@ -130,6 +140,10 @@ pub enum Error {
     /// A call to the CUDA driver failed.
     #[error("GPU failure: {0}")]
     Gpu(String),
+}
+
+fn describe_given(table_id: Option<u32>) -> String {
+    table_id.map_or("no table was given".into(), |id| format!("the table {id:08x} was given"))
 }
 
 /// The [`io::Error`] behind an [`Error::Io`], with its OS code and any error that it wraps.

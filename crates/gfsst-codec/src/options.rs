@@ -11,6 +11,7 @@ pub struct CompressOptions {
     pub(crate) level: Level,
     pub(crate) segment_size: Option<usize>,
     pub(crate) table: Option<SymbolTable>,
+    pub(crate) names_table: bool,
     pub(crate) threads: usize,
     pub(crate) device: usize,
 }
@@ -31,10 +32,35 @@ impl CompressOptions {
         Self { segment_size: Some(bytes), ..self }
     }
 
-    /// Uses `table` for all input and skips training. Frames still hold a copy of it.
+    /// Uses `table` for all input and skips training. Frames hold a copy of it, and so decode alone.
     #[must_use]
     pub fn with_table(self, table: SymbolTable) -> Self {
-        Self { table: Some(table), ..self }
+        Self { table: Some(table), names_table: false, ..self }
+    }
+
+    /// As [`Self::with_table`], but frames hold only the table's [identity](SymbolTable::id), and
+    /// decode only [with that table](DecompressOptions::with_table).
+    ///
+    /// Input of up to 2 KiB then takes 32 bytes beyond its codes. Such frames have no index and
+    /// ignore the segment size, so opening one for range reads takes a read for each 64 KiB.
+    ///
+    /// ```
+    /// # use gfsst_codec as gfsst;
+    /// use gfsst::{CompressOptions, Compressor, DecompressOptions, Decompressor, Level, SymbolTable};
+    ///
+    /// let message = "north gate, north pier, ".repeat(10);
+    /// let table = SymbolTable::train(message.as_bytes(), Level::Default);
+    /// let options = CompressOptions::default().with_named_table(table.clone());
+    /// let frame = Compressor::new(&options)?.compress(message.as_bytes())?;
+    /// assert!(frame.len() < message.len() / 2);
+    ///
+    /// let options = DecompressOptions::default().with_table(table);
+    /// assert_eq!(Decompressor::new(&options)?.decompress(&frame)?, message.as_bytes());
+    /// # Ok::<(), gfsst::Error>(())
+    /// ```
+    #[must_use]
+    pub fn with_named_table(self, table: SymbolTable) -> Self {
+        Self { table: Some(table), names_table: true, ..self }
     }
 
     /// Sets the CPU threads: 0, the default, for rayon's current pool; 1 for the calling thread
@@ -68,17 +94,26 @@ impl CompressOptions {
 #[derive(Clone, Debug)]
 pub struct DecompressOptions {
     pub(crate) block_checksums: bool,
+    pub(crate) table: Option<SymbolTable>,
     pub(crate) threads: usize,
     pub(crate) device: usize,
 }
 
 impl Default for DecompressOptions {
     fn default() -> Self {
-        Self { block_checksums: true, threads: 0, device: 0 }
+        Self { block_checksums: true, table: None, threads: 0, device: 0 }
     }
 }
 
 impl DecompressOptions {
+    /// Sets the table for frames that [name theirs](CompressOptions::with_named_table).
+    ///
+    /// Frames that hold their tables ignore it. Those that name another give [`Error::WrongTable`].
+    #[must_use]
+    pub fn with_table(self, table: SymbolTable) -> Self {
+        Self { table: Some(table), ..self }
+    }
+
     /// Sets whether block checksums are verified, as they are by default.
     ///
     /// Turn it off only for data that never left memory: damage may then give wrong bytes, though
@@ -99,6 +134,11 @@ impl DecompressOptions {
     pub fn with_device(self, device: usize) -> Self {
         Self { device, ..self }
     }
+}
+
+/// The table that `options` give to frames which name one.
+pub fn given_table(options: &DecompressOptions) -> Option<&SymbolTable> {
+    options.table.as_ref()
 }
 
 /// Whether `options` verify block checksums.

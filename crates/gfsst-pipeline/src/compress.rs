@@ -100,12 +100,13 @@ impl Compressor {
         self.gpu.stats().unwrap_or(self.cpu.stats())
     }
 
-    /// Readies the context for a stream, and returns the length of its windows.
-    pub(crate) fn start_stream(&mut self) -> usize {
+    /// Readies the context for a stream, and returns the length of its windows and a new frame.
+    pub(crate) fn start_stream(&mut self) -> (usize, FrameBuilder) {
         if let Some(gpu) = self.gpu.context() {
             gpu.restart();
         }
-        compressor_parts(&mut self.cpu).0.window_len
+        let (recipe, ..) = compressor_parts(&mut self.cpu);
+        (recipe.window_len, FrameBuilder::new(recipe.table_id))
     }
 
     /// Offers a stream's next `input` to the GPU, which gives `put` the records of `frame` some calls

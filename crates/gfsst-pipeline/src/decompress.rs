@@ -2,15 +2,15 @@
 
 use std::fmt;
 
-use gfsst_codec::decompress::{block_runs, exact_output};
-use gfsst_codec::decompress::{decode_with, decompressor_pool};
+use gfsst_codec::decompress::{block_runs, decodable_len, exact_output};
+use gfsst_codec::decompress::{decode_with, decompressor_pool, decompressor_table};
 use gfsst_codec::frame::BlockRun;
 use gfsst_codec::memory::write_to_vec;
 use gfsst_codec::options::decompress_device;
 
 use crate::backend::Offload;
 use crate::gpu::GpuDecompressor;
-use crate::{Backend, DecompressOptions, Error, Result, Stats, decompressed_len, estimate};
+use crate::{Backend, DecompressOptions, Error, Result, Stats, SymbolTable, estimate};
 
 /// Decompresses `input`, which is one frame or several joined, with the default backend and options.
 ///
@@ -54,19 +54,22 @@ impl Decompressor {
     ///
     /// As [`decompress`], and if [`Backend::Gpu`] fails. The context stays usable.
     pub fn decompress(&mut self, input: &[u8]) -> Result<Vec<u8>> {
-        write_to_vec(decompressed_len(input)?, |output| self.decompress_into(input, output))
+        write_to_vec(decodable_len(input, decompressor_table(&self.cpu))?, |output| {
+            self.decompress_into(input, output)
+        })
     }
 
     /// Decompresses `input` to the start of `output`, and returns the length. Writes nothing beyond.
     ///
     /// # Errors
     ///
-    /// As [`Self::decompress`], and if `output` is shorter than [`decompressed_len`]. After an error
+    /// As [`Self::decompress`], and if `output` is shorter than [`decompressed_len`](crate::decompressed_len). After an error
     /// its contents are unspecified.
     pub fn decompress_into(&mut self, input: &[u8], output: &mut [u8]) -> Result<usize> {
         if self.prefers_gpu(likely_len(input, output)) {
-            let output = exact_output(input, output)?;
-            if let Some(result) = self.decode_on_gpu(|| block_runs(input), output) {
+            let table = self.table();
+            let output = exact_output(input, table.as_ref(), output)?;
+            if let Some(result) = self.decode_on_gpu(|| block_runs(input, table.as_ref()), output) {
                 return result.map(|()| output.len());
             }
         }
@@ -90,6 +93,11 @@ impl Decompressor {
     /// Where the last call spent its time. Copies to and from a GPU belong to no phase.
     pub fn stats(&self) -> &Stats {
         self.gpu.stats().unwrap_or(self.cpu.stats())
+    }
+
+    /// The table for frames that name theirs.
+    pub(crate) fn table(&self) -> Option<SymbolTable> {
+        decompressor_table(&self.cpu).cloned()
     }
 
     /// The decoded bytes that a stream gathers before it calls [`Self::decode_runs`].
@@ -143,12 +151,15 @@ fn batch_on_gpu(
     streams: &mut [(&[u8], &mut [u8])],
     results: &mut Vec<Result<usize>>,
 ) {
-    results
-        .extend(streams.iter_mut().map(|(input, output)| Ok(exact_output(input, output)?.len())));
+    let table = decompressor_table(cpu);
+    results.extend(
+        streams.iter_mut().map(|(input, output)| Ok(exact_output(input, table, output)?.len())),
+    );
     let len = results.iter().flatten().sum();
     let files = streams.iter_mut().zip(&*results).enumerate();
     let files = files.filter(|(_, (_, result))| result.is_ok());
-    let files = files.map(|(file, ((input, output), _))| (file, block_runs(input), &mut **output));
+    let files =
+        files.map(|(file, ((input, output), _))| (file, block_runs(input, table), &mut **output));
     let mut rejected = Vec::new();
     let mut reject = |file| rejected.push(file);
     if let Err(error) = gpu.decode(decompressor_pool(cpu), len, files, &mut reject) {

@@ -160,7 +160,7 @@ pub fn exception(error: Error) -> PyErr {
         {
             errors::DataError::new_err(format!("{message}: a table, which gfsst.Table opens"))
         }
-        Error::UnsupportedRecord { kind, .. } if kind == Kind::DATA.0 => {
+        Error::UnsupportedRecord { kind, .. } if matches!(Kind(kind), Kind::DATA | Kind::NAMED) => {
             errors::DataError::new_err(format!("{message}: a frame, which gfsst.open reads"))
         }
         _ => errors::DataError::new_err(message),

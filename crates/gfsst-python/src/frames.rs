@@ -28,6 +28,10 @@ fn choose<T: Copy>(what: &str, name: &str, choices: [(&str, T); 3]) -> PyResult<
     })
 }
 
+fn load_table(saved: Buffer) -> PyResult<SymbolTable> {
+    SymbolTable::from_bytes(saved.as_ref()).map_err(exception)
+}
+
 /// Refuses a result of `needed` bytes if that is over `limit`.
 pub fn within(limit: Option<u64>, needed: u64) -> Result<u64> {
     match limit {
@@ -53,11 +57,13 @@ impl Compressor {
 #[pymethods]
 impl Compressor {
     #[new]
+    #[expect(clippy::too_many_arguments, reason = "they are Python's keyword arguments")]
     fn new(
         py: Python,
         level: &str,
         segment_size: Option<usize>,
         table: Option<Buffer>,
+        name_table: bool,
         threads: usize,
         backend: &str,
         device: usize,
@@ -68,10 +74,12 @@ impl Compressor {
         if let Some(size) = segment_size {
             options = options.with_segment_size(size);
         }
-        if let Some(table) = table {
-            options =
-                options.with_table(SymbolTable::from_bytes(table.as_ref()).map_err(exception)?);
-        }
+        options = match table.map(load_table).transpose()? {
+            Some(table) if name_table => options.with_named_table(table),
+            Some(table) => options.with_table(table),
+            None if name_table => return Err(PyValueError::new_err("name_table needs a table")),
+            None => options,
+        };
         let contexts = Lender::new(run(py, || pipeline::Compressor::new(backend, &options))?);
         Ok(Self { backend, options, contexts })
     }
@@ -118,9 +126,18 @@ impl Decompressor {
 #[pymethods]
 impl Decompressor {
     #[new]
-    fn new(py: Python, threads: usize, backend: &str, device: usize) -> PyResult<Self> {
+    fn new(
+        py: Python,
+        table: Option<Buffer>,
+        threads: usize,
+        backend: &str,
+        device: usize,
+    ) -> PyResult<Self> {
         let backend = backend_named(backend)?;
-        let options = DecompressOptions::default().with_threads(threads).with_device(device);
+        let mut options = DecompressOptions::default().with_threads(threads).with_device(device);
+        if let Some(table) = table {
+            options = options.with_table(load_table(table)?);
+        }
         let contexts = Lender::new(run(py, || pipeline::Decompressor::new(backend, &options))?);
         Ok(Self { backend, options, contexts })
     }
@@ -158,4 +175,9 @@ pub fn decompressed_len(py: Python, data: Buffer) -> PyResult<u64> {
 pub fn train_table(py: Python, sample: Buffer, level: &str) -> PyResult<Vec<u8>> {
     let level = level_named(level)?;
     run(py, || Ok(SymbolTable::train(sample.as_ref(), level).to_bytes()))
+}
+
+#[pyfunction]
+pub fn table_id(table: Buffer) -> PyResult<u32> {
+    Ok(load_table(table)?.id())
 }

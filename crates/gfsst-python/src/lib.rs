@@ -39,7 +39,7 @@ mod _native {
         DeviceView, check_stream, follow, release_unused_memory, set_device_allocator,
     };
     #[pymodule_export]
-    use crate::frames::{Compressor, Decompressor, decompressed_len, train_table};
+    use crate::frames::{Compressor, Decompressor, decompressed_len, table_id, train_table};
     #[pymodule_export]
     use crate::io::Held;
     #[pymodule_export]

@@ -31,6 +31,15 @@ def test_results_stay_on_the_device_with_the_bytes_of_the_cpu(kind):
     assert bytes(gfsst.decompress(frame)) == DATA
 
 
+def test_frames_on_the_device_can_name_their_table():
+    table = gfsst.train_table(DATA)
+    frame = gfsst.compress(cuda.CupyLike(DATA), table=table, name_table=True)
+    assert bytes(frame) == gfsst.compress(DATA, table=table, name_table=True)
+    assert bytes(gfsst.decompress(frame, table=table)) == DATA
+    with pytest.raises(gfsst.DataError, match="no table was given"):
+        gfsst.decompress(frame)
+
+
 @pytest.mark.parametrize("kind", [cuda.CupyLike, cuda.TorchLike, cuda.DLPackOnly])
 @pytest.mark.parametrize("stream", [None, 0, 2, "own", "new", "protocol", "torch", "cupy"])
 def test_work_follows_that_of_both_producers(kind, stream):

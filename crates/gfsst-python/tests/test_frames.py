@@ -67,6 +67,37 @@ def test_only_level_segment_size_and_table_change_the_bytes():
     assert {gfsst.decompress(frame) for frame in frames} == {DATA}
 
 
+@pytest.mark.parametrize("backend", ["cpu", "gpu"])
+def test_frames_that_name_their_table_need_it(backend):
+    table, other = gfsst.train_table(DATA[1024:]), gfsst.train_table(b"gate " * 99)
+    frame = gfsst.compress(DATA[:1024], table=table, name_table=True, backend=backend)
+    assert len(frame) < 768
+    assert gfsst.decompressed_len(frame) == 1024
+    context = pickle.loads(pickle.dumps(gfsst.Decompressor(table=table, backend=backend)))
+    assert context.decompress(frame + FRAME) == DATA[:1024] + DATA
+    needs = f"needs the table {gfsst.table_id(table):08x}, but "
+    for given, cause in [(None, "no table"), (other, f"the table {gfsst.table_id(other):08x}")]:
+        with pytest.raises(gfsst.DataError, match=needs + cause):
+            gfsst.decompress(frame, table=given, backend=backend)
+    with pytest.raises(ValueError, match="needs a table"):
+        gfsst.Compressor(name_table=True)
+
+
+def test_files_that_name_their_table_take_appends_and_seeks(tmp_path):
+    path, table = tmp_path / "named", gfsst.train_table(DATA)
+    for mode in "wa":
+        with gfsst.open(path, mode, table=table, name_table=True) as file:
+            file.write(DATA[:100])
+            file.flush()
+            file.write(DATA[100:])
+    with gfsst.open(path, table=table) as file:
+        assert file.read() == DATA + DATA
+        file.seek(len(DATA) - 5)
+        assert file.read(10) == DATA[-5:] + DATA[:5]
+    with gfsst.open(path) as file, pytest.raises(gfsst.DataError, match="needs the table"):
+        file.read()
+
+
 def test_stored_frames_decode():
     folder = Path(__file__).parents[2] / "gfsst-core/tests/fixtures/v1"
     stored = (folder / "blocks.gfsst").read_bytes()

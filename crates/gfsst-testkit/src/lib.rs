@@ -26,7 +26,7 @@ pub use machine::{
 pub use outline::{Outline, forge_strings, reseal_strings};
 pub use paths::{PATH_VARIABLE, rerun_on};
 pub use record::{decoded_len_within, split_records};
-pub use reference::reference_decode;
+pub use reference::{reference_decode, reference_decode_with};
 pub use reseal::{Index, mutate, reseal_column, reseal_frames, reseal_header, reseal_record};
 pub use rows::{Rows, random_rows, sentences};
 pub use scarce::{Allocated, Scarce, measure_memory, refuse_each};

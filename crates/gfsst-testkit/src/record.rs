@@ -7,6 +7,8 @@ pub const HEADER_LEN: usize = 32;
 pub const HEADER_CRC: usize = 28;
 pub const META_CRC: usize = 24;
 pub const BLOCK_TILES: usize = 32;
+/// What a `NAMED` record decodes to, unless it is the last of its frame.
+pub const FULL_NAMED_LEN: usize = 1 << 16;
 pub const MAX_INDEX_ENTRIES: usize = 32_768;
 pub const ESCAPE: u8 = 255;
 
@@ -14,11 +16,12 @@ pub const DATA: u8 = 1;
 pub const INDEX: u8 = 2;
 pub const MORE: u8 = 3;
 pub const END: u8 = 4;
+pub const NAMED: u8 = 11;
 pub const FIRST_SKIPPABLE: u8 = 128;
 
 #[derive(Clone, Copy, Default)]
 pub struct Header {
-    /// Only the records of saved strings have a second version.
+    /// Only `NAMED` records and those of saved strings have a second version.
     pub is_version_2: bool,
     pub kind: u8,
     pub tile_log: u8,

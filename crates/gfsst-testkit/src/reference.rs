@@ -5,10 +5,24 @@ use crc32c::crc32c;
 use crate::record::*;
 
 /// What `file` decodes to, or `None` if it breaks any rule of the format.
-pub fn reference_decode(mut file: &[u8]) -> Option<Vec<u8>> {
+pub fn reference_decode(file: &[u8]) -> Option<Vec<u8>> {
+    reference_decode_with(file, None)
+}
+
+/// As [`reference_decode`], where frames may name the table of `symbols`.
+pub fn reference_decode_with(mut file: &[u8], symbols: Option<&[&[u8]]>) -> Option<Vec<u8>> {
     let (mut decoded, mut ledger) = (Vec::new(), Ledger::default());
+    let mut starts_frame = true;
     loop {
         let header = Header::read(file)?;
+        if std::mem::take(&mut starts_frame) && header.kind == NAMED {
+            decode_named_frame(&mut file, symbols, &mut decoded)?;
+            if file.is_empty() {
+                return Some(decoded);
+            }
+            starts_frame = true;
+            continue;
+        }
         if header.kind == INDEX {
             let closer = Header::read(file.get(HEADER_LEN + ledger.entries.len()..)?)?.kind;
             require(closer == MORE || closer == END)?;
@@ -16,6 +30,7 @@ pub fn reference_decode(mut file: &[u8]) -> Option<Vec<u8>> {
             if closer == END && file.is_empty() {
                 return Some(decoded);
             }
+            starts_frame = closer == END;
             continue;
         }
         let stored_header = file.split_off(..HEADER_LEN)?;
@@ -31,6 +46,47 @@ pub fn reference_decode(mut file: &[u8]) -> Option<Vec<u8>> {
             require(crc32c(body) == header.meta_crc)?;
         }
     }
+}
+
+/// The table of `symbols` in the order of a frame's codes, and the identity by which frames name it.
+fn named_table<'a>(symbols: &[&'a [u8]]) -> (Vec<&'a [u8]>, u32) {
+    let mut sorted = symbols.to_vec();
+    sorted.sort_by_key(|symbol| symbol.len());
+    let count = |len| symbols.iter().filter(|symbol| symbol.len() == len).count() as u8;
+    let stored: Vec<u8> = (1..=8).map(count).chain(sorted.concat()).collect();
+    (sorted, crc32c(&stored))
+}
+
+/// Takes a frame that names its table off the front of `file`.
+fn decode_named_frame(
+    file: &mut &[u8],
+    symbols: Option<&[&[u8]]>,
+    decoded: &mut Vec<u8>,
+) -> Option<()> {
+    let table = symbols.map(named_table);
+    for number in 0.. {
+        let header = Header::read(file)?;
+        require(file.split_off(..HEADER_LEN)? == header.to_bytes())?;
+        require(header.is_version_2 && header.kind == NAMED && header.tile_log == 11)?;
+        require(header.raw_pos >> 32 == number && header.raw_len <= FULL_NAMED_LEN)?;
+        let body = file.split_off(..header.body_len)?;
+        require(crc32c(body) == header.meta_crc)?;
+        if header.raw_len == 0 {
+            return require(body.is_empty());
+        }
+        let (symbols, _) = table.as_ref().filter(|&&(_, id)| id == header.raw_pos as u32)?;
+        // With its last size and its padding put in, the body is a block like any other.
+        let (sizes, tiles) = body.split_at_checked(2 * (header.raw_len.div_ceil(2048) - 1))?;
+        let others = sizes.as_chunks().0.iter().map(|&size| usize::from(u16::from_le_bytes(size)));
+        let last = u16::try_from(tiles.len().checked_sub(others.sum())?).ok()?;
+        let mut block = [sizes, &last.to_le_bytes(), tiles].concat();
+        block.resize(padded(block.len()), 0);
+        decode_block(symbols, 2048, header.raw_len, &block, decoded)?;
+        if header.raw_len < FULL_NAMED_LEN {
+            break;
+        }
+    }
+    Some(())
 }
 
 fn decode_segment(header: Header, body: &[u8], decoded: &mut Vec<u8>) -> Option<()> {

@@ -88,6 +88,7 @@ pub fn reseal_frames(mut file: &mut [u8], index: Index) {
         match header.kind {
             INDEX => reseal_index(file, len, index, &mut ledger),
             MORE | END => reseal_header(file),
+            NAMED => reseal_record(file),
             _ if index == Index::Keep => reseal_record(file),
             _ => {
                 file[16..24].copy_from_slice(&ledger.raw_pos.to_le_bytes());

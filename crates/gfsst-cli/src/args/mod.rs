@@ -146,9 +146,12 @@ pub struct Args {
     /// The most input that shares a table, 1K to 256M [default: 32M; 64M at level fast]
     #[arg(long, value_name = "SIZE", value_parser = parse_size, help_heading = "Tuning")]
     pub segment_size: Option<u64>,
-    /// Compress with a table from --train; decompression does not need it
+    /// Compress with a table from --train; decompression needs it only after --name-table
     #[arg(long, value_hint = ValueHint::FilePath, help_heading = "Tuning")]
     pub table: Option<PathBuf>,
+    /// With --table, store only the table's name, which makes small files far smaller
+    #[arg(long, requires = "table", help_heading = "Tuning")]
+    pub name_table: bool,
     /// Where to run; the output is the same
     #[arg(long, value_enum, ignore_case = true, default_value_t, help_heading = "Tuning")]
     pub backend: Backend,

@@ -11,6 +11,7 @@ mod grep;
 mod habits;
 mod limits;
 mod lines;
+mod named;
 mod outputs;
 mod processes;
 mod saved;

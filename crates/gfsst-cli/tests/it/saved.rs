@@ -15,10 +15,11 @@ fn files() -> [(&'static str, Vec<u8>); 2] {
 fn they_are_listed() {
     let [(_, table), (_, column)] = files();
     let folder = Folder::with(&[("table", &table), ("column", &column)]);
-    let listing = "  Frames  Segments     Compressed   Decompressed   Ratio  File
-       0         0             48              0   0.000  table (table of 2 symbols)
+    let id = SymbolTable::from_bytes(&table).unwrap().id();
+    let listing = format!("  Frames  Segments     Compressed   Decompressed   Ratio  File
+       0         0             48              0   0.000  table (table of 2 symbols, named {id:08x})
        0         0         120128         280000   2.331  column (column of 56000 rows, with a table of 2 symbols)
-";
+");
     assert_eq!(folder.run("-l table column").prints(), listing);
     assert!(folder.pipe("-lv", &column).prints().ends_with("\n  0:\"north\" 1:\"\\n\"\n"));
 

@@ -2,7 +2,7 @@
 
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use crate::frame::{BLOCK_ROOM, DIRECTORY_ENTRY_LEN, write_block};
+use crate::frame::{BLOCK_ROOM, DIRECTORY_ENTRY_LEN, Label, write_block, write_named_record};
 use crate::fsst::{EncodeScratch, Encoder};
 use crate::geometry::BLOCK_LEN;
 use crate::pool::{Pool, lock};
@@ -11,6 +11,14 @@ use crate::pool::{Pool, lock};
 const JOB_BLOCKS: usize = 4;
 /// How far work may run ahead of the output, so that a slow thread does not set the pace for all.
 const LEAD_JOBS_PER_THREAD: usize = 3;
+
+/// Where the lengths and checksums of blocks go.
+pub(super) enum Framing<'a> {
+    /// To the entries of their segment's directory.
+    Directory(&'a mut [u8]),
+    /// To the header of a `NAMED` record for each. The first has this label.
+    Records(Label),
+}
 
 #[derive(Default)]
 pub(super) struct BlockWriter {
@@ -23,17 +31,21 @@ pub(super) struct BlockWriter {
 }
 
 impl BlockWriter {
-    /// Writes the blocks of `input` to `output` as far as they fit, and all their `directory`
-    /// entries. Returns their total length.
+    /// Writes the blocks of `input` to `output` as far as they fit, and all entries of any
+    /// directory. Returns their total length.
     pub fn write(
         &mut self,
         pool: &Pool,
         encoder: Option<&Encoder>,
         input: &[u8],
-        directory: &mut [u8],
+        framing: Framing,
         output: &mut [u8],
     ) -> usize {
         let Self { workers, early, idle } = self;
+        let (directory, label) = match framing {
+            Framing::Directory(directory) => (directory, None),
+            Framing::Records(label) => (Default::default(), Some(label)),
+        };
         let entries = directory.as_chunks_mut().0.iter_mut();
         let packer =
             Mutex::new(Packer { next_job: 0, len: 0, spare: output, entries, early, idle });
@@ -46,7 +58,7 @@ impl BlockWriter {
             let waited = advanced.wait_while(lock(&packer), is_too_early);
             let idle = waited.unwrap_or_else(PoisonError::into_inner).idle.pop();
             let mut job = idle.unwrap_or_default();
-            job.encode(number, encoder, scratch, input);
+            job.encode(number, label, encoder, scratch, input);
 
             let mut locked = lock(&packer);
             locked.early.push(job);
@@ -77,6 +89,7 @@ impl EncodedBlocks {
     fn encode(
         &mut self,
         number: usize,
+        first_label: Option<Label>,
         encoder: Option<&Encoder>,
         scratch: &mut EncodeScratch,
         input: &[u8],
@@ -86,10 +99,15 @@ impl EncodedBlocks {
             self.stored = vec![0; self.blocks * BLOCK_ROOM];
         }
         let mut room = &mut self.stored[..];
-        for (block, len_and_crc) in input.chunks(BLOCK_LEN).zip(&mut self.lens_and_crcs) {
-            let len = write_block(encoder, scratch, block, room);
-            *len_and_crc = (len, crc32c::crc32c(&room[..len]));
-            room = &mut room[len..];
+        let blocks = input.chunks(BLOCK_LEN).zip(number * JOB_BLOCKS..);
+        for ((block, index), len_and_crc) in blocks.zip(&mut self.lens_and_crcs) {
+            *len_and_crc = if let Some(first) = first_label {
+                (write_named_record(first.after(index), encoder, scratch, block, room), 0)
+            } else {
+                let len = write_block(encoder, scratch, block, room);
+                (len, crc32c::crc32c(&room[..len]))
+            };
+            room = &mut room[len_and_crc.0..];
         }
     }
 }
@@ -111,9 +129,11 @@ impl<'a> Packer<'a> {
     fn place_next(&mut self) -> Option<(EncodedBlocks, &'a mut [u8])> {
         let found = self.early.iter().position(|job| job.number == self.next_job)?;
         let (job, start) = (self.early.swap_remove(found), self.len);
-        for (&(len, crc), entry) in job.lens_and_crcs[..job.blocks].iter().zip(&mut self.entries) {
+        for &(len, crc) in &job.lens_and_crcs[..job.blocks] {
             self.len += len;
-            *entry = (self.len as u64 | u64::from(crc) << 32).to_le_bytes();
+            if let Some(entry) = self.entries.next() {
+                *entry = (self.len as u64 | u64::from(crc) << 32).to_le_bytes();
+            }
         }
         self.next_job += 1;
         let fits = (self.len - start).min(self.spare.len());

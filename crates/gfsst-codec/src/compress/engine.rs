@@ -1,11 +1,12 @@
 //! Turns input into segments on the CPU.
 
-use super::blocks::BlockWriter;
+use super::blocks::{BlockWriter, Framing};
 use super::plan::{Plan, PlannedSegment, Recipe};
 use crate::Phase;
 use crate::codebook::Codebook;
 use crate::frame::{
-    FrameBuilder, HEADER_LEN, MAX_TABLE_LEN, Output, directory_len, raw_segment_len, write_table,
+    FrameBuilder, HEADER_LEN, Label, MAX_TABLE_LEN, Output, directory_len, raw_segment_len,
+    write_table,
 };
 use crate::fsst::Encoder;
 use crate::geometry::BLOCK_LEN;
@@ -36,6 +37,10 @@ impl CompressEngine {
     ) {
         let Self { plan, writer, stopwatch } = self;
         if let Some(book) = &recipe.table {
+            if let Some(label) = frame.label() {
+                frame.add_named(input.len());
+                return writer.write_named(pool, stopwatch, label, book, input, output);
+            }
             for window in input.chunks(recipe.window_len) {
                 writer.write(pool, stopwatch, frame, book, window, output);
             }
@@ -71,9 +76,7 @@ impl SegmentWriter {
         output: &mut Output,
     ) {
         frame.make_room(|bytes| output.put(bytes));
-        if self.loaded.as_ref().is_none_or(|(loaded, _)| loaded != book) {
-            stopwatch.time(Phase::Precomputation, || self.load(book));
-        }
+        self.prepare(stopwatch, book);
         let blocks_len = stopwatch.time(Phase::Encoding, || {
             let len = self.write_blocks(pool, book, input, output);
             let pays = HEADER_LEN + self.meta.len() + len < raw_segment_len(input.len());
@@ -88,6 +91,30 @@ impl SegmentWriter {
             output.put(&self.meta);
             output.advance(blocks_len);
         });
+    }
+
+    /// Writes a `NAMED` record for each block of `input`, of which the first has `label`.
+    fn write_named(
+        &mut self,
+        pool: &Pool,
+        stopwatch: &mut Stopwatch,
+        label: Label,
+        book: &Codebook,
+        input: &[u8],
+        output: &mut Output,
+    ) {
+        self.prepare(stopwatch, book);
+        let encoder = self.loaded.as_ref().map(|(_, encoder)| encoder).filter(|_| !book.is_empty());
+        let len = stopwatch.time(Phase::Encoding, || {
+            self.blocks.write(pool, encoder, input, Framing::Records(label), output.spare())
+        });
+        output.advance(len);
+    }
+
+    fn prepare(&mut self, stopwatch: &mut Stopwatch, book: &Codebook) {
+        if self.loaded.as_ref().is_none_or(|(loaded, _)| loaded != book) {
+            stopwatch.time(Phase::Precomputation, || self.load(book));
+        }
     }
 
     fn load(&mut self, book: &Codebook) {
@@ -123,6 +150,12 @@ impl SegmentWriter {
         self.meta.resize(table_len + directory_len(input.len().div_ceil(BLOCK_LEN)), 0);
         let spare = output.spare().get_mut(HEADER_LEN + self.meta.len()..).unwrap_or_default();
         let encoder = self.loaded.as_ref().map(|(_, encoder)| encoder).filter(|_| !book.is_empty());
-        self.blocks.write(pool, encoder, input, &mut self.meta[table_len..], spare)
+        self.blocks.write(
+            pool,
+            encoder,
+            input,
+            Framing::Directory(&mut self.meta[table_len..]),
+            spare,
+        )
     }
 }

@@ -38,7 +38,7 @@ pub struct Compressor {
 #[derive(Default)]
 struct Lane {
     engine: CompressEngine,
-    frame: FrameBuilder,
+    frame: Option<FrameBuilder>,
 }
 
 impl Lane {
@@ -50,8 +50,9 @@ impl Lane {
         output: &mut [u8],
     ) -> Result<usize> {
         let mut output = Output::new(output);
-        self.engine.append(recipe, pool, &mut self.frame, input, &mut output);
-        self.frame.finish(|bytes| output.put(bytes));
+        let frame = self.frame.get_or_insert_with(|| FrameBuilder::new(recipe.table_id));
+        self.engine.append(recipe, pool, frame, input, &mut output);
+        frame.finish(|bytes| output.put(bytes));
         output.finish()
     }
 }

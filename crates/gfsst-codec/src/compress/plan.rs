@@ -7,9 +7,10 @@ use std::ops::Range;
 
 use crate::codebook::Codebook;
 use crate::frame::FrameBuilder;
+use crate::geometry::BLOCK_LEN;
 use crate::pool::Pool;
 use crate::train::HostPlanner;
-use crate::{CompressOptions, Level, Result};
+use crate::{CompressOptions, Level, Result, SymbolTable};
 
 /// The options that decide the output, checked.
 #[derive(Clone, Debug)]
@@ -20,6 +21,8 @@ pub struct Recipe {
     pub window_len: usize,
     /// The caller's table, sorted by length. With one, windows are neither cut nor sampled.
     pub table: Option<Codebook>,
+    /// The identity of that table, if frames name it. A window is then one block.
+    pub table_id: Option<u32>,
 }
 
 impl Recipe {
@@ -31,16 +34,19 @@ impl Recipe {
     /// Checks `options`, and starts no threads.
     pub fn checked(options: &CompressOptions) -> Result<Self> {
         Pool::check(options.threads)?;
+        let segment_size = options.checked_segment_size()?;
+        let table_id = options.table.as_ref().filter(|_| options.names_table).map(SymbolTable::id);
         Ok(Self {
             level: options.level,
-            window_len: options.checked_segment_size()?,
+            window_len: if table_id.is_some() { BLOCK_LEN } else { segment_size },
+            table_id,
             table: options.table.as_ref().map(|table| table.codebook().sorted_by_length()),
         })
     }
 
     /// The largest frame that `len` bytes can become. Saturates.
     pub fn max_compressed_len(&self, len: usize) -> usize {
-        FrameBuilder::default().max_len(len, self.window_len)
+        FrameBuilder::new(self.table_id).max_len(len, self.window_len)
     }
 }
 

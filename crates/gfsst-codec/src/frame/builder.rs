@@ -1,6 +1,7 @@
 //! Writes the records that frame a run of segments.
 
 use super::header::{HEADER_LEN, Header, Kind};
+use super::named::{self, Label};
 use super::segment::raw_segment_len;
 use super::sequence::{MAX_INDEX_ENTRIES, Tally};
 use crate::geometry::{BLOCK_LEN, MIN_CUT_LEN, TILE_LOG};
@@ -50,9 +51,33 @@ impl<'a> Output<'a> {
 pub struct FrameBuilder {
     tally: Tally,
     index: Vec<u8>,
+    /// The table that the frame names. Such a frame has no index, and a block for each segment.
+    table_id: Option<u32>,
 }
 
 impl FrameBuilder {
+    /// For frames that name the table with `table_id`, or else hold their tables.
+    pub fn new(table_id: Option<u32>) -> Self {
+        Self { table_id, ..Self::default() }
+    }
+
+    /// The label of the next record, if the frame names its table.
+    pub fn label(&self) -> Option<Label> {
+        let number = (self.tally.raw_pos / BLOCK_LEN as u64) as u32;
+        self.table_id.map(|table_id| Label { table_id, number })
+    }
+
+    /// Counts `raw_len` bytes of `NAMED` records whose headers the caller has written.
+    pub fn add_named(&mut self, raw_len: usize) {
+        self.tally.raw_pos += raw_len as u64;
+    }
+
+    /// What must follow the segments so far, so that a reader finds the frame truncated.
+    pub fn truncation_mark(&self) -> &'static [u8] {
+        // A short `NAMED` record would pass for the end of its frame, unless another starts after it.
+        if self.table_id.is_some() { &super::MAGIC } else { &[] }
+    }
+
     /// Abandons the frame, if one is under way.
     pub fn reset(&mut self) {
         self.tally = Tally::default();
@@ -61,6 +86,10 @@ impl FrameBuilder {
 
     /// Enters a segment in the index and returns its header. Call [`Self::make_room`] first.
     pub fn add_segment(&mut self, raw_len: usize, body_len: usize, meta_crc: u32) -> [u8; 32] {
+        if let Some(label) = self.label() {
+            self.add_named(raw_len);
+            return label.header(raw_len, body_len, meta_crc).to_bytes();
+        }
         let header = Header {
             version: super::VERSION,
             kind: Kind::DATA,
@@ -83,28 +112,21 @@ impl FrameBuilder {
         }
     }
 
-    /// What [`Self::make_room`] will write once `segments` more have been added.
-    pub fn room_len_after(&self, segments: usize) -> usize {
-        let entries = self.tally.entries as usize + segments;
-        let is_full = entries > 0 && entries.is_multiple_of(MAX_INDEX_ENTRIES);
-        if is_full { INDEX_OVERHEAD + MAX_INDEX_ENTRIES * HEADER_LEN } else { 0 }
-    }
-
-    /// What [`Self::finish`] will write once `segments` more have been added.
-    pub fn finish_len_after(&self, segments: usize) -> usize {
-        let entries = self.tally.entries as usize + segments;
-        let last_index = entries.checked_sub(1).map_or(0, |last| last % MAX_INDEX_ENTRIES + 1);
-        INDEX_OVERHEAD + last_index * HEADER_LEN
-    }
-
     /// Ends the frame, and is ready for another.
-    pub fn finish(&mut self, put: impl FnMut(&[u8])) {
-        self.write_index(Kind::END, put);
+    pub fn finish(&mut self, mut put: impl FnMut(&[u8])) {
+        let Some(label) = self.label() else { return self.write_index(Kind::END, put) };
+        if self.tally.raw_pos.is_multiple_of(BLOCK_LEN as u64) {
+            put(&label.header(0, 0, 0).to_bytes());
+        }
+        self.reset();
     }
 
     /// The most that `len` more bytes in windows of `window_len`, and the frame's end, can take.
     /// Saturates.
     pub fn max_len(&self, len: usize, window_len: usize) -> usize {
+        if self.table_id.is_some() {
+            return named::max_len(len);
+        }
         let window = |len: usize| -> (u128, u128) {
             if len == 0 {
                 return (0, 0);

@@ -50,7 +50,7 @@ impl Kind {
     /// The kind of file that records of this kind belong to, unless this release does not know them.
     pub fn file_kind(self) -> Option<FileKind> {
         Some(match self {
-            Self::DATA | Self::INDEX | Self::MORE | Self::END => FileKind::Frames,
+            Self::DATA | Self::INDEX | Self::MORE | Self::END | Self::NAMED => FileKind::Frames,
             Self::PART | Self::PART_INDEX | Self::PART_END => FileKind::Strings,
             Self::COLUMN => FileKind::Column,
             Self::TABLE => FileKind::SymbolTable,

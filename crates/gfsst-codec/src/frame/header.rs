@@ -7,10 +7,12 @@ use crate::{Corruption, Error, Result};
 pub const HEADER_LEN: usize = 32;
 /// The first bytes of every record. The first is never the start of UTF-8 text.
 pub const MAGIC: [u8; 4] = *b"\x9FFST";
-/// The version of every record but those of saved strings.
+/// The version of every record but `NAMED` ones and those of saved strings.
 pub const VERSION: u8 = 1;
 /// The version that we write saved strings in.
 pub const STRINGS_VERSION: u8 = 2;
+/// The version of `NAMED` records. Releases that lack them report it before the unpadded body.
+pub const NAMED_VERSION: u8 = 2;
 /// The bytes that the header's own checksum covers.
 const CHECKED_LEN: usize = 28;
 
@@ -39,6 +41,8 @@ impl Kind {
     pub const PART_INDEX: Self = Self(9);
     /// Closes that index, and the saved strings.
     pub const PART_END: Self = Self(10);
+    /// One block of a frame that names its table.
+    pub const NAMED: Self = Self(11);
     /// Starts a table of rows and columns.
     pub const TABLE_START: Self = Self(16);
     /// Closes such a table, after its index.
@@ -53,6 +57,7 @@ impl Kind {
     fn versions(self) -> std::ops::RangeInclusive<u8> {
         match self {
             Self::PART | Self::PART_INDEX | Self::PART_END => VERSION..=STRINGS_VERSION,
+            Self::NAMED => NAMED_VERSION..=NAMED_VERSION,
             _ => VERSION..=VERSION,
         }
     }
@@ -71,7 +76,7 @@ pub struct Header {
     pub body_len: u32,
     /// A segment's decoded length, or the entry count of the index that this record closes.
     pub raw_len: u32,
-    /// Decoded bytes of the frame before this record.
+    /// Decoded bytes of the frame before this record, or a `NAMED` record's [label](Self::label).
     pub raw_pos: u64,
     /// A checksum whose subject depends on the kind.
     pub meta_crc: u32,
@@ -113,7 +118,8 @@ impl Header {
         if !Kind(bytes[5]).versions().contains(&bytes[4]) {
             return Err(Error::UnsupportedVersion { offset, version: bytes[4] });
         }
-        if bytes[7] != 0 || !(word(8) as usize).is_multiple_of(ALIGNMENT) {
+        let is_aligned = (word(8) as usize).is_multiple_of(ALIGNMENT);
+        if bytes[7] != 0 || !(is_aligned || Kind(bytes[5]) == Kind::NAMED) {
             return Err(Corruption::Header.at(offset));
         }
         Ok(Self {
@@ -175,6 +181,12 @@ impl Header {
     /// Bytes in the whole record.
     pub fn record_len(&self) -> u64 {
         HEADER_LEN as u64 + u64::from(self.body_len)
+    }
+
+    /// Whether an accepted record decodes to any bytes, and so is a segment.
+    #[inline]
+    pub fn has_data(&self) -> bool {
+        matches!(self.kind, Kind::DATA | Kind::NAMED) && self.raw_len > 0
     }
 
     /// Decoded bytes in each whole block of a valid segment.

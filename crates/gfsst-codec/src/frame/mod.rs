@@ -21,15 +21,17 @@ mod block;
 mod builder;
 mod file_kind;
 mod header;
+mod named;
 mod scanner;
 mod segment;
 mod sequence;
 mod stored_table;
 
-pub use block::{BLOCK_ROOM, Block, write_block};
+pub use block::{BLOCK_ROOM, Block, write_block, write_named_record};
 pub use builder::{FrameBuilder, Output};
 pub use file_kind::FileKind;
-pub use header::{HEADER_LEN, Header, Kind, MAGIC, STRINGS_VERSION, VERSION};
+pub use header::{HEADER_LEN, Header, Kind, MAGIC, NAMED_VERSION, STRINGS_VERSION, VERSION};
+pub use named::{Label, NamedTable};
 pub use scanner::Scanner;
 pub use segment::{
     BlockEntry, BlockRun, DIRECTORY_ENTRY_LEN, OwnedSegment, Segment, directory_len,

@@ -9,7 +9,7 @@ use super::segment::{BlockRun, OwnedSegment, Segment};
 use super::sequence::{Sequence, check_body};
 use super::stored_table::EMPTY_TABLE_LEN;
 use crate::memory::resize;
-use crate::{Corruption, Error, Result};
+use crate::{Corruption, Error, Result, SymbolTable};
 
 /// How far a read may go past what is needed, so that small records cost no call each.
 const READ_AHEAD: usize = 64 << 10;
@@ -18,6 +18,7 @@ const FIRST_BUFFER_LEN: usize = 4 << 10;
 /// Checks everything in a file but its blocks, which it hands out.
 pub struct Scanner<R> {
     input: Input<R>,
+    table: Option<SymbolTable>,
     sequence: Sequence,
     state: State,
     batch: Vec<Piece>,
@@ -40,10 +41,11 @@ struct Piece {
 }
 
 impl<R> Scanner<R> {
-    /// Starts at the beginning of a file. Reads and allocates nothing yet.
-    pub fn new(source: R) -> Self {
+    /// Starts at the beginning of a file, whose frames may name `table`. Reads and allocates nothing yet.
+    pub fn new(source: R, table: Option<SymbolTable>) -> Self {
         Self {
             input: Input { source, buffer: Vec::new(), taken: 0, filled: 0, total_read: 0 },
+            table,
             sequence: Sequence::default(),
             state: State::BetweenRecords,
             batch: Vec::new(),
@@ -179,16 +181,20 @@ impl<R: Read> Scanner<R> {
                 crc: 0,
             });
         }
-        if header.kind != Kind::DATA {
+        if !header.has_data() {
             let body = self.input.take(header.body_len as usize)?;
             check_body(&header, offset, &self.input.buffer[body])?;
             return Ok(State::BetweenRecords);
         }
         // Only the table and directory are read here, so that a file truncated after them still
         // yields its whole blocks.
-        let meta_len = Segment::claimed_meta_len(&header, self.input.peek(EMPTY_TABLE_LEN)?);
+        let meta_len = match header.kind {
+            Kind::NAMED => 0,
+            _ => Segment::claimed_meta_len(&header, self.input.peek(EMPTY_TABLE_LEN)?),
+        };
         let meta = self.input.take(meta_len)?;
-        let segment = Segment::parse(header, offset, &self.input.buffer[meta])?;
+        let segment =
+            Segment::parse(header, offset, &self.input.buffer[meta], self.table.as_ref())?;
         Ok(State::InSegment { segment: Arc::new(OwnedSegment::new(segment)), next_block: 0 })
     }
 }

@@ -1,12 +1,14 @@
 //! The body of a `DATA` record: a table, a directory, then blocks.
+//!
+//! A `NAMED` record is read as a segment of one block, with the caller's table and no directory.
 
 use std::ops::Range;
 
-use super::header::{HEADER_LEN, Header};
+use super::header::{HEADER_LEN, Header, Kind};
 use super::stored_table::{self, EMPTY_TABLE_LEN, MAX_TABLE_LEN};
 use crate::codebook::Codebook;
 use crate::geometry::{ALIGNMENT, BLOCK_LEN, TILE_LOG, max_block_len, padded};
-use crate::{Corruption, Result};
+use crate::{Corruption, Result, SymbolTable};
 
 /// Bytes in a directory entry: a block's end and its checksum.
 pub const DIRECTORY_ENTRY_LEN: usize = 8;
@@ -48,11 +50,16 @@ pub struct BlockEntry {
     pub raw: Range<usize>,
     /// Base-two logarithm of its tile length.
     pub tile_log: u8,
+    /// Whether it lacks its last tile size and its padding, as that of a `NAMED` record does.
+    pub is_bare: bool,
 }
 
 impl<'a> Segment<'a> {
     /// How much of a body [`Self::parse`] may need.
     pub fn max_meta_len(header: &Header) -> usize {
+        if header.kind == Kind::NAMED {
+            return 0;
+        }
         (MAX_TABLE_LEN + directory_len(header.block_count())).min(header.body_len as usize)
     }
 
@@ -64,7 +71,17 @@ impl<'a> Segment<'a> {
     }
 
     /// Checks the segment of an accepted `header` at `offset`, given the start of its `body`.
-    pub fn parse(header: Header, offset: u64, body: &'a [u8]) -> Result<Self> {
+    ///
+    /// `given` is the caller's table, which a record may name.
+    pub fn parse(
+        header: Header,
+        offset: u64,
+        body: &'a [u8],
+        given: Option<&'a SymbolTable>,
+    ) -> Result<Self> {
+        if let Some(table) = header.named_table(offset, given)? {
+            return Ok(Self { header, offset, meta_len: 0, table, directory: &[] });
+        }
         let table_len = stored_table::unpadded_len(body).ok_or(Corruption::Table.at(offset))?;
         let meta_len = padded(table_len) + directory_len(header.block_count());
         let meta = body.get(..meta_len).filter(|_| meta_len <= header.body_len as usize);
@@ -112,7 +129,7 @@ impl<'a> Segment<'a> {
 
     /// How many blocks there are.
     pub fn block_count(&self) -> usize {
-        self.directory.len()
+        self.directory.len().max(1)
     }
 
     /// Where `blocks` lie, counted from the start of the body.
@@ -133,16 +150,24 @@ impl<'a> Segment<'a> {
         BlockEntry {
             offset: self.offset + (HEADER_LEN + stored.start) as u64,
             stored_len: stored.len(),
-            crc: (u64::from_le_bytes(self.directory[block]) >> 32) as u32,
+            crc: self.entry(block).1,
             raw: self.raw_range(block..block + 1),
             tile_log: self.header.tile_log,
+            is_bare: self.header.kind == Kind::NAMED,
         }
     }
 
+    /// The end of `block`, and its checksum.
+    fn entry(&self, block: usize) -> (usize, u32) {
+        if self.header.kind == Kind::NAMED {
+            return (self.header.body_len as usize, self.header.meta_crc);
+        }
+        let entry = u64::from_le_bytes(self.directory[block]);
+        (entry as u32 as usize, (entry >> 32) as u32)
+    }
+
     fn start_of(&self, block: usize) -> usize {
-        block
-            .checked_sub(1)
-            .map_or(0, |before| u64::from_le_bytes(self.directory[before]) as u32 as usize)
+        block.checked_sub(1).map_or(0, |before| self.entry(before).0)
     }
 
     fn has_valid_directory(&self) -> bool {

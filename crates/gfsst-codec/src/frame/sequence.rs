@@ -1,6 +1,7 @@
 //! The order of records in a file, and the checksums that tie them together.
 
 use super::header::{HEADER_LEN, Header, Kind};
+use crate::geometry::BLOCK_LEN;
 use crate::{Corruption, Error, Result};
 
 /// The most headers in one index.
@@ -52,6 +53,7 @@ impl Tally {
 #[derive(Clone, Debug, Default)]
 pub struct Sequence {
     tally: Tally,
+    /// The last record of a frame counts as an `END`, even if it is `NAMED`.
     previous: Option<Kind>,
     offset: u64,
     raw_len: u64,
@@ -77,6 +79,9 @@ impl Sequence {
     pub fn accept(&mut self, bytes: &[u8]) -> Result<Header> {
         let offset = self.offset;
         let header = Header::parse(bytes, offset)?;
+        if header.kind == Kind::NAMED {
+            return self.accept_named(header);
+        }
         let in_sequence = match header.kind {
             Kind::INDEX => header == self.tally.index_header(),
             Kind::MORE | Kind::END => header == self.tally.close(header.kind),
@@ -90,7 +95,9 @@ impl Sequence {
             Kind(kind) => return Err(Error::UnsupportedRecord { offset, kind }),
         };
         let closes_index = matches!(header.kind, Kind::MORE | Kind::END);
-        if !in_sequence || closes_index != (self.previous == Some(Kind::INDEX)) {
+        let may_follow = self.previous != Some(Kind::NAMED)
+            && closes_index == (self.previous == Some(Kind::INDEX));
+        if !in_sequence || !may_follow {
             return Err(Corruption::Sequence.at(offset));
         }
         self.previous = Some(header.kind);
@@ -108,6 +115,25 @@ impl Sequence {
             return Err(Error::Truncated { offset: file_len });
         }
         Ok(Some(header))
+    }
+
+    fn accept_named(&mut self, header: Header) -> Result<Header> {
+        if !header.is_valid_named() {
+            return Err(Corruption::Header.at(self.offset));
+        }
+        let number = (self.tally.raw_pos / BLOCK_LEN as u64) as u32;
+        if !matches!(self.previous, None | Some(Kind::END | Kind::NAMED))
+            || header.label().is_none_or(|label| label.number != number)
+        {
+            return Err(Corruption::Sequence.at(self.offset));
+        }
+        (self.previous, self.tally.raw_pos) = match header.raw_len as usize {
+            BLOCK_LEN => (Some(Kind::NAMED), self.tally.raw_pos + BLOCK_LEN as u64),
+            _ => (Some(Kind::END), 0),
+        };
+        self.raw_len += u64::from(header.raw_len);
+        self.offset += header.record_len();
+        Ok(header)
     }
 
     fn add(&mut self, header: &Header) -> bool {
@@ -143,6 +169,13 @@ pub struct Record<'a> {
     pub offset: u64,
     /// Its body.
     pub body: &'a [u8],
+}
+
+impl Record<'_> {
+    /// The bytes that it decodes to.
+    pub fn raw_len(&self) -> u64 {
+        if self.header.has_data() { self.header.raw_len.into() } else { 0 }
+    }
 }
 
 /// The records of `file`, up to and including the first error.

@@ -18,7 +18,8 @@ impl Loaded {
     }
 
     fn memory(&self) -> usize {
-        size_of::<Self>() + self.segment.get().meta_len()
+        let segment = self.segment.get();
+        size_of::<Self>() + segment.meta_len().max(segment.table_bytes().len())
     }
 }
 

@@ -1,11 +1,13 @@
 //! Merges the indexes of all a file's frames, working back from its end.
+//!
+//! Frames that name their table have no index, so a file with one is walked from its start.
 
 use std::ops::Range;
 
 use super::source::ReadAt;
 use crate::frame::{HEADER_LEN, Header, Kind, MAX_INDEX_ENTRIES, Sequence, check_body};
 use crate::memory::{append, reserve, resize};
-use crate::{Corruption, Error, Result};
+use crate::{Corruption, Result};
 
 type StoredHeader = [u8; HEADER_LEN];
 
@@ -22,6 +24,11 @@ impl SegmentInfo {
     /// The frame that holds it, counted from zero.
     pub fn frame(&self) -> u64 {
         self.frame
+    }
+
+    /// The [identity](crate::SymbolTable::id) of the table that it names, unless it holds its own.
+    pub fn table_id(&self) -> Option<u32> {
+        self.header.label().map(|label| label.table_id)
     }
 
     /// Its place in the file, with its header and table.
@@ -45,12 +52,48 @@ pub(super) struct Index {
 impl Index {
     pub fn read(source: &impl ReadAt) -> Result<Self> {
         let file_len = source.size()?;
-        let found = walk_back(source, file_len)?.ok_or_else(|| first_fault(source, file_len))?;
-        let mut segments = Vec::new();
-        reserve(&mut segments, found.headers.len() - 2 * found.indexes.len())?;
-        Self { segments, frames: 0, file_len }
-            .merge(&found)
-            .ok_or_else(|| first_fault(source, file_len))
+        if let Some(found) = walk_back(source, file_len)? {
+            let mut segments = Vec::new();
+            reserve(&mut segments, found.headers.len() - 2 * found.indexes.len())?;
+            if let Some(index) = (Self { segments, frames: 0, file_len }).merge(&found) {
+                return Ok(index);
+            }
+        }
+        // Only a walk from the start can tell truncation from trailing junk or damage.
+        match Self::walk(source)? {
+            (index, true) => Ok(index),
+            // An index was forged to match the checksum of other headers.
+            (_, false) => Err(Corruption::Index.at(file_len - HEADER_LEN as u64)),
+        }
+    }
+
+    /// Reads every header from the start of `source`. Also returns whether any frame names its table.
+    pub fn walk(source: &impl ReadAt) -> Result<(Self, bool)> {
+        let file_len = source.size()?;
+        let (mut index, mut has_named) =
+            (Self { segments: Vec::new(), frames: 0, file_len }, false);
+        let (mut sequence, mut bytes, mut body) =
+            (Sequence::default(), [0; HEADER_LEN], Vec::new());
+        loop {
+            let (offset, raw_start) = (sequence.offset(), sequence.raw_len());
+            let bytes = &mut bytes[..(file_len - offset).min(HEADER_LEN as u64) as usize];
+            if !bytes.is_empty() {
+                source.fill_at(offset, bytes)?;
+            }
+            let Some(header) = sequence.accept_within(bytes, file_len)? else {
+                return Ok((index, has_named));
+            };
+            if header.has_data() {
+                reserve(&mut index.segments, 1)?;
+                index.segments.push(SegmentInfo { header, offset, raw_start, frame: index.frames });
+            } else if header.kind == Kind::INDEX {
+                resize(&mut body, header.body_len as usize, 0)?;
+                source.fill_at(offset + HEADER_LEN as u64, &mut body)?;
+                check_body(&header, offset, &body)?;
+            }
+            has_named |= header.kind == Kind::NAMED;
+            index.frames += u64::from(sequence.is_complete());
+        }
     }
 
     /// Adds the headers in `found`, checking them as a reader from the start would.
@@ -124,30 +167,4 @@ fn closed_entries(closer: &StoredHeader) -> Option<usize> {
     let Header { kind, raw_len, .. } = Header::parse(closer, 0).ok()?;
     let entries = raw_len as usize;
     (matches!(kind, Kind::MORE | Kind::END) && entries <= MAX_INDEX_ENTRIES).then_some(entries)
-}
-
-/// Finds out why a file does not open. Only a walk from its start can tell truncation from trailing
-/// junk or damage.
-fn first_fault(source: &impl ReadAt, file_len: u64) -> Error {
-    let walk = || -> Result<Error> {
-        let mut sequence = Sequence::default();
-        let (mut bytes, mut body) = ([0; HEADER_LEN], Vec::new());
-        loop {
-            let offset = sequence.offset();
-            let bytes = &mut bytes[..(file_len - offset).min(HEADER_LEN as u64) as usize];
-            if !bytes.is_empty() {
-                source.fill_at(offset, bytes)?;
-            }
-            let Some(header) = sequence.accept_within(bytes, file_len)? else {
-                // An index was forged to match the checksum of other headers.
-                return Ok(Corruption::Index.at(file_len - HEADER_LEN as u64));
-            };
-            if header.kind == Kind::INDEX {
-                resize(&mut body, header.body_len as usize, 0)?;
-                source.fill_at(offset + HEADER_LEN as u64, &mut body)?;
-                check_body(&header, offset, &body)?;
-            }
-        }
-    };
-    walk().unwrap_or_else(|error| error)
 }

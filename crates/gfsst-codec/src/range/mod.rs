@@ -44,6 +44,7 @@ const VERIFY_BATCH_LEN: usize = 4 << 20;
 /// ```
 pub struct RangeReader<S> {
     source: S,
+    table: Option<SymbolTable>,
     index: Index,
     cache: Cache,
 }
@@ -57,7 +58,19 @@ impl<S: ReadAt> RangeReader<S> {
     /// [`decompress`](crate::decompress::decompress) does. Other damage is found when it is read.
     pub fn open(source: S) -> Result<Self> {
         let index = Index::read(&source)?;
-        Ok(Self { source, index, cache: Cache::new(DEFAULT_CACHE_SIZE) })
+        Ok(Self { source, table: None, index, cache: Cache::new(DEFAULT_CACHE_SIZE) })
+    }
+
+    /// As [`Self::open`], for a file whose frames may [name](crate::CompressOptions::with_named_table) `table`.
+    ///
+    /// Those have no index, so it reads the header of each record: one for each 64 KiB of their data.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::open`]. A frame that names another table fails when it is read.
+    pub fn open_with_table(source: S, table: SymbolTable) -> Result<Self> {
+        let (index, _) = Index::walk(&source)?;
+        Ok(Self { source, table: Some(table), index, cache: Cache::new(DEFAULT_CACHE_SIZE) })
     }
 
     /// Sets how much memory the loaded tables may take. The default is 16 MiB.
@@ -133,7 +146,8 @@ impl<S: ReadAt> RangeReader<S> {
     /// Reports the first fault in the file.
     pub fn verify(&self) -> Result<()> {
         let len = self.index.file_len;
-        let mut scanner = Scanner::new(InOrder { source: &self.source, offset: 0, len });
+        let mut scanner =
+            Scanner::new(InOrder { source: &self.source, offset: 0, len }, self.table.clone());
         let (mut decoders, mut decoded) = (Vec::new(), Vec::new());
         let mut listed = self.segments().iter().map(|info| (info.offset, info.header));
         // Checksums tie an index to its records, but a range read relies on their being equal.
@@ -162,7 +176,8 @@ impl<S: ReadAt> RangeReader<S> {
         if Header::parse(&start, offset)? != header {
             return Err(Corruption::Sequence.at(offset));
         }
-        let loaded = Arc::new(Loaded::new(Segment::parse(header, offset, &start[HEADER_LEN..])?));
+        let segment = Segment::parse(header, offset, &start[HEADER_LEN..], self.table.as_ref())?;
+        let loaded = Arc::new(Loaded::new(segment));
         self.cache.insert(number, &loaded);
         Ok(loaded)
     }

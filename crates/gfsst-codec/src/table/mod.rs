@@ -15,6 +15,7 @@ use once_cell::race::OnceBox;
 
 pub use self::rows::{check_rows, encode_rows};
 use crate::codebook::{Codebook, MAX_SYMBOL_LEN, Symbol};
+use crate::frame::NamedTable;
 use crate::fsst::{Decoder, Encoder};
 use crate::memory::or_panic;
 use crate::train::{HostPlanner, Trainer};
@@ -46,6 +47,7 @@ struct Shared {
     decoder: Decoder,
     /// Threads that need it first race to make it, since a lock could stay held in a forked child.
     encoder: OnceBox<Encoder>,
+    named: OnceBox<NamedTable>,
 }
 
 impl SymbolTable {
@@ -72,6 +74,13 @@ impl SymbolTable {
             Symbol::from_bytes(bytes).ok_or(bytes.len())
         });
         Self::from_checked(symbols)
+    }
+
+    /// The checksum by which [frames name this table](crate::CompressOptions::with_named_table).
+    ///
+    /// It is the same on every platform and in every release.
+    pub fn id(&self) -> u32 {
+        self.named().id
     }
 
     /// How many symbols there are.
@@ -140,7 +149,13 @@ impl SymbolTable {
 
     pub(crate) fn from_codebook(book: Codebook) -> Self {
         let (bytes, decoder) = (book.words().map(u64::to_le_bytes), Decoder::new(&book));
-        Self(Arc::new(Shared { book, bytes, decoder, encoder: OnceBox::new() }))
+        Self(Arc::new(Shared {
+            book,
+            bytes,
+            decoder,
+            encoder: OnceBox::new(),
+            named: OnceBox::new(),
+        }))
     }
 
     #[inline]
@@ -150,6 +165,11 @@ impl SymbolTable {
 
     pub(crate) fn encoder(&self) -> &Encoder {
         self.0.encoder.get_or_init(|| Box::new(Encoder::new(&self.0.book)))
+    }
+
+    #[inline]
+    pub(crate) fn named(&self) -> &NamedTable {
+        self.0.named.get_or_init(|| Box::new(NamedTable::new(&self.0.book)))
     }
 
     #[inline]
@@ -168,6 +188,11 @@ pub fn codebook_of(table: &SymbolTable) -> &Codebook {
 #[inline]
 pub fn decoder_of(table: &SymbolTable) -> &Decoder {
     table.decoder()
+}
+
+/// The form of `table` that frames name.
+pub fn named_form_of(table: &SymbolTable) -> &NamedTable {
+    table.named()
 }
 
 /// The table with the symbols of `book`.

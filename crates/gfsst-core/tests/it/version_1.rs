@@ -1,6 +1,6 @@
 //! Files that the first release wrote, which must always read the same.
 
-use gfsst_core::{Column, RangeReader, SymbolTable, decompress};
+use gfsst_core::{Column, DecompressOptions, Decompressor, RangeReader, SymbolTable, decompress};
 
 macro_rules! fixture {
     ($name:literal) => {
@@ -24,6 +24,19 @@ fn frames_decode() {
         assert_eq!(reader.read_at(expected.len() as u64 - 3000, &mut tail), Ok(3000));
         assert!(expected.ends_with(&tail));
     }
+}
+
+#[test]
+fn frames_that_name_their_table_decode() {
+    let table = SymbolTable::from_bytes(fixture!("rows.table")).unwrap();
+    assert_eq!(table.id(), 0x0A3C_089A);
+    let options = DecompressOptions::default().with_table(table.clone());
+    let named = |name| Decompressor::new(&options).unwrap().decompress(name).unwrap();
+    assert!(named(fixture!("named.gfsst")) == [&TEXT[..1024], TEXT].concat());
+    let blocks = b"harbour ".repeat(8192);
+    assert!(named(fixture!("named-blocks.gfsst")) == blocks);
+    let reader = RangeReader::open_with_table(fixture!("named.gfsst"), table).unwrap();
+    assert_eq!((reader.frame_count(), reader.segments().len(), reader.verify()), (3, 2, Ok(())));
 }
 
 #[test]

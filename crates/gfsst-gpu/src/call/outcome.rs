@@ -46,6 +46,9 @@ impl Outcome {
             layout::UNSUPPORTED_RECORD => {
                 Error::UnsupportedRecord { offset: len, kind: detail as u8 }
             }
+            layout::WRONG_TABLE => {
+                Error::WrongTable { offset: len, needed: detail, given: limit.try_into().ok() }
+            }
             layout::CORRUPT => {
                 Error::Corrupt { offset: len, cause: self.cause().ok_or_else(unknown)? }
             }

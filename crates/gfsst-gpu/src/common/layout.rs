@@ -32,12 +32,14 @@ shared! {
         const MAGIC = u32::from_le_bytes(frame::MAGIC) as usize;
         const VERSION = frame::VERSION as usize;
         const STRINGS_VERSION = frame::STRINGS_VERSION as usize;
+        const NAMED_VERSION = frame::NAMED_VERSION as usize;
         const KIND_DATA = Kind::DATA.0 as usize;
         const KIND_INDEX = Kind::INDEX.0 as usize;
         const KIND_MORE = Kind::MORE.0 as usize;
         const KIND_END = Kind::END.0 as usize;
         const KIND_PART = Kind::PART.0 as usize;
         const KIND_PART_END = Kind::PART_END.0 as usize;
+        const KIND_NAMED = Kind::NAMED.0 as usize;
         const FIRST_SKIPPABLE_KIND = 128;
         const MAX_INDEX_ENTRIES = frame::MAX_INDEX_ENTRIES;
         const MAX_SEGMENT_LEN = geometry::MAX_SEGMENT_LEN;
@@ -62,6 +64,7 @@ shared! {
         const UNSUPPORTED_RECORD = 8;
         const CORRUPT = 9;
         const SCRATCH_TOO_SMALL = 10;
+        const WRONG_TABLE = 11;
         const ROW_OUT_OF_RANGE = 20;
         const TOO_MANY_ROWS = 21;
 

@@ -17,10 +17,14 @@ pub struct Contexts {
 
 impl Contexts {
     pub fn new(options: &CompressOptions) -> Self {
+        Self::reading(options, &DecompressOptions::default())
+    }
+
+    fn reading(options: &CompressOptions, reading: &DecompressOptions) -> Self {
         Self {
             cpu: gfsst_core::Compressor::new(options).unwrap(),
             compressor: DeviceCompressor::new(gpu(), options).unwrap(),
-            decompressor: DeviceDecompressor::new(gpu(), &DecompressOptions::default()).unwrap(),
+            decompressor: DeviceDecompressor::new(gpu(), reading).unwrap(),
             stream: CudaContext::new(0).unwrap().new_stream().unwrap(),
         }
     }
@@ -68,6 +72,26 @@ fn borrow(stream: &CudaStream) -> Stream<'_> {
 pub fn written(buffer: Vec<u8>, skew: usize, len: usize) -> Vec<u8> {
     assert!(buffer[..skew].iter().chain(&buffer[skew + len..]).all(|&byte| byte == UNTOUCHED));
     buffer[skew..][..len].to_vec()
+}
+
+#[test]
+fn frames_that_name_their_table_are_the_cpus_at_any_alignment() {
+    let input = [text(1, 66_000), noise(1, 3000), text(2, 63_000)].concat();
+    let table = foreign_table(1, &input[..5000]);
+    let reading = DecompressOptions::default().with_table(table.clone());
+    let mut contexts =
+        Contexts::reading(&CompressOptions::default().with_named_table(table.clone()), &reading);
+    for len in [0, 1, 2, 3, 4, 5, 31, 1024, 2048, 2049, 4096, 65_536, input.len()] {
+        contexts.check(&input[..len], [len % 5, len % 7]);
+    }
+
+    let frame = contexts.cpu.compress(&input[..1024]).unwrap();
+    let on_device = upload(&frame, 0);
+    let found =
+        contexts.decompressor.decompress(Stream::DEFAULT, on_device.slice(..).unwrap(), 1024);
+    assert!(found.unwrap().to_host(..).unwrap() == input[..1024]);
+    let without = Contexts::new(&CompressOptions::default()).decompress(&frame, 1024, [0, 0]);
+    assert_eq!(without, Err(Error::WrongTable { offset: 0, needed: table.id(), given: None }));
 }
 
 #[test]
@@ -151,7 +175,7 @@ fn every_level_cuts_changing_data_as_the_cpu_does() {
         let mut contexts = Contexts::new(&CompressOptions::default().with_level(level));
         contexts.check(&input, [0, 0]);
         let frame = contexts.cpu.compress(&input).unwrap();
-        let segments = gfsst_codec::decompress::block_runs(&frame).count();
+        let segments = gfsst_codec::decompress::block_runs(&frame, None).count();
         assert_eq!(segments > 1, level != Level::Fast);
     }
 }

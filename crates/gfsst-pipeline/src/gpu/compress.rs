@@ -47,7 +47,8 @@ impl AsMut<Stopwatch> for GpuCompressor {
 impl GpuCompressor {
     pub fn new(gpu: Gpu, options: &CompressOptions) -> Result<Self> {
         let rounds = Rounds::new(gpu, options)?;
-        let (builder, results, pieces) = Default::default();
+        let builder = FrameBuilder::new(rounds.recipe.table_id);
+        let (results, pieces) = Default::default();
         Ok(Self { rounds, builder, results, pieces })
     }
 

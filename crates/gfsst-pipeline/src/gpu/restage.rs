@@ -4,7 +4,9 @@
 
 use std::ops::Range;
 
-use gfsst_codec::frame::{BlockRun, DIRECTORY_ENTRY_LEN, HEADER_LEN, Header, Kind, directory_len};
+use gfsst_codec::frame::{
+    BlockRun, DIRECTORY_ENTRY_LEN, FrameBuilder, HEADER_LEN, Header, Kind, directory_len,
+};
 use gfsst_codec::geometry::padded;
 
 /// What comes before and after the blocks of a run, as places in the bytes that [`dress`] extends.
@@ -15,6 +17,9 @@ pub struct Dress {
 
 /// Appends to `framing` the header, table and directory of `run` alone, and its index and end.
 pub fn dress(run: &BlockRun, framing: &mut Vec<u8>) -> Dress {
+    if let Some(label) = run.segment.header().label() {
+        return dress_named(run, FrameBuilder::new(Some(label.table_id)), framing);
+    }
     let (start, table) = (framing.len(), run.segment.table_bytes());
     let meta_start = start + HEADER_LEN;
     framing.resize(meta_start, 0);
@@ -45,4 +50,16 @@ pub fn dress(run: &BlockRun, framing: &mut Vec<u8>) -> Dress {
         framing.extend(record.to_bytes());
     }
     Dress { before: start..meta_end, after: meta_end..framing.len() }
+}
+
+/// As [`dress`], for the one block of a `NAMED` record, which becomes the first of `frame`.
+fn dress_named(run: &BlockRun, mut frame: FrameBuilder, framing: &mut Vec<u8>) -> Dress {
+    let before = framing.len()..framing.len() + HEADER_LEN;
+    framing.extend(frame.add_segment(
+        run.raw_len(),
+        run.stored.len(),
+        run.segment.header().meta_crc,
+    ));
+    frame.finish(|end| framing.extend(end));
+    Dress { after: before.end..framing.len(), before }
 }

@@ -2,9 +2,7 @@
 
 use std::ops::Range;
 
-use gfsst_codec::frame::{
-    FrameBuilder, HEADER_LEN, Header, Kind, MAX_INDEX_ENTRIES, check_capacity,
-};
+use gfsst_codec::frame::{FrameBuilder, HEADER_LEN, Header, MAX_INDEX_ENTRIES, check_capacity};
 use gfsst_codec::pool::Pool;
 use gfsst_gpu::Gpu;
 
@@ -148,8 +146,7 @@ fn check(piece: &Piece, frame: &[u8]) -> Result<()> {
 /// out with any index that fills up between them. Returns how many there were.
 fn adopt(frame: &mut [u8], builder: &mut FrameBuilder, mut put: impl FnMut(&[u8])) -> usize {
     let (mut unsent, mut segments) = (0..0, 0);
-    while let Ok(header @ Header { kind: Kind::DATA, .. }) = Header::parse(&frame[unsent.end..], 0)
-    {
+    while let Some(header) = Header::parse(&frame[unsent.end..], 0).ok().filter(Header::has_data) {
         builder.make_room(|index| {
             put(&frame[unsent.clone()]);
             unsent.start = unsent.end;

@@ -226,7 +226,7 @@ fn runs_that_outgrow_their_output_are_rejected() {
     let frame = on_cpu(&text(5, 3 * ROUND_LEN), &ready(1 << 20));
     let mut gpu = GpuDecompressor::new(Gpu::new(0).unwrap(), &Default::default()).unwrap();
     let (pool, mut rejected) = (Pool::Caller, Vec::new());
-    let files = [(7, block_runs(&frame), &mut [0; 1000][..])];
+    let files = [(7, block_runs(&frame, None), &mut [0; 1000][..])];
     gpu.decode(&pool, 1000, files.into_iter(), &mut |file| rejected.push(file)).unwrap();
     assert_eq!(rejected, [7]);
 }
@@ -246,7 +246,7 @@ fn a_writer_runs_ahead_of_its_sink_until_it_is_flushed() {
     assert!(writer.get_ref().is_empty());
     writer.flush().unwrap();
     let flushed = writer.get_ref();
-    assert!(block_runs(flushed).flatten().count() == 2 && expected.starts_with(flushed));
+    assert!(block_runs(flushed, None).flatten().count() == 2 && expected.starts_with(flushed));
     // What an abandoned writer left on the device does not reach the next.
     writer.write_all(&input[..ROUND_LEN]).unwrap();
     drop(writer);

@@ -53,7 +53,8 @@ struct Batches<R, D> {
 impl<R: Read, D: BorrowMut<Decompressor>> Reader<R, D> {
     /// Starts reading `source`. Reads from it are large, so it needs no buffer.
     pub fn new(decompressor: D, source: R) -> Self {
-        let (scanner, stopwatch) = (Scanner::new(source), Stopwatch::default());
+        let scanner = Scanner::new(source, decompressor.borrow().table());
+        let stopwatch = Stopwatch::default();
         let batches = Batches { decompressor, scanner, stopwatch, scanned_len: 0 };
         Self { batches, decoded: Vec::new(), unread: 0..0 }
     }

@@ -21,14 +21,17 @@ pub struct SeekReader<S> {
 }
 
 impl<S: ReadAt> SeekReader<S> {
-    /// Reads the indexes of `source`.
+    /// Reads the indexes of `source`, or [its headers](RangeReader::open_with_table) if the context has a table.
     ///
     /// # Errors
     ///
     /// As [`RangeReader::open`].
     pub fn open(decompressor: Decompressor, source: S) -> Result<Self> {
-        let (file, stored, decoded) = (RangeReader::open(source)?, Vec::new(), Vec::new());
-        Ok(Self { decompressor, file, stored, decoded, held: 0..0 })
+        let file = match decompressor.table() {
+            Some(table) => RangeReader::open_with_table(source, table)?,
+            None => RangeReader::open(source)?,
+        };
+        Ok(Self { decompressor, file, stored: Vec::new(), decoded: Vec::new(), held: 0..0 })
     }
 
     /// The length of the decompressed data.

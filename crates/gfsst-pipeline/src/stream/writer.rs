@@ -67,8 +67,8 @@ struct Frame<W, C> {
 impl<W: Write, C: BorrowMut<Compressor>> Writer<W, C> {
     /// Starts a frame that goes to `sink`. Writes to it are large, so it needs no buffer.
     pub fn new(mut compressor: C, sink: W) -> Self {
-        let window_len = compressor.borrow_mut().start_stream();
-        let (builder, stored, stopwatch, failure) = Default::default();
+        let (window_len, builder) = compressor.borrow_mut().start_stream();
+        let (stored, stopwatch, failure) = Default::default();
         Self {
             pending: Vec::new(),
             batch_len: MIN_BATCH_LEN.next_multiple_of(window_len),
@@ -89,8 +89,8 @@ impl<W: Write, C: BorrowMut<Compressor>> Writer<W, C> {
 
     /// Ends the frame and flushes the sink, which then holds a valid file of all that was written.
     ///
-    /// Later input goes to another frame. Each costs about 160 bytes and a table of its own. If there
-    /// has been no input since the last one, nothing is written.
+    /// Later input goes to another frame. Each costs about 160 bytes and a table of its own, or 32
+    /// bytes if it names its table. If there has been no input since the last one, nothing is written.
     ///
     /// # Errors
     ///
@@ -112,7 +112,10 @@ impl<W: Write, C: BorrowMut<Compressor>> Writer<W, C> {
     ///
     /// As [`Self::finish`].
     pub fn cut_short(mut self) -> Result<()> {
-        self.write_pending(Then::Flush)
+        self.write_pending(Then::Flush)?;
+        let Frame { sink, builder, .. } = &mut self.frame;
+        sink.write_all(builder.truncation_mark())?;
+        Ok(sink.flush()?)
     }
 
     fn write_pending(&mut self, then: Then) -> Result<()> {

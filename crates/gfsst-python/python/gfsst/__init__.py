@@ -17,7 +17,15 @@ from ._device_strings import DeviceColumn, DeviceStrings
 from ._errors import DataError, Error, GpuError, UnsupportedError
 from ._files import open
 from ._filter import Filter, col
-from ._frames import Compressor, Decompressor, compress, decompress, decompressed_len, train_table
+from ._frames import (
+    Compressor,
+    Decompressor,
+    compress,
+    decompress,
+    decompressed_len,
+    table_id,
+    train_table,
+)
 from ._native import VERSION, Scan
 from ._strings import Strings
 from ._table import Table
@@ -47,6 +55,7 @@ __all__ = [
     "open",
     "release_unused_memory",
     "set_device_allocator",
+    "table_id",
     "train_table",
 ]
 __version__: str = VERSION

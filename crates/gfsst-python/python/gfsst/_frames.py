@@ -9,6 +9,7 @@ from ._types import Backend, Buffer, Level, OnDevice, Stream
 
 
 class DecompressOptions(TypedDict, total=False):
+    table: Buffer | None
     threads: int
     backend: Backend
     device: int
@@ -17,7 +18,7 @@ class DecompressOptions(TypedDict, total=False):
 class CompressOptions(DecompressOptions, total=False):
     level: Level
     segment_size: int | None
-    table: Buffer | None
+    name_table: bool
 
 
 class Compressor:
@@ -27,6 +28,8 @@ class Compressor:
         level: How hard to train tables: "fast", "default" or "best".
         segment_size: The most input that shares a table, from 1 KiB to 256 MiB.
         table: A result of `train_table`, to use instead of training.
+        name_table: Whether frames name `table` instead of holding it. Input of up to 2 KiB then
+            takes 32 bytes beyond its codes, and only a `Decompressor` with that table reads it.
         threads: 0 for all cores.
         backend: Where host memory is compressed. "auto" takes a GPU only if that pays.
         device: The GPU for host memory. Device memory is compressed where it is.
@@ -38,6 +41,7 @@ class Compressor:
         level: Level = "default",
         segment_size: int | None = None,
         table: Buffer | None = None,
+        name_table: bool = False,
         threads: int = 0,
         backend: Backend = "auto",
         device: int = 0,
@@ -46,6 +50,7 @@ class Compressor:
             "level": level,
             "segment_size": segment_size,
             "table": table if table is None else bytes(memoryview(table)),
+            "name_table": name_table,
             "threads": threads,
             "backend": backend,
             "device": device,
@@ -91,10 +96,22 @@ class Compressor:
 
 
 class Decompressor:
-    """As `Compressor`, for the other direction."""
+    """As `Compressor`, for the other direction. Only frames that name their table need `table`."""
 
-    def __init__(self, *, threads: int = 0, backend: Backend = "auto", device: int = 0) -> None:
-        self._options: dict[str, Any] = {"threads": threads, "backend": backend, "device": device}
+    def __init__(
+        self,
+        *,
+        table: Buffer | None = None,
+        threads: int = 0,
+        backend: Backend = "auto",
+        device: int = 0,
+    ) -> None:
+        self._options: dict[str, Any] = {
+            "table": table if table is None else bytes(memoryview(table)),
+            "threads": threads,
+            "backend": backend,
+            "device": device,
+        }
         self._host = _native.Decompressor(**self._options)
         self._on: dict[int, _native.DeviceDecompressor] = {}
 
@@ -112,7 +129,8 @@ class Decompressor:
     ) -> bytes | DeviceArray:
         """Decompresses one frame or several joined, on the host or on the GPU that has them.
 
-        Raises `DataError` for any other input, and for a result of more than `limit` bytes.
+        Raises `DataError` for any other input, for a frame that names another table than this
+        context's, and for a result of more than `limit` bytes.
         """
         if not is_on_device(data):
             return self._host.decompress(data, limit)
@@ -175,3 +193,8 @@ def decompressed_len(data: Buffer | OnDevice, *, stream: Stream = None) -> int:
 def train_table(sample: Buffer, *, level: Level = "default") -> bytes:
     """Trains a table for many small inputs like `sample`, as `gfsst --train` saves it."""
     return _native.train_table(sample, level)
+
+
+def table_id(table: Buffer) -> int:
+    """The identity by which frames name `table`. Messages show it in hexadecimal."""
+    return _native.table_id(table)

@@ -27,6 +27,7 @@ static ENCODE_BY_WARP: Kernel<CompressParams> = Kernel::new(&ENCODE, "encode_til
 static WRITE: Module = module!("write_frames");
 static GATHER_BLOCKS: Kernel<CompressParams> = Kernel::new(&WRITE, "gather_blocks");
 static SEAL_SEGMENTS: Kernel<CompressParams> = Kernel::new(&WRITE, "seal_segments");
+static GATHER_NAMED: Kernel<CompressParams> = Kernel::new(&WRITE, "gather_named_records");
 static WRITE_INDEXES: Kernel<CompressParams> = Kernel::new(&WRITE, "write_indexes");
 
 /// Kernels number jobs and blocks, and the groups that share those, in 31 bits.
@@ -62,6 +63,8 @@ pub struct Plan<'a> {
     /// They cover the inputs of the jobs, in order.
     pub windows: &'a [Window],
     pub tables: Tables<'a>,
+    /// The identity of the one table, if frames name it.
+    pub table_id: Option<u32>,
 }
 
 impl Plan<'_> {
@@ -83,6 +86,8 @@ impl Plan<'_> {
         let training = level.map(|level| totals.training(gpu, level));
         let mut scratch = call.scratch(|carver| totals.carve(gpu, carver, tables, training))?;
         scratch.params.reports = call.reports;
+        scratch.params.names_table = self.table_id.is_some().into();
+        scratch.params.table_id = self.table_id.unwrap_or(0);
         self.stage(call, &mut scratch, buffer)?;
         let is_one_table = matches!(self.tables, Tables::Ready(_));
         // SAFETY: the scratch suits the totals, and the staged jobs name it and the caller's memory.
@@ -97,7 +102,7 @@ impl Plan<'_> {
 
     /// Writes the jobs where the device reads them, and queues the upload of the host's tables.
     fn stage(&self, call: &mut Call, scratch: &mut Scratch, buffer: &mut Vec<u8>) -> Result<()> {
-        let Self { jobs, windows, tables } = *self;
+        let Self { jobs, windows, tables, .. } = *self;
         let (params, stream, books) = (&mut scratch.params, call.stream, tables.books());
         let mut stage = call.stage(
             jobs.len() * size_of::<FrameJob>()
@@ -222,6 +227,10 @@ unsafe fn write(call: &mut Call, totals: &Totals, params: CompressParams) -> Res
     unsafe {
         stream.launch_groups(&MEASURE_SEGMENTS, groups, threads, &first)?;
         stream.launch(&PLACE_SEGMENTS, frames, &params)?;
+        if params.names_table != 0 {
+            // Even a call with no blocks needs a group, which stamps its end.
+            return stream.launch_groups(&GATHER_NAMED, blocks.max(1), gathering_threads, &last);
+        }
         stream.launch_groups(&GATHER_BLOCKS, blocks, gathering_threads, &params)?;
         stream.launch_groups(&SEAL_SEGMENTS, groups, threads.max(GROUP_THREADS), &params)?;
         stream.launch(&WRITE_INDEXES, frames, &last)

@@ -85,5 +85,8 @@ shared! {
         window_count: u32,
         block_count: u32,
         split_log: u32,
+        /// Whether frames name their table, and its identity. Each segment is then one block.
+        names_table: u32,
+        table_id: u32,
     }
 }

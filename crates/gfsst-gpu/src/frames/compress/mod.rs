@@ -163,7 +163,7 @@ impl DeviceCompressor {
     ///
     /// # Errors
     ///
-    /// As [`Self::queue`], and unless there is one table for each job.
+    /// As [`Self::queue`], and unless there is one table for each job and frames hold their tables.
     pub fn queue_with_tables(
         &mut self,
         queue: Queue<'_>,
@@ -173,6 +173,10 @@ impl DeviceCompressor {
         if tables.len() != jobs.len() {
             let reason = format!("{} tables for {} jobs", tables.len(), jobs.len());
             return Err(Error::InvalidArgument(reason));
+        }
+        if self.recipe.table_id.is_some() {
+            let reason = "frames that name their table take that of the context's options";
+            return Err(Error::InvalidArgument(reason.into()));
         }
         self.books.clear();
         reserve(&mut self.books, tables.len())?;
@@ -213,7 +217,9 @@ impl DeviceCompressor {
                 }
             };
             // SAFETY: the jobs' memory is lent to the call, and a table outlasts the context's calls.
-            unsafe { Plan { jobs, windows, tables }.launch(call, buffer) }
+            unsafe {
+                Plan { jobs, windows, tables, table_id: recipe.table_id }.launch(call, buffer)
+            }
         })
     }
 }

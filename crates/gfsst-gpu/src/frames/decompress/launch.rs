@@ -38,6 +38,13 @@ pub enum Depth {
     Blocks { verify: bool },
 }
 
+/// The table that frames may name, on the device.
+#[derive(Clone, Copy)]
+pub struct GivenTable {
+    pub address: u64,
+    pub id: u32,
+}
+
 impl FileBuffers {
     /// The most blocks that it has if we wrote it, bar the short one of each further segment.
     fn likely_blocks(&self) -> usize {
@@ -82,11 +89,12 @@ pub struct Listed {
 ///
 /// # Safety
 ///
-/// The jobs' inputs must be lent to `call`.
+/// The jobs' inputs must be lent to `call`, and the table must outlast the decoding.
 pub unsafe fn list(
     call: &mut Call,
     jobs: impl ExactSizeIterator<Item = FileBuffers> + Clone,
     depth: Depth,
+    table: Option<GivenTable>,
 ) -> Result<Listed> {
     let (file_count, decodes) = (jobs.len(), depth != Depth::Headers);
     let blocks = jobs.clone().map(|job| job.likely_blocks()).fold(0, usize::saturating_add);
@@ -134,6 +142,8 @@ pub unsafe fn list(
         first_file,
         files: lists.files,
         output_base: 0,
+        table: table.map_or(0, |table| table.address),
+        table_id: table.map_or(u64::MAX, |table| table.id.into()),
         file_count: file_count as u32,
         verify: verify.into(),
         split_log,

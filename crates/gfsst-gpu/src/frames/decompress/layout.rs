@@ -70,6 +70,10 @@ shared! {
         files: u64,
         /// Added to each job's output, for a call that allocates once the records have been listed.
         output_base: u64,
+        /// The table that frames may name, as a segment stores it. Null if there is none.
+        table: u64,
+        /// Its identity, or all ones if there is none.
+        table_id: u64,
         file_count: u32,
         verify: u32,
         /// The base-two logarithm of the tasks that share a block's tiles.

@@ -5,11 +5,15 @@ mod layout;
 
 use std::fmt;
 
-use gfsst_codec::options::verifies_blocks;
-use gfsst_core::{DecompressOptions, Error, Result, Stats};
+use gfsst_codec::frame::MAX_TABLE_LEN;
+use gfsst_codec::geometry::ALIGNMENT;
+use gfsst_codec::options::{given_table, verifies_blocks};
+use gfsst_codec::table::named_form_of;
+use gfsst_core::{DecompressOptions, Error, Result, Stats, SymbolTable};
 
-use self::launch::{Depth, FileBuffers};
+use self::launch::{Depth, FileBuffers, GivenTable};
 use crate::call::{Calls, Carver};
+use crate::common::tables::Resident;
 use crate::{DeviceBuffer, DeviceSlice, DeviceSliceMut, Gpu, Queue, Stream};
 
 /// The ratio that work is planned for before a file's length is known.
@@ -21,7 +25,29 @@ const LIKELY_RATIO: usize = 3;
 /// but the outcome. Its scratch is 0.4% of the input, and it allocates only to grow that.
 pub struct DeviceDecompressor {
     verify: bool,
+    table: Option<NamedTable>,
     calls: Calls,
+}
+
+/// The table that frames may name.
+struct NamedTable {
+    id: u32,
+    /// As a segment stores it, with room for the kernel's loads of whole words past its end.
+    stored: Resident<[u8; MAX_TABLE_LEN + ALIGNMENT]>,
+}
+
+impl NamedTable {
+    fn new(calls: &Calls, table: &SymbolTable) -> Self {
+        let (named, mut stored) = (named_form_of(table), [0; _]);
+        stored[..named.stored.len()].copy_from_slice(&named.stored);
+        Self { id: named.id, stored: Resident::new(&calls.done, stored) }
+    }
+
+    /// Where `table` is, for a call on `stream`.
+    fn send(table: &mut Option<Self>, stream: Stream) -> Result<Option<GivenTable>> {
+        let Some(Self { id, stored }) = table else { return Ok(None) };
+        Ok(Some(GivenTable { address: stored.address(stream)?, id: *id }))
+    }
 }
 
 impl DeviceDecompressor {
@@ -31,7 +57,9 @@ impl DeviceDecompressor {
     ///
     /// None of today's options can be out of range, so only the driver can fail.
     pub fn new(gpu: Gpu, options: &DecompressOptions) -> Result<Self> {
-        Ok(Self { verify: verifies_blocks(options), calls: Calls::new(gpu)? })
+        let calls = Calls::new(gpu)?;
+        let table = given_table(options).map(|table| NamedTable::new(&calls, table));
+        Ok(Self { verify: verifies_blocks(options), table, calls })
     }
 
     /// The scratch for one call on compressed inputs of these lengths. Saturates.
@@ -58,7 +86,7 @@ impl DeviceDecompressor {
         };
         self.calls.queue(&Queue::new(stream), 1, [input.loan()].into_iter(), |call| {
             // SAFETY: the input is lent to the call, and at this depth there is no output.
-            unsafe { launch::list(call, [job].into_iter(), Depth::Headers) }.map(drop)
+            unsafe { launch::list(call, [job].into_iter(), Depth::Headers, None) }.map(drop)
         })?;
         self.calls.result().map(|len| len as u64)
     }
@@ -87,8 +115,9 @@ impl DeviceDecompressor {
         let (queue, depth) = (Queue::new(stream), Depth::Blocks { verify: self.verify });
         let mut listed = None;
         self.calls.queue(&queue, 1, [input.loan()].into_iter(), |call| {
-            // SAFETY: the input is lent to the call.
-            listed = Some(unsafe { launch::list(call, [job].into_iter(), depth) }?);
+            let table = NamedTable::send(&mut self.table, call.stream)?;
+            // SAFETY: the input is lent to the call, and the table outlasts the context's calls.
+            listed = Some(unsafe { launch::list(call, [job].into_iter(), depth, table) }?);
             Ok(())
         })?;
         let len = self.calls.result()?;
@@ -148,9 +177,10 @@ impl DeviceDecompressor {
             capacity: output.len(),
             likely_len: output.len(),
         });
-        // SAFETY: the jobs' memory is lent to the call.
+        // SAFETY: the jobs' memory is lent to the call, and the table outlasts the context's calls.
         self.calls.queue(&queue, jobs.len(), loans, |call| unsafe {
-            let listed = launch::list(call, jobs, depth)?;
+            let table = NamedTable::send(&mut self.table, call.stream)?;
+            let listed = launch::list(call, jobs, depth, table)?;
             launch::decode(call, listed, 0)
         })
     }

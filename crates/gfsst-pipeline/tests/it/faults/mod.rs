@@ -5,14 +5,16 @@ mod damage;
 mod device;
 mod forged;
 mod inputs;
+mod named;
 
 use std::io::Read;
 
 use fastrand::Rng;
 use gfsst_pipeline::{
-    Backend, DecompressOptions, Decompressor, Error, RangeReader, Reader, Result, decompressed_len,
+    Backend, DecompressOptions, Decompressor, Error, RangeReader, Reader, Result, SymbolTable,
+    decompressed_len,
 };
-use gfsst_testkit::reference_decode;
+use gfsst_testkit::reference_decode_with;
 
 /// What surrounds an output, to show a write beyond it.
 const CANARY: u8 = 0xA5;
@@ -34,16 +36,35 @@ struct Readers {
     /// The GPU, being slow when emulated, sees one file in this many.
     gpu_share: u32,
     rng: Rng,
+    /// What every reader gives to frames that name their table.
+    table: Option<SymbolTable>,
+}
+
+/// The options of a reader that has `table`.
+fn reading(table: Option<&SymbolTable>, verify: bool) -> DecompressOptions {
+    let options = DecompressOptions::default().with_threads(1).with_block_checksums(verify);
+    table.cloned().into_iter().fold(options, DecompressOptions::with_table)
 }
 
 impl Readers {
     fn new(gpu_share: u32) -> Self {
+        Self::with_table(gpu_share, None)
+    }
+
+    fn with_table(gpu_share: u32, table: Option<SymbolTable>) -> Self {
         let contexts = |verify| {
-            let options = DecompressOptions::default().with_threads(1).with_block_checksums(verify);
+            let options = reading(table.as_ref(), verify);
             backends().into_iter().map(|on| Decompressor::new(on, &options).unwrap()).collect()
         };
         let rng = Rng::with_seed(gpu_share.into());
-        Self { contexts: contexts(true), unchecked: contexts(false), gpu_share, rng }
+        Self { contexts: contexts(true), unchecked: contexts(false), gpu_share, rng, table }
+    }
+
+    fn open<'a>(&self, file: &'a [u8]) -> Result<RangeReader<&'a [u8]>> {
+        match self.table.clone() {
+            Some(table) => RangeReader::open_with_table(file, table),
+            None => RangeReader::open(file),
+        }
     }
 
     /// Reads `file` in every way, checks that all agree with each other and with the reference
@@ -60,12 +81,13 @@ impl Readers {
             agreed(&mut self.unchecked[..used], |context| into_exact_buffer(context, file));
         #[cfg(feature = "gpu")]
         if used > 1 {
-            device::check(file, [&whole, &unchecked], self.rng.bool());
+            device::check(file, self.table.as_ref(), [&whole, &unchecked], self.rng.bool());
         }
-        let verified = RangeReader::open(file).and_then(|reader| reader.verify());
+        let verified = self.open(file).and_then(|reader| reader.verify());
 
         // With several faults in a file, readers may meet different ones first.
-        let expected = reference_decode(file);
+        let symbols = self.table.as_ref().map(|table| Vec::from_iter(table.symbols()));
+        let expected = reference_decode_with(file, symbols.as_deref());
         assert!(whole.as_ref().ok() == expected.as_ref(), "one-shot: {:?}", whole.err());
         assert!(streamed.as_ref().ok() == expected.as_ref(), "stream: {:?}", streamed.err());
         assert!(expected.is_none() || unchecked == whole);
@@ -75,7 +97,7 @@ impl Readers {
 
     /// Checks that `file` is refused, and that a range of it is refused or is that of `original`.
     fn refuse(&mut self, file: &[u8], original: &[u8]) -> Error {
-        if let Ok(reader) = RangeReader::open(file) {
+        if let Ok(reader) = self.open(file) {
             assert_eq!(reader.decompressed_len(), original.len() as u64);
             for (start, range) in self.ranges(&reader) {
                 assert!(
@@ -90,7 +112,7 @@ impl Readers {
     /// Checks that `file` gives `decoded`, whole and in ranges.
     fn accept(&mut self, file: &[u8], decoded: &[u8]) {
         assert!(self.read(file).unwrap() == decoded);
-        for (start, range) in self.ranges(&RangeReader::open(file).unwrap()) {
+        for (start, range) in self.ranges(&self.open(file).unwrap()) {
             assert!(decoded[start..].starts_with(&range.unwrap()));
         }
     }
