@@ -57,11 +57,10 @@ struct Finder {
     const u32 round;
 
     // Collects the bids. The buckets and the bids must be zero. All threads must call, and it ends with a barrier.
-    DEVICE void find(bool alternates) const {
+    DEVICE void find() const {
         fill<true, 0>(2, standing.tally.one_byte_tokens);
 #pragma unroll 1
         for (u32 len = 3; len <= 8; len++) {
-            if (alternates && round != 0 && len != 3 && (round + len) % 2 == 0) continue;
             len <= 4 ? fill<false, 0>(len, parse.count) : fill<false, 1>(len, parse.count);
         }
         __syncthreads();

@@ -12,7 +12,6 @@ constexpr u32 CUT_THREADS = 1024;
 constexpr u32 PIECE_PROBES = 4;
 constexpr u32 LEAST_CUT_SAVING = 800;
 constexpr u32 CHUNK_LEN = 128;
-constexpr u32 WHOLE_LEN = 16384;
 constexpr u32 MIN_ROUND_CHUNKS = 4;
 constexpr u32 MIN_BUCKETS = 256;
 constexpr u32 MAX_ESTIMATE = 16383;
@@ -39,12 +38,11 @@ struct Schedule {
     u32 full_chunks;
     u32 bar_rank;
     u32 sample_len;
-    u32 alternates;
+    u32 unused;
 };
 
 struct TrainParams {
     Schedule schedule;
-    Schedule short_schedule;
     u64 segments;
     u64 count;
     u64 row_chunks;

@@ -73,7 +73,7 @@ DEVICE Sample sample_rows(SampleMemory& memory, const RowChunk* chunks, u64 inpu
         const u32 place = first + 8 * threadIdx.x, taken = place < len ? min(len - place, 8u) : 0;
         const u64 bytes = taken != 0 ? word_at(place / 8) : 0;
         u32 ends = taken != 0 ? u8(chunks[place / CHUNK_LEN].row_ends[place % CHUNK_LEN / 32] >> place % 32) : 0;
-        const bool is_before_gap = input_len > WHOLE_LEN && ((place + 8) % CHUNK_LEN == 0 || place + 8 >= len);
+        const bool is_before_gap = (place + 8) % CHUNK_LEN == 0 || place + 8 >= len;
         if (is_before_gap && taken != 0) ends |= 1 << (taken - 1);
         u32 to = place + group_running_sum(u32(__popc(ends)), separators) - __popc(ends);
         for (u32 byte = 0; byte < taken; byte++) {

@@ -80,7 +80,7 @@ struct SampleRanges {
 
     DEVICE u64 start(u32 range) const {
         const u32 strata = len / CHUNK_LEN;
-        if (input_len <= WHOLE_LEN || range == strata) return range * CHUNK_LEN;
+        if (range == strata) return range * CHUNK_LEN;
         // The input is cut into equal strata, which are sampled in bit-reversed order: the even ones before the odd
         // ones, and so on within each half. Any stretch of the sample is then spread over the whole input.
         u32 stratum = 0;

@@ -57,10 +57,31 @@ DEVICE void learn(TrainMemory& memory, const Schedule schedule, const Sample sam
         }
         set_to_zero(exchange);
         const Standing standing(draft, text, memory.tally, schedule.bar_rank);
-        Finder{exchange.buckets, exchange.bids, standing, parse, round}.find(schedule.alternates);
+        Finder{exchange.buckets, exchange.bids, standing, parse, round}.find();
         Claims{exchange.challengers, exchange.tags, exchange.bids, standing, parse}.settle();
         Election{exchange.challengers, exchange.tags, exchange.bids, standing}.hold(draft, memory.codes);
     }
+}
+
+// Adds each byte of `sample` that has no symbol, until the draft is full. All threads must call, and it ends with a
+// barrier.
+DEVICE void fill_with_bytes(TrainMemory& memory, const Sample sample) {
+    u32* const occurs = memory.sample.counts;
+    const u32 byte = threadIdx.x;
+    if (byte < 256) occurs[byte] = 0;
+    __syncthreads();
+    for (u32 word = threadIdx.x; 8 * word < sample.len; word += TRAIN_THREADS) {
+        const u64 bytes = sample.words[word];
+#pragma unroll
+        for (u32 place = 0; place < 8; place++) occurs[u8(bytes >> 8 * place)] = 1;
+    }
+    __syncthreads();
+    const bool is_missing = byte < 256 && byte != sample.separator && occurs[byte] != 0 &&
+                            token_code(memory.draft.table.first[byte]) == ESCAPE;
+    u32 codes = memory.codes;
+    const u32 code = group_running_sum(u32(is_missing), codes) - 1;
+    if (is_missing && code < ESCAPE) memory.draft.insert(code, Symbol::starting(byte, 1), byte);
+    __syncthreads();
 }
 
 // Numbers the draft's symbols by length and then by slot, and writes both forms. All threads call.
@@ -123,8 +144,8 @@ extern "C" __global__ void __launch_bounds__(TRAIN_THREADS) train_tables(const T
         memory.draft.clear();
         const Sample sample = is_rows ? sample_rows(memory.sample, row_chunks, span.len, p.schedule.sample_len, words)
                                       : sample_segment(memory.sample, span, p.schedule.sample_len, words);
-        const Schedule schedule = sample.len <= WHOLE_LEN ? p.short_schedule : p.schedule;
-        if (sample.len != 0) learn(memory, schedule, sample, parse, !is_rows);
+        if (sample.len != 0) learn(memory, p.schedule, sample, parse, !is_rows);
+        if (sample.len != 0 && is_rows && memory.codes < ESCAPE) fill_with_bytes(memory, sample);
         write_table(memory.output, memory.draft, at<SegmentTable>(p.tables)[segment]);
     }
 }

@@ -54,7 +54,7 @@ impl Finder {
             self.buckets.add(hash, index as usize, &parse.tokens[index as usize]);
         }
         self.bid(standing, parse.tokens, hash, pair_slot);
-        for len in (3..=MAX_SYMBOL_LEN).filter(|&len| effort.tries(round, len)) {
+        for len in 3..=MAX_SYMBOL_LEN {
             let hash = Hash::new(len, round, parse.tokens.len(), effort.max_buckets);
             self.buckets.add_all(hash, parse.tokens);
             self.bid(standing, parse.tokens, hash, long_slot);

@@ -6,7 +6,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use super::slot::{SLOT_ARRAY_LEN, SLOT_BITS, SLOTS, long_slot};
-use crate::codebook::{Codebook, MAX_SYMBOL_LEN, Symbol};
+use crate::codebook::{Codebook, MAX_SYMBOL_LEN, MAX_SYMBOLS, Symbol};
 
 /// A symbol's index in a draft, from 1 to 255. Single bytes come first, then pairs, then longer
 /// symbols. Ids are not codes, and the trained table does not depend on them.
@@ -123,6 +123,15 @@ impl Draft {
             self.fallbacks[id] =
                 *self.step(self.shorts.as_flattened()[short_index(self.words[id])]);
         }
+    }
+
+    /// Adds each of `bytes` that has no symbol, until the draft is full. `room` holds a full draft.
+    pub fn fill_with_bytes(&mut self, bytes: impl Iterator<Item = u8>, room: &mut [Entry]) {
+        let missing = bytes.filter(|&byte| self.holder(byte.into()) == NONE);
+        let added = missing.map(|byte| Entry { word: byte.into(), key: byte.into(), len: 1 });
+        let entries = self.ids().map(|id| self.entry(id, 0)).chain(added).take(MAX_SYMBOLS);
+        let count = room.iter_mut().zip(entries).map(|(place, entry)| *place = entry).count();
+        self.refill(&room[..count]);
     }
 
     /// Writes `entry(id)` wherever `shorts` should lead to the single byte or pair with that id.

@@ -4,8 +4,6 @@ use crate::Level;
 
 /// The sample is drawn in chunks of this many bytes, each of which a round parses on its own.
 pub const CHUNK_LEN: usize = 128;
-/// Input up to this length is not sampled: all of it is used, in order.
-pub const WHOLE_LEN: usize = 16 << 10;
 const KIB: usize = 1 << 10;
 /// Rounds shrink for a short sample, but not below this many chunks.
 pub const MIN_ROUND_CHUNKS: usize = 4;
@@ -20,9 +18,6 @@ pub struct Effort {
     /// How many of the first rounds are biased towards longer symbols. The later ones weigh savings
     /// exactly.
     pub leaning_rounds: usize,
-    /// Whether to save time by trying only half of the lengths from four to eight in each round
-    /// after the first: odd and even ones in turn.
-    pub alternates: bool,
     /// The sample size, in chunks, that `rounds` is meant for. A smaller sample shrinks all rounds
     /// in proportion.
     pub full_chunks: usize,
@@ -49,7 +44,6 @@ impl Effort {
                 sample_len: 16 * KIB,
                 rounds: &[4, 12, 24, 64],
                 leaning_rounds: 3,
-                alternates: false,
                 full_chunks: 64,
                 bar_rank: 48,
                 max_buckets: 1 << 12,
@@ -60,8 +54,7 @@ impl Effort {
                 sample_len: 64 * KIB,
                 rounds: &[4, 8, 16, 32, 48, 64, 128, 192],
                 leaning_rounds: 7,
-                alternates: false,
-                full_chunks: 160,
+                full_chunks: 64,
                 bar_rank: 48,
                 max_buckets: 1 << 12,
                 probes_per_piece: 4,
@@ -74,7 +67,6 @@ impl Effort {
                     1024, 1024, 1024, 1024, 1024, 1024, 2048, 2048, 2048, 2048, 2048,
                 ],
                 leaning_rounds: 10,
-                alternates: false,
                 full_chunks: 128,
                 bar_rank: 8,
                 max_buckets: 1 << 16,
@@ -82,26 +74,6 @@ impl Effort {
                 least_cut_saving: 500,
             },
         }
-    }
-
-    /// The effort of `level` on a sample of at most [`WHOLE_LEN`] bytes.
-    pub const fn of_short(level: Level) -> Self {
-        match level {
-            // The table will encode so little text that further rounds would save only a few bytes.
-            Level::Default => Self {
-                rounds: &[4, 8, 24, 48, 64, 128],
-                leaning_rounds: 3,
-                alternates: true,
-                full_chunks: 128,
-                ..Self::of(level)
-            },
-            _ => Self::of(level),
-        }
-    }
-
-    /// Whether `round` looks for strings of `len` bytes, three or more.
-    pub(super) fn tries(self, round: usize, len: usize) -> bool {
-        !self.alternates || round == 0 || len == 3 || (round + len) % 2 == 1
     }
 
     /// The most chunks in a sample.

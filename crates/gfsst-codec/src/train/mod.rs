@@ -55,7 +55,7 @@ use self::standing::Standing;
 use self::survey::{GreedyParse, Survey};
 use crate::Level;
 use crate::arch::vectorised;
-use crate::codebook::Codebook;
+use crate::codebook::{Codebook, MAX_SYMBOLS};
 
 /// The constants of the method, which the GPU's kernels share.
 pub mod constants {
@@ -64,7 +64,6 @@ pub mod constants {
     pub use super::claims::MAX_PRIORITY;
     pub use super::cut::{CLUSTER_PIECES, MAX_PIECES, PROBE_LEN};
     pub use super::effort::MIN_ROUND_CHUNKS;
-    pub use super::effort::WHOLE_LEN;
     pub use super::entropy::LOG_BITS;
     pub use super::slot::{
         FIRST_LONG_SLOT, FIRST_PAIR_SLOT, ROW_STARTS, ROW_STEP, SLOT_BITS, SLOTS,
@@ -115,7 +114,8 @@ impl Trainer {
 
     /// Trains as [`Self::train`] does on `count` rows, of which `row` returns any one.
     ///
-    /// Rows cannot be stored raw, so those that do not compress still get symbols.
+    /// Rows cannot be stored raw, so those that do not compress still get symbols. Any codes
+    /// that are left over go to the single bytes that have none, so that short columns never grow.
     pub fn train_rows<'a>(
         &mut self,
         count: usize,
@@ -133,17 +133,18 @@ impl Trainer {
         self.learn(level, false)
     }
 
-    /// Runs all rounds on the loaded sample. If it `may_give_up`, random input gets an empty table.
-    fn learn(&mut self, level: Level, may_give_up: bool) -> Codebook {
+    /// Runs all rounds on the loaded sample. If its input `may_stay_raw`, random input gets an empty
+    /// table, and rare bytes get no symbols.
+    fn learn(&mut self, level: Level, may_stay_raw: bool) -> Codebook {
         let Self { sample, draft, survey, finder, claims, challengers, elected, .. } = self;
         let draft = draft.get_or_insert_with(Draft::new);
         let finder = finder.get_or_insert_with(bytemuck::zeroed_box);
         let room = scratch(elected, slot::SLOTS + 1);
         draft.refill(&[]);
-        let effort = sample.effort(level);
+        let effort = Effort::of(level);
         for (round, text) in sample.texts(effort).enumerate() {
             let parse = survey.run(draft, text, round < effort.leaning_rounds);
-            if may_give_up && looks_random(draft, &parse) {
+            if may_stay_raw && looks_random(draft, &parse) {
                 return Codebook::EMPTY;
             }
             vectorised(
@@ -157,6 +158,9 @@ impl Trainer {
                     draft.refill(elected);
                 },
             );
+        }
+        if !may_stay_raw && draft.ids().len() < MAX_SYMBOLS {
+            draft.fill_with_bytes(sample.byte_values(), room);
         }
         draft.codebook()
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use super::ONES;
-use super::effort::{CHUNK_LEN, Effort, WHOLE_LEN};
+use super::effort::{CHUNK_LEN, Effort};
 use crate::Level;
 use crate::codebook::MAX_SYMBOL_LEN;
 
@@ -24,10 +24,7 @@ pub fn sample_ranges(len: usize, level: Level) -> impl Iterator<Item = Range<usi
     let sample_len = Effort::of(level).sample_len;
     let strata = len.min(sample_len) / CHUNK_LEN;
     let slots = strata.next_power_of_two();
-    let shuffle = move |slot: usize| match len {
-        ..=WHOLE_LEN => slot,
-        _ => slot.reverse_bits() >> (usize::BITS - slots.ilog2()),
-    };
+    let shuffle = move |slot: usize| slot.reverse_bits().rotate_left(slots.ilog2());
     let chunks =
         (0..slots).map(shuffle).filter(move |&stratum| stratum < strata).map(move |stratum| {
             if len <= sample_len {
@@ -146,16 +143,14 @@ impl Sample {
         for (bytes, chunk) in parts().zip(chunks) {
             let mut ends =
                 chunk.row_ends.iter().rfold(0, |ends, &word| ends << 32 | u128::from(word));
-            // Consecutive chunks of a sampled input were not neighbours there, so they are
-            // separated too.
-            ends |= u128::from(input_len > WHOLE_LEN) << (bytes.len() - 1);
+            // Consecutive chunks were not neighbours in the input, so they are separated too.
+            ends |= 1 << (bytes.len() - 1);
             let mut start = 0;
             while let Some(row) = bytes.get(start..=ends.trailing_zeros() as usize) {
                 self.text.extend(row);
                 self.text.push(self.separator);
                 (start, ends, separators) = (start + row.len(), ends & (ends - 1), separators + 1);
             }
-            self.text.extend(&bytes[start..]);
         }
         self.finish(input_len.saturating_add(separators));
     }
@@ -166,9 +161,11 @@ impl Sample {
         self.text.resize(self.len.next_multiple_of(CHUNK_LEN) + MAX_SYMBOL_LEN, self.separator);
     }
 
-    /// The settings of `level` for a sample of this size.
-    pub fn effort(&self, level: Level) -> Effort {
-        if self.len <= WHOLE_LEN { Effort::of_short(level) } else { Effort::of(level) }
+    /// The byte values that occur, in order, without the separator.
+    pub fn byte_values(&self) -> impl Iterator<Item = u8> {
+        let mut occurs = [false; 256];
+        self.text.iter().for_each(|&byte| occurs[usize::from(byte)] = true);
+        (0..=u8::MAX).filter(move |&byte| occurs[usize::from(byte)] && byte != self.separator)
     }
 
     /// The text of each round. Each starts where the one before stopped, and wraps around at the

@@ -129,7 +129,7 @@ fn ties_give_one_table_whatever_was_trained_before() {
         crc32c::crc32c(&book.symbols().flat_map(|symbol| symbol.bytes()).collect::<Vec<_>>())
     });
     // These pin the tables across processes and platforms. They change with the method.
-    assert_eq!(checksums, [2_973_301_792, 2_248_956_429, 1_904_867_838]);
+    assert_eq!(checksums, [3_861_421_082, 2_859_291_932, 1_221_319_689]);
 }
 
 #[test]
@@ -175,6 +175,53 @@ fn a_small_input_gains_more_than_its_table_takes() {
     for level in LEVELS {
         let book = train(&text, level);
         assert!(crate::frame::table_len(&book) + encoded_len(&book, &text) < 950, "{level:?}");
+    }
+}
+
+/// Lines whose words change every few kilobytes, as those of real columns do.
+fn drifting(seed: u64, len: usize) -> Vec<u8> {
+    let part = |number: u64| {
+        let words = prose(seed + number, &noise(seed + number, 30), 150);
+        let mut rng = Rng::with_seed(number);
+        (0..100).flat_map(move |_| words[rng.usize(..100)..][..40].to_vec())
+    };
+    (0..).flat_map(part).take(len).collect()
+}
+
+#[test]
+fn one_more_byte_never_makes_a_step_in_size() {
+    // The edges of the rounds and of the samples. Several inputs even out the luck of each table.
+    for edge in [8 << 10, 16 << 10, 24 << 10, 64 << 10] {
+        for level in [Level::Fast, Level::Default] {
+            let [before, after] = [edge, edge + 1].map(|len| {
+                let size = |seed: u64| {
+                    let text = drifting(100 * seed, len);
+                    let book = train(&text, level);
+                    let mut codes = Vec::new();
+                    crate::table::table_of(book.clone()).encode(&text, &mut codes);
+                    crate::frame::table_len(&book) + codes.len()
+                };
+                (0..32).map(size).sum::<usize>()
+            });
+            assert!(before.abs_diff(after) < after / 50, "{before}, {after} at {edge}, {level:?}");
+        }
+    }
+}
+
+#[test]
+fn rows_take_no_more_codes_than_bytes_under_their_own_table() {
+    let check = |rows: &[&[u8]], level| {
+        let book = train_rows(rows, level);
+        let codes: usize = rows.iter().map(|row| encoded_len(&book, row)).sum();
+        assert!(codes <= rows.concat().len(), "{codes} codes for {rows:?} at {level:?}");
+    };
+    LEVELS.into_iter().for_each(|level| check(&[b"quay", b"jetty", b"wharf"], level));
+    let mut rng = Rng::with_seed(18);
+    for case in 0..400 {
+        let (values, len) = (rng.u8(1..=255), rng.usize(..2 << (case % 12)));
+        let bytes: Vec<u8> = (0..len).map(|_| rng.u8(..values)).collect();
+        let level = LEVELS[rng.usize(..if case % 7 == 0 { 3 } else { 2 })];
+        check(&bytes.chunks(rng.usize(1..100)).collect::<Vec<_>>(), level);
     }
 }
 

@@ -27,7 +27,6 @@ shared! {
 
         // gfsst-core explains the rest.
         const CHUNK_LEN = train::CHUNK_LEN;
-        const WHOLE_LEN = constants::WHOLE_LEN;
         const MIN_ROUND_CHUNKS = constants::MIN_ROUND_CHUNKS;
         const MIN_BUCKETS = constants::MIN_BUCKETS;
         const MAX_ESTIMATE = constants::MAX_ESTIMATE;
@@ -57,13 +56,11 @@ shared! {
         full_chunks: u32,
         bar_rank: u32,
         sample_len: u32,
-        alternates: u32,
+        unused: u32,
     }
 
     struct TrainParams {
         schedule: Schedule,
-        /// For a sample of at most `WHOLE_LEN` bytes.
-        short_schedule: Schedule,
         /// A `Span` for each segment, or one for the column.
         segments: u64,
         /// Where the number of segments is. Null for a column.

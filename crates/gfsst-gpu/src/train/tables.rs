@@ -40,14 +40,14 @@ impl Training {
 
     fn new(level: Level, max_sample_len: usize) -> Self {
         let effort = Effort::of(level);
-        let schedule = |effort: Effort| Schedule {
+        let schedule = Schedule {
             rounds: effort.rounds.iter().rfold(0, |rounds, &chunks| rounds << 8 | chunks as u64),
             round_count: effort.rounds.len() as u32,
             leaning_rounds: effort.leaning_rounds as u32,
             full_chunks: effort.full_chunks as u32,
             bar_rank: effort.bar_rank as u32,
             sample_len: effort.sample_len as u32,
-            alternates: effort.alternates.into(),
+            unused: 0,
         };
         let chunks = max_sample_len.div_ceil(CHUNK_LEN);
         let max_tokens = chunks.min(effort.max_round_chunks()) * CHUNK_LEN;
@@ -56,8 +56,7 @@ impl Training {
         let hot_lists_at = codes_at + max_tokens;
         let sample_at = hot_lists_at + 7 * max_tokens.min(effort.max_buckets) * size_of::<u32>();
         let params = TrainParams {
-            schedule: schedule(effort),
-            short_schedule: schedule(Effort::of_short(level)),
+            schedule,
             lens_at: lens_at as u32,
             codes_at: codes_at as u32,
             hot_lists_at: hot_lists_at as u32,
