@@ -40,6 +40,7 @@ Usage: cargo xtask TASK
   regress [--update]        Compare sizes and counts with their baseline, or rewrite it
   package [--install]       Check the published crates; --install also uses them from outside
   aarch64 [FILE]...         Run the CPU tests on Arm under QEMU, and compare the bytes written there
+  aarch64 --count FILE...   Count the instructions that decoding takes there, with NEON and without
   cudarc                    Build and run a crate that chooses cudarc's features for itself
   fuzz [SECONDS [TARGET]]   Fuzz the parsers and the codecs, 600 seconds each
   test [c|python [ARG]...]  Run all tests, or those of one binding; pytest gets the arguments
@@ -72,6 +73,7 @@ fn run() -> Result<ExitCode> {
         ["regress", "--update"] => regress::update(&sh)?,
         ["package"] => package::check(&sh)?,
         ["package", "--install"] => package::install(&sh)?,
+        ["aarch64", "--count", ref files @ ..] => aarch64::count(&sh, files)?,
         ["aarch64", ref files @ ..] => aarch64::check(&sh, files)?,
         ["cudarc"] => cudarc::check(&sh)?,
         ["fuzz", ref rest @ ..] => fuzz::run(&sh, rest)?,

@@ -15,13 +15,15 @@ pub(crate) enum IsaKind {
     Avx512,
     #[cfg(target_arch = "x86_64")]
     Avx2,
+    #[cfg(target_arch = "aarch64")]
+    Neon,
     Portable,
 }
 
 impl Isa {
     /// The name of every set that has code of its own, on any architecture.
     #[cfg(test)]
-    pub(crate) const NAMES: [&str; 3] = ["avx512", "avx2", "portable"];
+    pub(crate) const NAMES: [&str; 4] = ["avx512", "avx2", "neon", "portable"];
 
     /// Every set that this CPU supports, fastest first.
     pub fn supported() -> impl Iterator<Item = Self> {
@@ -45,6 +47,10 @@ impl Isa {
             .then_some(IsaKind::Avx512),
             #[cfg(target_arch = "x86_64")]
             has!("avx2", "bmi1", "bmi2", "popcnt").then_some(IsaKind::Avx2),
+            // The NEON paths take the first byte of a lane for its lowest.
+            #[cfg(target_arch = "aarch64")]
+            (cfg!(target_endian = "little") && std::arch::is_aarch64_feature_detected!("neon"))
+                .then_some(IsaKind::Neon),
             Some(IsaKind::Portable),
         ];
         kinds.into_iter().flatten().map(Self)
@@ -57,6 +63,8 @@ impl Isa {
             IsaKind::Avx512 => "avx512",
             #[cfg(target_arch = "x86_64")]
             IsaKind::Avx2 => "avx2",
+            #[cfg(target_arch = "aarch64")]
+            IsaKind::Neon => "neon",
             IsaKind::Portable => "portable",
         }
     }

@@ -2,14 +2,18 @@
 //!
 //! The compiler vectorises a loop that compares bytes, but not the gathering of its results into bits.
 
+#[cfg(target_arch = "aarch64")]
+use std::arch::aarch64::*;
 #[cfg(target_arch = "x86_64")]
 use std::arch::x86_64::*;
 
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 use bytemuck::must_cast;
 
 #[cfg(target_arch = "x86_64")]
 use super::avx512::bytes_by;
+#[cfg(target_arch = "aarch64")]
+use super::neon::{bits_of, ones_before};
 use super::{Isa, IsaKind};
 
 /// Makes masks. Holding one proves that the CPU supports its instructions.
@@ -46,6 +50,12 @@ impl Masks {
                 u64::from(_mm256_movemask_epi8(high) as u32) << 32
                     | u64::from(_mm256_movemask_epi8(low) as u32)
             },
+            // SAFETY: the kind comes from an `Isa`, which proves the CPU's support.
+            #[cfg(target_arch = "aarch64")]
+            IsaKind::Neon => unsafe {
+                let quarters: [int8x16_t; 4] = must_cast(*bytes);
+                bits_of(quarters.map(|bytes| vcltzq_s8(bytes)))
+            },
             IsaKind::Portable => crate::bits::pack(bytes, 7),
         }
     }
@@ -66,6 +76,16 @@ impl Masks {
                 if mask.count_ones() <= 32 {
                     break;
                 }
+            }
+            return;
+        }
+        #[cfg(target_arch = "aarch64")]
+        if self.0 == IsaKind::Neon {
+            // SAFETY: the kind comes from an `Isa`, which proves the CPU's support.
+            let counts = unsafe { ones_before(mask) }.0;
+            for (eight, (mask, count)) in mask.to_le_bytes().into_iter().zip(counts).enumerate() {
+                let own = PLACES[usize::from(mask)].map(|place| first + 8 * eight as u16 + place);
+                places[usize::from(count).min(8 * eight)..][..8].copy_from_slice(&own);
             }
             return;
         }
@@ -106,6 +126,12 @@ pub fn with_masks<T>(isa: Isa, work: impl FnOnce(Masks) -> T) -> T {
     fn with_avx2<T>(work: impl FnOnce(Masks) -> T) -> T {
         work(Masks(IsaKind::Avx2))
     }
+    #[cfg(target_arch = "aarch64")]
+    #[inline(never)]
+    #[target_feature(enable = "neon")]
+    fn with_neon<T>(work: impl FnOnce(Masks) -> T) -> T {
+        work(Masks(IsaKind::Neon))
+    }
     #[inline(never)]
     fn portably<T>(work: impl FnOnce(Masks) -> T) -> T {
         work(Masks(IsaKind::Portable))
@@ -117,6 +143,9 @@ pub fn with_masks<T>(isa: Isa, work: impl FnOnce(Masks) -> T) -> T {
         // SAFETY: the same.
         #[cfg(target_arch = "x86_64")]
         IsaKind::Avx2 => unsafe { with_avx2(work) },
+        // SAFETY: an `Isa` proves the CPU's support.
+        #[cfg(target_arch = "aarch64")]
+        IsaKind::Neon => unsafe { with_neon(work) },
         IsaKind::Portable => portably(work),
     }
 }

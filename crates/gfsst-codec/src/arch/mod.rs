@@ -9,6 +9,8 @@
 pub(crate) mod avx512;
 mod isa;
 mod masks;
+#[cfg(target_arch = "aarch64")]
+pub(crate) mod neon;
 mod prefetch;
 
 pub(crate) use self::isa::IsaKind;

@@ -37,6 +37,9 @@ impl Packing {
             IsaKind::Avx512 | IsaKind::Avx2 => unsafe {
                 cycle.unpack_avx2(stream, stretches, output)
             },
+            // SAFETY: an `Isa` proves the CPU's support.
+            #[cfg(target_arch = "aarch64")]
+            IsaKind::Neon => unsafe { cycle.unpack_neon(stream, stretches, output) },
             IsaKind::Portable => cycle.unpack_portable(stream, stretches, output),
         }
     }

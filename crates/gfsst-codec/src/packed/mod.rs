@@ -18,6 +18,8 @@ mod avx512;
 mod cycle;
 mod decode;
 mod encode;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod pattern;
 mod saved;
 #[cfg(test)]

@@ -9,6 +9,8 @@
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod portable;
 
 use std::mem::MaybeUninit;
@@ -28,7 +30,7 @@ const SHORT_STRING: usize = 32;
 const SLACK: usize = 64;
 /// How far ahead codes are prefetched: one block, so that the next block is in cache when its
 /// checksum is computed.
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 const PREFETCH: usize = crate::geometry::BLOCK_LEN;
 /// Set in the start of a code that is the literal of an escape. A row that ends just before such a
 /// code is damaged.
@@ -68,6 +70,8 @@ enum Path {
     Avx512(avx512::Planes),
     #[cfg(target_arch = "x86_64")]
     Avx2(Box<avx2::ShiftableSymbols>),
+    #[cfg(target_arch = "aarch64")]
+    Neon(neon::Words),
     Portable(WideLens),
 }
 
@@ -96,6 +100,8 @@ impl Decoder {
             IsaKind::Avx512 => Path::Avx512(unsafe { avx512::Planes::new(book) }),
             #[cfg(target_arch = "x86_64")]
             IsaKind::Avx2 => avx2::ShiftableSymbols::new(book).map_or_else(portable, Path::Avx2),
+            #[cfg(target_arch = "aarch64")]
+            IsaKind::Neon => Path::Neon(neon::Words::new(book)),
             IsaKind::Portable => portable(),
         };
         Self { book: book.clone(), path }
@@ -114,6 +120,8 @@ impl Decoder {
                     self.path = Path::Portable(WideLens::new(book));
                 }
             }
+            #[cfg(target_arch = "aarch64")]
+            Path::Neon(words) => *words = neon::Words::new(book),
             Path::Portable(lens) => *lens = WideLens::new(book),
         }
     }
@@ -303,6 +311,8 @@ impl Decoder {
                 Path::Avx512(planes) => planes.expand::<ROWS>(chunk, output, starts),
                 #[cfg(target_arch = "x86_64")]
                 Path::Avx2(symbols) => symbols.expand::<ROWS>(chunk, output, starts),
+                #[cfg(target_arch = "aarch64")]
+                Path::Neon(words) => words.expand::<ROWS>(&self.book, chunk, output, starts),
                 Path::Portable(lens) => lens.expand::<ROWS>(&self.book, chunk, output, starts),
             }
         }

@@ -4,25 +4,8 @@ use std::arch::x86_64::*;
 
 use bytemuck::{must_cast, pod_read_unaligned};
 
-use super::{AHEAD, INSIDE_CODE, STEP, Split, starts_of};
+use super::{AHEAD, BY_STARTS, STEP, Split, starts_of};
 use crate::arch::prefetch;
-
-/// For each mask of starts among eight bytes: the shuffle that moves their entries to the front,
-/// how many starts lie before each byte, and how many there are in all.
-static BY_STARTS: [[[u16; 8]; 256]; 3] = {
-    let (mut rows, mut index) = ([[[0; 8]; 256], [[INSIDE_CODE; 8]; 256], [[0; 8]; 256]], 0);
-    while index < 8 * 256 {
-        let (starts, at) = (index / 8, index % 8);
-        if starts >> at & 1 == 1 {
-            let before = (starts & ((1usize << at) - 1)).count_ones() as usize;
-            (rows[0][starts][before], rows[1][starts][at]) =
-                (0x0100 + 0x0202 * at as u16, before as u16);
-        }
-        rows[2][starts][at] = starts.count_ones() as u16;
-        index += 1;
-    }
-    rows
-};
 
 impl Split {
     /// As [`Self::split_portable`].

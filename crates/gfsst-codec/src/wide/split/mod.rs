@@ -4,6 +4,8 @@
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 
 use bytemuck::Zeroable;
 
@@ -19,8 +21,26 @@ const WINDOW_LEN: usize = ROOM - STEP;
 /// to an impossible offset.
 pub const INSIDE_CODE: u16 = u16::MAX;
 /// How far ahead codes are fetched.
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 const AHEAD: usize = 2 * ROOM;
+
+/// For each mask of starts among eight bytes: the shuffle that moves their entries to the front,
+/// how many starts lie before each byte, and how many there are in all.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+static BY_STARTS: [[[u16; 8]; 256]; 3] = {
+    let (mut rows, mut index) = ([[[0; 8]; 256], [[INSIDE_CODE; 8]; 256], [[0; 8]; 256]], 0);
+    while index < 8 * 256 {
+        let (starts, at) = (index / 8, index % 8);
+        if starts >> at & 1 == 1 {
+            let before = (starts & ((1usize << at) - 1)).count_ones() as usize;
+            (rows[0][starts][before], rows[1][starts][at]) =
+                (0x0100 + 0x0202 * at as u16, before as u16);
+        }
+        rows[2][starts][at] = starts.count_ones() as u16;
+        index += 1;
+    }
+    rows
+};
 
 /// The entry of the code that starts with `first`: the long codes in order, then the short ones.
 #[inline(always)]
@@ -52,6 +72,9 @@ impl Split {
             #[cfg(target_arch = "x86_64")]
             // SAFETY: as above.
             IsaKind::Avx2 => unsafe { self.split_avx2(window, pages) },
+            #[cfg(target_arch = "aarch64")]
+            // SAFETY: an `Isa` proves that the CPU has its instructions.
+            IsaKind::Neon => unsafe { self.split_neon(window, pages) },
             IsaKind::Portable => self.split_portable(window, pages),
         };
         if ends_mid_code && window.len() == codes.len() {
@@ -138,7 +161,7 @@ impl Split {
 /// `may_start_long` those whose value is a page number.
 ///
 /// `ends_mid_code` tells whether the bytes before ended within a code, and then whether these do.
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 #[inline(always)]
 fn starts_of(may_start_long: u64, present: u64, ends_mid_code: &mut bool) -> u64 {
     const ODD: u64 = 0xAAAA_AAAA_AAAA_AAAA;

@@ -3,7 +3,9 @@
 use super::index::{LITERAL, SEPARATOR, Token};
 use super::packed::{Filled, Packed};
 use super::parse::MAX_LANE_LEN;
-use crate::arch::{Isa, IsaKind};
+use crate::arch::Isa;
+#[cfg(target_arch = "x86_64")]
+use crate::arch::IsaKind;
 use crate::codebook::ESCAPE;
 
 impl Packed {
@@ -17,7 +19,7 @@ impl Packed {
             IsaKind::Avx2 | IsaKind::Avx512 => unsafe {
                 super::pack_avx2::pack_groups::<ROWS>(self, groups)
             },
-            IsaKind::Portable => self.pack_groups::<ROWS>(groups),
+            _ => self.pack_groups::<ROWS>(groups),
         };
         let filled = self.pack_each::<ROWS>(rest, filled);
         (&self.codes[..filled.codes], &self.marks[..filled.marks])
