@@ -26,8 +26,7 @@ pub(super) enum Memory {
 pub(super) struct Frames<'a> {
     pub direction: Direction,
     pub options: CompressOptions,
-    /// The CPU threads of either direction, or 0 for all cores.
-    pub threads: usize,
+    pub decoding: DecompressOptions,
     pub input: &'a [u8],
     /// How much of the input each frame holds, but for the last.
     pub piece_len: usize,
@@ -38,9 +37,10 @@ pub(super) struct Frames<'a> {
 
 impl<'a> Frames<'a> {
     /// Compresses `input` to one frame, or to one for each `piece_len` bytes.
+    /// Calls get that many CPU `threads`, or all cores for 0.
     pub fn new(
         direction: Direction,
-        options: CompressOptions,
+        (options, decoding): (CompressOptions, DecompressOptions),
         threads: usize,
         input: &'a [u8],
         piece_len: Option<usize>,
@@ -52,9 +52,9 @@ impl<'a> Frames<'a> {
         let frames = pieces.into_iter().map(|piece| compressor.compress(piece));
         let frames = frames.collect::<Result<Vec<_>, _>>()?;
         let frame_lens = frames.iter().map(Vec::len).collect();
-        let options = options.with_threads(threads);
+        let (options, decoding) = (options.with_threads(threads), decoding.with_threads(threads));
         let file = frames.concat();
-        Ok(Self { direction, options, threads, input, piece_len, file, frame_lens })
+        Ok(Self { direction, options, decoding, input, piece_len, file, frame_lens })
     }
 
     pub fn task(self, memory: Memory) -> Task<'a> {
@@ -101,9 +101,9 @@ impl DeviceContext {
             Direction::Encode => {
                 Self::Compress(DeviceCompressor::new(device.gpu, &frames.options)?.into())
             }
-            Direction::Decode => Self::Decompress(
-                DeviceDecompressor::new(device.gpu, &DecompressOptions::default())?.into(),
-            ),
+            Direction::Decode => {
+                Self::Decompress(DeviceDecompressor::new(device.gpu, &frames.decoding)?.into())
+            }
         })
     }
 

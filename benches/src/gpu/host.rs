@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use gfsst_gpu::PinnedBuffer;
-use gfsst_pipeline::{Backend, Compressor, DecompressOptions, Decompressor};
+use gfsst_pipeline::{Backend, Compressor, Decompressor};
 
 use super::device::JUNK;
 use super::frames::Frames;
@@ -55,8 +55,7 @@ impl<'a> HostCall<'a> {
                 (HostContext::Compress(compressor.into()), room)
             }
             Direction::Decode => {
-                let options = DecompressOptions::default().with_threads(frames.threads);
-                let decompressor = Decompressor::new(Backend::Gpu, &options)?;
+                let decompressor = Decompressor::new(Backend::Gpu, &frames.decoding)?;
                 (HostContext::Decompress(decompressor.into()), frames.input.len())
             }
         };

@@ -3,7 +3,7 @@
 
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
-use gfsst_core::{CompressOptions, Level, SymbolTable};
+use gfsst_core::{CompressOptions, DecompressOptions, Level, SymbolTable};
 use gfsst_gpu::diagnostics::{Spread, force_spread};
 use gfsst_strings::{Codec, Options, Predicate, Strings, WideTable};
 
@@ -86,6 +86,9 @@ pub struct Workload {
     /// Compress with a table that the CPU has trained beforehand
     #[arg(long, help_heading = FRAMES)]
     ready_table: bool,
+    /// As --ready-table, in frames that name the table instead of holding it
+    #[arg(long, help_heading = FRAMES, conflicts_with = "ready_table")]
+    named_table: bool,
     /// The most input that shares a table
     #[arg(long, help_heading = FRAMES, value_name = "SIZE", value_parser = parse_size)]
     segment_size: Option<usize>,
@@ -172,8 +175,13 @@ impl Workload {
         let is_decode = direction == Direction::Decode;
         ensure!(self.joined.is_none() || is_decode, "--joined is only for decompress");
         let mut options = CompressOptions::default().with_level(self.level);
+        let mut decoding = DecompressOptions::default();
         if self.ready_table {
             options = options.with_table(SymbolTable::train(input, self.level));
+        } else if self.named_table {
+            let table = SymbolTable::train(input, self.level);
+            options = options.with_named_table(table.clone());
+            decoding = decoding.with_table(table);
         }
         if let Some(size) = self.segment_size {
             options = options.with_segment_size(size);
@@ -185,7 +193,8 @@ impl Workload {
             None => Memory::Device,
         };
         let piece_len = self.batch.or(self.joined);
-        Ok(Frames::new(direction, options, self.threads, input, piece_len)?.task(memory))
+        Ok(Frames::new(direction, (options, decoding), self.threads, input, piece_len)?
+            .task(memory))
     }
 
     /// The lines of `data`, encoded as the options say, for any operation on strings.

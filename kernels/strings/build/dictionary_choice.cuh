@@ -1,4 +1,4 @@
-// Whether a part gets a dictionary. The twin of `needs_dictionary` in gfsst-strings' `build/choose.rs`, and of the
+// Whether a part gets a dictionary. The twin of `dictionary_to_try` in gfsst-strings' `build/choose.rs`, and of the
 // sums that it takes from `build/estimate.rs` and `build/distinct.rs`.
 #pragma once
 #include "strings/build/batch.cuh"

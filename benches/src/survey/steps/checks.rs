@@ -28,6 +28,8 @@ const EVERY_KERNEL: &[(&str, Input)] = &[
     ("compress --level best", SHORT),
     ("compress --ready-table --batch 2KiB", SHORT),
     ("decompress --batch 2KiB", SHORT),
+    ("compress --named-table", CUT),
+    ("decompress --named-table --batch 1KiB", SHORT),
     ("decompress --segment-size 1KiB", SHORT),
     ("decompress --joined 1KiB", SHORT),
     ("compress --host", SHORT),

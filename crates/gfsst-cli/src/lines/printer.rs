@@ -20,7 +20,7 @@ use super::{lacks_newline, patterns};
 /// What a line must match, and the patterns as they were given.
 pub enum Test<'a> {
     /// With no patterns, every line matches.
-    Like(&'a [String], StringsContext),
+    Like(&'a [String], Box<StringsContext>),
     Regex(&'a [String], &'a LineRegex),
 }
 
