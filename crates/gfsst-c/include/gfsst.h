@@ -128,8 +128,11 @@ typedef struct {
     // Unless it is 0, strings keep to the encodings whose rows are the quickest to read one by one, at
     // some cost in size.
     uint64_t quick_rows;
+    // Unless it is 0, frames name `table` instead of holding it: up to 2 KiB of input then takes 32 bytes
+    // beyond its codes. Such frames decode only with the same `table` and `name_table`.
+    uint64_t name_table;
     // Must be zero.
-    uint64_t reserved[3];
+    uint64_t reserved[2];
 } gfsst_options;
 
 // One input of a batch, and the room for its result.
@@ -293,6 +296,8 @@ typedef struct {
 
 #define GFSST_ERROR_INTERNAL 15
 
+#define GFSST_ERROR_WRONG_TABLE 16
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -338,6 +343,9 @@ gfsst_status gfsst_train_table(const gfsst_options *options,
                                size_t capacity,
                                size_t *len);
 
+// The identity by which frames name `table`, a result of gfsst_train_table.
+gfsst_status gfsst_table_id(const void *table, size_t table_len, uint32_t *id);
+
 // Makes a context, which gfsst_decompressor_free ends.
 gfsst_status gfsst_decompressor_new(const gfsst_options *options,
                                     gfsst_decompressor **decompressor);
@@ -362,6 +370,12 @@ gfsst_status gfsst_decompress_batch(gfsst_decompressor *decompressor,
 
 // Reads only the indexes of `source`, whose memory or context must outlive the reader.
 gfsst_status gfsst_reader_open(const gfsst_source *source, gfsst_reader **reader);
+
+// As gfsst_reader_open, for frames that may name the table of `options`. Those have no index, so with a
+// table it reads a header for each 64 KiB of their data.
+gfsst_status gfsst_reader_open_with(const gfsst_options *options,
+                                    const gfsst_source *source,
+                                    gfsst_reader **reader);
 
 void gfsst_reader_free(gfsst_reader *reader);
 

@@ -30,8 +30,7 @@ pub struct Options {
     pub threads: u32,
     /// The most input that shares a table: 1 KiB to 256 MiB.
     pub segment_size: usize,
-    /// What gfsst_train_table gave, to use instead of training, and to decode frames that name it. It is
-    /// copied.
+    /// What gfsst_train_table gave, to use instead of training. It is copied.
     pub table: *const c_void,
     pub table_len: usize,
     /// The most bytes in any result of a gfsst_strings, or 0 for no limit. Set it for data from others.
@@ -39,8 +38,8 @@ pub struct Options {
     /// Unless it is 0, strings keep to the encodings whose rows are the quickest to read one by one, at
     /// some cost in size.
     pub quick_rows: u64,
-    /// Unless it is 0, frames name `table` instead of holding it, and decode only with that table. Input
-    /// of up to 2 KiB then takes 32 bytes beyond its codes.
+    /// Unless it is 0, frames name `table` instead of holding it: up to 2 KiB of input then takes 32 bytes
+    /// beyond its codes. Such frames decode only with the same `table` and `name_table`.
     pub name_table: u64,
     /// Must be zero.
     pub reserved: [u64; 2],
@@ -98,22 +97,27 @@ impl Options {
         if self.segment_size != 0 {
             options = options.with_segment_size(self.segment_size);
         }
-        match (self.table()?, self.name_table != 0) {
-            (Some(table), true) => Ok(options.with_named_table(table)),
-            (Some(table), false) => Ok(options.with_table(table)),
-            (None, true) => Err(invalid("name_table is set, and there is no table")),
-            (None, false) => Ok(options),
-        }
+        Ok(match self.named_table()? {
+            Some(table) => options.with_named_table(table),
+            None => self.table()?.into_iter().fold(options, CompressOptions::with_table),
+        })
     }
 
     pub fn for_decompressing(&self) -> Result<DecompressOptions> {
         let options = DecompressOptions::default()
             .with_threads(self.threads as usize)
             .with_device(self.device as usize);
-        Ok(self.table()?.into_iter().fold(options, DecompressOptions::with_table))
+        Ok(self.named_table()?.into_iter().fold(options, DecompressOptions::with_table))
     }
 
-    pub fn table(&self) -> Result<Option<SymbolTable>> {
+    /// Readers touch no other table, since a caller may have freed it once its compressor had a copy.
+    pub fn named_table(&self) -> Result<Option<SymbolTable>> {
+        let table =
+            || self.table()?.ok_or_else(|| invalid("name_table is set, and there is no table"));
+        (self.name_table != 0).then(table).transpose()
+    }
+
+    fn table(&self) -> Result<Option<SymbolTable>> {
         if self.table.is_null() && self.table_len == 0 {
             return Ok(None);
         }

@@ -33,7 +33,7 @@ pub unsafe extern "C" fn gfsst_reader_open_with(
     reader: Option<&mut MaybeUninit<*mut Reader>>,
 ) -> Status {
     create(reader, || {
-        let table = Options::or_default(options)?.table()?;
+        let table = Options::or_default(options)?.named_table()?;
         // SAFETY: the header's rules.
         let source: Box<dyn ReadAt + Send + Sync> = match unsafe { required(source)?.open() }? {
             Opened::Memory(bytes) => Box::new(bytes),

@@ -110,6 +110,12 @@ static void named_tables(int32_t backend) {
     gfsst_reader_free(reader);
     gfsst_compressor_free(compressor);
     gfsst_decompressor_free(decompressor);
+
+    /* A table that is not named is for compressors alone, so it may be gone by now. */
+    options.name_table = 0;
+    memset(table, 0, sizeof table);
+    OK(gfsst_decompressor_new(&options, &decompressor));
+    gfsst_decompressor_free(decompressor);
 }
 
 static int read_frame(void *failure, uint64_t offset, void *buffer, size_t size) {

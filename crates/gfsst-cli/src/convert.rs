@@ -42,17 +42,20 @@ pub fn compressor(args: &Args) -> Result<Compressor> {
     Ok(Compressor::new(args.backend.into(), &options)?)
 }
 
-pub fn decompressor(args: &Args) -> Result<Decompressor> {
-    let mut options =
-        DecompressOptions::default().with_threads(args.threads).with_device(args.device);
-    if let Some(table) = shared_table(args)? {
-        options = options.with_table(table);
-    }
+pub fn decompressor(args: &Args, table: Option<SymbolTable>) -> Result<Decompressor> {
+    let options = DecompressOptions::default().with_threads(args.threads).with_device(args.device);
+    let options = table.into_iter().fold(options, DecompressOptions::with_table);
     Ok(Decompressor::new(args.backend.into(), &options)?)
 }
 
+/// The table for frames that name one. Others decode without it, so that `tar -I 'gfsst --table FILE'`
+/// also unpacks where that file is missing.
+pub fn table_for_reading(args: &Args) -> Option<SymbolTable> {
+    shared_table(args).inspect_err(|error| tracing::warn!("gfsst: {error:#}")).ok().flatten()
+}
+
 /// The table that --table gives.
-pub fn shared_table(args: &Args) -> Result<Option<SymbolTable>> {
+fn shared_table(args: &Args) -> Result<Option<SymbolTable>> {
     let Some(path) = &args.table else { return Ok(None) };
     let context = || format!("cannot load the table {}", printable(path));
     load_table(path).with_context(context).map(Some)
@@ -205,7 +208,7 @@ impl Converter<'_> {
         let start = Start::read(&input)?;
         start.refuse_saved()?;
         ensure!(!start.is_strings(), "holds lines, which have no byte ranges; use --rows");
-        let reader = spool::open(&input, &start, shared_table(self.args)?)?;
+        let reader = spool::open(&input, &start, table_for_reading(self.args))?;
         let len = reader.decompressed_len();
         ensure!(range.start <= len, "offset {} is past the end of its {len} bytes", range.start);
         let range = range.start..range.end.min(len);

@@ -72,7 +72,7 @@ fn run(args: &Args) -> Result<ExitCode> {
     } else if args.selects_rows() {
         files.for_each(|path| converter.select(path))
     } else if args.reads_compressed() {
-        let mut decompressor = convert::decompressor(args)?;
+        let mut decompressor = convert::decompressor(args, convert::table_for_reading(args))?;
         files.for_each(|path| converter.decompress(path, &mut decompressor))
     } else if args.parquet {
         files.for_each(|path| converter.import(path))

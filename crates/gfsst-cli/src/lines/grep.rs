@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use gfsst_pipeline::{Decompressor, Error, RangeReader, Reader};
+use gfsst_pipeline::{Decompressor, Error, Reader, SymbolTable};
 use gfsst_strings::Strings;
 use gfsst_strings::lines::LineRegex;
 
@@ -13,12 +13,12 @@ use super::listing::{Listing, Style};
 use super::pieces::Searcher;
 use super::printer::{Printer, Test};
 use crate::args::Args;
-use crate::convert;
 use crate::files::Files;
 use crate::input::{Input, is_stdin};
 use crate::joined::Stretches;
 use crate::output::Output;
 use crate::saved::Start;
+use crate::{convert, spool};
 
 const BUFFER_LEN: usize = 64 << 10;
 const NOTHING_FOUND: u8 = 1;
@@ -34,6 +34,7 @@ pub fn run(args: &Args, files: &Files) -> Result<ExitCode> {
         (_, _, true) => Style::Numbered,
         _ => Style::Lines,
     };
+    let table = convert::table_for_reading(args);
     let mut grep = Grep {
         args,
         regex,
@@ -41,7 +42,8 @@ pub fn run(args: &Args, files: &Files) -> Result<ExitCode> {
         shows_names: args.files.len() > 1
             || args.recursive && args.files.iter().any(|path| path.is_dir()),
         searcher: Searcher::new(regex, style, args.threads)?,
-        decompressor: convert::decompressor(args)?,
+        decompressor: convert::decompressor(args, table.clone())?,
+        table,
     };
     let mut sink = BufWriter::with_capacity(BUFFER_LEN, Output::stdout()?);
     let mut has_found = false;
@@ -69,6 +71,7 @@ struct Grep<'a> {
     shows_names: bool,
     searcher: Searcher<'a>,
     decompressor: Decompressor,
+    table: Option<SymbolTable>,
 }
 
 impl Grep<'_> {
@@ -108,7 +111,7 @@ impl Grep<'_> {
             if let Ok(column) = Strings::open(file.try_clone()?) {
                 return printer.print_columns([column.with_threads(self.args.threads)]);
             }
-        } else if let Ok(reader) = RangeReader::open(file) {
+        } else if let Ok(reader) = spool::open(input, start, self.table.clone()) {
             return self.searcher.search(&reader, printer);
         }
         file.rewind()?;

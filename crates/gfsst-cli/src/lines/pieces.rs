@@ -64,7 +64,7 @@ impl Text for &[u8] {
     }
 }
 
-impl Text for gfsst_pipeline::RangeReader<&std::fs::File> {
+impl Text for gfsst_pipeline::RangeReader<std::fs::File> {
     fn len(&self) -> u64 {
         self.decompressed_len()
     }

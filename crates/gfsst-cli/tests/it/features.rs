@@ -117,7 +117,8 @@ fn a_table_is_trained_once_and_used_again() {
 
     let frame = folder.run("--table table -c b").succeeds();
     assert_eq!(frame, compress_with(CompressOptions::default().with_table(table), &second));
-    assert_eq!(folder.pipe("-d --table missing", &frame).succeeds(), second);
+    let restored = folder.pipe("-d --table missing", &frame);
+    assert_eq!(restored.exits(0, &["cannot load the table missing"]), second);
 
     folder.run("--table a b").exits(1, &["cannot load the table a: not gfsst data"]);
     folder.run("--train a").exits(1, &["needs -o"]);

@@ -185,7 +185,8 @@ fn drifting(seed: u64, len: usize) -> Vec<u8> {
         let mut rng = Rng::with_seed(number);
         (0..100).flat_map(move |_| words[rng.usize(..100)..][..40].to_vec())
     };
-    (0..).flat_map(part).take(len).collect()
+    // If all inputs changed at the same places, a sample would have the same luck with each.
+    (0..).flat_map(part).skip(Rng::with_seed(seed).usize(..4000)).take(len).collect()
 }
 
 #[test]
