@@ -1,7 +1,6 @@
 //! Makes a part from some rows of another, with the same table, and with the codes as they are
 //! where each value has its own.
 
-use gfsst_codec::arch::vectorised;
 use gfsst_codec::bitmap::BitmapBuilder;
 use gfsst_codec::filter::Batch;
 use gfsst_codec::memory::{append, reserve, zeroed_items};
@@ -16,14 +15,14 @@ use super::text::{Text, Validity};
 use super::values::{EncodedValues, Index};
 use crate::part::lengths::Packer;
 use crate::part::{
-    Extremes, NULL, Outline, Part, RowMap, STRIPE_VALUES, Table, ValueTable, Values, View,
+    Extremes, Outline, Part, RowMap, STRIPE_VALUES, Table, ValueTable, Values, View,
 };
 use crate::{Corruption, Level, Result, WideTable};
 
 /// Bytes of codes that are decoded before their length is checked again.
 const GATHERED_LEN: usize = 1 << 20;
 
-/// The part with `rows` of the one in `view`, of which there are some. [`NULL`] gives a null row.
+/// The part with `rows` of the one in `view`, of which there are some. [`NULL`](crate::part::NULL) gives a null row.
 ///
 /// It keeps only the values that those rows have, each once.
 pub fn pick(view: &View, mut rows: Vec<u32>) -> Result<Part> {
@@ -31,24 +30,19 @@ pub fn pick(view: &View, mut rows: Vec<u32>) -> Result<Part> {
     // For each old value, one more than its new index.
     let (mut renumbered, mut kept) =
         (zeroed_items::<u32>(view.outline().values as u64)?, Vec::new());
-    let (mut map, mut valid) = (RowMap::new(view), 0);
-    vectorised(
-        #[inline(always)]
-        || {
-            for place in all.clone() {
-                let old = if rows[place] == NULL { NULL } else { map.get(rows[place] as usize)? };
-                let new = renumbered.get_mut(old as usize);
-                is_valid.push(new.is_some())?;
-                let Some(new) = new else { continue };
-                if *new == 0 {
-                    append(&mut kept, &[old])?;
-                    *new = kept.len() as u32;
-                }
-                (rows[valid], valid) = (*new - 1, valid + 1);
-            }
-            Result::<()>::Ok(())
-        },
-    )?;
+    RowMap::new(view).get_in_place(&mut rows)?;
+    let mut valid = 0;
+    for place in all.clone() {
+        let old = rows[place];
+        let new = renumbered.get_mut(old as usize);
+        is_valid.push(new.is_some())?;
+        let Some(new) = new else { continue };
+        if *new == 0 {
+            append(&mut kept, &[old])?;
+            *new = kept.len() as u32;
+        }
+        (rows[valid], valid) = (*new - 1, valid + 1);
+    }
     rows.truncate(valid);
 
     let (values, lens) = match view.value_table() {

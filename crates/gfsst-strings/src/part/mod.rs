@@ -53,7 +53,7 @@ pub use self::outline::{
     MAX_PART_ROWS, MAX_VALUES_LEN, MIN_BLOCK_VALUES, Outline, PAGE_LEN, SECTION_COUNT, Section,
 };
 pub use self::pages::Pages;
-pub use self::row_map::{NULL, RowMap};
+pub use self::row_map::{NULL, ROWS_PER_LOOK_UP, RowMap};
 pub use self::store::{Source, Store};
 pub use self::stored::V1_OUTLINE_LEN;
 pub use self::table::ValueTable;

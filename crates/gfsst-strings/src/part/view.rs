@@ -74,6 +74,11 @@ impl<'a> View<'a> {
         &self.part.outline
     }
 
+    /// Whether it has all data.
+    pub fn is_whole(&self) -> bool {
+        self.whole.is_some()
+    }
+
     /// All data, or none if the view reads a few pages at a time.
     pub fn into_data(self) -> Cow<'a, [u8]> {
         self.whole.unwrap_or_default()

@@ -14,14 +14,12 @@ use gfsst_codec::pool::Pool;
 use super::batch::view_of;
 use super::selection::repays_dictionary;
 use super::{Batch, BatchValues, Layout, Output, PartReader, Selection, Wanted};
-use crate::part::{NULL, RowMap, SHORT_LEN, Values, View, copy_value};
+use crate::part::{NULL, ROWS_PER_LOOK_UP, RowMap, SHORT_LEN, Values, View, copy_value};
 use crate::read::{Content, is_utf8, unpack_values};
 use crate::{Error, Result, Unpacked};
 
 /// The most codes that are decoded before the batch's length is looked at again.
 const STEP_LEN: usize = 64 << 10;
-/// Finding the value of one row costs about as much as finding those of this many in order.
-const ROWS_PER_LOOK_UP: usize = 8;
 
 pub struct BatchDecoder {
     output: Output,

@@ -20,6 +20,10 @@ use crate::{Corruption, Result};
 
 /// The index that stands for a null row.
 pub const NULL: u32 = u32::MAX;
+/// Finding the value of one row costs about as much as finding those of this many in order.
+pub const ROWS_PER_LOOK_UP: usize = 8;
+/// Rows that are looked up in one way, which depends on how close together they lie.
+const LOOKED_UP_ROWS: usize = 1024;
 
 pub struct RowMap<'a> {
     view: &'a View<'a>,
@@ -69,16 +73,28 @@ impl<'a> RowMap<'a> {
         self.get_in_place(indices)
     }
 
-    /// Replaces each of `rows` with what [`Self::get`] gives for it.
+    /// Replaces each of `rows` with what [`Self::get`] gives for it. [`NULL`] stays as it is.
     pub fn get_in_place(&mut self, rows: &mut [u32]) -> Result<()> {
         if self.view.outline().rows_are_values() {
             return Ok(());
         }
+        let mut in_order = Vec::new();
         vectorised(
             #[inline(always)]
             || {
-                for row in rows {
-                    *row = self.get(*row as usize)?;
+                for rows in rows.chunks_mut(LOOKED_UP_ROWS) {
+                    let (least, most) = (rows.iter())
+                        .fold((NULL, 0), |(least, most), &row| (row.min(least), row.max(most)));
+                    let are_close = ((most - least) as usize) < rows.len() * ROWS_PER_LOOK_UP;
+                    // The rows between them may lie in pages that were not fetched.
+                    if are_close && most != NULL && self.view.is_whole() {
+                        self.read(least as usize..most as usize + 1, &mut in_order)?;
+                        rows.iter_mut().for_each(|row| *row = in_order[(*row - least) as usize]);
+                        continue;
+                    }
+                    for row in rows.iter_mut().filter(|row| **row != NULL) {
+                        *row = self.get(*row as usize)?;
+                    }
                 }
                 Ok(())
             },
