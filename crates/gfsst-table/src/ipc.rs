@@ -11,6 +11,7 @@ use arrow_data::ArrayData;
 use arrow_data::transform::MutableArrayData;
 use arrow_ipc::convert::try_schema_from_ipc_buffer;
 use arrow_ipc::reader::StreamDecoder;
+use arrow_ipc::root_as_message;
 use arrow_ipc::writer::StreamWriter;
 use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef};
 use arrow_select::dictionary::garbage_collect_any_dictionary;
@@ -24,6 +25,8 @@ use crate::{Result, invalid};
 const PAGE_LEN: usize = 128 << 10;
 /// A dictionary with no more values is kept whole, since their order may have a meaning.
 const WHOLE_DICTIONARY: usize = 1 << 10;
+/// What starts each message of a stream, before its length.
+const CONTINUATION: [u8; 4] = [0xFF; 4];
 
 /// A stream of `schema` and at most one batch.
 pub fn write(schema: &Schema, batch: Option<&RecordBatch>) -> Result<Vec<u8>> {
@@ -53,12 +56,34 @@ pub fn encode(array: &ArrayRef) -> Result<(Chunk, Vec<u8>)> {
 
 /// The rows of `page`, whose unpacked bytes are `raw`.
 pub fn decode(page: &Page, raw: Bytes, data_type: &DataType) -> Result<ArrayRef> {
-    let batch = guarded(|| StreamDecoder::new().decode(&mut Buffer::from(raw)).ok()?);
+    let batch = guarded(|| {
+        check_messages(&raw)?;
+        StreamDecoder::new().decode(&mut Buffer::from(raw)).ok()?
+    });
     match batch.as_ref().map(RecordBatch::columns) {
         Some([array]) if array.len() == page.rows as usize && array.data_type() == data_type => {
             Ok(array.clone())
         }
         _ => Err(page.corrupt()),
+    }
+}
+
+/// Fails unless the messages up to the first batch lie within `stream`, and have no compressed buffers.
+/// Arrow allocates what a message claims before it sees whether the bytes are there.
+fn check_messages(mut stream: &[u8]) -> Option<()> {
+    loop {
+        let (len, rest) = stream.strip_prefix(&CONTINUATION)?.split_first_chunk()?;
+        let (message, rest) = rest.split_at_checked(u32::from_le_bytes(*len) as usize)?;
+        let message = root_as_message(message).ok()?;
+        stream = rest.get(usize::try_from(message.bodyLength()).ok()?..)?;
+        let (rows, dictionary) =
+            (message.header_as_record_batch(), message.header_as_dictionary_batch());
+        if rows.or_else(|| dictionary?.data()).is_some_and(|batch| batch.compression().is_some()) {
+            return None;
+        }
+        if rows.is_some() {
+            return Some(());
+        }
     }
 }
 
@@ -94,5 +119,27 @@ pub fn concat(arrays: &[ArrayRef]) -> Result<ArrayRef> {
         [array] => Ok(array.clone()),
         _ => arrow_select::concat::concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>())
             .map_err(invalid),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use arrow_array::DictionaryArray;
+    use arrow_array::types::Int8Type;
+
+    use super::*;
+
+    #[test]
+    fn a_message_that_claims_more_than_its_page_has_never_reaches_arrow() {
+        let column: ArrayRef = Arc::new(DictionaryArray::<Int8Type>::from_iter(["quay", "pier"]));
+        let batch = RecordBatch::try_from_iter([("", column)]).unwrap();
+        let mut stream = write(&batch.schema(), Some(&batch)).unwrap();
+        // The last eight bytes only mark the end.
+        let needed = stream.len() - 8;
+        for len in 0..=stream.len() {
+            assert_eq!(check_messages(&stream[..len]).is_some(), len >= needed, "{len}");
+        }
+        stream[7] = 0x7F;
+        assert_eq!(check_messages(&stream), None);
     }
 }
