@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use gfsst_codec::pool::Pool;
 use gfsst_pipeline::{Decompressor, Error, Reader, SymbolTable};
 use gfsst_strings::Strings;
 use gfsst_strings::lines::LineRegex;
@@ -34,14 +35,16 @@ pub fn run(args: &Args, files: &Files) -> Result<ExitCode> {
         (_, _, true) => Style::Numbered,
         _ => Style::Lines,
     };
+    let pool = &Pool::new(args.threads)?;
     let table = convert::table_for_reading(args);
     let mut grep = Grep {
         args,
         regex,
+        pool,
         style,
         shows_names: args.files.len() > 1
             || args.recursive && args.files.iter().any(|path| path.is_dir()),
-        searcher: Searcher::new(regex, style, args.threads)?,
+        searcher: Searcher::new(regex, style, pool),
         decompressor: convert::decompressor(args, table.clone())?,
         table,
     };
@@ -67,6 +70,7 @@ pub fn run(args: &Args, files: &Files) -> Result<ExitCode> {
 struct Grep<'a> {
     args: &'a Args,
     regex: &'a LineRegex,
+    pool: &'a Pool,
     style: Style,
     shows_names: bool,
     searcher: Searcher<'a>,
@@ -84,7 +88,8 @@ impl Grep<'_> {
             if is_stdin(path) { b"(standard input)" } else { path.as_os_str().as_encoded_bytes() };
         let label = if self.shows_names { [name, b":"].concat() } else { Vec::new() };
         let listing = Listing { sink: &mut *sink, label: &label, style: self.style, count: 0 };
-        let mut printer = Printer::new(Test::Regex(&self.args.grep, self.regex), listing);
+        let mut printer =
+            Printer::new(Test::Regex(&self.args.grep, self.regex, self.pool), listing);
         let searched = self.search(&input, &start, &mut printer);
         // A change is the cause of any damage that it brings.
         input.check_unchanged()?;

@@ -1,5 +1,6 @@
 //! Files that hold the lines of a text as a column of strings, and the choice of lines from any file.
 
+mod found;
 pub mod grep;
 mod listing;
 mod patterns;

@@ -80,7 +80,7 @@ impl Text for gfsst_pipeline::RangeReader<std::fs::File> {
 pub struct Searcher<'a> {
     regex: &'a LineRegex,
     style: Style,
-    pool: Pool,
+    pool: &'a Pool,
     /// Each thread's room for a piece.
     rooms: Vec<Vec<u8>>,
 }
@@ -95,8 +95,8 @@ struct Queue<'p, 'a, W> {
 }
 
 impl<'a> Searcher<'a> {
-    pub fn new(regex: &'a LineRegex, style: Style, threads: usize) -> Result<Self> {
-        Ok(Self { regex, style, pool: Pool::new(threads)?, rooms: Vec::new() })
+    pub fn new(regex: &'a LineRegex, style: Style, pool: &'a Pool) -> Self {
+        Self { regex, style, pool, rooms: Vec::new() }
     }
 
     /// Gives `printer` all of `text`, or what comes before a piece that cannot be read.
@@ -130,7 +130,7 @@ impl<'a> Searcher<'a> {
     }
 }
 
-impl<W: Write> Queue<'_, '_, W> {
+impl<W: Write + Send> Queue<'_, '_, W> {
     /// Adds the piece with that `number`, and prints all whose turn has come.
     fn push(&mut self, number: u64, piece: Result<Piece>) {
         self.waiting.insert(number, piece);

@@ -8,11 +8,12 @@ use std::ops::Range;
 
 use anyhow::{Result, bail, ensure};
 use gfsst_codec::lines::{OtherLineEnds, UTF8_MARK, other_line_ends};
+use gfsst_codec::pool::Pool;
 use gfsst_pipeline::StringsContext;
 use gfsst_strings::lines::LineRegex;
-use gfsst_strings::scan::{Batch, ScanOptions};
 use gfsst_strings::{Bitmap, Codec, Error, Options, Predicate, Strings};
 
+use super::found::list_rows;
 use super::listing::{Listing, Style};
 use super::pieces::Piece;
 use super::{lacks_newline, patterns};
@@ -21,7 +22,7 @@ use super::{lacks_newline, patterns};
 pub enum Test<'a> {
     /// With no patterns, every line matches.
     Like(&'a [String], Box<StringsContext>),
-    Regex(&'a [String], &'a LineRegex),
+    Regex(&'a [String], &'a LineRegex, &'a Pool),
 }
 
 pub struct Printer<'a, W> {
@@ -37,7 +38,7 @@ pub struct Printer<'a, W> {
     first_not_utf8: Option<u64>,
 }
 
-impl<'a, W: Write> Printer<'a, W> {
+impl<'a, W: Write + Send> Printer<'a, W> {
     pub fn new(test: Test<'a>, listing: Listing<'a, W>) -> Self {
         Self {
             wanted: 0..u64::MAX,
@@ -63,7 +64,7 @@ impl<'a, W: Write> Printer<'a, W> {
 
     /// A pattern is UTF-8, so its letters beyond ASCII cannot match those of another encoding.
     pub fn suspects_encoding(&self) -> bool {
-        let (Test::Like(patterns, _) | Test::Regex(patterns, _)) = self.test;
+        let (Test::Like(patterns, _) | Test::Regex(patterns, ..)) = self.test;
         let is_ascii = patterns.iter().all(|pattern| pattern.is_ascii());
         !is_ascii && self.listing.count == 0 && self.first_not_utf8.is_none()
     }
@@ -159,9 +160,9 @@ impl<'a, W: Write> Printer<'a, W> {
                 loaded.write_lines(found.as_ref(), &mut *self.listing.sink)?;
                 self.listing.count += found.map_or(rows.len(), |found| found.count_ones()) as u64;
             }
-            Test::Regex(_, regex) => {
+            Test::Regex(_, regex, pool) => {
                 ensure!(rows.null_count() == 0, "the column has a null, so it is not lines");
-                list_rows(rows, &regex.matches(rows)?, number, &mut self.listing)?;
+                list_rows((rows, &regex.matches(rows)?), number, &mut self.listing, pool)?;
             }
         }
         if self.suspects_encoding() {
@@ -186,7 +187,7 @@ impl<'a, W: Write> Printer<'a, W> {
                 matching(patterns, 1, |test| column.matches(test))?
                     .is_none_or(|found| found.is_set(0))
             }
-            Test::Regex(_, regex) => !regex.find(&ended)?.is_empty(),
+            Test::Regex(_, regex, _) => !regex.find(&ended)?.is_empty(),
         };
         if matches {
             self.listing.add(number, line)?;
@@ -220,29 +221,6 @@ impl<'a, W: Write> Printer<'a, W> {
         }
         Ok(self.listing.count)
     }
-}
-
-/// Adds to `listing` the `found` among `rows`, of which the first is the line with that `number`.
-fn list_rows(
-    rows: &Strings,
-    found: &Bitmap,
-    number: u64,
-    listing: &mut Listing<impl Write>,
-) -> Result<()> {
-    if !listing.style.shows_lines() {
-        listing.count += found.count_ones() as u64;
-        return Ok(());
-    }
-    let mut batches = rows.batches(&ScanOptions::default().with_selection(found))?;
-    let mut batch = Batch::default();
-    while batches.next_into(&mut batch)? {
-        let has_newline = memchr::memchr(b'\n', &batch.values().bytes).is_some();
-        ensure!(!has_newline, "the column has a newline within a row, so it is not lines");
-        for (line, row) in batch.rows().zip(batch.row_numbers()) {
-            listing.add(number + row as u64, line.unwrap_or_default())?;
-        }
-    }
-    Ok(())
 }
 
 /// Which of `rows` lines match any of `patterns`, or `None` if there are none and so all are wanted.

@@ -12,7 +12,12 @@ use crate::input::Input;
 use crate::saved::Start;
 
 /// Writes the lines that `--rows` and `--like` choose, each followed by a newline.
-pub fn print(args: &Args, input: &Input, start: &Start, sink: &mut impl Write) -> Result<()> {
+pub fn print(
+    args: &Args,
+    input: &Input,
+    start: &Start,
+    sink: &mut (impl Write + Send),
+) -> Result<()> {
     let test = Test::Like(&args.like, super::context(args)?.into());
     ensure!(start.is_strings(), "was not made with --lines, so it has no rows; try --grep");
     let mut printer = Printer::new(test, Listing::plain(sink));

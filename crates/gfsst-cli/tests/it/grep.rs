@@ -88,6 +88,13 @@ fn lines_that_cross_blocks_and_pieces_are_whole() {
 }
 
 #[test]
+fn long_lines_among_many_short_ones_stay_in_order() {
+    let long = [&b"gate ".repeat(4000)[..], b"\n"].concat().repeat(150);
+    let text = [text(1, 400_000), long, text(2, 400_000)].concat();
+    assert_like_grep(&text, "C", &[("-n", "gate")]);
+}
+
+#[test]
 fn bytes_that_are_not_utf8_match_as_in_the_c_locale() {
     let latin = b"tea\ncaf\xE9 noir\n\xFF\xE9\x80\nth\xC3\xA9\n";
     let searches = [("-n", "caf. noir"), ("", "f[^ ]+ n"), ("--count", "^.*$"), ("", "th\u{E9}")];
