@@ -12,6 +12,17 @@ use crate::{CARGO, python, wheels};
 const KIT: &str = "target/gpu-kit";
 /// For the kit and the working tree together, as some machines take an upload of only 64 MiB.
 const MOST_BYTES: u64 = 60 << 20;
+/// Stands in the kit for `gfsst-bench`. It unpacks that beside itself, which is where the survey looks for the kit.
+const LAUNCHER: &str = r#"#!/bin/sh
+set -e
+program="$0.unpacked"
+if ! [ "$program" -nt "$0.gz" ]; then
+    gzip -dc "$0.gz" > "$program.$$"
+    chmod +x "$program.$$"
+    mv "$program.$$" "$program"
+fi
+exec "$program" "$@"
+"#;
 
 pub fn build(sh: &Shell) -> Result<()> {
     cmd!(sh, "{CARGO} build --release --package gfsst-bench --package gfsst-cli")
@@ -28,7 +39,10 @@ pub fn build(sh: &Shell) -> Result<()> {
         let program = crate::target_dir()?.join("release").join(name);
         cmd!(sh, "strip {program} -o {kit}/{name}").run()?;
     }
-    // Packed, the command takes a third of the room. The survey unpacks it.
+    // Packed, each program takes a third of the room. The survey unpacks the command.
+    cmd!(sh, "gzip {kit}/gfsst-bench").run()?;
+    sh.write_file(kit.join("gfsst-bench"), LAUNCHER)?;
+    cmd!(sh, "chmod +x {kit}/gfsst-bench").run()?;
     cmd!(sh, "tar -czf {kit}/gfsst.tar.gz -C {kit} gfsst").run()?;
     sh.remove_path(kit.join("gfsst"))?;
     sh.copy_file(wheel, &kit)?;
