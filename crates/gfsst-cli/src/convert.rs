@@ -201,14 +201,19 @@ impl Converter<'_> {
     }
 
     /// Decompresses `range` of the input at `path`, or as much of it as there is.
-    pub fn extract(&self, path: &Path, range: Range<u64>) -> Result<()> {
+    pub fn extract(
+        &self,
+        path: &Path,
+        range: Range<u64>,
+        table: Option<SymbolTable>,
+    ) -> Result<()> {
         let input = Input::open_compressed(self.args, path)?;
         // A part must not be taken for the whole, so it never gets the original's name by default.
         let mut output = self.open_output(&input, |_| Ok(Target::Stdout))?;
         let start = Start::read(&input)?;
         start.refuse_saved()?;
         ensure!(!start.is_strings(), "holds lines, which have no byte ranges; use --rows");
-        let reader = spool::open(&input, &start, table_for_reading(self.args))?;
+        let reader = spool::open(&input, &start, table)?;
         let len = reader.decompressed_len();
         ensure!(range.start <= len, "offset {} is past the end of its {len} bytes", range.start);
         let range = range.start..range.end.min(len);

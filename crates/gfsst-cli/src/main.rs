@@ -68,7 +68,8 @@ fn run(args: &Args) -> Result<ExitCode> {
     );
     let converter = Converter { args, files };
     Ok(if let Some(range) = &args.range {
-        files.for_each(|path| converter.extract(path, range.clone()))
+        let table = convert::table_for_reading(args);
+        files.for_each(|path| converter.extract(path, range.clone(), table.clone()))
     } else if args.selects_rows() {
         files.for_each(|path| converter.select(path))
     } else if args.reads_compressed() {

@@ -5,17 +5,16 @@ use std::sync::{Condvar, Mutex, PoisonError};
 
 use anyhow::{Result, ensure};
 use gfsst_codec::pool::{Pool, lock};
+use gfsst_strings::format::STRIPE_VALUES;
 use gfsst_strings::scan::{Batch, ScanOptions};
 use gfsst_strings::{Bitmap, Strings};
 
 use super::listing::Listing;
 
-/// About the text that a thread decodes at a time. It stays in the second-level cache.
+/// A thread takes a *share* of the rows at a time, with about this much text to print. That stays in the second-level cache.
 const SHARE_LEN: u64 = 256 << 10;
 /// A thread with more text than this waits for its turn, since a share's rows may be far above the average.
 const MOST_HELD: usize = 1 << 20;
-/// A share has a multiple of this many rows, so that no two decode the same block of edits.
-const ROW_MULTIPLE: usize = 512;
 
 /// Adds to `listing` the `found` among `rows`, of which the first is the line with that `number`.
 pub fn list_rows(
@@ -31,12 +30,13 @@ pub fn list_rows(
     }
     let found_len = (rows.decoded_len() / rows.len() as u64 + 1) * count as u64;
     let shares = found_len.div_ceil(SHARE_LEN) as usize;
-    let share_rows = rows.len().div_ceil(shares).next_multiple_of(ROW_MULTIPLE);
+    // Shares of whole stripes seldom decode the same block of edits twice.
+    let share_rows = rows.len().div_ceil(shares).next_multiple_of(STRIPE_VALUES);
 
     let Listing { label, style, .. } = *listing;
     let turn = Mutex::new(Turn { first_row: 0, sink: &mut *listing.sink, outcome: Ok(()) });
     let has_moved = Condvar::new();
-    // Waits until the shares before the one at row `first` are printed, and moves `text` out.
+    // Waits until the shares before the one at row `first` are printed, and then prints and clears `text`.
     let print = |first: usize, text: &mut Vec<u8>| {
         let own = has_moved.wait_while(lock(&turn), |turn| turn.first_row != first);
         let mut own = own.unwrap_or_else(PoisonError::into_inner);
