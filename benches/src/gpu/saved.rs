@@ -49,7 +49,7 @@ impl Call for LoadCall {
         let device = &self.device;
         self.loaded =
             Some(DeviceStrings::load(device.gpu, device.stream(), device.lend(&self.saved))?);
-        Ok(())
+        device.wait()
     }
 
     fn check(&mut self) -> Result<()> {
@@ -67,8 +67,8 @@ struct SaveCall {
 
 impl Call for SaveCall {
     fn run(&mut self) -> Result<()> {
-        self.strings.save_into(self.device.stream(), self.device.lend_mut(&mut self.saved))?;
-        Ok(())
+        self.strings.queue_save(self.device.stream(), self.device.lend_mut(&mut self.saved))?;
+        self.device.wait()
     }
 
     fn check(&mut self) -> Result<()> {

@@ -47,7 +47,8 @@ pub extern "C" fn gfsst_device_strings_upload(
     create(strings, || upload(options, None, host))
 }
 
-/// As gfsst_device_strings_upload, with the copies queued on `stream`. It waits for them.
+/// As gfsst_device_strings_upload, with the copies queued on `stream`. It waits only if the stream falls
+/// 256 MiB behind. `host` may be freed at once, and the first call that reads rows waits for the copies.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gfsst_device_strings_upload_on(
     options: Option<&Options>,
@@ -66,7 +67,7 @@ fn upload(
 ) -> gpu::Result<DeviceStrings> {
     let (options, host) = (Options::or_default(options)?, &required(host)?.0);
     let strings = match stream {
-        Some(stream) => gpu::DeviceStrings::upload_on(options.gpu()?, stream, host)?,
+        Some(stream) => gpu::DeviceStrings::queue_upload(options.gpu()?, stream, host)?,
         None => gpu::DeviceStrings::upload(options.gpu()?, host)?,
     };
     Ok(DeviceStrings(strings.with_limit(host.limit().min(options.limit()))))
@@ -91,8 +92,8 @@ pub unsafe extern "C" fn gfsst_device_strings_load(
     })
 }
 
-/// Writes the saved form to device memory, after what is on `stream`, and waits. Gives the bytes that
-/// it wrote, or that it would need if `capacity` is too small.
+/// Queues the writing of the saved form to device memory or pinned memory, and returns without waiting.
+/// Gives the bytes that it will write, or that it would need if `capacity` is too small.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gfsst_device_strings_save(
     strings: Option<&DeviceStrings>,
@@ -104,7 +105,7 @@ pub unsafe extern "C" fn gfsst_device_strings_save(
     guard(|| {
         // SAFETY: the header's rules.
         let (stream, output) = unsafe { (Stream::from_raw(stream), slice_mut(output, capacity)?) };
-        let (len, saved) = (required(len)?, required(strings)?.0.save_into(stream, output));
+        let (len, saved) = (required(len)?, required(strings)?.0.queue_save(stream, output));
         len.write(len_of(&saved));
         saved.map(drop)
     })

@@ -24,14 +24,25 @@ struct PartMove {
     u64 to;
     u64 len;
     u64 first_page;
+    u64 checksums;
 };
 
 struct PagesParams {
     u64 moves;
     u64 pages;
-    u64 checksums;
     u32 move_count;
     u32 is_loading;
+};
+
+struct Seal {
+    u64 header;
+    u64 body;
+    u64 body_len;
+    u64 copy;
+};
+
+struct SealParams {
+    u64 seals;
 };
 
 struct PartLimits {

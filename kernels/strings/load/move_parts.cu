@@ -1,5 +1,5 @@
 // Moves parts between a column and its saved form in device memory, and checks those that are loaded.
-#include "frames/crc.cuh"
+#include "frames/header.cuh"
 #include "strings/load/layout.cuh"
 #include "strings/row_map.cuh"
 
@@ -15,7 +15,21 @@ extern "C" __global__ void __launch_bounds__(GROUP_THREADS) copy_pages(const Pag
     __syncwarp();
     // The checksum is of the column's side, which is aligned, and is what later kernels read.
     const u32 checksum = warp_aligned_crc((p.is_loading ? move.to : move.from) + start, len);
-    if (lane_id() == 0) at<u32>(p.checksums)[page] = checksum;
+    if (lane_id() == 0) store_word(move.checksums + 4 * (page - move.first_page), checksum);
+}
+
+// Each group completes one header, whose last two words are the checksum of the body and that of the header.
+extern "C" __global__ void __launch_bounds__(GROUP_THREADS) seal_headers(const SealParams p) {
+    const Seal seal = at<const Seal>(p.seals)[blockIdx.x];
+    const u32 of_body = group_crc(seal.body, seal.body_len);
+    if (warp_in_group() != 0) return;
+    u32* words = at<u32>(seal.header);
+    const auto load = [=](i64 word) { return word == CHECKED_WORDS - 1 ? of_body : words[word]; };
+    const u32 of_header = warp_crc_of_words<1>(CHECKED_WORDS, 0, load);
+    if (lane_id() != 0) return;
+    words[CHECKED_WORDS - 1] = of_body;
+    words[CHECKED_WORDS] = of_header;
+    if (seal.copy != 0) store_word(seal.copy, of_body);
 }
 
 // Whether `holds` for this thread's share of the indices below `count`. The threads of a part share them.

@@ -235,7 +235,7 @@ impl DeviceStrings {
         host.scan(py, |rows| {
             let uploaded = match stream {
                 Some(stream) => {
-                    gpu::DeviceStrings::upload_on(Gpu::new(device)?, stream.get(), rows)
+                    gpu::DeviceStrings::queue_upload(Gpu::new(device)?, stream.get(), rows)
                 }
                 None => gpu::DeviceStrings::upload(Gpu::new(device)?, rows),
             };

@@ -39,7 +39,12 @@ impl Outline {
 
     /// The length of [`Self::new_head`].
     pub fn new_head_len(&self) -> usize {
-        self.head_len_after(HEADER_LEN + self.stored_len())
+        self.head_len_after(self.new_checksums_start())
+    }
+
+    /// Where the checksums of the pages start in [`Self::new_head`].
+    pub fn new_checksums_start(&self) -> usize {
+        HEADER_LEN + self.stored_len()
     }
 
     /// The length of the entry in the index for [`Self::new_head`].
@@ -53,7 +58,7 @@ impl Outline {
     }
 
     /// As [`Self::new_head`], given the checksum of each page of the data.
-    pub fn new_head_of(&self, checksums: impl Iterator<Item = u32>) -> Vec<u8> {
+    pub(crate) fn new_head_of(&self, checksums: impl Iterator<Item = u32>) -> Vec<u8> {
         let mut head = vec![0; HEADER_LEN];
         self.store(|bytes| head.extend(bytes));
         let outline_len = head.len() - HEADER_LEN;

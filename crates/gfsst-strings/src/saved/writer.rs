@@ -189,18 +189,15 @@ impl<W: Write> Records<W> {
 }
 
 /// The saved form of the parts with these `outlines`, with their data left out: the head of each,
-/// and then the index. `checksums` has those of all pages of all parts, in order.
+/// and then the index. The checksums of the pages are zeros, so those that cover them are wrong.
 ///
 /// # Errors
 ///
 /// If memory runs out, or the index would be too long.
-pub fn saved_without_data<'a>(
-    outlines: impl Iterator<Item = &'a Outline>,
-    mut checksums: impl Iterator<Item = u32>,
-) -> Result<Vec<u8>> {
+pub fn saved_without_data<'a>(outlines: impl Iterator<Item = &'a Outline>) -> Result<Vec<u8>> {
     let (mut heads, mut index) = (Vec::new(), Index::default());
     for outline in outlines {
-        let head = outline.new_head_of(checksums.by_ref().take(outline.page_count()));
+        let head = outline.new_head_of(std::iter::repeat_n(0, outline.page_count()));
         index.add(&head)?;
         append(&mut heads, &head)?;
     }

@@ -150,7 +150,9 @@ impl DeviceBuilder {
         let progress = match self.queued.take().ok_or_else(none)? {
             Queued::Empty => None,
             Queued::OnDevice(progress) => Some(progress),
-            Queued::OnHost(encoded) => return strings.replace_with(stream, &self.done, &encoded),
+            Queued::OnHost(encoded) => {
+                return self.done.wait_after(|| strings.replace_with(stream, &self.done, &encoded));
+            }
         };
         if progress != Some(Progress::Arrived) {
             self.done.wait()?;

@@ -5,6 +5,7 @@ use gfsst_core::Result;
 use gfsst_strings::Strings;
 use gfsst_strings::format::{CheckedPart, checked_part, outlines, strings_of};
 
+use super::upload::Upload;
 use crate::call::reserve;
 use crate::driver::Completion;
 use crate::strings::directory::{PlacedPart, RecentTables};
@@ -12,7 +13,7 @@ use crate::{DeviceStrings, Gpu, Stream};
 
 /// Copies to and from the host.
 impl DeviceStrings {
-    /// Copies `strings` to the device as they are, a part at a time, and waits for that.
+    /// Copies `strings` to the device as they are, and waits for that.
     ///
     /// For a saved column, pass what [`Strings::from_bytes`] or [`Strings::open`] gives. Checksums and
     /// the layout are checked here, and codes whenever they are decoded.
@@ -21,23 +22,26 @@ impl DeviceStrings {
     ///
     /// If the column is damaged, its source fails, or memory runs out.
     pub fn upload(gpu: Gpu, strings: &Strings) -> Result<Self> {
-        Self::upload_on(gpu, gpu.resources()?.copying.get(), strings)
+        let (mut this, done) = (Self::empty(gpu), Completion::new(gpu)?);
+        done.wait_after(|| this.replace_with(gpu.resources()?.copying.get(), &done, strings))?;
+        Ok(this)
     }
 
-    /// As [`Self::upload`], with the allocation and the copies queued on `stream`.
+    /// As [`Self::upload`], with the allocation and the copies queued on `stream`. It waits only if the
+    /// stream falls 256 MiB behind, and `strings` are not used after it returns.
     ///
-    /// The host checks each part while the one before it is copied.
+    /// Calls on the column follow the copies, on any stream. The first that reads rows waits for them.
     ///
     /// # Errors
     ///
     /// As that method.
-    pub fn upload_on(gpu: Gpu, stream: Stream<'_>, strings: &Strings) -> Result<Self> {
+    pub fn queue_upload(gpu: Gpu, stream: Stream<'_>, strings: &Strings) -> Result<Self> {
         stream.check(gpu)?;
         let mut this = Self::empty(gpu);
         this.replace_with(stream, &Completion::new(gpu)?, strings).map(|()| this)
     }
 
-    /// Becomes a copy of `strings`, in its own memory if that is large enough, and waits for that.
+    /// Queues the work that makes it a copy of `strings`, in its own memory if that is large enough.
     pub(in crate::strings) fn replace_with(
         &mut self,
         stream: Stream,
@@ -46,28 +50,19 @@ impl DeviceStrings {
     ) -> Result<()> {
         let strings = &strings.compact()?;
         self.limit = strings.limit();
-        self.clear(stream, outlines(strings).map(|outline| outline.data_len()).sum())?;
-        let (mut parts, mut tables, mut start) = (Vec::new(), RecentTables::default(), 0);
+        let len = outlines(strings).map(|outline| outline.data_len()).sum();
+        self.clear(stream, len)?;
+        let (mut parts, mut tables) = (Vec::new(), RecentTables::default());
         reserve(&mut parts, outlines(strings).len())?;
-        // The data of the part whose copy may still be under way.
-        let mut copied = None;
-        done.wait_after(|| {
-            for (number, outline) in outlines(strings).enumerate() {
-                let CheckedPart { table, data, offset } = checked_part(strings, number)?;
-                done.wait()?;
-                let data = copied.insert(data);
-                let place = self.data.slice_mut(start..start + data.len())?;
-                // SAFETY: the place has the length of the data, which is kept until the next wait.
-                stream.queue(done, [place.loan()], || unsafe {
-                    stream.copy_to_device(place.address(), data)
-                })?;
-                let table = tables.note(number, &table);
-                parts.push(PlacedPart { outline: outline.clone(), table, start, offset });
-                start += data.len();
-            }
-            // SAFETY: the parts have been checked, and their copies are queued.
-            unsafe { self.adopt(stream, done, parts) }
-        })
+        let mut upload = Upload::new(stream, done, &mut self.data, len);
+        for (number, outline) in outlines(strings).enumerate() {
+            let CheckedPart { table, data, offset } = checked_part(strings, number)?;
+            let (table, start) = (tables.note(number, &table), upload.written());
+            parts.push(PlacedPart { outline: outline.clone(), table, start, offset });
+            upload.write(&data)?;
+        }
+        // SAFETY: the parts have been checked, and their copies are queued.
+        unsafe { self.adopt(stream, done, parts) }
     }
 
     /// Copies the column to the host as it is, with its limit.
@@ -82,6 +77,8 @@ impl DeviceStrings {
     }
 
     /// As [`Self::download`], with the copies queued on `stream`. It waits once, for all of them.
+    ///
+    /// For a download that never waits, see [`Self::queue_save`].
     ///
     /// # Errors
     ///

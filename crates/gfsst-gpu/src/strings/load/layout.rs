@@ -43,17 +43,31 @@ shared! {
         len: u64,
         /// The pages of all earlier parts.
         first_page: u64,
+        /// Room for the checksum of each page, at any alignment.
+        checksums: u64,
     }
 
     /// The parameters for copying the data of parts.
     struct PagesParams {
         moves: u64,
         pages: u64,
-        /// Room for the checksum of each page.
-        checksums: u64,
         move_count: u32,
         /// Whether the column is where the data goes.
         is_loading: u32,
+    }
+
+    /// A record header that lacks the checksum of its body, and its own.
+    struct Seal {
+        header: u64,
+        body: u64,
+        body_len: u64,
+        /// Where the index repeats the checksum of the body, or zero.
+        copy: u64,
+    }
+
+    /// The parameters for completing headers.
+    struct SealParams {
+        seals: u64,
     }
 
     /// What a part's outline says that its sections must agree with.

@@ -3,4 +3,7 @@
 
 mod host;
 pub mod layout;
-mod saved;
+mod moves;
+mod open;
+mod save;
+mod upload;

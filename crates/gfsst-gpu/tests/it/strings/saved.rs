@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use gfsst_gpu::diagnostics::count_calls;
-use gfsst_gpu::{DeviceReader, DeviceStrings, Error, OwnedStream, Result, Stream};
+use gfsst_gpu::{DeviceReader, DeviceStrings, Error, OwnedStream, PinnedBuffer, Result, Stream};
 use gfsst_strings::{Options, Strings};
 use gfsst_testkit::{reference_rows, sentences};
 
@@ -26,14 +26,14 @@ fn a_column_loads_and_saves_the_cpus_bytes() -> Result<()> {
         assert!(column.decode_all()? == rows, "seed {seed}");
         assert!(column.strings.save(stream.as_stream())?.to_host(..)? == saved, "seed {seed}");
 
-        let uploaded = DeviceStrings::upload_on(gpu(), stream.as_stream(), &strings)?;
+        let uploaded = DeviceStrings::queue_upload(gpu(), stream.as_stream(), &strings)?;
         assert!(uploaded.download_on(stream.as_stream())?.to_bytes()? == saved);
         let mut output = upload(&vec![UNTOUCHED; saved.len() + 1], skew);
-        assert_eq!(uploaded.save_into(Stream::DEFAULT, output.slice_mut(skew..)?)?, saved.len());
+        assert_eq!(uploaded.queue_save(Stream::DEFAULT, output.slice_mut(skew..)?)?, saved.len());
         assert!(output.to_host(skew..)? == [&saved[..], &[UNTOUCHED]].concat());
         let (needed, short) = (saved.len() as u64, output.slice_mut(..saved.len() - 1)?);
         assert_eq!(
-            uploaded.save_into(Stream::DEFAULT, short),
+            uploaded.queue_save(Stream::DEFAULT, short),
             Err(Error::OutputTooSmall { needed, available: needed - 1 })
         );
     }
@@ -96,5 +96,28 @@ fn the_data_never_crosses_the_bus() -> Result<()> {
     });
     assert_eq!(again?.len(), saved.len());
     assert!(20 * (counts.uploaded + counts.downloaded) < saved.len() as u64, "{counts:?}");
+    Ok(())
+}
+
+#[test]
+fn a_column_goes_up_and_comes_down_with_no_wait() -> Result<()> {
+    // Its parts end within the buffers of an upload, and it fills more than one of those.
+    let rows = (0..3).map(|seed| Some(gfsst_testkit::noise(seed, 600_001))).collect();
+    let part = encode(&rows, &Options::default().with_codec(super::CODECS[0]));
+    let saved = part.to_bytes()?.repeat(3);
+    let strings = Strings::from_bytes(saved)?;
+    let (expected, stream) = (strings.to_bytes()?, OwnedStream::new(gpu())?);
+    let mut pinned = PinnedBuffer::new(gpu(), expected.len())?;
+    let (len, counts) = count_calls(|| {
+        let uploaded = DeviceStrings::queue_upload(gpu(), stream.as_stream(), &strings)?;
+        drop(strings);
+        uploaded.queue_save(Stream::DEFAULT, pinned.slice_mut(..)?)
+    });
+    assert_eq!((len?, counts.waits), (expected.len(), 0));
+    assert!(pinned.bytes()? == expected);
+
+    let (loaded, counts) =
+        count_calls(|| DeviceStrings::load(gpu(), Stream::DEFAULT, pinned.slice(..)?));
+    assert_eq!((loaded?.len(), counts.waits), (9, 2));
     Ok(())
 }
