@@ -15,7 +15,7 @@ use crate::arch::prefetch;
 pub const STEP: usize = 64;
 /// How many bytes ahead the output is fetched, so that stores do not wait for memory.
 const AHEAD: usize = 2048;
-pub const MAX_SYMBOLS: usize = 8 * MAX_PATTERN_LEN;
+const MAX_SYMBOLS: usize = 8 * MAX_PATTERN_LEN;
 
 /// One item for each symbol of a cycle, and for a step's worth of the next.
 type Lanes<T> = [T; MAX_SYMBOLS + STEP];

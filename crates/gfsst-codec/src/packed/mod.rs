@@ -17,7 +17,9 @@ mod avx2;
 mod avx512;
 mod cycle;
 mod decode;
+mod digits;
 mod encode;
+mod fields;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod pattern;
