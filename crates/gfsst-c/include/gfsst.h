@@ -576,7 +576,8 @@ gfsst_status gfsst_device_strings_upload(const gfsst_options *options,
                                          const gfsst_strings *host,
                                          gfsst_device_strings **strings);
 
-// As gfsst_device_strings_upload, with the copies queued on `stream`. It waits for them.
+// As gfsst_device_strings_upload, with the copies queued on `stream`. It waits only if the stream falls
+// 256 MiB behind. `host` may be freed at once, and the first call that reads rows waits for the copies.
 gfsst_status gfsst_device_strings_upload_on(const gfsst_options *options,
                                             void *stream,
                                             const gfsst_strings *host,
@@ -590,8 +591,8 @@ gfsst_status gfsst_device_strings_load(const gfsst_options *options,
                                        size_t len,
                                        gfsst_device_strings **strings);
 
-// Writes the saved form to device memory, after what is on `stream`, and waits. Gives the bytes that
-// it wrote, or that it would need if `capacity` is too small.
+// Queues the writing of the saved form to device memory or pinned memory, and returns without waiting.
+// Gives the bytes that it will write, or that it would need if `capacity` is too small.
 gfsst_status gfsst_device_strings_save(const gfsst_device_strings *strings,
                                        void *stream,
                                        void *output,
