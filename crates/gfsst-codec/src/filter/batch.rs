@@ -1,8 +1,6 @@
 //! Decodes chosen rows a few at a time, so that they stay in the cache, and searches them.
 
-use memchr::memmem::Finder;
-
-use super::JoinedRows;
+use super::{Finder, JoinedRows};
 use crate::Result;
 use crate::bits::{self, all_places};
 use crate::memory::{append, reserve};

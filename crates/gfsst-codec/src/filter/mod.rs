@@ -15,10 +15,9 @@ mod batch;
 mod like;
 mod needle;
 mod probe;
+mod substring;
 
 use std::cmp::Ordering;
-
-use memchr::memmem::Finder;
 
 pub use self::alphabet::{Alphabet, Plain, Symbol};
 use self::batch::search;
@@ -27,6 +26,7 @@ use self::like::{Pattern, Shape};
 pub use self::like::{Token, continues_character, like_tokens};
 use self::needle::{Needle, Order};
 use self::probe::{Edges, FAILS, PASSES, UNSURE, Verdicts};
+use self::substring::Finder;
 use crate::Result;
 use crate::arch::vectorised;
 use crate::bits::{self, places};
@@ -121,7 +121,7 @@ impl<'a> Filter<'a> {
 
     /// Rows that contain `literal`, and pass the further `test` if there is one.
     fn search(literal: &[u8], test: Option<RowTest<'a>>, fold: Option<Fold<'a>>) -> Self {
-        let finder = Finder::new(literal).into_owned();
+        let finder = Finder::new(literal);
         let test = move |rows: JoinedRows, found: &mut dyn FnMut(usize)| {
             search(&finder, rows, |number, row| {
                 if test.as_ref().is_none_or(|passes| passes(row)) {
