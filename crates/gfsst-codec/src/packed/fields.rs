@@ -40,7 +40,8 @@ impl Fields {
             let mut worth = field.combinations;
             for position in &pattern.positions[field.positions.clone()] {
                 // Constants at the start of a field have the digit zero, so sums need not reach them.
-                let reach = if worth == field.combinations { 0 } else { reaches.last().unwrap_or(&0) + 1 };
+                let reach =
+                    if worth == field.combinations { 0 } else { reaches.last().unwrap_or(&0) + 1 };
                 worth /= u32::from(position.radix);
                 place_values.push(worth as u16);
                 reaches.push(reach);
@@ -57,7 +58,9 @@ impl Fields {
         }
         let longest: usize = reaches.iter().copied().max().unwrap_or(0);
         let reaching = |log: u32| {
-            Vec::from_iter(reaches.iter().map(|&reach| if reach >= 1 << log { u16::MAX } else { 0 }))
+            Vec::from_iter(
+                reaches.iter().map(|&reach| if reach >= 1 << log { u16::MAX } else { 0 }),
+            )
         };
         let reaches = (0..usize::BITS - longest.leading_zeros()).map(reaching).collect();
         let sums = [(); 2].map(|()| vec![0; place_values.len()]);
@@ -89,7 +92,8 @@ impl Fields {
         let mut word = 0;
         for &FieldEnd { scale, last, byte, bit, completed } in &self.ends {
             // The fraction is rounded up, so that it is the least one that has these digits.
-            word |= ((u64::from(sums[usize::from(last)]) * scale + u64::from(u32::MAX)) >> 32) << bit;
+            word |=
+                ((u64::from(sums[usize::from(last)]) * scale + u64::from(u32::MAX)) >> 32) << bit;
             stream[byte.into()..][..8].copy_from_slice(&word.to_le_bytes());
             word >>= completed;
         }

@@ -17,6 +17,23 @@ fn packed(packing: &Packing, values: &[&[u8]]) -> (Vec<u8>, Vec<usize>) {
     (stream, units)
 }
 
+/// The stream of `symbols` that all fit, one field at a time.
+fn plainly_packed(pattern: &Pattern, symbols: &[u8]) -> Vec<u8> {
+    let mut bits = Vec::new();
+    for unit in symbols.chunks(pattern.positions.len()) {
+        for field in &pattern.fields {
+            let number = field.positions.clone().fold(0, |number, at| {
+                let alphabet = pattern.alphabet(pattern.positions[at]);
+                let digit = alphabet.iter().position(|byte| unit.get(at) == Some(byte));
+                number * alphabet.len() + digit.unwrap_or(0)
+            });
+            let fraction = (number << field.width).div_ceil(field.combinations as usize);
+            bits.extend((0..field.width).map(|bit| (fraction >> bit & 1) as u8));
+        }
+    }
+    bits.chunks(8).map(|bits| bits.iter().rfold(0, |byte, bit| byte << 1 | bit)).collect()
+}
+
 /// Checks that each decoder gives any stretch of the `units` in `stream` as the specification does.
 fn assert_unpacks(packing: &Packing, stream: &[u8], units: usize, rng: &mut Rng) {
     let table = packing.to_bytes();
@@ -86,6 +103,42 @@ fn every_number_of_every_radix_comes_back() {
             &mut output,
         );
         assert!(output.starts_with(&symbols), "radix {radix}");
+    }
+}
+
+#[test]
+fn any_pattern_packs_as_the_plain_twin_does() {
+    for seed in 0..300 {
+        let mut rng = Rng::with_seed(seed);
+        // The alphabets have ranges of any length, and reach both ends of the bytes.
+        let mut alphabets = Vec::from_iter(0..=u8::MAX);
+        (0..rng.usize(..60)).for_each(|_| alphabets.swap(rng.usize(..256), rng.usize(..256)));
+        let (mut combinations, constants) = (u32::MAX, [0, 50, 98][seed as usize % 3]);
+        let positions = Vec::from_iter((0..rng.usize(1..=[9, 256][seed as usize % 2])).map(|_| {
+            let most = 1 << rng.u8(1..8);
+            let radix = if rng.u8(..100) < constants { 1 } else { rng.u8(2..=most) };
+            combinations = combinations.saturating_mul(radix.into());
+            let starts_field = combinations > 1 << 16;
+            combinations = if starts_field { radix.into() } else { combinations };
+            pattern::Position { start: rng.u8(..=u8::MAX - (radix - 1)), radix, starts_field }
+        }));
+        let Some(pattern) = Pattern::new(alphabets, positions) else { continue };
+        let mut value = |_| {
+            let alphabets = pattern.positions.iter().map(|&position| pattern.alphabet(position));
+            Vec::from_iter(alphabets.map(|alphabet| *rng.choice(alphabet).unwrap()))
+        };
+        let values = Vec::from_iter((0..150).map(&mut value));
+        let expected = plainly_packed(&pattern, &values.concat());
+
+        let (last, mut misfit) = (pattern.positions[pattern.positions.len() - 1], value(0));
+        let foreign = (0..=u8::MAX).filter(|byte| !pattern.alphabet(last).contains(byte));
+        *misfit.last_mut().unwrap() = rng.choice(Vec::from_iter(foreign)).unwrap();
+        let mut values = Vec::from_iter(values.iter().map(Vec::as_slice));
+        values.insert(70, &misfit);
+        let shape = Shape { prefix: vec![], pattern, has_one_length: true, is_padded: false };
+        let (stream, units) = packed(&Packing::new(shape, Isa::current()), &values);
+        assert!(stream == expected, "seed {seed}");
+        assert!(units.into_iter().eq((0..151).map(|at| usize::from(at != 70))), "seed {seed}");
     }
 }
 
