@@ -67,7 +67,7 @@ pub fn unpack(word: u64) -> [u8; 64] {
 
 /// The 64 bits from `start`. Those past the end are clear.
 #[inline(always)]
-fn word_from(words: &[u64], start: usize) -> u64 {
+pub fn word_from(words: &[u64], start: usize) -> u64 {
     let word = |index: usize| u128::from(words.get(index).copied().unwrap_or(0));
     ((word(start / 64 + 1) << 64 | word(start / 64)) >> (start % 64)) as u64
 }

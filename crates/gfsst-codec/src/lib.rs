@@ -24,6 +24,7 @@ pub mod packed;
 pub mod pool;
 pub mod range;
 pub mod rows;
+pub mod spread;
 pub mod stats;
 pub mod table;
 pub mod train;

@@ -60,6 +60,18 @@ impl Masks {
         }
     }
 
+    /// The number that the low three bits of each of `places` choose.
+    #[inline(always)]
+    pub fn pick(self, numbers: &[u32; 8], places: &[u32; 8]) -> [u32; 8] {
+        #[cfg(target_arch = "x86_64")]
+        if self.0 != IsaKind::Portable {
+            let (numbers, places) = (must_cast(*numbers), must_cast(*places));
+            // SAFETY: the kind comes from an `Isa`, and each but the portable one has AVX2.
+            return must_cast(unsafe { _mm256_permutevar8x32_epi32(numbers, places) });
+        }
+        places.map(|place| numbers[place as usize % 8])
+    }
+
     /// Writes `first` plus the place of each set bit of `mask` to the start of `places`, and junk after them.
     #[inline(always)]
     pub fn list(self, mask: u64, first: u16, places: &mut [u16; 64]) {

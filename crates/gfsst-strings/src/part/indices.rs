@@ -130,6 +130,7 @@ impl<'a> Indices<'a> {
     }
 
     /// Appends the indices that are stored in `range`.
+    #[inline(always)]
     pub fn read(&mut self, mut range: Range<usize>, indices: &mut Vec<u32>) -> Result<()> {
         reserve(indices, range.len())?;
         while !range.is_empty() {
@@ -141,10 +142,10 @@ impl<'a> Indices<'a> {
                 indices.extend(std::iter::repeat_n(least, count));
             } else {
                 let len = (first + (count - 1) * width) / 8 + 4 - first / 8;
-                let bytes = &self.cursor.at_least(start.saturating_add(first / 8), len)?[..len];
-                indices.extend(
-                    (0..count).map(|at| least + unpack(bytes, first % 8 + at * width, width)),
-                );
+                let bytes = self.cursor.at_least(start.saturating_add(first / 8), len)?;
+                let before = indices.len();
+                indices.resize(before + count, 0);
+                unpack_all(bytes, first % 8, (least, width), &mut indices[before..]);
             }
             range.start += count;
         }
@@ -227,6 +228,23 @@ impl<'a> Indices<'a> {
 #[inline(always)]
 fn unpack(bytes: &[u8], bit: usize, width: usize) -> u32 {
     u32_at(&bytes[bit / 8..], 0) >> (bit % 8) & ((1 << width) - 1)
+}
+
+/// Fills `indices` from bit `first` of `bytes` on, which is below eight.
+#[inline(always)]
+fn unpack_all(mut bytes: &[u8], first: usize, (least, width): (u32, usize), indices: &mut [u32]) {
+    // Eight indices fill whole bytes, so each eight lie alike.
+    let bits: [usize; 8] = std::array::from_fn(|place| first + place * width);
+    let (shifts, mask, mut done) = (bits.map(|bit| bit as u32 % 8), (1 << width) - 1, 0);
+    for eight in indices.as_chunks_mut::<8>().0 {
+        let Some(window) = bytes.first_chunk::<36>() else { break };
+        let words = bits.map(|bit| u32_at(&window[bit / 8 % 32..], 0));
+        *eight = std::array::from_fn(|place| least + (words[place] >> shifts[place] & mask));
+        (bytes, done) = (&bytes[width..], done + 8);
+    }
+    for (at, index) in indices[done..].iter_mut().enumerate() {
+        *index = least + unpack(bytes, first + at * width, width);
+    }
 }
 
 /// Sets each bit of `found` to that of its index in `table`, and returns whether any is [`TOO_LARGE`].

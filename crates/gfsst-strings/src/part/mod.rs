@@ -58,7 +58,8 @@ pub use self::store::{Source, Store};
 pub use self::stored::V1_OUTLINE_LEN;
 pub use self::table::ValueTable;
 pub use self::values::{
-    BLOCK_ENTRY_LEN, Blocks, MISFIT_ENTRY_LEN, Misfits, SHORT_LEN, Values, copy_value, symbols_of,
+    BLOCK_ENTRY_LEN, Blocks, COPY_SLACK, MISFIT_ENTRY_LEN, Misfits, Values, copy_value,
+    copy_values, span_of, symbols_of,
 };
 pub use self::view::{Cursor, View};
 

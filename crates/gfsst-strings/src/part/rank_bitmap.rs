@@ -155,90 +155,52 @@ impl<'a> RankBitmap<'a> {
         }
     }
 
-    /// Replaces `flags` with the bits in `range`, and returns the ranks of those that are set.
+    /// Replaces `words` with the bits in `range`, and returns the ranks of those that are set.
     ///
     /// This fails unless the stored ranks agree with the bits, so callers may index by them.
-    pub fn read(&mut self, range: Range<usize>, flags: &mut Vec<bool>) -> Result<Range<usize>> {
-        let ranks = self.ranks(range.clone())?;
-        flags.clear();
-        let mut is_sound = true;
+    pub fn read(&mut self, range: Range<usize>, words: &mut Vec<u64>) -> Result<Range<usize>> {
+        let (ranks, len) = (self.ranks(range.clone())?, range.len());
+        // A count that is too high at the very start would shift every rank.
+        let mut is_sound = range.start > 0 || ranks.start == 0;
+        words.clear();
         match self.form {
             Form::List { of_ones, .. } => {
-                resize(flags, range.len(), !of_ones)?;
+                resize(words, len.div_ceil(64), if of_ones { 0 } else { u64::MAX })?;
                 self.for_each_listed(range.clone(), |position| {
-                    flags[position - range.start] = of_ones
+                    let place = position - range.start;
+                    words[place / 64] ^= 1 << (place % 64);
                 })?;
             }
             Form::Blocks => {
                 let blocks = range.start / BLOCK_BITS..range.end.div_ceil(BLOCK_BITS);
-                resize(flags, blocks.len() * BLOCK_BITS, false)?;
+                resize(words, blocks.len() * BLOCK_BITS / 64, 0)?;
                 let stored = self.cursor.get(blocks.start * BLOCK_LEN..blocks.end * BLOCK_LEN)?;
-                let mut counted = None;
-                for (block, flags) in stored.chunks(BLOCK_LEN).zip(flags.chunks_mut(BLOCK_BITS)) {
-                    let mut before = u32_at(block, 0) as usize;
-                    is_sound &= counted.is_none_or(|counted| counted == before);
-                    for (&byte, flags) in block[4..].iter().zip(flags.as_chunks_mut::<8>().0) {
-                        *flags = std::array::from_fn(|bit| byte >> bit & 1 == 1);
-                        before += byte.count_ones() as usize;
-                    }
-                    counted = Some(before);
-                }
-                flags.drain(..range.start % BLOCK_BITS);
-                flags.truncate(range.len());
+                is_sound &= vectorised(
+                    #[inline(always)]
+                    || load_blocks(stored, range.start % BLOCK_BITS, words),
+                );
+                words.truncate(len.div_ceil(64));
             }
         }
-        is_sound &= flags.iter().map(|&flag| u32::from(flag)).sum::<u32>() as usize == ranks.len();
-        // A count that is too high at the very start would shift every rank.
-        is_sound &= range.start > 0 || ranks.start == 0;
-        if is_sound { Ok(ranks) } else { Err(self.cursor.out_of_range()) }
+        if let Some(last) = words.last_mut() {
+            *last &= u64::MAX >> (len.wrapping_neg() % 64);
+        }
+        let ones = vectorised(
+            #[inline(always)]
+            || bits::count(words),
+        );
+        if is_sound && ones == ranks.len() { Ok(ranks) } else { Err(self.cursor.out_of_range()) }
     }
 
     /// All bits, 64 to a word.
     pub fn words(&mut self) -> Result<Vec<u64>> {
-        let mut words = bits::ones(self.len)?;
-        match self.form {
-            Form::List { of_ones, .. } => {
-                if of_ones {
-                    words.fill(0);
-                }
-                self.for_each_listed(0..self.len, |position| {
-                    words[position / 64] ^= 1 << (position % 64)
-                })?;
-            }
-            Form::Blocks => {
-                let stored = self.cursor.get(0..BLOCK_LEN * self.len.div_ceil(BLOCK_BITS))?;
-                for (words, block) in
-                    words.chunks_mut(BLOCK_BITS / 64).zip(stored.chunks(BLOCK_LEN))
-                {
-                    let stored = block[4..].as_chunks().0;
-                    words
-                        .iter_mut()
-                        .zip(stored)
-                        .for_each(|(word, &bits)| *word &= u64::from_le_bytes(bits));
-                }
-            }
-        }
-        let ones: usize = vectorised(
-            #[inline(always)]
-            || bits::count(&words),
-        );
-        if ones == self.ones { Ok(words) } else { Err(self.cursor.out_of_range()) }
+        self.words_in(0..self.len)
     }
 
     /// As [`Self::words`], for the bits in `range`.
     pub fn words_in(&mut self, range: Range<usize>) -> Result<Vec<u64>> {
-        if self.is_full() {
-            return bits::ones(range.len());
-        }
-        if range.len() == self.len {
-            return self.words();
-        }
-        let (mut words, mut flags) = (bits::zeros(range.len())?, Vec::new());
-        self.read(range, &mut flags)?;
-        for (word, flags) in words.iter_mut().zip(flags.chunks(64)) {
-            *word = flags.iter().rfold(0, |word, &flag| word << 1 | u64::from(flag));
-        }
-        Ok(words)
+        let mut words = Vec::new();
+        self.read(range, &mut words).map(|_| words)
     }
 
     /// The ranks of the set bits in `range`.
@@ -252,7 +214,7 @@ impl<'a> RankBitmap<'a> {
     /// Fails unless [`Self::find`] is right for every position. Its time follows the stored bytes, not the length.
     pub fn check(&mut self) -> Result<()> {
         let Form::List { count, .. } = self.form else {
-            return self.read(0..self.len, &mut Vec::new()).map(drop);
+            return self.words().map(drop);
         };
         let mut found = 0;
         self.for_each_listed(0..self.len, |_| found += 1)?;
@@ -303,4 +265,22 @@ impl<'a> RankBitmap<'a> {
     fn listed(&mut self, index: usize) -> Result<usize> {
         Ok(u32_at(self.cursor.get(4 * index..4 * index + 4)?, 0) as usize)
     }
+}
+
+/// Fills `words` with the bits of the `stored` blocks but the first `skipped`, and tells whether each
+/// block's rank follows from the block before.
+#[inline(always)]
+fn load_blocks(stored: &[u8], skipped: usize, words: &mut [u64]) -> bool {
+    let (mut counted, mut is_sound) = (None, true);
+    let blocks = stored.as_chunks::<BLOCK_LEN>().0;
+    for (block, words) in blocks.iter().zip(words.as_chunks_mut::<{ BLOCK_BITS / 64 }>().0) {
+        let before = u32_at(block, 0) as usize;
+        *words = bytemuck::pod_read_unaligned::<[u64; _]>(&block[4..]).map(u64::from_le);
+        is_sound &= counted.is_none_or(|counted| counted == before);
+        counted = Some(before + bits::count(words));
+    }
+    for word in 0..if skipped > 0 { words.len() } else { 0 } {
+        words[word] = bits::word_from(words, skipped + 64 * word);
+    }
+    is_sound
 }

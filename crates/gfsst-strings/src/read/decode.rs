@@ -2,17 +2,17 @@
 
 use gfsst_codec::bitmap::bitmap_of;
 use gfsst_codec::bits;
-use gfsst_codec::memory::zeroed_items;
+use gfsst_codec::memory::{append, zeroed_items};
 use gfsst_codec::offset::check_fits;
 use gfsst_codec::pool::Pool;
 
 use super::Decoded;
 use super::unpack::{BATCH_ROWS, Content, batches, decode_values, rows_len, take, unpack_values};
 use crate::jobs::try_map;
-use crate::part::{RowMap, View, copy_value};
+use crate::part::{COPY_SLACK, RowMap, View, copy_values, span_of};
 use crate::scan::{Output, PartReader};
 use crate::slice::PartSlice;
-use crate::{Bitmap, Corruption, Error, Offset, Result, Strings};
+use crate::{Bitmap, Corruption, Error, Offset, Result, Strings, Unpacked};
 
 /// Rows of a dictionary that a thread takes at a time.
 const JOB_ROWS: usize = 8 * BATCH_ROWS;
@@ -204,39 +204,37 @@ fn decode_repeats<O: Offset>(
     content: Content,
     mut place: Place<O>,
 ) -> Result<()> {
-    let values = unpack_values(view, pool, content)?;
-    // A first pass measures each job's rows, so that threads know where to write. It keeps each row's
-    // dictionary index in the slot of its end, which spares a buffer.
-    let jobs = place.ends.chunks_mut(JOB_ROWS).zip((0..).step_by(JOB_ROWS));
+    let Unpacked { bytes: mut values, offsets, .. } = unpack_values(view, pool, content)?;
+    append(&mut values, &[0; COPY_SLACK])?;
+    let wrong_length = || view.corrupt(Corruption::DecodedLength);
+    let (rows, is_shared) = (place.ends.len(), pool.width(place.ends.len().div_ceil(JOB_ROWS)) > 1);
+    let job_rows = if is_shared { JOB_ROWS } else { rows.max(1) };
+    // A first pass keeps each row's dictionary index in the slot of its end, which spares a buffer. It
+    // also measures each job's rows, so that threads know where to write. A single job has all bytes.
+    let jobs = place.ends.chunks_mut(job_rows).zip((0..).step_by(job_rows));
     let lens = try_map(pool, jobs.collect(), |numbers: &mut Vec<u32>, (ends, first)| {
         let (mut map, mut len) = (RowMap::new(view), 0);
         for (rows, ends) in batches(first..first + ends.len()).zip(ends.chunks_mut(BATCH_ROWS)) {
             map.read(rows, numbers)?;
-            len += rows_len(&values, numbers);
+            len += if is_shared { rows_len(&offsets, numbers) } else { 0 };
             ends.iter_mut()
                 .zip(&*numbers)
                 .for_each(|(end, &number)| *end = O::narrow(number as usize));
         }
-        Ok(len)
+        Ok(if is_shared { len } else { view.outline().decoded_len })
     })?;
     if lens.iter().sum::<u64>() != view.outline().decoded_len {
-        return Err(view.corrupt(Corruption::DecodedLength));
+        return Err(wrong_length());
     }
 
-    let jobs = place.ends.chunks_mut(JOB_ROWS).zip(lens).map(|(ends, len)| {
+    let jobs = place.ends.chunks_mut(job_rows).zip(lens).map(|(ends, len)| {
         place.base += len as usize;
         Place { bytes: take(&mut place.bytes, len as usize), ends, base: place.base - len as usize }
     });
     try_map(pool, jobs.collect(), |(), Place { bytes, ends, base }| {
-        let (from, offsets, mut filled) = (&values.bytes[..], &values.offsets[..], 0);
-        for end in ends {
-            if let Some(&[start, stop]) = offsets.get(end.widen()..).and_then(<[_]>::first_chunk) {
-                copy_value(&from[start as usize..], (stop - start) as usize, &mut bytes[filled..]);
-                filled += (stop - start) as usize;
-            }
-            *end = O::narrow(base + filled);
-        }
-        Ok(())
+        let offsets = &offsets[..];
+        let rows = ends.iter_mut().map(move |end| (span_of(offsets, end.widen()), end));
+        if copy_values(&values, rows, bytes, base) { Ok(()) } else { Err(wrong_length()) }
     })
     .map(drop)
 }

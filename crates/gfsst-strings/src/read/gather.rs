@@ -12,7 +12,7 @@ use gfsst_codec::pool::Pool;
 use super::Decoded;
 #[cfg(doc)]
 use crate::Error;
-use crate::part::{NULL, Part, RowMap, Values, View, copy_value};
+use crate::part::{NULL, Part, RowMap, Values, View, copy_values};
 use crate::scan::{FETCHED_ROWS, PartReader, fetch};
 use crate::{Bitmap, Level, Offset, Options, Result, Strings};
 
@@ -107,14 +107,14 @@ impl Strings {
                 staged.ends.push(0);
                 self.gather_sorted(&mut sorted, &mut staged, &|len| check(before + len))?;
                 resize(&mut decoded.bytes, before + staged.bytes.len(), 0)?;
-                let (to, from, mut end) = (&mut decoded.bytes[..], &staged.bytes[..], before);
-                decoded.offsets.extend(sorted.places.iter().map(|&place| {
-                    let (start, stop) =
-                        (staged.ends[place as usize], staged.ends[place as usize + 1]);
-                    copy_value(&from[start..], stop - start, &mut to[end..]);
-                    end += stop - start;
-                    O::narrow(end)
-                }));
+                let (bounds, filled) = (&staged.ends[..], decoded.offsets.len());
+                decoded.offsets.resize(filled + rows.len(), O::narrow(0));
+                let spans = sorted.places.iter().map(|&place| {
+                    let [start, end] = [place, place + 1].map(|at| bounds[at as usize]);
+                    (start, end - start)
+                });
+                let rows = spans.zip(&mut decoded.offsets[filled..]);
+                copy_values(&staged.bytes, rows, &mut decoded.bytes[before..], before);
             }
             if sorted.has_nulls {
                 resize(&mut nulls, (first + rows.len()).div_ceil(8), 0u8)?;

@@ -4,7 +4,9 @@ mod decode;
 mod gather;
 mod unpack;
 
-pub use self::unpack::{BATCH_ROWS, Content, Unpacked, batches, is_utf8, take, unpack_values};
+pub use self::unpack::{
+    BATCH_ROWS, Content, Unpacked, batches, is_utf8, rows_len, take, unpack_values,
+};
 use crate::{Bitmap, Offset};
 
 /// Rows in Arrow's layout. Calls that fill one reuse its memory.

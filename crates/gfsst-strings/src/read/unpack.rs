@@ -8,7 +8,7 @@ use gfsst_codec::memory::{append, reserve, zeroed, zeroed_items};
 use gfsst_codec::pool::Pool;
 
 use crate::jobs::{cut_by_len, try_map};
-use crate::part::{NULL, RowMap, STRIPE_VALUES, Values, View, check_bounds};
+use crate::part::{COPY_SLACK, NULL, RowMap, STRIPE_VALUES, Values, View, check_bounds, span_of};
 use crate::scan::PartReader;
 use crate::{Corruption, Error, Offset, Result, Strings};
 
@@ -97,7 +97,7 @@ impl Strings {
         let (mut map, mut numbers, mut len) = (RowMap::new(&view), Vec::new(), 0);
         for rows in batches(0..outline.rows) {
             map.read(rows, &mut numbers)?;
-            len += rows_len(&unpacked, &numbers);
+            len += rows_len(&unpacked.offsets, &numbers);
             append(&mut unpacked.numbers, &numbers)?;
         }
         if len != outline.decoded_len {
@@ -131,13 +131,15 @@ pub fn batches(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// The decoded length of the rows whose values have the indices `numbers`.
-pub fn rows_len(values: &Unpacked, numbers: &[u32]) -> u64 {
-    numbers.iter().map(|&number| values.value(number).map_or(0, |value| value.len() as u64)).sum()
+pub fn rows_len(offsets: &[u32], numbers: &[u32]) -> u64 {
+    numbers.iter().map(|&number| span_of(offsets, number as usize).1 as u64).sum()
 }
 
-/// The decoded values of a part. The caller adds the index of each row.
+/// The decoded values of a part. The caller adds the index of each row, and may add [`COPY_SLACK`]
+/// to the bytes without moving them.
 pub fn unpack_values(view: &View, pool: &Pool, content: Content) -> Result<Unpacked> {
-    let mut bytes = zeroed(view.outline().values_len as u64)?;
+    let mut bytes = zeroed((view.outline().values_len + COPY_SLACK) as u64)?;
+    bytes.truncate(view.outline().values_len);
     let mut offsets = zeroed_items(view.outline().values as u64 + 1)?;
     decode_values(view, pool, content, &mut bytes, &mut offsets[1..], 0)?;
     Ok(Unpacked { bytes, offsets, numbers: Vec::new() })

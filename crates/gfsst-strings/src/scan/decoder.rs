@@ -8,14 +8,14 @@ use gfsst_codec::bitmap::{bitmap_of, collect};
 use gfsst_codec::bits;
 use gfsst_codec::error::check_limit;
 use gfsst_codec::filter::Batch as Staged;
-use gfsst_codec::memory::{reserve, resize};
+use gfsst_codec::memory::{append, reserve, resize};
 use gfsst_codec::pool::Pool;
 
 use super::batch::view_of;
 use super::selection::repays_dictionary;
 use super::{Batch, BatchValues, Layout, Output, PartReader, Selection, Wanted};
-use crate::part::{NULL, ROWS_PER_LOOK_UP, RowMap, SHORT_LEN, Values, View, copy_value};
-use crate::read::{Content, is_utf8, unpack_values};
+use crate::part::{COPY_SLACK, NULL, ROWS_PER_LOOK_UP, RowMap, Values, View, copy_values, span_of};
+use crate::read::{Content, is_utf8, rows_len, unpack_values};
 use crate::{Error, Result, Unpacked};
 
 /// The most codes that are decoded before the batch's length is looked at again.
@@ -156,7 +156,10 @@ impl BatchDecoder {
         let content = if self.output.is_utf8 { Content::Utf8 } else { Content::Bytes };
         match unpack_values(view, &Pool::Caller, content) {
             // The values take at most 1 GiB, so their offsets are the same as signed numbers.
-            Ok(Unpacked { bytes, offsets, .. }) => {
+            Ok(Unpacked { mut bytes, offsets, .. }) => {
+                if self.output.layout == Layout::Offsets {
+                    append(&mut bytes, &[0; COPY_SLACK])?;
+                }
                 Ok(Some(Arc::new(BatchValues { bytes, offsets: bytemuck::cast_vec(offsets) })))
             }
             Err(Error::InvalidUtf8 { .. }) => Ok(None),
@@ -169,17 +172,14 @@ impl BatchDecoder {
         dictionary: Arc<BatchValues>,
         batch: &mut Batch,
     ) -> Result<usize> {
-        let (from, offsets) = (&dictionary.bytes[..], &dictionary.offsets[..]);
-        let place = |index: u32| match offsets.get(index as usize..).and_then(<[_]>::first_chunk) {
-            Some(&[start, end]) => (start as usize, (end - start) as usize),
-            None => (0, 0),
-        };
+        let (from, offsets) = (&dictionary.bytes[..], bytemuck::cast_slice(&dictionary.offsets));
+        let place = |index: u32| span_of(offsets, index as usize);
         // Rows that share their values need no length, if they would fit even as the longest of all.
         let most_len = from.len().saturating_mul(self.indices.len());
         let mut len: usize =
             match self.output.layout != Layout::Offsets && most_len <= self.most_bytes() {
                 true => 0,
-                false => self.indices.iter().map(|&index| place(index).1).sum(),
+                false => rows_len(offsets, &self.indices) as usize,
             };
         let mut count = self.indices.len();
         if len > self.most_bytes() {
@@ -199,19 +199,10 @@ impl BatchDecoder {
             return Ok(count);
         }
         let values = own_values(batch);
-        // The spare bytes let every short value be copied in one move.
-        if values.bytes.len() < len + SHORT_LEN {
-            resize(&mut values.bytes, len + SHORT_LEN, 0)?;
-        }
+        resize(&mut values.bytes, len, 0)?;
         resize(&mut values.offsets, count + 1, 0)?;
-        let (to, mut filled) = (&mut values.bytes[..], 0);
-        for (end, &index) in values.offsets[1..].iter_mut().zip(indices) {
-            let (start, len) = place(index);
-            copy_value(&from[start..], len, &mut to[filled..]);
-            filled += len;
-            *end = filled as i32;
-        }
-        values.bytes.truncate(len);
+        let rows = indices.iter().map(|&index| place(index)).zip(&mut values.offsets[1..]);
+        copy_values(from, rows, &mut values.bytes, 0);
         Ok(count)
     }
 

@@ -7,11 +7,12 @@
 
 mod words;
 
-use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use gfsst_codec::arch::vectorised;
-use gfsst_codec::memory::{append, reserve};
+use gfsst_codec::bits;
+use gfsst_codec::memory::{append, resize};
+use gfsst_codec::spread::{Gaps, SPREAD_SLACK, spread};
 
 use super::indices::Indices;
 use super::rank_bitmap::RankBitmap;
@@ -32,8 +33,8 @@ pub struct RowMap<'a> {
     firsts: RankBitmap<'a>,
     indices: Indices<'a>,
     /// The bits that were last read from each rank bitmap, kept to reuse their memory.
-    flags: [Vec<bool>; 3],
-    /// The input of the last [`Step`], kept for the same reason.
+    marks: [Vec<u64>; 3],
+    /// The input of the last step that undid one, kept for the same reason.
     narrow: Vec<u32>,
 }
 
@@ -47,7 +48,7 @@ impl<'a> RowMap<'a> {
             runs: RankBitmap::new(view.cursor(Section::Runs), runs),
             firsts: RankBitmap::new(view.cursor(Section::Firsts), firsts),
             indices: Indices::new(view),
-            flags: Default::default(),
+            marks: Default::default(),
             narrow: Vec::new(),
         }
     }
@@ -128,20 +129,23 @@ impl<'a> RowMap<'a> {
 
     /// As [`Self::get_each`], for consecutive `rows`.
     pub fn read(&mut self, rows: Range<usize>, indices: &mut Vec<u32>) -> Result<()> {
+        vectorised(
+            #[inline(always)]
+            || self.read_inlined(rows, indices),
+        )
+    }
+
+    #[inline(always)]
+    fn read_inlined(&mut self, rows: Range<usize>, indices: &mut Vec<u32>) -> Result<()> {
         let out_of_range = || self.view.corrupt(Corruption::Offsets);
-        let [is_valid, starts_run, is_first] = &mut self.flags;
-        let places = self.valid.read(rows, is_valid)?;
-        let mut runs = self.runs.read(places, starts_run)?;
+        let [is_valid, starts_run, is_first] = &mut self.marks;
+        let places = self.valid.read(rows.clone(), is_valid)?;
+        let mut runs = self.runs.read(places.clone(), starts_run)?;
         // The first row may continue a run that started before it.
-        if starts_run.first() == Some(&false) {
-            (runs.start, starts_run[0]) =
-                (runs.start.checked_sub(1).ok_or_else(out_of_range)?, true);
+        if starts_run.first().is_some_and(|word| word & 1 == 0) {
+            runs.start = runs.start.checked_sub(1).ok_or_else(out_of_range)?;
         }
-        // With a small dictionary, nearly all ranges of runs use no value for the first time.
-        let mut firsts = self.firsts.ranks(runs.clone())?;
-        if !firsts.is_empty() || runs.start == 0 {
-            firsts = self.firsts.read(runs.clone(), is_first)?;
-        }
+        let firsts = self.firsts.read(runs.clone(), is_first)?;
         let stored = runs.start.checked_sub(firsts.start).ok_or_else(out_of_range)?;
         indices.clear();
         self.indices.read(stored..stored + runs.len() - firsts.len(), indices)?;
@@ -152,18 +156,28 @@ impl<'a> RowMap<'a> {
 
         // Undo the bitmaps from last to first: stored indices become one for each run, then for each
         // valid row, then for each row. A bitmap that changes nothing is passed over.
-        let mut widen = |flags: &[bool], step: Step| {
+        let mut widen = |marks: &[u64], gaps: Gaps, len: usize| {
             std::mem::swap(indices, &mut self.narrow);
-            step.widen(&mut self.narrow, flags, indices)
+            // Bits past `len` may be set, and take numbers too.
+            append(&mut self.narrow, &[NULL; 64 + SPREAD_SLACK])?;
+            resize(indices, 64 * marks.len(), 0)?;
+            spread(&self.narrow, marks, gaps, indices);
+            indices.truncate(len);
+            Result::<()>::Ok(())
         };
         if !firsts.is_empty() {
-            widen(is_first, Step::Firsts(firsts.start as u32))?;
+            is_first.iter_mut().for_each(|word| *word = !*word);
+            widen(is_first, Gaps::Rising(firsts.start as u32), runs.len())?;
         }
-        if !self.runs.is_full() {
-            widen(starts_run, Step::Runs)?;
+        if runs.len() < places.len() {
+            // Moved down by one, each bit marks the last row of a run.
+            for word in 0..starts_run.len() {
+                starts_run[word] = bits::word_from(starts_run, 64 * word + 1);
+            }
+            widen(starts_run, Gaps::Next, places.len())?;
         }
-        if !self.valid.is_full() {
-            widen(is_valid, Step::Valid)?;
+        if places.len() < rows.len() {
+            widen(is_valid, Gaps::Constant(NULL), rows.len())?;
         }
         Ok(())
     }
@@ -175,44 +189,4 @@ enum Lead {
     Value(usize),
     /// To the dictionary index that is stored at this place.
     Stored(usize),
-}
-
-/// How one rank bitmap turns a list of indices into a longer one, with an index for each of its bits.
-enum Step {
-    /// A set bit takes the next unused value, counting from this one. A clear bit takes the next index.
-    Firsts(u32),
-    /// A set bit takes the next index, and a clear bit repeats the last.
-    Runs,
-    /// A set bit takes the next index, and a clear bit is null.
-    Valid,
-}
-
-impl Step {
-    /// Replaces `wide` with an index for each of `flags`, using all of `narrow` in turn.
-    fn widen(self, narrow: &mut Vec<u32>, flags: &[bool], wide: &mut Vec<u32>) -> Result<()> {
-        // The loops do not branch on a flag, so they may read one index past the last.
-        narrow.push(NULL);
-        wide.clear();
-        reserve(wide, flags.len() + 1)?;
-        let mut used = 0;
-        match self {
-            Self::Firsts(first) => {
-                wide.extend(flags.iter().zip(first..).map(|(&is_first, place)| {
-                    let index = select_unpredictable(is_first, place - used as u32, narrow[used]);
-                    used += usize::from(!is_first);
-                    index
-                }))
-            }
-            Self::Runs => wide.extend(flags.iter().map(|&starts_run| {
-                used += usize::from(starts_run);
-                narrow[used - 1]
-            })),
-            Self::Valid => wide.extend(flags.iter().map(|&is_valid| {
-                let index = select_unpredictable(is_valid, narrow[used], NULL);
-                used += usize::from(is_valid);
-                index
-            })),
-        }
-        Ok(())
-    }
 }

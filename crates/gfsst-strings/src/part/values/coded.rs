@@ -7,12 +7,11 @@ use gfsst_codec::filter::Batch;
 use gfsst_codec::memory::resize;
 use gfsst_codec::rows::Table;
 
+use super::{SHORT_LEN, copy_value};
 use crate::Result;
 use crate::part::lengths::{Lengths, SCATTERED_VALUES, Span};
 use crate::part::{Cursor, Section, View};
 
-/// This much is copied for any value that fits, which spares a branch on its length.
-pub const SHORT_LEN: usize = 32;
 /// Scattered values that are decoded at once: few enough that their codes stay in the first-level cache.
 const GATHERED_VALUES: usize = 512;
 
@@ -172,13 +171,4 @@ fn copy_spans<const N: usize>(
     }
     *end = at;
     copied
-}
-
-/// Copies `len` bytes, and junk after them if that is quicker and there is room.
-#[inline(always)]
-pub fn copy_value(from: &[u8], len: usize, to: &mut [u8]) {
-    match (from.first_chunk::<SHORT_LEN>(), to.first_chunk_mut()) {
-        (Some(from), Some(to)) if len <= SHORT_LEN => *to = *from,
-        _ => to[..len].copy_from_slice(&from[..len]),
-    }
 }

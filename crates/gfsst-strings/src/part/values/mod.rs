@@ -4,6 +4,7 @@
 //! packed or edited, they are decoded first and stand as their own codes under the plain table.
 
 mod coded;
+mod copy;
 mod edited;
 mod output;
 mod packed;
@@ -13,7 +14,7 @@ use std::ops::Range;
 use gfsst_codec::filter::Batch;
 
 use self::coded::Coded;
-pub use self::coded::{SHORT_LEN, copy_value};
+pub use self::copy::{COPY_SLACK, SHORT_LEN, copy_value, copy_values, span_of};
 use self::edited::Edited;
 pub use self::edited::{BLOCK_ENTRY_LEN, Blocks};
 use self::output::{Output, Place, Reused};
