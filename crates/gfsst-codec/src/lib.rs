@@ -13,6 +13,7 @@ pub mod filter;
 pub mod frame;
 pub mod fsst;
 pub mod geometry;
+pub mod in_order;
 mod level;
 pub mod lines;
 pub mod memory;

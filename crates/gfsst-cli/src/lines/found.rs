@@ -1,10 +1,11 @@
 //! Decodes the rows that a search has found, on all threads, and prints them in order.
 
 use std::io::Write;
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::ops::ControlFlow;
 
-use anyhow::{Result, ensure};
-use gfsst_codec::pool::{Pool, lock};
+use anyhow::{Error, Result, ensure};
+use gfsst_codec::in_order::InOrder;
+use gfsst_codec::pool::Pool;
 use gfsst_strings::format::STRIPE_VALUES;
 use gfsst_strings::scan::{Batch, ScanOptions};
 use gfsst_strings::{Bitmap, Strings};
@@ -15,6 +16,8 @@ use super::listing::Listing;
 const SHARE_LEN: u64 = 256 << 10;
 /// A thread with more text than this waits for its turn, since a share's rows may be far above the average.
 const MOST_HELD: usize = 1 << 20;
+/// How many shares for each thread may wait for an earlier one.
+const SHARES_AHEAD: usize = 2;
 
 /// Adds to `listing` the `found` among `rows`, of which the first is the line with that `number`.
 pub fn list_rows(
@@ -34,21 +37,11 @@ pub fn list_rows(
     let share_rows = rows.len().div_ceil(shares).next_multiple_of(STRIPE_VALUES);
 
     let Listing { label, style, .. } = *listing;
-    let turn = Mutex::new(Turn { first_row: 0, sink: &mut *listing.sink, outcome: Ok(()) });
-    let has_moved = Condvar::new();
-    // Waits until the shares before the one at row `first` are printed, and then prints and clears `text`.
-    let print = |first: usize, text: &mut Vec<u8>| {
-        let own = has_moved.wait_while(lock(&turn), |turn| turn.first_row != first);
-        let mut own = own.unwrap_or_else(PoisonError::into_inner);
-        if own.outcome.is_ok() {
-            own.outcome = own.sink.write_all(text).map_err(Into::into);
-        }
-        text.clear();
-        own
-    };
-    let decode = |(batch, text): &mut (Batch, Vec<u8>), first: usize| {
-        let share = first..rows.len().min(first + share_rows);
-        let options = ScanOptions::default().with_ranges(std::slice::from_ref(&share));
+    let (mut early, lead) = (Vec::new(), SHARES_AHEAD * pool.width(shares));
+    let order = InOrder::new(&mut *listing.sink, lead, &mut early);
+    let decode = |batch: &mut Batch, share: usize, text: &mut Vec<u8>| {
+        let own = share * share_rows..rows.len().min((share + 1) * share_rows);
+        let options = ScanOptions::default().with_ranges(std::slice::from_ref(&own));
         let mut batches = rows.batches(&options.with_selection(found))?;
         while batches.next_into(batch)? {
             let has_newline = memchr::memchr(b'\n', &batch.values().bytes).is_some();
@@ -57,27 +50,29 @@ pub fn list_rows(
             for (line, row) in batch.rows().zip(batch.row_numbers()) {
                 listing.add(number + row as u64, line.unwrap_or_default())?;
             }
-            if text.len() > MOST_HELD && print(first, text).outcome.is_err() {
-                break;
+            if text.len() > MOST_HELD {
+                let held = (std::mem::take(text), Ok(()));
+                if !order.write_early(share as u64, |sink| print(sink, held)) {
+                    break;
+                }
             }
         }
         Ok(())
     };
-    pool.run(&mut Vec::new(), shares, (0..rows.len()).step_by(share_rows), |room, first| {
-        // The lines before a fault are printed too.
-        let (decoded, mut own) = (decode(room, first), print(first, &mut room.1));
-        if own.outcome.is_ok() {
-            own.outcome = decoded;
-        }
-        own.first_row += share_rows;
-        has_moved.notify_all();
+    let all =
+        (0..rows.len().div_ceil(share_rows)).take_while(|&share| order.may_start(share as u64));
+    pool.run(&mut Vec::new(), shares, all, |batch, share| {
+        let mut text = Vec::with_capacity(found_len.min(2 * SHARE_LEN) as usize);
+        let decoded = decode(batch, share, &mut text);
+        order.finish(share as u64, (text, decoded), print, drop);
     });
-    turn.into_inner().unwrap_or_else(PoisonError::into_inner).outcome
+    order.into_sink().1.map_or(Ok(()), Err)
 }
 
-/// Which share is printed next, and how those before it have fared.
-struct Turn<'a, W> {
-    first_row: usize,
-    sink: &'a mut W,
-    outcome: Result<()>,
+/// Prints a share's `text`, even if its decoding then met a fault.
+fn print(sink: &mut impl Write, (text, decoded): (Vec<u8>, Result<()>)) -> ControlFlow<Error> {
+    match sink.write_all(&text).map_err(Error::from).and(decoded) {
+        Ok(()) => ControlFlow::Continue(()),
+        Err(error) => ControlFlow::Break(error),
+    }
 }

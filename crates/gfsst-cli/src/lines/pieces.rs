@@ -3,13 +3,12 @@
 //! A thread decodes a piece and searches it while it is in the cache. The lines that cross from one piece
 //! to the next are put together afterwards, in order, by the [`Printer`].
 
-use std::collections::BTreeMap;
 use std::io::Write;
-use std::ops::Range;
-use std::sync::{Condvar, Mutex};
+use std::ops::{ControlFlow, Range};
 
 use anyhow::Result;
-use gfsst_codec::pool::{Pool, lock};
+use gfsst_codec::in_order::InOrder;
+use gfsst_codec::pool::Pool;
 use gfsst_strings::lines::LineRegex;
 use memchr::{memchr, memchr_iter, memrchr};
 
@@ -85,15 +84,6 @@ pub struct Searcher<'a> {
     rooms: Vec<Vec<u8>>,
 }
 
-/// The pieces on their way to the printer.
-struct Queue<'p, 'a, W> {
-    printer: &'p mut Printer<'a, W>,
-    next: u64,
-    waiting: BTreeMap<u64, Result<Piece>>,
-    /// Set once no more pieces are wanted.
-    outcome: Option<Result<()>>,
-}
-
 impl<'a> Searcher<'a> {
     pub fn new(regex: &'a LineRegex, style: Style, pool: &'a Pool) -> Self {
         Self { regex, style, pool, rooms: Vec::new() }
@@ -107,40 +97,24 @@ impl<'a> Searcher<'a> {
     ) -> Result<()> {
         let count = text.len().div_ceil(PIECE_LEN as u64);
         let jobs = count.try_into().unwrap_or(usize::MAX);
-        let most_ahead = (PIECES_AHEAD * self.pool.width(jobs)) as u64;
         let wish =
             Wish { regex: self.regex, style: self.style, checks_utf8: printer.suspects_encoding() };
-        let queue = Mutex::new(Queue { printer, next: 0, waiting: BTreeMap::new(), outcome: None });
-        let has_moved = Condvar::new();
-        let numbers = (0..count).take_while(|&number| {
-            let is_too_far =
-                |queue: &mut Queue<W>| queue.outcome.is_none() && number >= queue.next + most_ahead;
-            has_moved
-                .wait_while(lock(&queue), is_too_far)
-                .is_ok_and(|queue| queue.outcome.is_none())
-        });
+        let mut early = Vec::new();
+        let order = InOrder::new(printer, PIECES_AHEAD * self.pool.width(jobs), &mut early);
+        let print = |printer: &mut &mut Printer<W>, piece: Result<Piece>| match piece
+            .and_then(|piece| printer.print_piece(&piece))
+        {
+            Ok(()) if !printer.is_done() => ControlFlow::Continue(()),
+            outcome => ControlFlow::Break(outcome),
+        };
+        let numbers = (0..count).take_while(|&number| order.may_start(number));
         self.pool.run(&mut self.rooms, jobs, numbers, |room, number| {
             let offset = number * PIECE_LEN as u64;
             let len = (text.len() - offset).min(PIECE_LEN as u64) as usize;
             let piece = text.read(offset, len, room).and_then(|text| wish.find(text));
-            lock(&queue).push(number, piece);
-            has_moved.notify_all();
+            order.finish(number, piece, print, drop);
         });
-        lock(&queue).outcome.take().unwrap_or(Ok(()))
-    }
-}
-
-impl<W: Write + Send> Queue<'_, '_, W> {
-    /// Adds the piece with that `number`, and prints all whose turn has come.
-    fn push(&mut self, number: u64, piece: Result<Piece>) {
-        self.waiting.insert(number, piece);
-        while self.outcome.is_none()
-            && let Some(piece) = self.waiting.remove(&self.next)
-        {
-            self.next += 1;
-            let printed = piece.and_then(|piece| self.printer.print_piece(&piece));
-            self.outcome = (printed.is_err() || self.printer.is_done()).then_some(printed);
-        }
+        order.into_sink().1.unwrap_or(Ok(()))
     }
 }
 

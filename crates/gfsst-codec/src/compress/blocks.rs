@@ -1,10 +1,13 @@
 //! Encodes a segment's blocks on many threads, and packs them end to end.
 
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::convert::Infallible;
+use std::ops::ControlFlow;
+use std::sync::Mutex;
 
 use crate::frame::{BLOCK_ROOM, DIRECTORY_ENTRY_LEN, Label, write_block, write_named_record};
 use crate::fsst::{EncodeScratch, Encoder};
 use crate::geometry::BLOCK_LEN;
+use crate::in_order::InOrder;
 use crate::pool::{Pool, lock};
 
 /// Blocks that a thread takes at a time: enough to hide the hand-over, few enough to stay in cache.
@@ -25,7 +28,7 @@ pub(super) struct BlockWriter {
     workers: Vec<EncodeScratch>,
     /// Results of jobs that finished before an earlier job did, and so do not yet know their offset
     /// in the output.
-    early: Vec<EncodedBlocks>,
+    early: Vec<(u64, EncodedBlocks)>,
     /// Buffers that are free for the next jobs.
     idle: Vec<EncodedBlocks>,
 }
@@ -47,39 +50,26 @@ impl BlockWriter {
             Framing::Records(label) => (Default::default(), Some(label)),
         };
         let entries = directory.as_chunks_mut().0.iter_mut();
-        let packer =
-            Mutex::new(Packer { next_job: 0, len: 0, spare: output, entries, early, idle });
-        let advanced = Condvar::new();
         let inputs = input.chunks(JOB_BLOCKS * BLOCK_LEN);
-        let (count, threads) = (inputs.len(), pool.width(inputs.len()));
+        let (count, idle) = (inputs.len(), Mutex::new(idle));
+        let packer = Packer { len: 0, spare: output, entries };
+        let order = InOrder::new(packer, pool.width(count) * LEAD_JOBS_PER_THREAD, early);
         pool.run(workers, count, inputs.enumerate(), |scratch, (number, input)| {
-            let is_too_early =
-                |packer: &mut Packer| number >= packer.next_job + threads * LEAD_JOBS_PER_THREAD;
-            let waited = advanced.wait_while(lock(&packer), is_too_early);
-            let idle = waited.unwrap_or_else(PoisonError::into_inner).idle.pop();
-            let mut job = idle.unwrap_or_default();
+            order.may_start(number as u64);
+            let mut job = lock(&idle).pop().unwrap_or_default();
             job.encode(number, label, encoder, scratch, input);
-
-            let mut locked = lock(&packer);
-            locked.early.push(job);
-            while let Some((job, place)) = locked.place_next() {
-                drop(locked);
-                if threads > 1 {
-                    advanced.notify_all();
-                }
+            order.finish(number as u64, job, Packer::place, |(job, place)| {
                 place.copy_from_slice(&job.stored[..place.len()]);
-                locked = lock(&packer);
-                locked.idle.push(job);
-            }
+                lock(&idle).push(job);
+            });
         });
-        lock(&packer).len
+        order.into_sink().0.len
     }
 }
 
 /// The result of one job: a few encoded blocks, end to end.
 #[derive(Default)]
 struct EncodedBlocks {
-    number: usize,
     stored: Vec<u8>,
     lens_and_crcs: [(usize, u32); JOB_BLOCKS],
     blocks: usize,
@@ -94,7 +84,7 @@ impl EncodedBlocks {
         scratch: &mut EncodeScratch,
         input: &[u8],
     ) {
-        (self.number, self.blocks) = (number, input.len().div_ceil(BLOCK_LEN));
+        self.blocks = input.len().div_ceil(BLOCK_LEN);
         if self.stored.len() < self.blocks * BLOCK_ROOM {
             self.stored = vec![0; self.blocks * BLOCK_ROOM];
         }
@@ -115,63 +105,25 @@ impl EncodedBlocks {
 /// Assigns each job's blocks their range of the output and their directory entries, in the order of
 /// the input.
 struct Packer<'a> {
-    next_job: usize,
     len: usize,
     spare: &'a mut [u8],
     entries: std::slice::IterMut<'a, [u8; DIRECTORY_ENTRY_LEN]>,
-    early: &'a mut Vec<EncodedBlocks>,
-    idle: &'a mut Vec<EncodedBlocks>,
 }
 
 impl<'a> Packer<'a> {
-    /// The next job's blocks if that job has finished, and their place in the output. The place is
-    /// cut short if the output is too small.
-    fn place_next(&mut self) -> Option<(EncodedBlocks, &'a mut [u8])> {
-        let found = self.early.iter().position(|job| job.number == self.next_job)?;
-        let (job, start) = (self.early.swap_remove(found), self.len);
+    /// The next `job`, and its place in the output. The place is cut short if the output is too small.
+    fn place(
+        &mut self,
+        job: EncodedBlocks,
+    ) -> ControlFlow<Infallible, (EncodedBlocks, &'a mut [u8])> {
+        let start = self.len;
         for &(len, crc) in &job.lens_and_crcs[..job.blocks] {
             self.len += len;
             if let Some(entry) = self.entries.next() {
                 *entry = (self.len as u64 | u64::from(crc) << 32).to_le_bytes();
             }
         }
-        self.next_job += 1;
         let fits = (self.len - start).min(self.spare.len());
-        Some((job, self.spare.split_off_mut(..fits).unwrap_or_default()))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn jobs_are_placed_in_order_however_they_end() {
-        let (mut output, mut directory) = ([0; 35], [[0; DIRECTORY_ENTRY_LEN]; 4]);
-        let mut packer = Packer {
-            next_job: 0,
-            len: 0,
-            spare: &mut output,
-            entries: directory.iter_mut(),
-            early: &mut Vec::new(),
-            idle: &mut Vec::new(),
-        };
-        let mut end = |number: usize| -> Vec<_> {
-            let lens_and_crcs = [(10, number as u32); JOB_BLOCKS];
-            packer.early.push(EncodedBlocks {
-                number,
-                stored: Vec::new(),
-                lens_and_crcs,
-                blocks: 1,
-            });
-            let placed = std::iter::from_fn(|| packer.place_next());
-            placed.map(|(job, place)| (job.number, place.len())).collect()
-        };
-        assert_eq!(end(3), []);
-        assert_eq!(end(1), []);
-        assert_eq!(end(0), [(0, 10), (1, 10)]);
-        assert_eq!(end(2), [(2, 10), (3, 5)]);
-        let entries = [10, 20 | 1 << 32, 30 | 2 << 32, 40 | 3 << 32];
-        assert_eq!(directory.map(u64::from_le_bytes), entries);
+        ControlFlow::Continue((job, self.spare.split_off_mut(..fits).unwrap_or_default()))
     }
 }

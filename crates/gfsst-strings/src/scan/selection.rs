@@ -119,9 +119,8 @@ pub fn repays_dictionary(rows: usize, outline: &Outline) -> bool {
 /// The bits of `words` in `range`. Those past their end are clear.
 pub fn bit_range(words: &[u64], range: Range<usize>) -> Result<Vec<u64>> {
     let mut taken = bits::ones(range.len())?;
-    let word = |index: usize| u128::from(words.get(index).copied().unwrap_or(0));
-    for (to, index) in taken.iter_mut().zip(range.start / 64..) {
-        *to &= ((word(index + 1) << 64 | word(index)) >> (range.start % 64)) as u64;
+    for (to, start) in taken.iter_mut().zip(range.step_by(64)) {
+        *to &= bits::word_from(words, start);
     }
     Ok(taken)
 }

@@ -4,8 +4,7 @@ use std::arch::x86_64::*;
 
 use bytemuck::{must_cast, pod_read_unaligned};
 
-use super::{AHEAD, BY_STARTS, STEP, Split, starts_of};
-use crate::arch::prefetch;
+use super::{BY_STARTS, STEP, Split, starts_of, step_at};
 
 impl Split {
     /// As [`Self::split_portable`].
@@ -14,12 +13,7 @@ impl Split {
         let (pages, mut counts) = (_mm256_set1_epi8(pages as i8), _mm_setzero_si128());
         let (mut count, mut ends_mid_code, mut padded) = (0, false, [0; STEP + 1]);
         for at in (0..window.len()).step_by(STEP) {
-            prefetch(window.as_ptr().wrapping_add(at + AHEAD), 1);
-            let rest = &window[at..];
-            let bytes = rest.first_chunk().unwrap_or_else(|| {
-                padded[..rest.len()].copy_from_slice(rest);
-                &padded
-            });
+            let (bytes, present) = step_at(window, at, &mut padded);
             let (mut may_start_long, mut eights) = (0, [_mm_setzero_si128(); 8]);
             for (half, eights) in eights.as_chunks_mut::<4>().0.iter_mut().enumerate() {
                 let [firsts, nexts] =
@@ -33,11 +27,7 @@ impl Split {
                         .map(must_cast::<_, [__m128i; 2]>);
                 *eights = [a, b, c, d];
             }
-            let starts = starts_of(
-                may_start_long,
-                _bzhi_u64(u64::MAX, rest.len().min(STEP) as u32),
-                &mut ends_mid_code,
-            );
+            let starts = starts_of(may_start_long, present, &mut ends_mid_code);
 
             let ranks = self.ranks[at..][..STEP].as_chunks_mut::<8>().0;
             let listed = &mut self.entries[count..][..STEP];

@@ -157,6 +157,24 @@ impl Split {
     }
 }
 
+/// The step of `window` that starts `at` there, with one byte more, and a bit for each of its bytes that lies
+/// in the window. The last step is copied to `padded`.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+#[inline(always)]
+fn step_at<'a>(
+    window: &'a [u8],
+    at: usize,
+    padded: &'a mut [u8; STEP + 1],
+) -> (&'a [u8; STEP + 1], u64) {
+    crate::arch::prefetch(window.as_ptr().wrapping_add(at + AHEAD), 1);
+    let rest = &window[at..];
+    if let Some(bytes) = rest.first_chunk() {
+        return (bytes, u64::MAX);
+    }
+    padded[..rest.len()].copy_from_slice(rest);
+    (padded, u64::MAX >> (STEP - rest.len()))
+}
+
 /// A bit for each byte that starts a code. `present` marks the bytes in the window, and
 /// `may_start_long` those whose value is a page number.
 ///

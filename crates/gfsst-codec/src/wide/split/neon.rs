@@ -4,9 +4,8 @@ use std::arch::aarch64::*;
 
 use bytemuck::{must_cast, pod_read_unaligned};
 
-use super::{AHEAD, BY_STARTS, STEP, Split, starts_of};
+use super::{BY_STARTS, STEP, Split, starts_of, step_at};
 use crate::arch::neon::{bits_of, ones_before};
-use crate::arch::prefetch;
 
 impl Split {
     /// As [`Self::split_portable`].
@@ -15,12 +14,7 @@ impl Split {
         let (pages, mut counts) = (vdupq_n_u8(pages), vdupq_n_u16(0));
         let (mut count, mut ends_mid_code, mut padded) = (0, false, [0; STEP + 1]);
         for at in (0..window.len()).step_by(STEP) {
-            prefetch(window.as_ptr().wrapping_add(at + AHEAD), 1);
-            let rest = &window[at..];
-            let bytes = rest.first_chunk().unwrap_or_else(|| {
-                padded[..rest.len()].copy_from_slice(rest);
-                &padded
-            });
+            let (bytes, present) = step_at(window, at, &mut padded);
             let (mut is_long, mut eights) = ([pages; 4], [pages; 8]);
             for quarter in 0..4 {
                 let load = |next: usize| pod_read_unaligned(&bytes[16 * quarter + next..][..16]);
@@ -30,7 +24,6 @@ impl Split {
                 eights[2 * quarter] = vzip1q_u8(low, high);
                 eights[2 * quarter + 1] = vzip2q_u8(low, high);
             }
-            let present = u64::MAX >> (STEP - rest.len().min(STEP));
             let starts = starts_of(bits_of(is_long), present, &mut ends_mid_code);
             let (earlier, total) = ones_before(starts);
 
