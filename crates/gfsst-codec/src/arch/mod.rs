@@ -16,4 +16,4 @@ mod prefetch;
 pub(crate) use self::isa::IsaKind;
 pub use self::isa::{Isa, vectorised};
 pub(crate) use self::masks::{Masks, with_masks};
-pub use self::prefetch::prefetch;
+pub use self::prefetch::{prefetch, prefetch_output};

@@ -8,14 +8,12 @@ use super::{
     ALONE, COPY, COPY_REST, COPY_SUFFIX, ESCAPE, FIRST_MARKER, FROM_EARLIER, FROM_PREVIOUS,
     MAX_BLOCK_LEN, MAX_BLOCK_VALUES, SKIP_AND_COPY,
 };
-use crate::arch::{Masks, prefetch};
+use crate::arch::{Masks, prefetch_output};
 
 /// Markers are looked for in this many bytes at a time, and scripts must be followed by as many.
 pub const CHUNK: usize = 64;
 /// The markers of this many bytes of scripts are listed before their steps are followed.
 const WINDOW: usize = 32 * CHUNK;
-/// How far ahead the output is fetched. A copy reads what was just written, so it waits for any store that misses.
-const AHEAD: usize = 2048;
 /// Literals and copies up to these lengths are moved at a fixed size, which spares a branch on the length.
 const SHORT_LITERALS: usize = 32;
 const SHORT_COPY: usize = 64;
@@ -219,7 +217,8 @@ impl Writer {
     unsafe fn push<const SHORT: usize>(&mut self, from: *const u8, len: usize) -> Option<()> {
         // SAFETY: the caller's promise. `at` is at most `SHORT_LITERALS` past the limit.
         unsafe { ptr::copy(from, self.at, SHORT) };
-        prefetch(self.at.wrapping_add(AHEAD), 1);
+        // A copy reads what was just written, so it would wait for any store that misses.
+        prefetch_output(self.at, 1);
         if len > SHORT {
             if len > self.limit.addr().saturating_sub(self.at.addr()) {
                 return None;
@@ -228,7 +227,7 @@ impl Writer {
             while done < len {
                 // SAFETY: the source is the caller's promise, and the target starts before the limit.
                 unsafe { ptr::copy(from.add(done), self.at.add(done), SHORT) };
-                prefetch(self.at.wrapping_add(done + AHEAD), 1);
+                prefetch_output(self.at.wrapping_add(done), 1);
                 done += SHORT;
             }
         }

@@ -2,6 +2,7 @@
 
 use super::{Finder, JoinedRows};
 use crate::Result;
+use crate::arch::Isa;
 use crate::bits::{self, all_places};
 use crate::memory::{append, reserve};
 use crate::rows::Table;
@@ -59,10 +60,10 @@ pub(super) fn search(
 ) {
     let start = |row: usize| row.checked_sub(1).map_or(first, |before| ends[before]);
     let (bytes, len, mut row) = (&bytes[..start(ends.len())], finder.needle().len(), 0);
+    let mut search = finder.search(bytes, Isa::current());
     // A search starts only in a row that could hold the needle, which keeps the time linear.
     while let Some(long_enough) = (row..ends.len()).find(|&row| ends[row] - start(row) >= len) {
-        let from = start(long_enough);
-        let Some(at) = finder.find(&bytes[from..]).map(|at| from + at) else { return };
+        let Some(at) = search.find_from(start(long_enough)) else { return };
         // Find the row in which the hit ends. A hit that starts in an earlier row is false, and
         // the search then restarts at this row.
         row = long_enough + ends[long_enough..].iter().take_while(|&&end| end < at + len).count();

@@ -7,7 +7,6 @@
 use memchr::memmem;
 
 use crate::arch::{Isa, IsaKind, Masks, with_masks};
-use crate::bits::places;
 
 /// A search that has compared this many more bytes than it has passed is left to `memmem`.
 const MOST_WASTED: usize = 1024;
@@ -30,32 +29,9 @@ impl Finder {
         self.plain.needle()
     }
 
-    /// Where the needle first occurs in `text`.
-    pub fn find(&self, text: &[u8]) -> Option<usize> {
-        self.find_on(Isa::current(), text)
-    }
-
-    fn find_on(&self, isa: Isa, text: &[u8]) -> Option<usize> {
-        let (needle, mut start, mut compared) = (self.needle(), 0, 0);
-        let is_probed = !needle.is_empty() && isa.kind() != IsaKind::Portable;
-        while is_probed
-            && text.len() - start >= needle.len() + 63
-            && compared <= start + MOST_WASTED
-        {
-            let (skipped, candidates) = with_masks(
-                isa,
-                #[inline(always)]
-                |masks| self.first_candidates(&text[start..], masks),
-            );
-            start += skipped;
-            let mut places = places(candidates).map(|place| start + place);
-            if let Some(at) = places.find(|&at| text[at..].starts_with(needle)) {
-                return Some(at);
-            }
-            compared += needle.len() * candidates.count_ones() as usize;
-            start += 64;
-        }
-        self.plain.find(&text[start..]).map(|at| start + at)
+    /// Starts a search of `text`.
+    pub fn search<'a>(&'a self, text: &'a [u8], isa: Isa) -> Search<'a> {
+        Search { finder: self, text, isa, probed: 0, candidates: 0, wasted: 0 }
     }
 
     /// The start of the first 64 places where the probes match anywhere, and a bit for each such place.
@@ -77,12 +53,57 @@ impl Finder {
     }
 }
 
+/// A search that goes forward through one text.
+pub struct Search<'a> {
+    finder: &'a Finder,
+    text: &'a [u8],
+    isa: Isa,
+    /// The end of the last 64 places that were probed, and a bit for each that is still a candidate.
+    probed: usize,
+    candidates: u64,
+    /// The most bytes that false candidates have taken to compare.
+    wasted: usize,
+}
+
+impl Search<'_> {
+    /// Where the needle first occurs at or after `from`, which lies past the start of any earlier hit
+    /// unless the needle is empty.
+    #[inline(always)]
+    pub fn find_from(&mut self, from: usize) -> Option<usize> {
+        let Self { finder, text, isa, .. } = *self;
+        let needle = finder.needle();
+        self.candidates &= !u64::MAX.unbounded_shr(self.probed.saturating_sub(from) as u32);
+        loop {
+            while self.candidates != 0 {
+                let at = self.probed - 64 + self.candidates.trailing_zeros() as usize;
+                self.candidates &= self.candidates - 1;
+                if text[at..].starts_with(needle) {
+                    return Some(at);
+                }
+                self.wasted += needle.len();
+            }
+            let start = self.probed.max(from);
+            let rest = &text[start..];
+            let can_probe = !needle.is_empty() && rest.len() >= needle.len() + 63;
+            if !can_probe || isa.kind() == IsaKind::Portable || self.wasted > start + MOST_WASTED {
+                return finder.plain.find(rest).map(|at| start + at);
+            }
+            let (skipped, candidates) = with_masks(
+                isa,
+                #[inline(always)]
+                |masks| finder.first_candidates(rest, masks),
+            );
+            (self.probed, self.candidates) = (start + skipped + 64, candidates);
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn every_path_finds_the_first_occurrence() {
+    fn every_path_finds_the_next_occurrence() {
         for seed in 0..3000 {
             let mut rng = fastrand::Rng::with_seed(seed);
             // Where one byte is nearly all there is, most candidates are false, and the search gives up.
@@ -90,10 +111,15 @@ mod tests {
             let mut text = |len| Vec::from_iter((0..len).map(|_| u8::from(rng.u32(..rarity) == 0)));
             let needle_len = [0, 1, 2, 3, 4, 5, 9, 30, 200][seed as usize % 9];
             let (needle, text) = (text(needle_len), text(seed as usize % 700));
-            let expected = (0..=text.len()).find(|&at| text[at..].starts_with(&needle));
+            let finder = Finder::new(&needle);
             for isa in Isa::supported() {
-                let found = Finder::new(&needle).find_on(isa, &text);
-                assert_eq!(found, expected, "seed {seed} on {}", isa.name());
+                let (mut search, mut from) = (finder.search(&text, isa), 0);
+                while from <= text.len() {
+                    let expected = (from..=text.len()).find(|&at| text[at..].starts_with(&needle));
+                    assert_eq!(search.find_from(from), expected, "seed {seed} on {}", isa.name());
+                    let Some(at) = expected else { break };
+                    from = at + 1 + rng.usize(..[1, 10, 100][seed as usize / 36 % 3]);
+                }
             }
         }
     }

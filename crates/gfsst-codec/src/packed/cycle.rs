@@ -9,12 +9,10 @@ use std::ops::Range;
 use bytemuck::Zeroable;
 
 use super::pattern::{FIELD_BITS, MAX_PATTERN_LEN, Pattern};
-use crate::arch::prefetch;
+use crate::arch::prefetch_output;
 
 /// The most symbols that a decoder takes at once. A cycle has at least this many.
 pub const STEP: usize = 64;
-/// How many bytes ahead the output is fetched, so that stores do not wait for memory.
-const AHEAD: usize = 2048;
 const MAX_SYMBOLS: usize = 8 * MAX_PATTERN_LEN;
 
 /// One item for each symbol of a cycle, and for a step's worth of the next.
@@ -111,7 +109,7 @@ impl Cycle {
             let mut start = (cycles * self.len).wrapping_sub(stream_start);
             let mut symbol = stretch.start.wrapping_sub(cycles * self.symbols);
             for step in output[..stretch.len().next_multiple_of(N)].as_chunks_mut().0 {
-                prefetch(step.as_ptr().wrapping_add(AHEAD), 1);
+                prefetch_output(step.as_ptr(), 1);
                 let at = symbol % MAX_SYMBOLS;
                 let rest =
                     stream.get(start.wrapping_add(self.offsets[at].into())..).unwrap_or_default();

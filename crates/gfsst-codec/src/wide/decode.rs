@@ -5,13 +5,11 @@ use bytemuck::Zeroable;
 use super::book::{MAX_WIDE_LEN, WideBook};
 use super::split::{ROOM, Split, entry_of};
 use crate::arch::Isa;
-use crate::arch::prefetch;
+use crate::arch::prefetch_output;
 use crate::filter::{Alphabet, Symbol};
 use crate::memory::{Kept, reserve, with_kept};
 use crate::{Corruption, Error, Result};
 
-/// How far ahead the output is fetched, so that stores do not wait for memory.
-const AHEAD: usize = 2048;
 /// Rows of up to this many bytes of codes take a plain loop, which is done before a window would be
 /// set up.
 const SHORT_ROW_LEN: usize = 32;
@@ -222,7 +220,7 @@ impl WideDecoder {
                 let starts = (a | b << 16 | c << 32 | d << 48).to_le();
                 (*before, last) = (bytemuck::must_cast::<_, [u16; 4]>(starts).map(u16::from_le), d);
             }
-            prefetch(output.wrapping_add(last as usize + AHEAD), 1);
+            prefetch_output(output.wrapping_add(last as usize), 1);
         }
         for (&entry, before) in rest.iter().zip(&mut before[8 * eights.len()..]) {
             *before = write(entry) as u16;

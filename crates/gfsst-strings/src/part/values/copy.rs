@@ -3,7 +3,7 @@
 //! A processor cannot predict the lengths, so each value that fits is moved at one fixed size, with junk
 //! after it.
 
-use gfsst_codec::arch::{prefetch, vectorised};
+use gfsst_codec::arch::{prefetch_output, vectorised};
 
 use crate::Offset;
 use crate::part::lengths::Span;
@@ -12,8 +12,6 @@ use crate::part::lengths::Span;
 pub const SHORT_LEN: usize = 32;
 /// With this many spare bytes after the values, [`copy_values`] can move the last ones quickly too.
 pub const COPY_SLACK: usize = 256;
-/// How far ahead the output is fetched, so that stores do not wait for memory.
-const AHEAD: usize = 2048;
 
 /// Copies `len` bytes, and junk after them if that is quicker and there is room.
 #[inline(always)]
@@ -53,7 +51,7 @@ fn copy_at<'a, const N: usize, O: Offset + 'a>(
     mut filled: usize,
 ) -> bool {
     for ((start, len), end) in rows {
-        prefetch(to.as_ptr().wrapping_add(AHEAD), N.div_ceil(2));
+        prefetch_output(to.as_ptr(), N.div_ceil(2));
         if len > to.len() {
             return false;
         }
