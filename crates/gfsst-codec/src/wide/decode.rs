@@ -1,4 +1,6 @@
 //! Expands wide codes, a *window* at a time: first to entries of the table, then to their bytes.
+//!
+//! Each symbol takes a store of its own. Joining four with AVX-512's `vpcompressb` was no faster on a Zen 5.
 
 use bytemuck::Zeroable;
 
