@@ -67,8 +67,9 @@ struct SaveCall {
 
 impl Call for SaveCall {
     fn run(&mut self) -> Result<()> {
+        // A call on memory of cudarc waits.
         self.strings.queue_save(self.device.stream(), self.device.lend_mut(&mut self.saved))?;
-        self.device.wait()
+        Ok(())
     }
 
     fn check(&mut self) -> Result<()> {

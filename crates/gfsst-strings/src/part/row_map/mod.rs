@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use gfsst_codec::arch::vectorised;
 use gfsst_codec::bits;
-use gfsst_codec::memory::{append, resize};
+use gfsst_codec::memory::{append, reserve, resize};
 use gfsst_codec::spread::{Gaps, SPREAD_SLACK, spread};
 
 use super::indices::Indices;
@@ -25,6 +25,8 @@ pub const NULL: u32 = u32::MAX;
 pub const ROWS_PER_LOOK_UP: usize = 8;
 /// Rows that are looked up in one way, which depends on how close together they lie.
 const LOOKED_UP_ROWS: usize = 1024;
+/// What follows the indices that are spread. Bits past the end of a bitmap's last word may take some too.
+const SPARE_INDICES: usize = 64 + SPREAD_SLACK;
 
 pub struct RowMap<'a> {
     view: &'a View<'a>,
@@ -148,6 +150,7 @@ impl<'a> RowMap<'a> {
         let firsts = self.firsts.read(runs.clone(), is_first)?;
         let stored = runs.start.checked_sub(firsts.start).ok_or_else(out_of_range)?;
         indices.clear();
+        reserve(indices, rows.len() + SPARE_INDICES)?;
         self.indices.read(stored..stored + runs.len() - firsts.len(), indices)?;
         let values = self.view.outline().values as u32;
         if indices.iter().fold(false, |is_past, &index| is_past | (index >= values)) {
@@ -158,8 +161,8 @@ impl<'a> RowMap<'a> {
         // valid row, then for each row. A bitmap that changes nothing is passed over.
         let mut widen = |marks: &[u64], gaps: Gaps, len: usize| {
             std::mem::swap(indices, &mut self.narrow);
-            // Bits past `len` may be set, and take numbers too.
-            append(&mut self.narrow, &[NULL; 64 + SPREAD_SLACK])?;
+            append(&mut self.narrow, &[NULL; SPARE_INDICES])?;
+            reserve(indices, (rows.len() + SPARE_INDICES).saturating_sub(indices.len()))?;
             resize(indices, 64 * marks.len(), 0)?;
             spread(&self.narrow, marks, gaps, indices);
             indices.truncate(len);
