@@ -127,3 +127,32 @@ impl<'a> Packer<'a> {
         ControlFlow::Continue((job, self.spare.split_off_mut(..fits).unwrap_or_default()))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn jobs_are_placed_in_order_however_they_end() {
+        let (mut output, mut directory) = ([0; 35], [[0; DIRECTORY_ENTRY_LEN]; 4]);
+        let packer = Packer { len: 0, spare: &mut output, entries: directory.iter_mut() };
+        let mut early = Vec::new();
+        let order = InOrder::new(packer, 4, &mut early);
+        // A job's checksum is its number.
+        let end = |number: u32| {
+            let lens_and_crcs = [(10, number); JOB_BLOCKS];
+            let job = EncodedBlocks { stored: Vec::new(), lens_and_crcs, blocks: 1 };
+            let mut placed = Vec::new();
+            order.finish(number.into(), job, Packer::place, |(job, place)| {
+                placed.push((job.lens_and_crcs[0].1, place.len()));
+            });
+            placed
+        };
+        assert_eq!(end(3), []);
+        assert_eq!(end(1), []);
+        assert_eq!(end(0), [(0, 10), (1, 10)]);
+        assert_eq!(end(2), [(2, 10), (3, 5)]);
+        let entries = [10, 20 | 1 << 32, 30 | 2 << 32, 40 | 3 << 32];
+        assert_eq!(directory.map(u64::from_le_bytes), entries);
+    }
+}
