@@ -9,11 +9,12 @@ cases.require("jax")
 import arrays
 import jax
 import jax.numpy as jnp
+from arrays import Library
 
 import gfsst
 
 
-class Jax(arrays.Library):
+class Jax(Library):
     name = "JAX"
 
     def __init__(self) -> None:
