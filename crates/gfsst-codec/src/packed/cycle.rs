@@ -49,7 +49,7 @@ pub struct Cycle {
 impl Cycle {
     pub fn new(pattern: &Pattern) -> Box<Self> {
         let (mut cycle, repeats): (Box<Self>, _) =
-            (bytemuck::zeroed_box(), pattern.cycle_repeats());
+            (bytemuck::zeroed_box(), pattern.cycle_repeats(STEP));
         (cycle.symbols, cycle.len) =
             (repeats * pattern.positions.len(), repeats * pattern.bits / 8);
         cycle.alphabets[..pattern.alphabets.len()].copy_from_slice(&pattern.alphabets);

@@ -12,7 +12,7 @@ pub struct Packer<'a> {
     shape: &'a Shape,
     digits: Digits,
     fields: Fields,
-    /// Digits that are not yet in the stream, from the start of a tile.
+    /// Digits that are not yet in the stream, from the start of a cycle.
     pending: Vec<u8>,
 }
 
@@ -73,28 +73,28 @@ impl<'a> Packer<'a> {
 
     /// Appends to `stream` as much as is complete. The rest waits for more values.
     pub fn flush(&mut self, stream: &mut Vec<u8>) -> Result<()> {
-        let (tile_len, stored_len) = self.fields.tile_lens();
-        let (tiles, start) = (self.pending.chunks_exact(tile_len), stream.len());
-        let count = tiles.len();
+        let (cycle_len, stored_len) = self.fields.cycle_lens();
+        let (cycles, start) = (self.pending.chunks_exact(cycle_len), stream.len());
+        let count = cycles.len();
         resize(stream, start + count * stored_len + Fields::SLACK, 0)?;
         vectorised(
             #[inline(always)]
             || {
-                for (digits, at) in tiles.zip((start..).step_by(stored_len)) {
+                for (digits, at) in cycles.zip((start..).step_by(stored_len)) {
                     self.fields.write(digits, &mut stream[at..]);
                 }
             },
         );
         stream.truncate(start + count * stored_len);
-        self.pending.drain(..count * tile_len);
+        self.pending.drain(..count * cycle_len);
         Ok(())
     }
 
     /// Appends the rest to `stream`, with zero digits to the end of the pattern.
     pub fn finish(mut self, stream: &mut Vec<u8>) -> Result<()> {
         let end = stream.len() + self.shape.pattern.stream_len(self.pending.len()) as usize;
-        let whole_tiles = self.pending.len().next_multiple_of(self.fields.tile_lens().0);
-        resize(&mut self.pending, whole_tiles, 0)?;
+        let whole_cycles = self.pending.len().next_multiple_of(self.fields.cycle_lens().0);
+        resize(&mut self.pending, whole_cycles, 0)?;
         self.flush(stream).map(|()| stream.truncate(end))
     }
 

@@ -2,18 +2,18 @@
 
 use super::pattern::Pattern;
 
-/// A tile has at least this many symbols, so that vectors do not read what has only just been stored.
-const LEAST_TILE_LEN: usize = 512;
+/// The fewest symbols that are written at once. With fewer, a pass would wait for the last one's stores.
+const LEAST_CYCLE_LEN: usize = 512;
 
-/// Writes *tiles*: some repeats of a pattern that fill whole bytes.
+/// Writes a [cycle](super::cycle) at a time: some repeats of a pattern that fill whole bytes.
 pub struct Fields {
-    /// For each symbol of a tile, what its digit is worth in the number of its field.
+    /// For each symbol of a cycle, what its digit is worth in the number of its field.
     place_values: Vec<u16>,
     /// For distances of 1, 2, 4 and so on: all ones for each symbol whose field reaches that far back.
     reaches: Vec<Vec<u16>>,
-    /// Those fields of a tile that take any bits.
+    /// Those fields of a cycle that take any bits.
     ends: Vec<FieldEnd>,
-    /// The bytes of a tile in the stream.
+    /// The bytes of a cycle in the stream.
     stored_len: usize,
     sums: [Vec<u16>; 2],
 }
@@ -21,7 +21,7 @@ pub struct Fields {
 struct FieldEnd {
     /// The factor that turns its number into a fraction, with 32 bits to spare.
     scale: u64,
-    /// Its last symbol in the tile.
+    /// Its last symbol in the cycle.
     last: u16,
     /// The byte and the bit where it starts, and the bits of the bytes that it completes.
     byte: u16,
@@ -30,11 +30,11 @@ struct FieldEnd {
 }
 
 impl Fields {
-    /// Bytes past its tiles that a stream must have. Eight are stored for each field, however few are complete.
+    /// Bytes past its cycles that a stream must have. Eight are stored for each field, however few are complete.
     pub const SLACK: usize = 8;
 
     pub fn new(pattern: &Pattern) -> Self {
-        let repeats = 8 * LEAST_TILE_LEN.div_ceil(8 * pattern.positions.len());
+        let repeats = pattern.cycle_repeats(LEAST_CYCLE_LEN);
         let (mut place_values, mut reaches, mut ends, mut bits) = (vec![], vec![], vec![], 0);
         for field in (0..repeats).flat_map(|_| &pattern.fields) {
             let mut worth = field.combinations;
@@ -67,12 +67,12 @@ impl Fields {
         Self { place_values, reaches, ends, stored_len: bits / 8, sums }
     }
 
-    /// The symbols in a tile, and its bytes in the stream.
-    pub fn tile_lens(&self) -> (usize, usize) {
+    /// The symbols in a cycle, and its bytes in the stream.
+    pub fn cycle_lens(&self) -> (usize, usize) {
         (self.place_values.len(), self.stored_len)
     }
 
-    /// Writes the tile of `digits` to the start of `stream`.
+    /// Writes the cycle of `digits` to the start of `stream`.
     #[inline(always)]
     pub fn write(&mut self, digits: &[u8], stream: &mut [u8]) {
         let [mut sums, mut next] = self.sums.each_mut().map(Vec::as_mut_slice);

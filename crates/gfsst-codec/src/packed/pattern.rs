@@ -8,8 +8,6 @@
 
 use std::ops::Range;
 
-use super::cycle::STEP;
-
 /// The most positions in a pattern, and the most bytes in its alphabets.
 pub const MAX_PATTERN_LEN: usize = 256;
 /// The most bytes in one alphabet. A larger one would save less than a bit a byte.
@@ -72,9 +70,9 @@ impl Pattern {
         &self.alphabets[position.start.into()..][..position.radix.into()]
     }
 
-    /// How many repeats make a [cycle](super::cycle).
-    pub fn cycle_repeats(&self) -> usize {
-        8 * STEP.div_ceil(8 * self.positions.len())
+    /// How many repeats make a [cycle](super::cycle) of at least that many `symbols`.
+    pub fn cycle_repeats(&self, symbols: usize) -> usize {
+        8 * symbols.div_ceil(8 * self.positions.len())
     }
 
     /// The bytes in a stream of that many `symbols`. It ends with a whole pattern.

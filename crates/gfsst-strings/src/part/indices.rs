@@ -233,7 +233,7 @@ fn unpack(bytes: &[u8], bit: usize, width: usize) -> u32 {
 /// Fills `indices` from bit `first` of `bytes` on, which is below eight.
 #[inline(always)]
 fn unpack_all(mut bytes: &[u8], first: usize, (least, width): (u32, usize), indices: &mut [u32]) {
-    // Eight indices fill whole bytes, so each eight lie alike.
+    // Eight indices fill whole bytes, so the same offsets and shifts serve every eight.
     let bits: [usize; 8] = std::array::from_fn(|place| first + place * width);
     let (shifts, mask, mut done) = (bits.map(|bit| bit as u32 % 8), (1 << width) - 1, 0);
     for eight in indices.as_chunks_mut::<8>().0 {

@@ -108,10 +108,9 @@ impl Strings {
             }
             let reader = PartReader::whole(&slice.part)?;
             let view = reader.view()?;
-            let mut valid = RowMap::new(&view).valid;
             let validity = match self.null_count() {
                 0 => Vec::new(),
-                _ => valid.check().and_then(|()| valid.words())?,
+                _ => RowMap::new(&view).valid.words()?,
             };
             let decoded = match view.outline().is_direct() {
                 true => decode_direct(&view, &self.pool, content, &validity, place),
@@ -210,7 +209,8 @@ fn decode_repeats<O: Offset>(
     let (rows, is_shared) = (place.ends.len(), pool.width(place.ends.len().div_ceil(JOB_ROWS)) > 1);
     let job_rows = if is_shared { JOB_ROWS } else { rows.max(1) };
     // A first pass keeps each row's dictionary index in the slot of its end, which spares a buffer. It
-    // also measures each job's rows, so that threads know where to write. A single job has all bytes.
+    // also measures each job's rows, so that threads know where to write. One thread needs no measuring,
+    // as it takes all rows in one job.
     let jobs = place.ends.chunks_mut(job_rows).zip((0..).step_by(job_rows));
     let lens = try_map(pool, jobs.collect(), |numbers: &mut Vec<u32>, (ends, first)| {
         let (mut map, mut len) = (RowMap::new(view), 0);

@@ -157,8 +157,8 @@ impl Split {
     }
 }
 
-/// The step of `window` that starts `at` there, with one byte more, and a bit for each of its bytes that lies
-/// in the window. The last step is copied to `padded`.
+/// The [`STEP`] bytes of `window` from `at` on and the byte after them, with a bit for each that lies in the
+/// window. Near its end they are copied to `padded`, so that vectors never read past it.
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 #[inline(always)]
 fn step_at<'a>(
